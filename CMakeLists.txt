@@ -1,0 +1,37 @@
+cmake_minimum_required(VERSION 3.25)
+project(thunkrt VERSION 0.1.0 LANGUAGES C CXX)
+
+option(THUNKRT_DEVELOPER "Build tests, examples and benchmarks, with warnings as errors" OFF)
+option(THUNKRT_BUILD_TOOLS "Build the compiler and the thunkrt command" ${PROJECT_IS_TOP_LEVEL})
+
+include(cmake/Toolchain.cmake)
+include(cmake/Rooms.cmake)
+
+find_package(absl CONFIG REQUIRED)
+find_package(dnnl CONFIG REQUIRED)
+find_package(Eigen3 CONFIG REQUIRED)
+find_package(flatbuffers CONFIG REQUIRED)
+find_package(hwy CONFIG REQUIRED)
+find_package(TBB CONFIG REQUIRED)
+
+thunkrt_precompile(thunkrt_headers)
+
+add_subdirectory(base)
+add_subdirectory(runtime)
+add_subdirectory(kernels)
+add_subdirectory(thunks)
+add_subdirectory(serialization)
+add_subdirectory(api)
+
+if(THUNKRT_BUILD_TOOLS)
+  find_package(nlohmann_json CONFIG REQUIRED)
+  add_subdirectory(tensor_io)
+  add_subdirectory(compiler)
+  add_subdirectory(cli)
+endif()
+
+if(THUNKRT_DEVELOPER)
+  enable_testing()
+  add_subdirectory(tests)
+  add_subdirectory(bench)
+endif()

@@ -1,0 +1,1 @@
+thunkrt_library(api DEPENDS thunkrt_serialization)

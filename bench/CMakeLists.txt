@@ -1,0 +1,10 @@
+find_package(benchmark CONFIG REQUIRED)
+
+# Each NAME_benchmark.cc becomes build/bin/NAME_benchmark.
+file(GLOB sources CONFIGURE_DEPENDS *_benchmark.cc)
+foreach(source ${sources})
+  get_filename_component(name ${source} NAME_WE)
+  add_executable(${name} ${source})
+  target_link_libraries(${name} PRIVATE thunkrt_serialization benchmark::benchmark_main)
+  target_compile_options(${name} PRIVATE -O1)
+endforeach()

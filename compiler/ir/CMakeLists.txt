@@ -1,0 +1,1 @@
+thunkrt_library(ir RECURSE COLD DEPENDS thunkrt_base)

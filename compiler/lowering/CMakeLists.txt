@@ -1,0 +1,1 @@
+thunkrt_library(lowering COLD DEPENDS thunkrt_passes thunkrt_serialization)

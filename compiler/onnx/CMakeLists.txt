@@ -1,0 +1,1 @@
+thunkrt_library(onnx RECURSE COLD DEPENDS thunkrt_ir)

@@ -1,0 +1,1 @@
+thunkrt_library(passes COLD DEPENDS thunkrt_ir)

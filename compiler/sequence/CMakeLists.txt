@@ -1,0 +1,1 @@
+thunkrt_library(sequence COLD DEPENDS thunkrt_serialization nlohmann_json::nlohmann_json)

@@ -1,0 +1,5 @@
+thunkrt_library(kernels RECURSE DEPENDS thunkrt_base hwy::hwy)
+
+# Each target compiles every kernel again, so only AVX2, AVX-512, NEON and the fallback are kept.
+target_compile_definitions(thunkrt_kernels PUBLIC
+  "HWY_DISABLED_TARGETS=(~(HWY_AVX2|HWY_AVX3|HWY_NEON|HWY_NEON_WITHOUT_AES|HWY_EMU128|HWY_SCALAR))")

@@ -1,0 +1,1 @@
+thunkrt_library(runtime DEPENDS thunkrt_base DNNL::dnnl TBB::tbb)

@@ -1,0 +1,112 @@
+#ifndef THUNKRT_RUNTIME_THUNK_H_
+#define THUNKRT_RUNTIME_THUNK_H_
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "absl/types/span.h"
+#include "runtime/execute_params.h"
+#include "runtime/operand.h"
+#include "runtime/prepare_params.h"
+
+namespace thunkrt {
+
+// A value of the source model, and where it is once a thunk has run.
+struct NamedValue {
+  std::string name;
+  Operand operand;
+  bool operator==(const NamedValue&) const = default;
+};
+
+// What every kind of thunk has. A thunk touches no memory but its operands'
+// and its nested sequences', so order can be derived from these alone.
+struct ThunkInfo {
+  std::string name;
+  std::string source;  // The source operation and its file and line, if known.
+  std::vector<Operand> inputs;
+  std::vector<Operand> outputs;
+  std::vector<NamedValue> values;
+  bool operator==(const ThunkInfo&) const = default;
+};
+
+// An estimate, good to a factor of two or so, known before Prepare.
+struct ThunkCost {
+  double flops = 0;
+  double bytes = 0;
+  double nanoseconds = 0;  // On one core.
+  bool splits = false;     // Whether it can use several threads itself.
+};
+
+// What a thunk keeps for each context, such as oneDNN memory objects.
+class ThunkState {
+ public:
+  virtual ~ThunkState() = default;
+};
+
+class Thunk;
+using ThunkPtr = std::unique_ptr<Thunk>;
+using ThunkSequence = std::vector<ThunkPtr>;
+
+// One step of a program. A static Create validates, Prepare tunes for this CPU,
+// and Execute only computes: it allocates nothing, and any number of contexts
+// may be in it at once.
+class Thunk {
+ public:
+  Thunk(const Thunk&) = delete;
+  Thunk& operator=(const Thunk&) = delete;
+  virtual ~Thunk() = default;
+
+  virtual std::string_view kind() const = 0;
+  // By default, that of reading the inputs and writing the outputs once.
+  virtual ThunkCost cost() const;
+  // Thunks with side effects keep their order among themselves.
+  virtual bool has_side_effect() const { return false; }
+  // A control-flow thunk's bodies. The executable prepares and schedules them.
+  virtual absl::Span<const ThunkSequence> sequences() const { return {}; }
+
+  virtual absl::Status Prepare(const PrepareParams&) {
+    return absl::OkStatus();
+  }
+  virtual absl::StatusOr<std::unique_ptr<ThunkState>> CreateState() const {
+    return nullptr;
+  }
+  virtual absl::Status Execute(const ExecuteParams& params) const = 0;
+
+  const ThunkInfo& info() const { return info_; }
+  const std::vector<Operand>& inputs() const { return info_.inputs; }
+  const std::vector<Operand>& outputs() const { return info_.outputs; }
+
+  // Known once prepared. The implementation is like "onednn:brg_matmul:avx2".
+  const std::string& implementation() const { return implementation_; }
+  int64_t scratch_bytes() const { return scratch_bytes_; }
+  int64_t task_scratch_bytes() const { return task_scratch_bytes_; }
+
+  // Its number in the executable, counting in file order into nested sequences.
+  int32_t id() const { return id_; }
+  void set_id(int32_t id) { id_ = id; }
+
+ protected:
+  explicit Thunk(ThunkInfo info) : info_(std::move(info)) {}
+
+  void set_implementation(std::string name) {
+    implementation_ = std::move(name);
+  }
+  void set_scratch_bytes(int64_t bytes) { scratch_bytes_ = bytes; }
+  void set_task_scratch_bytes(int64_t bytes) { task_scratch_bytes_ = bytes; }
+
+ private:
+  ThunkInfo info_;
+  std::string implementation_;
+  int64_t scratch_bytes_ = 0;
+  int64_t task_scratch_bytes_ = 0;
+  int32_t id_ = 0;
+};
+
+}  // namespace thunkrt
+
+#endif  // THUNKRT_RUNTIME_THUNK_H_

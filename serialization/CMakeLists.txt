@@ -1,0 +1,1 @@
+thunkrt_library(serialization COLD DEPENDS thunkrt_thunks flatbuffers::flatbuffers)

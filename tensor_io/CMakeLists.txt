@@ -1,0 +1,1 @@
+thunkrt_library(tensor_io COLD DEPENDS thunkrt_base nlohmann_json::nlohmann_json)

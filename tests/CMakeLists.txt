@@ -1,0 +1,53 @@
+find_package(GTest CONFIG REQUIRED)
+find_package(Python COMPONENTS Interpreter REQUIRED)
+include(GoogleTest)
+
+add_compile_options(-O0)  # Tests spend their time in the libraries.
+thunkrt_precompile(thunkrt_test_headers <gmock/gmock.h> <gtest/gtest.h>)
+
+file(GLOB support CONFIGURE_DEPENDS testing/*.cc)
+add_library(thunkrt_testing STATIC ${support})
+target_link_libraries(thunkrt_testing PUBLIC thunkrt_base GTest::gmock)
+target_precompile_headers(thunkrt_testing REUSE_FROM thunkrt_test_headers)
+
+# thunkrt_tests(FOLDER LIBRARY...) builds tests/FOLDER/*.cc as build/bin/FOLDER_test.
+function(thunkrt_tests folder)
+  file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cc)
+  if(NOT sources)
+    return()
+  endif()
+  string(REPLACE "/" "_" name ${folder}_test)
+  add_executable(${name} ${sources})
+  target_link_libraries(${name} PRIVATE thunkrt_testing ${ARGN} GTest::gmock_main)
+  target_compile_options(${name} PRIVATE -fPIC)  # As the precompiled headers are.
+  set_target_properties(${name} PROPERTIES POSITION_INDEPENDENT_CODE OFF)
+  target_precompile_headers(${name} REUSE_FROM thunkrt_test_headers)
+  gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60
+                       WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+endfunction()
+
+thunkrt_tests(base thunkrt_base)
+thunkrt_tests(kernels thunkrt_kernels)
+thunkrt_tests(runtime thunkrt_serialization)
+thunkrt_tests(thunks thunkrt_serialization thunkrt_ir)
+thunkrt_tests(serialization thunkrt_serialization)
+thunkrt_tests(tensor_io thunkrt_tensor_io)
+thunkrt_tests(compiler thunkrt_compiler)
+thunkrt_tests(compiler/ir thunkrt_ir)
+thunkrt_tests(compiler/hlo thunkrt_hlo)
+thunkrt_tests(compiler/onnx thunkrt_onnx)
+thunkrt_tests(compiler/sequence thunkrt_sequence)
+thunkrt_tests(compiler/passes thunkrt_passes)
+thunkrt_tests(compiler/lowering thunkrt_lowering)
+
+# Each folder of Python tests is one CTest test. They find the command through THUNKRT.
+file(GLOB_RECURSE python_tests CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} test_*.py)
+list(TRANSFORM python_tests REPLACE "/[^/]*$" "")
+list(REMOVE_DUPLICATES python_tests)
+list(FILTER python_tests EXCLUDE REGEX "^(peers|install)")  # These have ./dev commands of their own.
+foreach(folder ${python_tests})
+  add_test(NAME python/${folder} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}
+           COMMAND Python::Interpreter -m pytest -q -p no:cacheprovider tests/${folder})
+  set_tests_properties(python/${folder} PROPERTIES ENVIRONMENT
+    "THUNKRT=${PROJECT_BINARY_DIR}/bin/thunkrt;PYTHONPATH=${PROJECT_BINARY_DIR}/python")
+endforeach()

@@ -1,0 +1,2 @@
+# Runs any command with the toolchain on PATH.
+exec "$@"

@@ -1,0 +1,3 @@
+# Runs a Python that has JAX, ONNX Runtime and OpenVINO.
+python="$(python_with peers)"
+exec "$python" "$@"

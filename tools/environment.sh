@@ -1,0 +1,55 @@
+# Shell functions for ./dev and its commands. ROOT is the checkout.
+
+# Checkouts share one cache, so a second clone installs and compiles nothing twice.
+CACHE="${THUNKRT_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/thunkrt}"
+TOOLCHAIN="$CACHE/env"
+
+install_toolchain() {
+  local stamp="$TOOLCHAIN/environment.yml" manager
+  cmp -s "$ROOT/environment.yml" "$stamp" && return
+  if ! manager="$(type -P micromamba || type -P mamba || type -P conda)"; then
+    echo "dev: install micromamba (https://mamba.readthedocs.io), mamba or conda, and put it on PATH" >&2
+    exit 2
+  fi
+  echo "dev: installing the toolchain into $TOOLCHAIN" >&2
+  local packages verb=create
+  mapfile -t packages < <(sed -n '/^dependencies:/,$s/^  - //p' "$ROOT/environment.yml")
+  if [[ "$(uname -m)" == aarch64 ]]; then packages=("${packages[@]/linux-64/linux-aarch64}"); fi
+  if [[ -d "$TOOLCHAIN/conda-meta" ]]; then verb=install; fi
+  "$manager" "$verb" --yes --quiet --prefix "$TOOLCHAIN" \
+    --override-channels --channel conda-forge "${packages[@]}" >&2
+  cp "$ROOT/environment.yml" "$stamp"
+}
+
+enter_environment() {
+  mkdir -p "$CACHE"
+  (flock 9 && install_toolchain) 9>"$CACHE/install.lock"
+  export HOST_PATH="${HOST_PATH:-$PATH}"
+  export PATH="$TOOLCHAIN/bin:$PATH"
+  export CC="$TOOLCHAIN/bin/$(uname -m)-conda-linux-gnu-gcc"
+  export CXX="$TOOLCHAIN/bin/$(uname -m)-conda-linux-gnu-g++"
+  export CMAKE_PREFIX_PATH="$TOOLCHAIN"
+  export CCACHE_DIR="$CACHE/ccache" CCACHE_BASEDIR="$ROOT" CCACHE_NOHASHDIR=1
+  export CCACHE_SLOPPINESS=pch_defines,time_macros,include_file_mtime,include_file_ctime
+  export PYTHONDONTWRITEBYTECODE=1
+}
+
+# build [TARGET]...: configures if need be, then builds the targets, or everything.
+build() {
+  [[ -f "$ROOT/build/build.ninja" ]] || cmake -S "$ROOT" --preset dev >&2
+  cmake --build "$ROOT/build" --parallel "${THUNKRT_JOBS:-$(nproc)}" ${1:+--target "$@"} >&2
+}
+
+# python_with NAME: prints the interpreter of a virtual environment that holds
+# tools/requirements/NAME.txt, installing it first.
+python_with() {
+  local folder="$CACHE/python-$1" requirements="$ROOT/tools/requirements/$1.txt"
+  (
+    flock 9
+    cmp -s "$requirements" "$folder/requirements.txt" && exit
+    "$TOOLCHAIN/bin/python" -m venv "$folder" &&
+      "$folder/bin/pip" install --quiet --requirement "$requirements" &&
+      cp "$requirements" "$folder/requirements.txt"
+  ) 9>"$folder.lock" >&2 || return
+  echo "$folder/bin/python"
+}
