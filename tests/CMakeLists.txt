@@ -4,6 +4,7 @@ include(GoogleTest)
 
 add_compile_options(-O0)  # Tests spend their time in the libraries.
 thunkrt_precompile(thunkrt_test_headers <gmock/gmock.h> <gtest/gtest.h>)
+target_link_libraries(thunkrt_test_headers PRIVATE GTest::gmock)
 
 file(GLOB support CONFIGURE_DEPENDS testing/*.cc)
 add_library(thunkrt_testing STATIC ${support})
