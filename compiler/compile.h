@@ -1,0 +1,40 @@
+#ifndef THUNKRT_COMPILER_COMPILE_H_
+#define THUNKRT_COMPILER_COMPILE_H_
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "absl/types/span.h"
+#include "base/tensor.h"
+#include "compiler/ir/import_options.h"
+#include "serialization/program_def.h"
+
+namespace thunkrt {
+
+struct CompileOptions {
+  // For every model. A weight has to match in one of them only.
+  ImportOptions import;
+  // Empty, or further weights for each model, which that model must take.
+  std::vector<std::vector<NamedTensor>> model_weights;
+  // Empty, or a name for each entry point, in order.
+  std::vector<std::string> entry_names;
+  bool optimize = true;  // False is -O0.
+  // Source values that must reach memory, so that they can be dumped.
+  std::vector<std::string> keep;
+};
+
+// Compiles HLO text, ONNX models or one JSON sequence, told apart by their
+// contents. An HLO file makes one entry point, named after the file; an ONNX
+// model makes one for each set of `import.dims`. Names are made unique.
+absl::StatusOr<ProgramDef> CompileFiles(absl::Span<const std::string> paths,
+                                        const CompileOptions& options = {});
+
+// The same for HLO text in memory, one entry point each, named as its module.
+absl::StatusOr<ProgramDef> CompileHlo(absl::Span<const std::string_view> texts,
+                                      const CompileOptions& options = {});
+
+}  // namespace thunkrt
+
+#endif  // THUNKRT_COMPILER_COMPILE_H_
