@@ -1,0 +1,218 @@
+#include "base/file.h"
+
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <filesystem>
+#include <random>
+#include <system_error>
+#include <utility>
+
+#include "absl/cleanup/cleanup.h"
+#include "base/status.h"
+#include "base/tensor.h"
+
+namespace thunkrt {
+namespace {
+
+// The first buffer for a pipe, whose size is unknown. It doubles as it fills.
+constexpr int64_t kFirstPipeBytes = int64_t{64} << 10;
+
+// As many links in a row as Linux follows.
+constexpr int kMaxSymbolicLinks = 40;
+
+absl::Status FileError(std::string_view verb, const std::string& path,
+                       int error = errno) {
+  absl::StatusCode code = absl::StatusCode::kInvalidArgument;
+  if (error == ENOENT) code = absl::StatusCode::kNotFound;
+  if (error == ENOSPC || error == EDQUOT || error == EFBIG || error == ENOMEM ||
+      error == EMFILE || error == ENFILE) {
+    code = absl::StatusCode::kResourceExhausted;
+  }
+  return {code, absl::StrCat("cannot ", verb, " ", path, ": ",
+                             std::generic_category().message(error))};
+}
+
+absl::Status CheckFileSize(const std::string& path, int64_t size,
+                           const Limits& limits) {
+  return Annotate(CheckLimit("max_file_bytes", size, limits.max_file_bytes),
+                  path);
+}
+
+absl::StatusOr<FileBytes> ReadToEnd(int descriptor, int64_t expected_size,
+                                    const std::string& path,
+                                    const Limits& limits) {
+  // The spare byte lets the read that finds the end fit without growing.
+  int64_t capacity = expected_size > 0 ? expected_size + 1 : kFirstPipeBytes;
+  ASSIGN_OR_RETURN(std::shared_ptr<std::byte> buffer, AllocateBytes(capacity));
+  int64_t size = 0;
+  while (true) {
+    const ssize_t count =
+        read(descriptor, buffer.get() + size, capacity - size);
+    if (count == 0) return FileBytes{std::move(buffer), size};
+    if (count < 0 && errno == EINTR) continue;
+    if (count < 0) return FileError("read", path);
+    size += count;
+    RETURN_IF_ERROR(CheckFileSize(path, size, limits));
+    if (size == capacity) {
+      capacity *= 2;
+      ASSIGN_OR_RETURN(auto larger, AllocateBytes(capacity));
+      std::copy_n(buffer.get(), size, larger.get());
+      buffer = std::move(larger);
+    }
+  }
+}
+
+absl::StatusOr<FileBytes> OpenFile(const std::string& path,
+                                   const Limits& limits, bool map) {
+  const int descriptor = open(path.c_str(), O_RDONLY | O_CLOEXEC);
+  if (descriptor < 0) return FileError("read", path);
+  const absl::Cleanup close_file = [descriptor] { close(descriptor); };
+  struct stat file;
+  if (fstat(descriptor, &file) != 0) return FileError("read", path);
+  const int64_t size = S_ISREG(file.st_mode) ? file.st_size : 0;
+  RETURN_IF_ERROR(CheckFileSize(path, size, limits));
+
+  void* start = map && size > 0
+                    ? mmap(nullptr, size, PROT_READ, MAP_PRIVATE, descriptor, 0)
+                    : MAP_FAILED;
+  if (start == MAP_FAILED) return ReadToEnd(descriptor, size, path, limits);
+  return FileBytes{{static_cast<const std::byte*>(start),
+                    [start, size](const std::byte*) { munmap(start, size); }},
+                   size,
+                   /*mapped=*/true};
+}
+
+// Where `path` leads, whether or not a file is there yet.
+std::filesystem::path FollowLinks(std::filesystem::path path) {
+  for (int i = 0; i < kMaxSymbolicLinks; ++i) {
+    std::error_code not_a_link;
+    const auto next = std::filesystem::read_symlink(path, not_a_link);
+    if (not_a_link) break;
+    path = path.parent_path() / next;
+  }
+  return path;
+}
+
+std::filesystem::path FolderOf(const std::filesystem::path& path) {
+  return path.has_parent_path() ? path.parent_path() : ".";
+}
+
+std::string TemporaryBeside(const std::string& target) {
+  std::random_device random;
+  return FolderOf(target) /
+         absl::StrCat(".thunkrt-", absl::Hex(random()), absl::Hex(random()));
+}
+
+std::string LinkTo(int descriptor) {
+  return absl::StrCat("/proc/self/fd/", descriptor);
+}
+
+// A file without a name, which vanishes with its process, or -1 if this system
+// could not give it one later.
+int OpenNameless(const std::filesystem::path& folder) {
+  const int descriptor =
+      open(folder.c_str(), O_TMPFILE | O_WRONLY | O_CLOEXEC, 0666);
+  if (descriptor < 0 || access(LinkTo(descriptor).c_str(), F_OK) == 0) {
+    return descriptor;
+  }
+  close(descriptor);
+  return -1;
+}
+
+}  // namespace
+
+absl::StatusOr<FileBytes> ReadFile(const std::string& path,
+                                   const Limits& limits) {
+  return OpenFile(path, limits, /*map=*/false);
+}
+
+absl::StatusOr<FileBytes> MapFile(const std::string& path,
+                                  const Limits& limits) {
+  return OpenFile(path, limits, /*map=*/true);
+}
+
+FileWriter::FileWriter(std::string path, std::string target)
+    : path_(std::move(path)), target_(std::move(target)) {}
+
+FileWriter::FileWriter(FileWriter&& other) noexcept
+    : path_(std::move(other.path_)),
+      target_(std::move(other.target_)),
+      temporary_(std::exchange(other.temporary_, {})),
+      descriptor_(std::exchange(other.descriptor_, -1)) {}
+
+FileWriter::~FileWriter() {
+  if (descriptor_ >= 0) close(descriptor_);
+  if (!temporary_.empty()) unlink(temporary_.c_str());
+}
+
+absl::StatusOr<FileWriter> FileWriter::Create(const std::string& path) {
+  struct stat old;
+  const bool exists = stat(path.c_str(), &old) == 0;
+  if (!exists && (errno != ENOENT || path.empty())) {
+    return FileError("write", path);
+  }
+  const bool direct = exists && !S_ISREG(old.st_mode);
+  FileWriter writer(path, direct ? "" : FollowLinks(path));
+  writer.descriptor_ = direct ? open(path.c_str(), O_WRONLY | O_CLOEXEC)
+                              : OpenNameless(FolderOf(writer.target_));
+  if (writer.descriptor_ < 0 && !direct) {
+    writer.temporary_ = TemporaryBeside(writer.target_);
+    writer.descriptor_ = open(writer.temporary_.c_str(),
+                              O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, 0666);
+  }
+  if (writer.descriptor_ < 0) return FileError("write", path);
+  if (exists && !direct) fchmod(writer.descriptor_, old.st_mode & ACCESSPERMS);
+  return writer;
+}
+
+absl::Status FileWriter::Append(std::string_view bytes) {
+  while (!bytes.empty()) {
+    const ssize_t count = write(descriptor_, bytes.data(), bytes.size());
+    if (count < 0 && errno == EINTR) continue;
+    if (count < 0) {
+      const int error = errno;
+      // Closed, so that what is missing a piece can never be committed.
+      close(std::exchange(descriptor_, -1));
+      return FileError("write", path_, error);
+    }
+    bytes.remove_prefix(count);
+  }
+  return absl::OkStatus();
+}
+
+absl::Status FileWriter::Commit() {
+  if (target_.empty()) {
+    return close(std::exchange(descriptor_, -1)) == 0
+               ? absl::OkStatus()
+               : FileError("write", path_);
+  }
+  // Without this, a power cut could leave the new name on missing data.
+  if (fdatasync(descriptor_) != 0) return FileError("write", path_);
+  if (temporary_.empty()) {
+    // Only rename replaces a file in one step, and it needs a name to move.
+    temporary_ = TemporaryBeside(target_);
+    if (linkat(AT_FDCWD, LinkTo(descriptor_).c_str(), AT_FDCWD,
+               temporary_.c_str(), AT_SYMLINK_FOLLOW) != 0) {
+      return FileError("write", path_);
+    }
+  }
+  if (close(std::exchange(descriptor_, -1)) != 0 ||
+      rename(temporary_.c_str(), target_.c_str()) != 0) {
+    return FileError("write", path_);
+  }
+  temporary_.clear();
+  return absl::OkStatus();
+}
+
+absl::Status WriteFile(const std::string& path, std::string_view contents) {
+  ASSIGN_OR_RETURN(FileWriter writer, FileWriter::Create(path));
+  RETURN_IF_ERROR(writer.Append(contents));
+  return writer.Commit();
+}
+
+}  // namespace thunkrt
