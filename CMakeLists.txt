@@ -15,6 +15,9 @@ find_package(hwy CONFIG REQUIRED)
 find_package(TBB CONFIG REQUIRED)
 
 thunkrt_precompile(thunkrt_headers)
+# GCC refuses headers that were precompiled at another level of optimisation.
+thunkrt_precompile(thunkrt_cold_headers)
+target_compile_options(thunkrt_cold_headers PRIVATE -O1)
 
 add_subdirectory(base)
 add_subdirectory(runtime)
