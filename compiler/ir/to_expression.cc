@@ -1,0 +1,66 @@
+#include <vector>
+
+#include "base/status.h"
+#include "compiler/ir/builder.h"
+
+namespace thunkrt {
+namespace {
+
+// The nodes that the graph's results depend on.
+std::vector<bool> FindNeeded(const Graph& graph) {
+  std::vector<bool> needed(graph.nodes().size());
+  for (Value result : graph.results()) needed[result->id] = true;
+  for (size_t id = needed.size(); id-- > 0;) {
+    if (!needed[id]) continue;
+    for (Value operand : graph.nodes()[id].operands) needed[operand->id] = true;
+  }
+  return needed;
+}
+
+// `terms` holds the term of each earlier node.
+absl::StatusOr<int32_t> AddTerm(const Node& node,
+                                const std::vector<int32_t>& terms,
+                                Expression& expression) {
+  if (node.shapes.size() == 1 && node.shape().num_elements() == 1) {
+    if (const auto* parameter = node.As<op::Parameter>()) {
+      return expression.AddInput(parameter->index, node.type());
+    }
+    if (const auto* constant = node.As<op::Constant>()) {
+      return expression.AddConstant(constant->value.Get(0));
+    }
+    if (node.Is<op::Reshape>() || node.Is<op::Broadcast>()) {
+      return terms[node.operands[0]->id];
+    }
+    if (const auto* elementwise = node.As<op::Elementwise>()) {
+      Term term{.op = elementwise->op,
+                .type = elementwise->type,
+                .exponent_bits = elementwise->exponent_bits,
+                .mantissa_bits = elementwise->mantissa_bits};
+      for (size_t i = 0; i < node.operands.size(); ++i) {
+        term.arguments[i] = terms[node.operands[i]->id];
+      }
+      return expression.Add(term);
+    }
+  }
+  return Unimplemented("a combiner or comparator must be elementwise on ",
+                       "scalars, but this one contains ", node.kind(), " ",
+                       node.shapes.empty() ? "" : node.shape().ToString());
+}
+
+}  // namespace
+
+absl::StatusOr<Expression> ToExpression(const Graph& graph) {
+  const std::vector<bool> needed = FindNeeded(graph);
+  Expression expression;
+  std::vector<int32_t> terms(graph.nodes().size(), -1);
+  for (const Node& node : graph.nodes()) {
+    if (!needed[node.id] && !node.HasSideEffect()) continue;
+    ASSIGN_OR_RETURN(terms[node.id], AddTerm(node, terms, expression));
+  }
+  for (Value result : graph.results()) {
+    expression.results.push_back(terms[result->id]);
+  }
+  return expression;
+}
+
+}  // namespace thunkrt

@@ -1,0 +1,21 @@
+#ifndef THUNKRT_COMPILER_ONNX_IMPORTER_H_
+#define THUNKRT_COMPILER_ONNX_IMPORTER_H_
+
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "compiler/ir/graph.h"
+#include "compiler/ir/import_options.h"
+
+namespace thunkrt {
+
+// Reads the ONNX model at `path`, and any external data in its folder. Gives a
+// module for each set of dimensions in `options`, or one if there is none. They
+// share their weights.
+absl::StatusOr<std::vector<Module>> ImportOnnx(const std::string& path,
+                                               const ImportOptions& options);
+
+}  // namespace thunkrt
+
+#endif  // THUNKRT_COMPILER_ONNX_IMPORTER_H_
