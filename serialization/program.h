@@ -6,6 +6,7 @@
 #include <string_view>
 
 #include "absl/status/statusor.h"
+#include "base/file.h"
 #include "base/limits.h"
 #include "runtime/executable.h"
 #include "serialization/program_def.h"
@@ -20,6 +21,9 @@ struct LoadOptions {
   bool map = true;
   // Without this a load is faster, but damaged weights go unnoticed.
   bool check_weights = true;
+  // The most threads that check large weights; 0 means one for each CPU. They
+  // end before the load returns.
+  int num_threads = 0;
 };
 
 // A verified .thunk file. It is immutable, and copies share it.
@@ -48,15 +52,17 @@ class Program {
 
   // Executables of one program share its constants and their packed copies.
   // They may outlive the program.
-  absl::StatusOr<std::shared_ptr<Executable>> Prepare(
-      std::shared_ptr<Runtime> runtime, int entry,
+  absl::StatusOr<std::shared_ptr<const Executable>> Prepare(
+      std::shared_ptr<const Runtime> runtime, int entry,
       const ExecutableOptions& options = {}) const;
 
  private:
   struct State;
-  explicit Program(std::shared_ptr<const State> state);
+  explicit Program(std::shared_ptr<State> state);
+  static absl::StatusOr<Program> FromFile(const FileBytes& file,
+                                          const LoadOptions& options);
 
-  std::shared_ptr<const State> state_;
+  std::shared_ptr<State> state_;
 };
 
 }  // namespace thunkrt

@@ -1,9 +1,12 @@
 #ifndef THUNKRT_SERIALIZATION_VERIFY_H_
 #define THUNKRT_SERIALIZATION_VERIFY_H_
 
-#include "absl/status/status.h"
+#include <vector>
+
+#include "absl/status/statusor.h"
 #include "base/limits.h"
 #include "serialization/program_def.h"
+#include "serialization/recording.h"
 
 namespace thunkrt {
 
@@ -11,6 +14,13 @@ namespace thunkrt {
 // that passes is safe to run on any data. Errors name the entry and the thunk.
 absl::Status VerifyProgram(const ProgramDef& program,
                            const Limits& limits = {});
+
+// The same, keeping the thunks that it makes on the way: each entry's sequence.
+absl::StatusOr<std::vector<ThunkSequence>> VerifyAndCreateThunks(
+    const ProgramDef& program, const Limits& limits);
+
+absl::Status VerifyRecordedCall(const RecordedCall& call,
+                                const ProgramDef& program);
 
 }  // namespace thunkrt
 
