@@ -1,0 +1,82 @@
+#include <memory>
+#include <optional>
+#include <utility>
+#include <vector>
+
+#include "thunks/checks.h"
+#include "thunks/create_thunk.h"
+#include "thunks/scratch_layout.h"
+#include "thunks/windows/pooling.h"
+#include "thunks/windows/window_reducer.h"
+#include "thunks/work_split.h"
+
+namespace thunkrt {
+namespace {
+
+// The initial value enters each window once, and padding adds nothing, as in
+// XLA.
+class ReduceWindowThunk final : public Thunk {
+ public:
+  ReduceWindowThunk(ThunkInfo info, const std::vector<WindowAxis>& axes,
+                    const Expression& combiner)
+      : Thunk(std::move(info)),
+        pooling_(Pooling::Plan(axes, combiner)),
+        reducer_(axes, combiner, WindowReducer::Start::kInitialValue) {}
+
+  std::string_view kind() const override { return "reduce-window"; }
+
+  ThunkCost cost() const override {
+    return WorkSplit::Cost(
+        {.flops = reducer_.flops(), .bytes = Thunk::cost().bytes}, Items(),
+        pooling_ ? pooling_->nanoseconds() : reducer_.nanoseconds());
+  }
+
+  absl::Status Prepare(const PrepareParams& params) override {
+    if (!pooling_) RETURN_IF_ERROR(reducer_.Prepare());
+    split_ = WorkSplit(Items(), cost().nanoseconds, params.num_threads());
+    ScratchLayout shared;
+    OperandAddresses::Reserve(*this, shared);
+    set_scratch_bytes(shared.bytes());
+    set_task_scratch_bytes(pooling_ ? pooling_->scratch_bytes()
+                                    : reducer_.scratch_bytes());
+    set_implementation(pooling_ ? "reduce-window:pooling"
+                                : "reduce-window:tile-program");
+    return absl::OkStatus();
+  }
+
+  absl::Status Execute(const ExecuteParams& params) const override {
+    const OperandAddresses data(*this, params);
+    split_.Run(params, [&](int64_t begin, int64_t end, std::byte* scratch) {
+      if (pooling_) {
+        pooling_->Run(data.inputs[0], data.inputs[1], data.outputs[0], begin,
+                      end, scratch);
+      } else {
+        reducer_.Run(data.inputs, data.inputs + outputs().size(), data.outputs,
+                     begin, end, scratch);
+      }
+    });
+    return absl::OkStatus();
+  }
+
+ private:
+  int64_t Items() const {
+    return pooling_ ? pooling_->num_segments() : reducer_.num_blocks();
+  }
+
+  const std::optional<Pooling> pooling_;
+  WindowReducer reducer_;
+  WorkSplit split_;
+};
+
+}  // namespace
+
+absl::StatusOr<ThunkPtr> CreateThunk(ThunkInfo info,
+                                     const op::ReduceWindow& op) {
+  RETURN_IF_ERROR(ExpectPlainOperands(info, op));
+  const std::vector<WindowAxis> axes = CollapseWindow(
+      op.window, info.inputs[0].shape.dims, info.outputs[0].shape.dims);
+  return std::make_unique<ReduceWindowThunk>(std::move(info), axes,
+                                             op.combiner);
+}
+
+}  // namespace thunkrt
