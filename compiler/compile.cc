@@ -1,0 +1,222 @@
+#include "compiler/compile.h"
+
+#include <algorithm>
+#include <cstddef>
+#include <filesystem>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "absl/container/flat_hash_set.h"
+#include "absl/functional/function_ref.h"
+#include "absl/strings/ascii.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/strip.h"
+#include "base/file.h"
+#include "base/status.h"
+#include "compiler/hlo/importer.h"
+#include "compiler/lowering/lower.h"
+#include "compiler/onnx/importer.h"
+#include "compiler/sequence/sequence.h"
+
+namespace thunkrt {
+namespace {
+
+using Modules = std::vector<Module>;
+// Imports the model at a position in the caller's list.
+using Importer =
+    absl::FunctionRef<absl::StatusOr<Modules>(size_t, const ImportOptions&)>;
+
+enum class Format { kHlo, kOnnx, kSequence };
+
+// The HLO front end explains whatever is none of the three.
+Format DetectFormat(std::string_view path, std::string_view bytes) {
+  // An ONNX model starts with the tag of its field ir_version.
+  if (bytes.starts_with('\x08')) return Format::kOnnx;
+  bytes = absl::StripLeadingAsciiWhitespace(
+      absl::StripPrefix(bytes, "\xEF\xBB\xBF"));
+  if (bytes.starts_with("HloModule")) return Format::kHlo;
+  if (bytes.starts_with('{') && !bytes.starts_with("{ lambda"))
+    return Format::kSequence;
+  if (path.ends_with(".onnx")) return Format::kOnnx;
+  return path.ends_with(".json") ? Format::kSequence : Format::kHlo;
+}
+
+absl::Status NameEntries(const std::vector<Signature*>& signatures,
+                         const std::vector<std::string>& given) {
+  if (!given.empty() && given.size() != signatures.size()) {
+    return InvalidArgument(given.size(), " names are given for ",
+                           signatures.size(), " entry points");
+  }
+  absl::flat_hash_set<std::string> taken;
+  for (size_t i = 0; i < signatures.size(); ++i) {
+    const std::string wanted = given.empty() ? signatures[i]->name : given[i];
+    if (!given.empty() && (wanted.empty() || taken.contains(wanted))) {
+      return InvalidArgument("the entry point name '", wanted,
+                             "' is empty or repeated");
+    }
+    std::string name = wanted;
+    for (int number = 2; !taken.insert(name).second; ++number) {
+      name = absl::StrCat(wanted, "_", number);
+    }
+    signatures[i]->name = std::move(name);
+  }
+  return absl::OkStatus();
+}
+
+absl::Status UnusedWeight(const NamedTensor& weight, std::string_view models) {
+  return InvalidArgument("the weight '", weight.name, "', ",
+                         weight.tensor.shape().ToString(),
+                         ", matches no parameter of ", models);
+}
+
+// Imports one of several models. Its own weights hide shared ones of their
+// names.
+absl::StatusOr<Modules> ImportOneOfSeveral(size_t model, Importer import,
+                                           const CompileOptions& options,
+                                           std::vector<bool>& shared_used) {
+  ImportOptions own = options.import;
+  own.weights.clear();
+  if (!options.model_weights.empty())
+    own.weights = options.model_weights[model];
+  const size_t num_own = own.weights.size();
+  absl::flat_hash_set<std::string> own_names;
+  for (const NamedTensor& weight : own.weights) own_names.insert(weight.name);
+  std::vector<size_t> shared;
+  for (size_t i = 0; i < options.import.weights.size(); ++i) {
+    if (own_names.contains(options.import.weights[i].name)) continue;
+    own.weights.push_back(options.import.weights[i]);
+    shared.push_back(i);
+  }
+  std::vector<bool> used(own.weights.size());
+  own.used_weights = &used;
+  ASSIGN_OR_RETURN(Modules modules, import(model, own));
+  for (size_t i = 0; i < num_own; ++i) {
+    if (!used[i])
+      return UnusedWeight(own.weights[i], absl::StrCat("model ", model + 1));
+  }
+  for (size_t i = 0; i < shared.size(); ++i) {
+    if (used[num_own + i]) shared_used[shared[i]] = true;
+  }
+  return modules;
+}
+
+absl::StatusOr<Modules> ImportAll(size_t count, Importer import,
+                                  const CompileOptions& options) {
+  if (count == 0) return InvalidArgument("there is no model to compile");
+  if (!options.model_weights.empty() && options.model_weights.size() != count) {
+    return InvalidArgument(options.model_weights.size(),
+                           " lists of weights are given for ", count,
+                           " models");
+  }
+  if (count == 1) {
+    // Alone, the front end refuses a stray weight itself, with the nearest
+    // name.
+    ImportOptions all = options.import;
+    for (const std::vector<NamedTensor>& weights : options.model_weights) {
+      all.weights.insert(all.weights.end(), weights.begin(), weights.end());
+    }
+    return import(0, all);
+  }
+  Modules all;
+  std::vector<bool> used(options.import.weights.size());
+  for (size_t model = 0; model < count; ++model) {
+    ASSIGN_OR_RETURN(const Modules modules,
+                     ImportOneOfSeveral(model, import, options, used));
+    all.insert(all.end(), modules.begin(), modules.end());
+  }
+  if (const auto unused = std::ranges::find(used, false);
+      unused != used.end()) {
+    return UnusedWeight(options.import.weights[unused - used.begin()],
+                        "any model");
+  }
+  return all;
+}
+
+absl::StatusOr<ProgramDef> Compile(size_t count, Importer import,
+                                   const CompileOptions& options) {
+  ASSIGN_OR_RETURN(Modules modules, ImportAll(count, import, options));
+  std::vector<Signature*> signatures;
+  for (Module& module : modules) signatures.push_back(&module.signature);
+  RETURN_IF_ERROR(NameEntries(signatures, options.entry_names));
+  return Lower(std::move(modules), {.optimize = options.optimize,
+                                    .keep = options.keep,
+                                    .limits = options.import.limits});
+}
+
+absl::Status CheckNoSymbolicSizes(const ImportOptions& options) {
+  if (options.dims.empty() && options.input_shapes.empty())
+    return absl::OkStatus();
+  return InvalidArgument(
+      "dimensions and shapes can be given only for an ONNX model");
+}
+
+absl::StatusOr<ProgramDef> CompileSequence(std::string_view text,
+                                           const std::string& path,
+                                           const CompileOptions& options) {
+  const ImportOptions& import = options.import;
+  const bool has_weights =
+      !import.weights.empty() ||
+      !std::ranges::all_of(options.model_weights,
+                           [](const auto& own) { return own.empty(); });
+  if (has_weights || !import.layouts.empty() || !import.aliases.empty()) {
+    return InvalidArgument(
+        path, ": a JSON sequence has its own weights, layouts and aliases");
+  }
+  ASSIGN_OR_RETURN(ProgramDef program,
+                   ParseSequence(text, path, import.limits));
+  std::vector<Signature*> signatures;
+  for (EntryDef& entry : program.entries) {
+    entry.signature.denormals =
+        import.denormals.value_or(entry.signature.denormals);
+    signatures.push_back(&entry.signature);
+  }
+  RETURN_IF_ERROR(NameEntries(signatures, options.entry_names));
+  return program;
+}
+
+}  // namespace
+
+absl::StatusOr<ProgramDef> CompileFiles(absl::Span<const std::string> paths,
+                                        const CompileOptions& options) {
+  std::vector<FileBytes> files;
+  std::vector<Format> formats;
+  for (const std::string& path : paths) {
+    ASSIGN_OR_RETURN(FileBytes file, MapFile(path, options.import.limits));
+    formats.push_back(DetectFormat(path, file.view()));
+    files.push_back(std::move(file));
+  }
+  if (std::ranges::count(formats, Format::kOnnx) == 0) {
+    RETURN_IF_ERROR(CheckNoSymbolicSizes(options.import));
+  }
+  if (formats == std::vector{Format::kSequence}) {
+    return CompileSequence(files[0].view(), paths[0], options);
+  }
+  const auto import = [&](size_t i,
+                          const ImportOptions& own) -> absl::StatusOr<Modules> {
+    if (formats[i] == Format::kOnnx) return ImportOnnx(paths[i], own);
+    if (formats[i] == Format::kSequence) {
+      return InvalidArgument(paths[i], ": a JSON sequence is compiled alone");
+    }
+    ASSIGN_OR_RETURN(Module module, ImportHlo(files[i].view(), paths[i], own));
+    module.signature.name = std::filesystem::path(paths[i]).stem().string();
+    return Modules{std::move(module)};
+  };
+  return Compile(paths.size(), import, options);
+}
+
+absl::StatusOr<ProgramDef> CompileHlo(absl::Span<const std::string_view> texts,
+                                      const CompileOptions& options) {
+  RETURN_IF_ERROR(CheckNoSymbolicSizes(options.import));
+  const auto import = [&](size_t i,
+                          const ImportOptions& own) -> absl::StatusOr<Modules> {
+    const std::string name =
+        texts.size() == 1 ? "<hlo>" : absl::StrCat("<hlo ", i + 1, ">");
+    ASSIGN_OR_RETURN(Module module, ImportHlo(texts[i], name, own));
+    return Modules{std::move(module)};
+  };
+  return Compile(texts.size(), import, options);
+}
+
+}  // namespace thunkrt

@@ -1,0 +1,69 @@
+#ifndef THUNKRT_COMPILER_HLO_ATTRIBUTES_H_
+#define THUNKRT_COMPILER_HLO_ATTRIBUTES_H_
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "absl/types/span.h"
+#include "base/operations.h"
+#include "compiler/hlo/scanner.h"
+#include "compiler/hlo/syntax.h"
+
+namespace thunkrt::hlo {
+
+// Reads the attributes of an instruction or a module. The first error sticks,
+// with its place, and later calls return defaults.
+class Attributes {
+ public:
+  // `owner` is the place of errors about a missing attribute.
+  Attributes(const Source& source, absl::Span<const Attribute> attributes,
+             const char* owner)
+      : source_(source),
+        attributes_(attributes),
+        owner_(owner),
+        read_(attributes.size()) {}
+
+  const absl::Status& status() const { return status_; }
+  bool Has(std::string_view name) const;
+  // The names of those that no call has asked for.
+  std::vector<std::string_view> Unread() const;
+
+  // Calls `read` on the value, which must read it all. False if there is none.
+  bool Read(std::string_view name, absl::FunctionRef<void(Scanner&)> read);
+  // The value as written, or without its quotes; empty if there is none.
+  std::string Text(std::string_view name);
+  // The value under `key` in {key=value, ...}, likewise.
+  std::string Field(std::string_view name, std::string_view key);
+
+  // Without a fallback, these are required.
+  int64_t Integer(std::string_view name,
+                  std::optional<int64_t> fallback = std::nullopt);
+  // The position of the value among `choices`, in either case.
+  int Choice(std::string_view name, absl::Span<const std::string_view> choices,
+             std::optional<int> fallback = std::nullopt);
+  bool Flag(std::string_view name, bool fallback = false);
+  const Computation* Callee(std::string_view name);  // Null after an error.
+  std::vector<const Computation*> Callees(std::string_view name);
+
+  // These are empty if there is no such attribute, as XLA prints them.
+  Dims Integers(std::string_view name);
+  Window ReadWindow(Dims* reversed = nullptr);
+  std::vector<Dims> Table(std::string_view name);  // 1_2x3_4 is {{1,2},{3,4}}.
+
+ private:
+  const Attribute* Find(std::string_view name, bool required);
+
+  const Source& source_;
+  absl::Span<const Attribute> attributes_;
+  const char* owner_;
+  std::vector<bool> read_;
+  absl::Status status_;
+};
+
+}  // namespace thunkrt::hlo
+
+#endif  // THUNKRT_COMPILER_HLO_ATTRIBUTES_H_

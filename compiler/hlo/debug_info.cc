@@ -1,0 +1,91 @@
+#include "compiler/hlo/debug_info.h"
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/str_cat.h"
+
+namespace thunkrt::hlo {
+namespace {
+
+// No file system has longer names, and every instruction keeps a copy.
+constexpr size_t kMaxFileName = 255;
+
+// Without folders, which say more about the author's machine than the model.
+std::string ReadFileName(Scanner& scanner) {
+  const std::string path = scanner.String();
+  return path.substr(path.find_last_of("/\\") + 1, kMaxFileName);
+}
+
+std::string Find(const absl::flat_hash_map<int64_t, std::string>& table,
+                 int64_t row) {
+  const auto found = table.find(row);
+  return found == table.end() ? "" : found->second;
+}
+
+}  // namespace
+
+bool DebugInfo::AcceptTable(Scanner& scanner) {
+  const std::string_view table = scanner.PeekWord();
+  if (table != "FileNames" && table != "FunctionNames" &&
+      table != "FileLocations" && table != "StackFrames") {
+    return false;
+  }
+  scanner.Word();
+  while (absl::ascii_isdigit(scanner.Peek())) {
+    const int64_t row = scanner.Integer();
+    if (table == "FileNames") {
+      files_[row] = ReadFileName(scanner);
+    } else if (table == "FileLocations") {
+      locations_[row] = ReadLocation(scanner);
+    } else if (table == "StackFrames") {
+      frames_[row] = ReadFrame(scanner);
+    } else {
+      scanner.String();
+    }
+  }
+  return true;
+}
+
+std::string DebugInfo::ReadLocation(Scanner& scanner) const {
+  std::string file;
+  int64_t line = 0;
+  scanner.Fields([&](std::string_view key) {
+    const int64_t value = scanner.Integer();
+    if (key == "file_name_id") file = Find(files_, value);
+    if (key == "line") line = value;
+  });
+  return absl::StrCat(file, ":", line);
+}
+
+std::string DebugInfo::ReadFrame(Scanner& scanner) const {
+  std::string location;
+  scanner.Fields([&](std::string_view key) {
+    const int64_t value = scanner.Integer();
+    if (key == "file_location_id") location = Find(locations_, value);
+  });
+  return location;
+}
+
+void DebugInfo::ReadMetadata(Scanner& scanner, Instruction& instruction) const {
+  std::string file;
+  int64_t line = 0;
+  scanner.Fields([&](std::string_view key) {
+    if (key == "op_name") {
+      instruction.op_name = scanner.String();
+    } else if (key == "source_file") {
+      file = ReadFileName(scanner);
+    } else if (key == "source_line") {
+      line = scanner.Integer();
+    } else if (key == "stack_frame_id") {
+      instruction.source_line = Find(frames_, scanner.Integer());
+    } else {
+      scanner.Balanced();
+    }
+  });
+  if (!file.empty()) instruction.source_line = absl::StrCat(file, ":", line);
+}
+
+}  // namespace thunkrt::hlo

@@ -1,0 +1,225 @@
+#include "compiler/hlo/entry_signature.h"
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <deque>
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "absl/container/flat_hash_map.h"
+#include "absl/container/flat_hash_set.h"
+#include "absl/strings/str_cat.h"
+#include "base/status.h"
+#include "compiler/hlo/attributes.h"
+#include "compiler/hlo/scanner.h"
+#include "compiler/hlo/type_reader.h"
+
+namespace thunkrt::hlo {
+namespace {
+
+std::string ParameterName(const Instruction& parameter) {
+  if (!parameter.op_name.empty()) return parameter.op_name;
+  const std::string_view name = parameter.name;
+  const size_t dot = name.find_last_not_of("0123456789");
+  const bool numbered = dot > 0 && dot < name.size() - 1 && name[dot] == '.';
+  return std::string(numbered ? name.substr(0, dot) : name);
+}
+
+void AddPort(std::string name, const Array& array, std::vector<Port>& ports) {
+  ports.push_back({.name = std::move(name),
+                   .number = static_cast<int32_t>(ports.size()),
+                   .shape = array.shape,
+                   .host_layout = array.layout});
+}
+
+// A tuple's arrays are NAME.0, NAME.1 and so on. Parameters that would share a
+// name keep their instructions' whole names.
+std::vector<Port> ParameterPorts(const Computation& entry) {
+  absl::flat_hash_map<std::string, int> uses;
+  for (const size_t position : entry.parameters) {
+    ++uses[ParameterName(entry.instructions[position])];
+  }
+  std::vector<Port> ports;
+  for (const size_t position : entry.parameters) {
+    const Instruction& parameter = entry.instructions[position];
+    std::string name = ParameterName(parameter);
+    if (uses[name] > 1) name = parameter.name;
+    const std::vector<Array>& arrays = parameter.type.arrays;
+    for (size_t i = 0; i < arrays.size(); ++i) {
+      AddPort(parameter.type.is_array() ? name : absl::StrCat(name, ".", i),
+              arrays[i], ports);
+    }
+  }
+  return ports;
+}
+
+void ReadLayouts(Scanner& scanner, const Limits& limits,
+                 std::vector<Port>& ports) {
+  const char* start = scanner.Position();
+  std::vector<std::string> refused;  // The instructions have the same types.
+  const Type type = ReadType(scanner, limits.max_nesting, refused);
+  if (!std::ranges::equal(type.arrays, ports, {}, &Array::shape,
+                          &Port::shape)) {
+    return scanner.Fail(
+        InvalidArgument("these shapes are not the entry computation's"), start);
+  }
+  for (size_t i = 0; i < ports.size(); ++i)
+    ports[i].host_layout = type.arrays[i].layout;
+}
+
+// Reads the references of the header to the entry computation's arrays.
+class References {
+ public:
+  explicit References(const Computation& entry) : entry_(entry) {
+    size_t count = 0;
+    for (const size_t position : entry.parameters) {
+      first_arrays_.push_back(count);
+      count += entry.instructions[position].type.arrays.size();
+    }
+  }
+
+  // {1,0}. These return nothing for a token, and after an error.
+  std::optional<int32_t> Result(Scanner& scanner) const {
+    return ArrayAt(scanner, entry_.instructions[entry_.root].type, 0);
+  }
+
+  // (3, {}) or (3, {}, may-alias)
+  std::optional<int32_t> Parameter(Scanner& scanner) const {
+    scanner.Expect("(");
+    const char* start = scanner.Position();
+    const int64_t number = scanner.Integer();
+    if (number < 0 || number >= std::ssize(entry_.parameters)) {
+      scanner.Fail(InvalidArgument("there is no parameter ", number), start);
+      return std::nullopt;
+    }
+    scanner.Expect(",");
+    const std::optional<int32_t> array =
+        ArrayAt(scanner, entry_.instructions[entry_.parameters[number]].type,
+                first_arrays_[number]);
+    if (scanner.Accept(",")) scanner.Word();
+    scanner.Expect(")");
+    return array;
+  }
+
+ private:
+  static std::optional<int32_t> ArrayAt(Scanner& scanner, const Type& type,
+                                        size_t first) {
+    const char* start = scanner.Position();
+    const Type::Part* part = &type.whole;
+    for (const int64_t index : scanner.Integers()) {
+      if (index < 0 || index >= std::ssize(part->elements)) {
+        scanner.Fail(InvalidArgument("there is no tuple element ", index),
+                     start);
+        break;
+      }
+      part = &part->elements[index];
+    }
+    if (!scanner.ok() || part->is_tuple || part->begin == part->end)
+      return std::nullopt;
+    return static_cast<int32_t>(first + part->begin);
+  }
+
+  const Computation& entry_;
+  std::vector<size_t> first_arrays_;  // For each parameter.
+};
+
+void ReadAliases(Scanner& scanner, const References& references,
+                 Signature& signature) {
+  absl::flat_hash_set<int32_t> parameters;
+  absl::flat_hash_set<int32_t> results;
+  scanner.List("{", "}", [&] {
+    const char* start = scanner.Position();
+    const std::optional<int32_t> result = references.Result(scanner);
+    scanner.Expect(":");
+    const std::optional<int32_t> parameter = references.Parameter(scanner);
+    if (!result || !parameter) return;
+    const Shape& from = signature.parameters[*parameter].shape;
+    const Shape& to = signature.results[*result].shape;
+    if (from.num_bytes() != to.num_bytes()) {
+      scanner.Fail(
+          InvalidArgument(to.ToString(), " cannot alias ", from.ToString()),
+          start);
+    } else if (!parameters.insert(*parameter).second ||
+               !results.insert(*result).second) {
+      scanner.Fail(InvalidArgument("an array has a second alias"), start);
+    }
+    signature.aliases.push_back({*parameter, *result});
+  });
+}
+
+// Pairs donors and results, in order, that `key` gives the same value for.
+void PairBy(absl::FunctionRef<std::string(const Shape&)> key,
+            const absl::flat_hash_set<int32_t>& donors, Signature& signature) {
+  std::vector<bool> parameter_taken(signature.parameters.size());
+  std::vector<bool> result_taken(signature.results.size());
+  for (const Alias& alias : signature.aliases) {
+    parameter_taken[alias.parameter] = true;
+    result_taken[alias.result] = true;
+  }
+  std::map<std::string, std::deque<int32_t>> free_results;
+  for (int32_t i = 0; i < std::ssize(signature.results); ++i) {
+    if (!result_taken[i])
+      free_results[key(signature.results[i].shape)].push_back(i);
+  }
+  for (int32_t i = 0; i < std::ssize(signature.parameters); ++i) {
+    const Port& port = signature.parameters[i];
+    if (parameter_taken[i] || !donors.contains(port.number)) continue;
+    std::deque<int32_t>& candidates = free_results[key(port.shape)];
+    if (candidates.empty()) continue;
+    signature.aliases.push_back({i, candidates.front()});
+    candidates.pop_front();
+  }
+}
+
+}  // namespace
+
+absl::StatusOr<Signature> ReadSignature(const Source& source,
+                                        const Syntax& syntax,
+                                        const Limits& limits) {
+  const Computation& entry = *syntax.entry;
+  Signature signature{
+      .name = std::string(syntax.name.empty() ? entry.name : syntax.name),
+      .parameters = ParameterPorts(entry),
+      .denormals = Denormals::kFlush};
+  for (const Array& array : entry.instructions[entry.root].type.arrays) {
+    AddPort(absl::StrCat("out", signature.results.size()), array,
+            signature.results);
+  }
+  Attributes header(source, syntax.attributes, source.text.data());
+  header.Read("entry_computation_layout", [&](Scanner& scanner) {
+    scanner.Expect("{");
+    ReadLayouts(scanner, limits, signature.parameters);
+    scanner.Expect("->");
+    ReadLayouts(scanner, limits, signature.results);
+    scanner.Expect("}");
+  });
+  header.Read("input_output_alias", [&](Scanner& scanner) {
+    ReadAliases(scanner, References(entry), signature);
+  });
+  RETURN_IF_ERROR(header.status());
+  return signature;
+}
+
+absl::Status PairDonors(const Source& source, const Syntax& syntax,
+                        Signature& signature) {
+  absl::flat_hash_set<int32_t> donors;
+  const References references(*syntax.entry);
+  Attributes header(source, syntax.attributes, source.text.data());
+  header.Read("buffer_donor", [&](Scanner& scanner) {
+    scanner.List("{", "}", [&] {
+      donors.insert(references.Parameter(scanner).value_or(-1));
+    });
+  });
+  PairBy([](const Shape& shape) { return shape.ToString(); }, donors,
+         signature);
+  PairBy([](const Shape& shape) { return absl::StrCat(shape.num_bytes()); },
+         donors, signature);
+  return header.status();
+}
+
+}  // namespace thunkrt::hlo

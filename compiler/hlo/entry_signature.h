@@ -1,0 +1,26 @@
+#ifndef THUNKRT_COMPILER_HLO_ENTRY_SIGNATURE_H_
+#define THUNKRT_COMPILER_HLO_ENTRY_SIGNATURE_H_
+
+#include "absl/status/statusor.h"
+#include "base/limits.h"
+#include "base/signature.h"
+#include "compiler/hlo/source.h"
+#include "compiler/hlo/syntax.h"
+
+namespace thunkrt::hlo {
+
+// The entry computation's arrays, with the names, layouts and aliases that the
+// module gives them.
+absl::StatusOr<Signature> ReadSignature(const Source& source,
+                                        const Syntax& syntax,
+                                        const Limits& limits);
+
+// Gives each parameter of `buffer_donor` a result of its size, where one is
+// free. It comes last, so that no result is spent on a parameter that is bound
+// to a weight. Parameters are found by their numbers.
+absl::Status PairDonors(const Source& source, const Syntax& syntax,
+                        Signature& signature);
+
+}  // namespace thunkrt::hlo
+
+#endif  // THUNKRT_COMPILER_HLO_ENTRY_SIGNATURE_H_

@@ -1,0 +1,209 @@
+#include "compiler/hlo/importer.h"
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <random>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "absl/strings/str_cat.h"
+#include "base/status.h"
+#include "compiler/hlo/attributes.h"
+#include "compiler/hlo/entry_signature.h"
+#include "compiler/hlo/parser.h"
+#include "compiler/hlo/translator.h"
+#include "compiler/ir/builder.h"
+
+namespace thunkrt {
+namespace {
+
+// Made-up floats lie in (0, this): roots and logarithms of them are finite, and
+// a product over a few hundred stays near 1.
+constexpr double kLargestMadeUpValue = 0.01;
+constexpr size_t kMaxListedConstants = 8;
+
+// An array that the text prints as {...}.
+struct ElidedConstant {
+  Port port;
+  int64_t line;
+  Tensor* value;
+};
+
+std::vector<ElidedConstant> FindElidedConstants(hlo::Syntax& syntax) {
+  std::vector<ElidedConstant> found;
+  for (hlo::Computation& computation : syntax.computations) {
+    for (hlo::Instruction& instruction : computation.instructions) {
+      if (!instruction.elided) continue;
+      const std::vector<hlo::Array>& arrays = instruction.type.arrays;
+      instruction.literal.resize(arrays.size());
+      for (size_t i = 0; i < arrays.size(); ++i) {
+        Port port{.name = std::string(instruction.name),
+                  .number = -1,
+                  .shape = arrays[i].shape};
+        if (!instruction.type.is_array()) absl::StrAppend(&port.name, ".", i);
+        found.push_back(
+            {std::move(port), instruction.line, &instruction.literal[i]});
+      }
+    }
+  }
+  return found;
+}
+
+// Integers are zero, a valid index anywhere, and masks are true.
+absl::StatusOr<Tensor> MakeUp(const Shape& shape, std::mt19937& random) {
+  ASSIGN_OR_RETURN(Tensor tensor, Tensor::Zeros(shape));
+  if (IsInteger(shape.type)) return tensor;
+  for (int64_t i = 0, count = shape.num_elements(); i < count; ++i) {
+    const double fraction =
+        (static_cast<double>(random()) + 1) / std::mt19937::max();
+    tensor.Set(i,
+               Scalar::FromDouble(shape.type, kLargestMadeUpValue * fraction));
+  }
+  return tensor;
+}
+
+absl::Status ReportElided(const std::vector<const ElidedConstant*>& missing) {
+  std::string list;
+  for (size_t i = 0; i < std::min(missing.size(), kMaxListedConstants); ++i) {
+    absl::StrAppend(&list, "\n  line ", missing[i]->line, ": ",
+                    missing[i]->port.name, ", ",
+                    missing[i]->port.shape.ToString());
+  }
+  if (missing.size() > kMaxListedConstants) {
+    absl::StrAppend(&list, "\n  and ", missing.size() - kMaxListedConstants,
+                    " more");
+  }
+  return InvalidArgument(
+      "these constants are elided as {...}:", list,
+      "\nPrint them in full (lowered.as_text(\"hlo\") does; for a dump, set "
+      "XLA_FLAGS=--xla_dump_large_constants=true), supply them by name with "
+      "--weights, or "
+      "make up values that are fit for timing only with "
+      "--fill-elided-constants");
+}
+
+// Gives the elided constants their values, and tells whether any is made up.
+absl::StatusOr<bool> Supply(const std::vector<ElidedConstant>& elided,
+                            absl::Span<const Tensor* const> weights,
+                            const ImportOptions& options) {
+  std::vector<const ElidedConstant*> missing;
+  for (size_t i = 0; i < elided.size(); ++i) {
+    if (weights[i] == nullptr) {
+      missing.push_back(&elided[i]);
+    } else {
+      *elided[i].value = *weights[i];
+    }
+  }
+  if (missing.empty()) return false;
+  if (!options.fill_elided_constants) return ReportElided(missing);
+  int64_t total_bytes = 0;
+  for (const ElidedConstant* constant : missing) {
+    total_bytes =
+        std::min(total_bytes + constant->port.shape.num_bytes(), kMaxBytes);
+  }
+  RETURN_IF_ERROR(Annotate(
+      CheckLimit("max_file_bytes", total_bytes, options.limits.max_file_bytes),
+      "the size of the elided constants"));
+  std::mt19937 random(missing.size());
+  for (const ElidedConstant* constant : missing) {
+    ASSIGN_OR_RETURN(*constant->value, MakeUp(constant->port.shape, random));
+  }
+  return true;
+}
+
+// Adds the entry's arguments to `builder`. Those with a weight become
+// constants, and leave the signature with their aliases.
+Values AddArguments(absl::Span<const Tensor* const> weights,
+                    Signature& signature, Builder& builder) {
+  Values arguments;
+  std::vector<Port> kept;
+  std::vector<int32_t> new_positions;
+  for (Port& port : signature.parameters) {
+    const Tensor* weight = weights[port.number];
+    builder.set_origin({.name = port.name, .source = "parameter"});
+    arguments.push_back(weight == nullptr ? builder.Parameter(port.shape)
+                                          : builder.Constant(*weight));
+    new_positions.push_back(static_cast<int32_t>(kept.size()));
+    if (weight == nullptr) kept.push_back(std::move(port));
+  }
+  signature.parameters = std::move(kept);
+  std::erase_if(signature.aliases, [&](const Alias& alias) {
+    return weights[alias.parameter] != nullptr;
+  });
+  for (Alias& alias : signature.aliases)
+    alias.parameter = new_positions[alias.parameter];
+  return arguments;
+}
+
+// Binds weights to the parameters and the elided constants. Returns those of
+// the parameters first.
+absl::StatusOr<std::vector<const Tensor*>> Bind(hlo::Syntax& syntax,
+                                                const ImportOptions& options,
+                                                Module& module) {
+  const std::vector<ElidedConstant> elided = FindElidedConstants(syntax);
+  std::vector<Port> ports = module.signature.parameters;
+  for (const ElidedConstant& constant : elided) ports.push_back(constant.port);
+  ASSIGN_OR_RETURN(std::vector<const Tensor*> weights,
+                   BindWeights(ports, options));
+  ASSIGN_OR_RETURN(
+      module.timing_only,
+      Supply(elided, absl::MakeConstSpan(weights).last(elided.size()),
+             options));
+  return weights;
+}
+
+absl::StatusOr<Module> Import(const hlo::Source& source,
+                              const ImportOptions& options) {
+  ASSIGN_OR_RETURN(const std::unique_ptr<hlo::Syntax> syntax,
+                   hlo::Parse(source, options.limits));
+  hlo::Attributes header(source, syntax->attributes, source.text.data());
+  const bool one_device = header.Integer("replica_count", 1) <= 1 &&
+                          header.Integer("num_partitions", 1) <= 1;
+  RETURN_IF_ERROR(header.status());
+  hlo::Translator translator(source, *syntax, one_device);
+  // What the model needs and cannot have matters more than how it was called.
+  const auto refusals_or = [&](const absl::Status& status) {
+    const absl::Status refusals = translator.Finish();
+    return refusals.ok() ? status : refusals;
+  };
+
+  Module module;
+  absl::StatusOr<Signature> signature =
+      hlo::ReadSignature(source, *syntax, options.limits);
+  if (!signature.ok()) return refusals_or(signature.status());
+  module.signature = *std::move(signature);
+  const auto weights = Bind(*syntax, options, module);
+  if (!weights.ok())
+    return refusals_or(Annotate(weights.status(), source.name));
+
+  Builder builder;
+  const Values arguments = AddArguments(*weights, module.signature, builder);
+  const Values results = translator.Inline(*syntax->entry, builder, arguments);
+  RETURN_IF_ERROR(translator.Finish());
+  ASSIGN_OR_RETURN(module.graph, builder.Build(results));
+  RETURN_IF_ERROR(
+      Annotate(ApplyOptions(options, module.signature), source.name));
+  RETURN_IF_ERROR(hlo::PairDonors(source, *syntax, module.signature));
+  return module;
+}
+
+}  // namespace
+
+absl::StatusOr<Module> ImportHlo(std::string_view text,
+                                 const std::string& file_name,
+                                 const ImportOptions& options) {
+  RETURN_IF_ERROR(Annotate(CheckLimit("max_file_bytes", std::ssize(text),
+                                      options.limits.max_file_bytes),
+                           file_name));
+  std::string storage;
+  const absl::StatusOr<std::string_view> decoded =
+      hlo::DecodeText(text, storage);
+  if (!decoded.ok()) return Annotate(decoded.status(), file_name);
+  return Import({file_name, *decoded}, options);
+}
+
+}  // namespace thunkrt

@@ -1,0 +1,22 @@
+#ifndef THUNKRT_COMPILER_HLO_IMPORTER_H_
+#define THUNKRT_COMPILER_HLO_IMPORTER_H_
+
+#include <string>
+#include <string_view>
+
+#include "absl/status/statusor.h"
+#include "compiler/ir/graph.h"
+#include "compiler/ir/import_options.h"
+
+namespace thunkrt {
+
+// Turns the text of an HLO module, in UTF-8 or UTF-16, into IR. Errors give
+// `file_name`, the line and the column; all that is unsupported is listed at
+// once. The result does not refer to `text`.
+absl::StatusOr<Module> ImportHlo(std::string_view text,
+                                 const std::string& file_name,
+                                 const ImportOptions& options = {});
+
+}  // namespace thunkrt
+
+#endif  // THUNKRT_COMPILER_HLO_IMPORTER_H_

@@ -1,0 +1,51 @@
+#include "compiler/hlo/rules.h"
+
+#include <algorithm>
+#include <initializer_list>
+#include <string_view>
+
+#include "absl/base/no_destructor.h"
+
+namespace thunkrt::hlo {
+namespace {
+
+Rules Merge(std::initializer_list<Rules> families) {
+  Rules all;
+  for (const Rules& family : families) {
+    all.insert(all.end(), family.begin(), family.end());
+  }
+  std::ranges::sort(all, {}, &Rule::name);
+  return all;
+}
+
+const Rule* Find(const Rules& rules, std::string_view name) {
+  const auto found = std::ranges::lower_bound(rules, name, {}, &Rule::name);
+  return found != rules.end() && found->name == name ? &*found : nullptr;
+}
+
+}  // namespace
+
+const Rules& AllRules() {
+  static const absl::NoDestructor<Rules> rules(
+      Merge({CollectiveRules(), ContractionRules(), ControlFlowRules(),
+             CustomCallRules(), ElementwiseRules(), LinearAlgebraRules(),
+             MovementRules(), NormalizationRules(), RandomRules(),
+             ReductionRules()}));
+  return *rules;
+}
+
+const Rules& AllTargets() {
+  static const absl::NoDestructor<Rules> rules(
+      Merge({XlaTargets(), LapackTargets(), OneDnnTargets()}));
+  return *rules;
+}
+
+const Rule* FindRule(std::string_view opcode) {
+  return Find(AllRules(), opcode);
+}
+
+const Rule* FindTarget(std::string_view target) {
+  return Find(AllTargets(), target);
+}
+
+}  // namespace thunkrt::hlo

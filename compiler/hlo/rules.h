@@ -1,0 +1,43 @@
+#ifndef THUNKRT_COMPILER_HLO_RULES_H_
+#define THUNKRT_COMPILER_HLO_RULES_H_
+
+#include <string_view>
+#include <vector>
+
+#include "compiler/hlo/site.h"
+
+namespace thunkrt::hlo {
+
+using Rules = std::vector<Rule>;
+
+// The operations, by family. Each is in the file of its name under rules/.
+Rules CollectiveRules();
+Rules ContractionRules();
+Rules ControlFlowRules();
+Rules CustomCallRules();
+Rules ElementwiseRules();
+Rules LinearAlgebraRules();
+Rules MovementRules();
+Rules NormalizationRules();
+Rules RandomRules();
+Rules ReductionRules();
+
+// The targets of custom calls that the compiler itself implements.
+Rules XlaTargets();
+Rules LapackTargets();
+Rules OneDnnTargets();
+
+// Every operation but `parameter`, and every target, sorted by name.
+const Rules& AllRules();
+const Rules& AllTargets();
+
+// Null if there is none.
+const Rule* FindRule(std::string_view opcode);
+const Rule* FindTarget(std::string_view target);
+
+// The rule of operations that change no value.
+inline Values PassThrough(Site& site) { return site.inputs; }
+
+}  // namespace thunkrt::hlo
+
+#endif  // THUNKRT_COMPILER_HLO_RULES_H_

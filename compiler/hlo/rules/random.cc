@@ -1,0 +1,172 @@
+// rng-bit-generator, with the bits that XLA:CPU gives. The generators are those
+// of Salmon et al., "Parallel random numbers: as easy as 1, 2, 3" (SC 2011).
+
+#include <algorithm>
+#include <array>
+#include <cstddef>
+#include <cstdint>
+
+#include "compiler/hlo/rules.h"
+
+namespace thunkrt::hlo {
+namespace {
+
+using enum ScalarOp;
+constexpr ElementType kU32 = ElementType::kU32;
+constexpr ElementType kU64 = ElementType::kU64;
+
+using Words = std::array<Value, 2>;  // The low and the high half of a u64.
+
+// The random bits, as u32 or u64, and the state's entries after its key.
+struct Drawn {
+  Value bits;
+  Values counter;
+};
+
+Words Split(Builder& b, Value x) {
+  return {b.Convert(x, kU32),
+          b.Convert(b.Binary(kShiftRightLogical, x, 32), kU32)};
+}
+
+Value Join(Builder& b, Value low, Value high) {
+  return b.Binary(kOr, b.Convert(low, kU64),
+                  b.Binary(kShiftLeft, b.Convert(high, kU64), 32));
+}
+
+Value Advance(Builder& b, Value counter, int64_t count) {
+  return b.Binary(kAdd, counter, b.Constant(Scalar::FromInt(kU64, count)));
+}
+
+// counter, counter + 1, ...
+Value CountFrom(Builder& b, Value counter, int64_t count) {
+  return b.Binary(kAdd, b.Iota({kU64, {count}}, 0), counter);
+}
+
+// Takes an element from each of `lanes` in turn along `axis`, up to `dims`.
+Value Interleave(Builder& b, Values lanes, const Dims& dims, int64_t axis) {
+  const int64_t count = std::ssize(lanes);
+  Dims column = dims;
+  column[axis] = CeilDiv(dims[axis], count);
+  Dims merged = column;
+  merged[axis] *= count;
+  column.insert(column.begin() + axis + 1, 1);
+  for (Value& lane : lanes) lane = b.Reshape(lane, column);
+  return b.SliceInDim(b.Reshape(b.Concatenate(lanes, axis + 1), merged), axis,
+                      0, dims[axis]);
+}
+
+Words Threefry2x32(Builder& b, Words x, Words key) {
+  constexpr int kRounds = 20;
+  constexpr std::array kRotations = {13, 15, 26, 6, 17, 29, 16, 24};
+  constexpr uint32_t kParity = 0x1BD11BDA;
+  const std::array schedule = {
+      key[0], key[1], b.Binary(kXor, b.Binary(kXor, key[0], key[1]), kParity)};
+  const auto inject = [&](int number) {
+    x[0] = b.Binary(kAdd, x[0], schedule[number % 3]);
+    x[1] = b.Binary(kAdd, x[1],
+                    b.Binary(kAdd, schedule[(number + 1) % 3], number));
+  };
+  inject(0);
+  for (int round = 0; round < kRounds; ++round) {
+    const int rotation = kRotations[round % kRotations.size()];
+    x[0] = b.Binary(kAdd, x[0], x[1]);
+    const Value rotated =
+        b.Binary(kOr, b.Binary(kShiftLeft, x[1], rotation),
+                 b.Binary(kShiftRightLogical, x[1], 32 - rotation));
+    x[1] = b.Binary(kXor, x[0], rotated);
+    if (round % 4 == 3) inject(round / 4 + 1);
+  }
+  return x;
+}
+
+Drawn DrawThreefry(Builder& b, ValuesView state, Dims dims, bool wide) {
+  if (dims.empty()) dims = {1};
+  // A counter gives two words. They are neighbours along the first even
+  // dimension, or else along the longest.
+  auto axis =
+      std::ranges::find_if(dims, [](int64_t size) { return size % 2 == 0; });
+  if (axis == dims.end()) axis = std::ranges::max_element(dims);
+  Dims blocks = dims;
+  if (!wide) blocks[axis - dims.begin()] = CeilDiv(*axis, 2);
+  const int64_t count = Product(blocks);
+  const Words x = Threefry2x32(b, Split(b, CountFrom(b, state[1], count)),
+                               Split(b, state[0]));
+  return {wide ? Join(b, x[0], x[1])
+               : Interleave(b, {x[0], x[1]}, dims, axis - dims.begin()),
+          {Advance(b, state[1], count)}};
+}
+
+Values Philox4x32(Builder& b, Values x, Words key) {
+  constexpr int kRounds = 10;
+  constexpr std::array<uint32_t, 2> kMultipliers = {0xD2511F53, 0xCD9E8D57};
+  constexpr std::array<uint32_t, 2> kKeySteps = {0x9E3779B9, 0xBB67AE85};
+  for (int round = 0; round < kRounds; ++round) {
+    const Words p =
+        Split(b, b.Binary(kMultiply, b.Convert(x[0], kU64), kMultipliers[0]));
+    const Words q =
+        Split(b, b.Binary(kMultiply, b.Convert(x[2], kU64), kMultipliers[1]));
+    x = {b.Binary(kXor, b.Binary(kXor, q[1], x[1]), key[0]), q[0],
+         b.Binary(kXor, b.Binary(kXor, p[1], x[3]), key[1]), p[0]};
+    for (size_t i = 0; i < key.size(); ++i)
+      key[i] = b.Binary(kAdd, key[i], kKeySteps[i]);
+  }
+  return x;
+}
+
+Drawn DrawPhilox(Builder& b, ValuesView state, int64_t size, bool wide) {
+  // The counter has 128 bits. In a state of two, the key is its high half.
+  const Value low = state[1];
+  const Value high = state[state.size() == 2 ? 0 : 2];
+  const auto carry = [&](Value new_low) {
+    return b.Binary(kAdd, high, b.Convert(b.Binary(kLess, new_low, low), kU64));
+  };
+  const int64_t count = CeilDiv(size, wide ? 2 : 4);
+  const Value lows = CountFrom(b, low, count);
+  const Words first = Split(b, lows);
+  const Words second = Split(b, carry(lows));
+  Values x = Philox4x32(b, {first[0], first[1], second[0], second[1]},
+                        Split(b, state[0]));
+  if (wide) x = {Join(b, x[0], x[1]), Join(b, x[2], x[3])};
+
+  Drawn drawn{Interleave(b, x, {size}, 0), {Advance(b, low, count)}};
+  if (state.size() > 2) drawn.counter.push_back(carry(drawn.counter[0]));
+  return drawn;
+}
+
+Values BitGenerator(Site& site) {
+  const bool threefry =
+      site.attributes.Choice(
+          "algorithm", {"rng_three_fry", "rng_philox", "rng_default"}) == 0;
+  const Shape& given = site.inputs[0]->shape();
+  if (given != Shape{kU64, {2}} && (threefry || given != Shape{kU64, {3}})) {
+    return site.Fail("the state is u64[2], or u64[3] for Philox, not ",
+                     given.ToString());
+  }
+  const Shape& shape = site.instruction.type.arrays.back().shape;
+  if (!IsInteger(shape.type) && !IsFloat(shape.type)) {
+    return site.Fail("random bits cannot fill ", shape.ToString());
+  }
+  Builder& b = site.builder;
+  Values state;
+  for (int64_t i = 0; i < given.dims[0]; ++i) {
+    state.push_back(b.SliceInDim(site.inputs[0], 0, i, i + 1));
+  }
+  const int width = BitWidth(shape.type);
+  Drawn drawn = threefry
+                    ? DrawThreefry(b, state, shape.dims, width == 64)
+                    : DrawPhilox(b, state, shape.num_elements(), width == 64);
+  drawn.counter.insert(drawn.counter.begin(), state[0]);
+
+  const ElementType raw =
+      ParseElementType(absl::StrCat("u", width)).value_or(kU32);
+  Value bits = b.Convert(b.Reshape(drawn.bits, shape.dims), raw);
+  if (raw != shape.type)
+    bits = b.Add(op::Elementwise{kBitcast, shape.type}, {bits});
+  return {b.Concatenate(drawn.counter, 0), bits};
+}
+
+}  // namespace
+
+Rules RandomRules() { return {{"rng-bit-generator", 1, BitGenerator}}; }
+
+}  // namespace thunkrt::hlo

@@ -1,0 +1,72 @@
+#ifndef THUNKRT_COMPILER_HLO_SCANNER_H_
+#define THUNKRT_COMPILER_HLO_SCANNER_H_
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include "absl/functional/function_ref.h"
+#include "absl/status/status.h"
+#include "base/shape.h"
+#include "compiler/hlo/source.h"
+
+namespace thunkrt::hlo {
+
+// Reads tokens from a stretch of a source, skipping blanks and comments.
+//
+// The first error sticks in the caller's status, with its place. From then on
+// the scanner is at its end, so loops stop and calls return empty values.
+class Scanner {
+ public:
+  // `stretch` lies inside the source's text.
+  Scanner(const Source& source, std::string_view stretch, absl::Status& status)
+      : source_(&source), rest_(stretch), status_(&status) {}
+
+  bool ok() const { return status_->ok(); }
+  void Fail(const absl::Status& status, const char* position);
+  // Fails at the next token, saying that `what` should be there.
+  void FailExpecting(std::string_view what);
+
+  // The unread text, from the next token on.
+  std::string_view Rest();
+  const char* Position() { return Rest().data(); }
+  bool AtEnd() { return Rest().empty(); }
+  char Peek() { return AtEnd() ? '\0' : rest_.front(); }
+  // The unread text, blanks included.
+  std::string_view unread() const { return rest_; }
+  void Skip(size_t count) { rest_.remove_prefix(count); }
+
+  bool Accept(std::string_view symbol);
+  void Expect(std::string_view symbol);
+  // As Accept, but not for the start of a longer word.
+  bool AcceptWord(std::string_view word);
+
+  // A keyword or a name, without any leading %.
+  std::string_view Word();
+  std::string_view PeekWord();
+  int64_t Integer();
+  Dims Integers();       // {1,2,3}
+  std::string String();  // In double quotes, with C's escapes.
+  // Everything up to a comma, a blank or a closing bracket that is outside of
+  // brackets and strings.
+  std::string_view Balanced();
+
+  // Reads `open`, then calls `item` for each entry of a list with commas, then
+  // reads `close`.
+  void List(std::string_view open, std::string_view close,
+            absl::FunctionRef<void()> item);
+  // Reads {key=value ...}, with or without commas. `field` reads each value.
+  void Fields(absl::FunctionRef<void(std::string_view key)> field);
+
+ private:
+  bool SkipComment();
+  std::string_view Quoted();
+
+  const Source* source_;
+  std::string_view rest_;
+  absl::Status* status_;
+};
+
+}  // namespace thunkrt::hlo
+
+#endif  // THUNKRT_COMPILER_HLO_SCANNER_H_

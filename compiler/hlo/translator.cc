@@ -1,0 +1,223 @@
+#include "compiler/hlo/translator.h"
+
+#include <algorithm>
+#include <array>
+#include <cstddef>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
+#include "base/status.h"
+#include "compiler/hlo/rules.h"
+
+namespace thunkrt::hlo {
+namespace {
+
+// Attributes that describe, hint or promise, and change no result on one
+// device. Any other that a rule does not read might, so it is refused.
+bool IsHarmless(std::string_view attribute) {
+  static constexpr auto kNames =
+      std::to_array<std::string_view>({"metadata",
+                                       "backend_config",
+                                       "frontend_attributes",
+                                       "sharding",
+                                       "control-predecessors",
+                                       "statistics",
+                                       "origin",
+                                       "original_value",
+                                       "parameter_replication",
+                                       "result_accuracy",
+                                       "operand_precision",
+                                       "indices_are_sorted",
+                                       "unique_indices",
+                                       "is_stable",
+                                       "is_composite",
+                                       "inferred_dimension",
+                                       "kind",
+                                       "domain",
+                                       "convolution_kind",
+                                       "output_to_operand_aliasing",
+                                       "operand_layout_constraints",
+                                       "api_version",
+                                       "called_computations",
+                                       "schedule",
+                                       "custom_call_has_side_effect",
+                                       "channel_id",
+                                       "use_global_device_ids",
+                                       "constrain_layout",
+                                       "cross_program_prefetch_index"});
+  return std::ranges::find(kNames, attribute) != kNames.end();
+}
+
+std::string ToString(absl::Span<const Shape> shapes) {
+  const std::string text =
+      absl::StrJoin(shapes, ", ", [](std::string* out, const Shape& shape) {
+        out->append(shape.ToString());
+      });
+  return shapes.size() == 1 ? text : absl::StrCat("(", text, ")");
+}
+
+Origin OriginOf(const Instruction& instruction, const Source& source) {
+  const std::string_view operation =
+      instruction.op_name.empty() ? instruction.opcode : instruction.op_name;
+  if (!instruction.source_line.empty()) {
+    return {.source = absl::StrCat(operation, " at ", instruction.source_line)};
+  }
+  std::string_view file = source.name;
+  file.remove_prefix(file.rfind('/') + 1);
+  return {.source =
+              absl::StrCat(operation, " at ", file, ":", instruction.line)};
+}
+
+// Only an instruction's last node gets its name, which so means one value.
+void NameResults(const Instruction& instruction, ValuesView results,
+                 Builder& builder) {
+  if (results.empty()) return;
+  if (instruction.type.is_array()) builder.Name(results[0], instruction.name);
+  if (results[0]->Is<op::Result>()) {
+    builder.Name(results[0]->operands[0], instruction.name);
+  }
+}
+
+}  // namespace
+
+Translator::Translator(const Source& source, const Syntax& syntax,
+                       bool one_device)
+    : source_(source), one_device_(one_device), refusals_(syntax.refusals) {
+  // Found ahead of translation, which a refused type may cut short.
+  for (const Computation& computation : syntax.computations) {
+    for (const Instruction& instruction : computation.instructions) {
+      if (instruction.opcode != "parameter" &&
+          FindRule(instruction.opcode) == nullptr) {
+        refusals_.emplace(absl::StrCat("the operation ", instruction.opcode),
+                          instruction.line);
+      }
+    }
+  }
+}
+
+absl::Status Translator::Finish() const {
+  if (refusals_.empty()) return status_;
+  std::string list;
+  for (const auto& [what, line] : refusals_) {
+    absl::StrAppend(&list, "\n  line ", line, ": ", what);
+  }
+  return Unimplemented(source_.name, ": not supported:", list);
+}
+
+void Translator::Fail(std::string_view name, const absl::Status& status) {
+  if (!ok() || status.ok()) return;
+  status_ =
+      Annotate(status, absl::StrCat(source_.Locate(name.data()), ": ", name));
+}
+
+Values Translator::Inline(const Computation& computation, Builder& builder,
+                          ValuesView arguments) {
+  std::vector<Values> values(computation.instructions.size());
+  size_t taken = 0;
+  for (const size_t position : computation.parameters) {
+    const size_t count = computation.instructions[position].type.arrays.size();
+    const ValuesView own =
+        arguments.subspan(std::min(taken, arguments.size()), count);
+    values[position].assign(own.begin(), own.end());
+    taken += count;
+  }
+  if (taken != arguments.size()) {
+    Fail(computation.name,
+         InvalidArgument("takes ", taken, " arrays, but is given ",
+                         arguments.size()));
+  }
+  const Origin outer = builder.origin();
+  for (size_t i = 0; ok() && i < values.size(); ++i) {
+    const Instruction& instruction = computation.instructions[i];
+    if (instruction.opcode != "parameter") {
+      values[i] = Translate(computation, instruction, values, builder);
+    }
+    Check(instruction, values[i]);
+    if (ok()) NameResults(instruction, values[i], builder);
+  }
+  builder.set_origin(outer);
+  return ok() ? std::move(values[computation.root]) : Values();
+}
+
+Values Translator::Translate(const Computation& computation,
+                             const Instruction& instruction,
+                             const std::vector<Values>& values,
+                             Builder& builder) {
+  builder.set_origin(OriginOf(instruction, source_));
+  Site site(*this, builder, computation, instruction, values);
+  const Rule* rule = FindRule(instruction.opcode);
+  if (rule == nullptr) return site.Zeros();
+
+  Values results = site.Follow(*rule);
+  status_.Update(site.attributes.status());
+  if (site.ok()) {
+    for (const std::string_view name : site.attributes.Unread()) {
+      if (IsHarmless(name)) continue;
+      site.Refuse(
+          absl::StrCat("the attribute ", name, " of ", instruction.opcode));
+    }
+  }
+  if (!site.refusal().empty()) {
+    refusals_.emplace(site.refusal(), instruction.line);
+    results = site.Zeros();
+  }
+  Fail(instruction.name, builder.status());
+  return results;
+}
+
+void Translator::Check(const Instruction& instruction, ValuesView results) {
+  if (!ok() || std::ranges::equal(results, instruction.type.arrays, {},
+                                  &Node::shape, &Array::shape)) {
+    return;
+  }
+  std::vector<Shape> inferred;
+  for (const Value result : results) inferred.push_back(result->shape());
+  Fail(instruction.name,
+       InvalidArgument("is declared as ", ToString(instruction.type.Shapes()),
+                       ", but this ", instruction.opcode, " gives ",
+                       ToString(inferred)));
+}
+
+GraphPtr Translator::BuildGraph(const Computation& computation) {
+  Builder builder;
+  Values arguments;
+  for (const size_t position : computation.parameters) {
+    for (const Array& array : computation.instructions[position].type.arrays) {
+      arguments.push_back(builder.Parameter(array.shape));
+    }
+  }
+  const Values results = Inline(computation, builder, arguments);
+  absl::StatusOr<GraphPtr> graph = builder.Build(results);
+  Fail(computation.name, graph.status());
+  return ok() ? *std::move(graph) : nullptr;
+}
+
+GraphPtr Translator::ToGraph(const Computation& computation) {
+  if (!graphs_.contains(&computation)) {
+    GraphPtr graph = BuildGraph(computation);  // May add to `graphs_`.
+    graphs_[&computation] = std::move(graph);
+  }
+  return graphs_[&computation];
+}
+
+std::optional<Expression> Translator::ToScalarFunction(
+    const Computation& computation) {
+  if (!expressions_.contains(&computation)) {
+    const bool outer = std::exchange(in_expression_, true);
+    const GraphPtr graph = BuildGraph(computation);
+    in_expression_ = outer;
+    std::optional<Expression>& slot = expressions_[&computation];
+    if (graph == nullptr) return std::nullopt;
+    if (auto expression = ToExpression(*graph); expression.ok()) {
+      slot = *std::move(expression);
+    }
+  }
+  return expressions_[&computation];
+}
+
+}  // namespace thunkrt::hlo

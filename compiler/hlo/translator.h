@@ -1,0 +1,60 @@
+#ifndef THUNKRT_COMPILER_HLO_TRANSLATOR_H_
+#define THUNKRT_COMPILER_HLO_TRANSLATOR_H_
+
+#include <optional>
+#include <string_view>
+#include <vector>
+
+#include "absl/container/flat_hash_map.h"
+#include "absl/status/status.h"
+#include "compiler/hlo/source.h"
+#include "compiler/hlo/syntax.h"
+#include "compiler/ir/builder.h"
+
+namespace thunkrt::hlo {
+
+// Turns computations into IR, with tuples flattened and tokens dropped.
+//
+// The first error sticks, and later calls return nothing. What is merely
+// unsupported does not stop it, so that all of that is reported at once.
+class Translator {
+ public:
+  // `one_device` is false for a module of several replicas or partitions.
+  Translator(const Source& source, const Syntax& syntax, bool one_device);
+
+  // Every refusal so far, or else the first error.
+  absl::Status Finish() const;
+  bool ok() const { return status_.ok(); }
+  const Source& source() const { return source_; }
+  bool one_device() const { return one_device_; }
+  // True while a computation is being made into an Expression.
+  bool in_expression() const { return in_expression_; }
+
+  // Adds the computation to `builder`, and returns its results.
+  Values Inline(const Computation& computation, Builder& builder,
+                ValuesView arguments);
+  GraphPtr ToGraph(const Computation& computation);
+  // Nothing unless the computation is elementwise on scalars.
+  std::optional<Expression> ToScalarFunction(const Computation& computation);
+
+ private:
+  GraphPtr BuildGraph(const Computation& computation);
+  Values Translate(const Computation& computation,
+                   const Instruction& instruction,
+                   const std::vector<Values>& values, Builder& builder);
+  void Check(const Instruction& instruction, ValuesView results);
+  void Fail(std::string_view name, const absl::Status& status);
+
+  const Source& source_;
+  const bool one_device_;
+  Refusals refusals_;
+  absl::Status status_;
+  bool in_expression_ = false;
+  absl::flat_hash_map<const Computation*, GraphPtr> graphs_;
+  absl::flat_hash_map<const Computation*, std::optional<Expression>>
+      expressions_;
+};
+
+}  // namespace thunkrt::hlo
+
+#endif  // THUNKRT_COMPILER_HLO_TRANSLATOR_H_
