@@ -1,0 +1,45 @@
+#ifndef THUNKRT_KERNELS_GEMM_BLOCK_PRODUCT_H_
+#define THUNKRT_KERNELS_GEMM_BLOCK_PRODUCT_H_
+
+#include <cstddef>
+#include <cstdint>
+
+#include "kernels/gemm/finish.h"
+#include "kernels/gemm/microkernels.h"
+
+namespace thunkrt::gemm {
+
+// A product that is small enough for its operands to stay in cache.
+struct Block {
+  // The first panel, but with all the block's columns. Prefetching is ours.
+  Panel panel;
+  const int64_t* row_offsets;
+  int64_t rows;
+  // Earlier sums to add, in whole panels, or null. May be the Finish's output.
+  const std::byte* partial;
+  // If not 0, each panel has so many steps, and is fetched into cache
+  // while the one before is multiplied. `next_rhs` follows the last.
+  int64_t prefetch_steps;
+  const std::byte* next_rhs;
+};
+
+// Covers blocks with tiles.
+class BlockProduct {
+ public:
+  BlockProduct() = default;
+  BlockProduct(Method method, ElementType rhs_type);
+
+  const Microkernels& kernels() const { return kernels_; }
+
+  // Writes no column beyond the block's.
+  void Run(const Block& block, const Finish& finish) const;
+
+ private:
+  Microkernels kernels_;
+  FinishKernel finish_ = nullptr;
+  int64_t sum_bytes_ = 0;
+};
+
+}  // namespace thunkrt::gemm
+
+#endif  // THUNKRT_KERNELS_GEMM_BLOCK_PRODUCT_H_

@@ -1,0 +1,238 @@
+// How each type of packed panel is read and multiplied. A format has:
+//   Lhs, Sum            the types of a step of the left operand and of a lane
+//   kStepBytes          the size of a packed step
+//   Begin(...)          called before each segment
+//   Load(step)          a step, widened to two vectors
+//   Accumulate(...)     adds its product with one row's element
+//   Order(first, second)  puts a row's finished sums in column order
+
+#if defined(THUNKRT_KERNELS_GEMM_FORMATS_INL_H_) == defined(HWY_TARGET_TOGGLE)
+#ifdef THUNKRT_KERNELS_GEMM_FORMATS_INL_H_
+#undef THUNKRT_KERNELS_GEMM_FORMATS_INL_H_
+#else
+#define THUNKRT_KERNELS_GEMM_FORMATS_INL_H_
+#endif
+
+#include <hwy/cache_control.h>
+#include <hwy/highway.h>
+
+#include <algorithm>
+#include <cstring>
+
+#include "kernels/gemm/microkernels.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace thunkrt::gemm::HWY_NAMESPACE {
+
+namespace hn = hwy::HWY_NAMESPACE;
+
+template <typename T>
+HWY_INLINE const T* As(const std::byte* data) {
+  return reinterpret_cast<const T*>(data);
+}
+
+// The right operand has the type of the sums.
+template <typename T>
+struct Plain {
+  using Lhs = T;
+  using Sum = T;
+  using D = hn::ScalableTag<T>;
+  using V = hn::Vec<D>;
+  struct Step {
+    V first, second;
+  };
+  static constexpr int kLanes = hn::MaxLanes(D());
+  static constexpr int kStepBytes = 2 * kLanes * sizeof(T);
+
+  HWY_INLINE void Begin(const Panel&, const Segment&) {}
+  HWY_INLINE Step Load(const std::byte* step) const {
+    return {hn::LoadU(D(), As<T>(step)), hn::LoadU(D(), As<T>(step) + kLanes)};
+  }
+  static HWY_INLINE void Accumulate(const std::byte* lhs, const Step& step,
+                                    V& first, V& second) {
+    const V element = hn::Set(D(), *As<T>(lhs));
+    first = hn::MulAdd(element, step.first, first);
+    second = hn::MulAdd(element, step.second, second);
+  }
+  static HWY_INLINE void Order(V&, V&) {}
+};
+
+// The right operand is a narrower T, which is widened to f32.
+template <typename T>
+struct Widened : Plain<float> {
+  static constexpr int kStepBytes = 2 * kLanes * sizeof(T);
+
+  static HWY_INLINE V Widen(const T* elements) {
+    const auto narrow = hn::LoadU(hn::Rebind<T, D>(), elements);
+    if constexpr (hwy::IsInteger<T>()) {
+      return hn::ConvertTo(D(), hn::PromoteTo(hn::RebindToSigned<D>(), narrow));
+    } else {
+      return hn::PromoteTo(D(), narrow);
+    }
+  }
+  HWY_INLINE Step Load(const std::byte* step) const {
+    return {Widen(As<T>(step)), Widen(As<T>(step) + kLanes)};
+  }
+};
+
+// Two 4-bit integers in each T.
+template <typename T>
+struct Nibbles : Plain<float> {
+  static constexpr int kStepBytes = kLanes;
+
+  HWY_INLINE Step Load(const std::byte* step) const {
+    const hn::RebindToSigned<D> di;
+    const auto both =
+        hn::PromoteTo(di, hn::LoadU(hn::Rebind<T, D>(), As<T>(step)));
+    const auto low = hwy::IsSigned<T>()
+                         ? hn::ShiftRight<28>(hn::ShiftLeft<28>(both))
+                         : hn::And(both, hn::Set(di, 15));
+    return {hn::ConvertTo(D(), low),
+            hn::ConvertTo(D(), hn::ShiftRight<4>(both))};
+  }
+};
+
+// A float format whose values have a scale and a zero point for each segment.
+template <class Integers>
+struct Dequantized : Integers {
+  using Floats = Plain<float>;
+  using Step = Floats::Step;
+
+  static HWY_INLINE Step LoadValues(const BlockValues& values, int64_t block,
+                                    int64_t columns) {
+    constexpr int64_t kWidth = 2 * Floats::kLanes;
+    const std::byte* row = values.data + block * values.row_stride;
+    if (values.column_stride == 0) {
+      const Floats::V all = hn::Set(Floats::D(), *As<float>(row));
+      return {all, all};
+    }
+    if (values.column_stride == sizeof(float) && columns >= kWidth) {
+      hwy::Prefetch(row + 2 * Floats::kStepBytes);
+      return Floats().Load(row);
+    }
+    float gathered[kWidth] = {};
+    for (int64_t i = 0; i < std::min(columns, kWidth); ++i) {
+      gathered[i] = *As<float>(row + i * values.column_stride);
+    }
+    return Floats().Load(reinterpret_cast<const std::byte*>(gathered));
+  }
+  HWY_INLINE void Begin(const Panel& panel, const Segment& segment) {
+    scale = LoadValues(panel.scales, segment.block, panel.columns);
+    zero = LoadValues(panel.zero_points, segment.block, panel.columns);
+  }
+  HWY_INLINE Step Load(const std::byte* step) const {
+    const Step raw = Integers::Load(step);
+    return {hn::Mul(hn::Sub(raw.first, zero.first), scale.first),
+            hn::Mul(hn::Sub(raw.second, zero.second), scale.second)};
+  }
+
+  Step scale, zero;
+};
+
+#if HWY_TARGET != HWY_SCALAR
+
+// Sums the even and the odd columns apart, since each widens in one operation.
+struct BFloat16 : Plain<float> {
+  static constexpr int kStepBytes = 2 * kLanes * sizeof(hwy::bfloat16_t);
+
+  HWY_INLINE Step Load(const std::byte* step) const {
+    const hn::Repartition<hwy::bfloat16_t, D> narrow;
+    const auto both = hn::LoadU(narrow, As<hwy::bfloat16_t>(step));
+    return {hn::PromoteEvenTo(D(), both), hn::PromoteOddTo(D(), both)};
+  }
+  static HWY_INLINE void Order(V& first, V& second) {
+    const V even = first;
+    first = hn::InterleaveWholeLower(D(), even, second);
+    second = hn::InterleaveWholeUpper(D(), even, second);
+  }
+};
+
+// Pairs of s16 times pairs of the 8-bit T, which cannot saturate.
+template <typename T>
+struct BytePairs : Plain<int32_t> {
+  using Pairs = hn::Repartition<int16_t, D>;
+  struct Step {
+    hn::Vec<Pairs> first, second;
+  };
+  static constexpr int kStepBytes = 4 * kLanes;
+
+  HWY_INLINE Step Load(const std::byte* step) const {
+    const hn::Rebind<T, Pairs> narrow;
+    return {
+        hn::PromoteTo(Pairs(), hn::LoadU(narrow, As<T>(step))),
+        hn::PromoteTo(Pairs(), hn::LoadU(narrow, As<T>(step) + 2 * kLanes))};
+  }
+  static HWY_INLINE void Accumulate(const std::byte* lhs, const Step& step,
+                                    V& first, V& second) {
+    int32_t bits = 0;
+    std::memcpy(&bits, lhs, sizeof(bits));
+    const auto pair = hn::BitCast(Pairs(), hn::Set(D(), bits));
+    first = hn::Add(first, hn::WidenMulPairwiseAdd(D(), pair, step.first));
+    second = hn::Add(second, hn::WidenMulPairwiseAdd(D(), pair, step.second));
+  }
+};
+
+// Real and imaginary parts alternate, in the sums too.
+template <typename T>
+struct Complex : Plain<T> {
+  using Lhs = T[2];
+  using D = typename Plain<T>::D;
+  using V = typename Plain<T>::V;
+  using Parts = typename Plain<T>::Step;
+  struct Step {
+    Parts value, times_i;
+  };
+
+  static HWY_INLINE V TimesI(V value) {
+    const V swapped = hn::Reverse2(D(), value);
+    return hn::OddEven(swapped, hn::Neg(swapped));
+  }
+  HWY_INLINE Step Load(const std::byte* step) const {
+    const Parts value = Plain<T>::Load(step);
+    return {value, {TimesI(value.first), TimesI(value.second)}};
+  }
+  static HWY_INLINE void Accumulate(const std::byte* lhs, const Step& step,
+                                    V& first, V& second) {
+    Plain<T>::Accumulate(lhs, step.value, first, second);
+    Plain<T>::Accumulate(lhs + sizeof(T), step.times_i, first, second);
+  }
+};
+
+#else  // The same three for vectors of one lane, which cannot be shuffled.
+
+using BFloat16 = Widened<hwy::bfloat16_t>;
+
+template <typename T>
+struct BytePairs : Plain<uint32_t> {
+  using Step = const T*;
+  static constexpr int kStepBytes = 4;
+
+  Step Load(const std::byte* step) const { return As<T>(step); }
+  static void Accumulate(const std::byte* lhs, Step step, V& first, V& second) {
+    const auto* pair = As<int16_t>(lhs);
+    first = hn::Add(first, hn::Set(D(), pair[0] * step[0] + pair[1] * step[1]));
+    second =
+        hn::Add(second, hn::Set(D(), pair[0] * step[2] + pair[1] * step[3]));
+  }
+};
+
+template <typename T>
+struct Complex : Plain<T> {
+  using Lhs = T[2];
+  using V = typename Plain<T>::V;
+  using Step = typename Plain<T>::Step;
+
+  static void Accumulate(const std::byte* lhs, const Step& step, V& first,
+                         V& second) {
+    Plain<T>::Accumulate(lhs, step, first, second);
+    Plain<T>::Accumulate(lhs + sizeof(T), {hn::Neg(step.second), step.first},
+                         first, second);
+  }
+};
+
+#endif
+
+}  // namespace thunkrt::gemm::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif  // THUNKRT_KERNELS_GEMM_FORMATS_INL_H_
