@@ -1,1 +1,3 @@
-thunkrt_library(tensor_io COLD DEPENDS thunkrt_base nlohmann_json::nlohmann_json)
+find_package(libzip CONFIG REQUIRED)
+
+thunkrt_library(tensor_io COLD DEPENDS thunkrt_base nlohmann_json::nlohmann_json libzip::zip)

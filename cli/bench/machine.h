@@ -1,0 +1,47 @@
+#ifndef THUNKRT_CLI_BENCH_MACHINE_H_
+#define THUNKRT_CLI_BENCH_MACHINE_H_
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+
+#include "absl/functional/function_ref.h"
+#include "absl/status/statusor.h"
+
+// What this machine can do, measured.
+
+namespace thunkrt::cli {
+
+struct MachinePeak {
+  double gflops = 0;    // f32 multiply-adds in registers.
+  double gb_per_s = 0;  // Reading from beyond the caches.
+};
+
+// The best of several short tries on `threads` threads.
+absl::StatusOr<MachinePeak> MeasurePeak(int threads);
+
+// A block of memory larger than the caches, so reading it empties them.
+class CacheSweeper {
+ public:
+  static absl::StatusOr<CacheSweeper> Create(int threads);
+
+  void Sweep() const;
+  int64_t size() const { return size_; }
+
+ private:
+  CacheSweeper() = default;
+
+  std::shared_ptr<std::byte> bytes_;
+  int64_t size_ = 0;
+  int threads_ = 1;
+};
+
+// Calls `body` with 0 here and with each other number on a new thread.
+void RunOnThreads(int threads, absl::FunctionRef<void(int)> body);
+
+// The most memory that this process has had resident so far.
+int64_t PeakResidentBytes();
+
+}  // namespace thunkrt::cli
+
+#endif  // THUNKRT_CLI_BENCH_MACHINE_H_

@@ -1,0 +1,254 @@
+#include <algorithm>
+#include <optional>
+#include <vector>
+
+#include "base/status.h"
+#include "cli/bench/profile_report.h"
+#include "cli/bench/statistics.h"
+#include "cli/bench/timing.h"
+#include "cli/commands/commands.h"
+#include "cli/run/request.h"
+#include "cli/terminal.h"
+
+namespace thunkrt::cli {
+namespace {
+
+// By default, of --seconds.
+constexpr double kWarmupShare = 0.2;
+
+struct Workload {
+  Model model;
+  Request request;
+};
+
+// A workload that is prepared for one thread count, and warm.
+struct Subject {
+  const Workload* workload = nullptr;
+  std::vector<Caller> callers;
+  double load_ms = 0;
+  double first_run_ms = 0;
+  int64_t peak_rss_bytes = 0;
+
+  const Executable& executable() const { return callers[0].executable(); }
+};
+
+// `other` is the program that `path` is compared with, if any.
+absl::StatusOr<Workload> OpenWorkload(Options options, const std::string& path,
+                                      const std::string& other) {
+  options.models = {path};
+  if (!other.empty() && IsThunkFile(path) && !IsThunkFile(other)) {
+    options.compile = {};
+  }
+  ASSIGN_OR_RETURN(Model model, OpenModel(options));
+  if (options.inputs.empty() && !options.seed &&
+      model.program.recorded_call() == nullptr) {
+    options.seed = 0;
+  }
+  ASSIGN_OR_RETURN(Request request, MakeRequest(model, options));
+  return Workload{std::move(model), std::move(request)};
+}
+
+absl::StatusOr<Subject> MakeSubject(const Workload& workload,
+                                    const std::shared_ptr<Runtime>& runtime,
+                                    const Options& options) {
+  const auto& [model, request] = workload;
+  Subject subject{&workload};
+  Clock::time_point start = Clock::now();
+  ASSIGN_OR_RETURN(const std::shared_ptr<const Executable> executable,
+                   PrepareEntry(model, request.entry, runtime, options));
+  subject.load_ms = model.open_ms + MillisecondsSince(start);
+  for (int i = 0; i < options.bench.callers; ++i) {
+    ASSIGN_OR_RETURN(Caller caller,
+                     Caller::Create(executable, request.inputs,
+                                    Caller::Donation::kFeedBack));
+    subject.callers.push_back(std::move(caller));
+  }
+  subject.load_ms += subject.callers[0].context_ms();
+
+  const Progress progress("warming up");
+  start = Clock::now();
+  RETURN_IF_ERROR(subject.callers[0].Run());
+  subject.first_run_ms = MillisecondsSince(start);
+  const double warmup = options.bench.warmup_seconds.value_or(
+      kWarmupShare * options.bench.seconds);
+  if (warmup > 0) {
+    RETURN_IF_ERROR(
+        TimeCalls(absl::MakeSpan(subject.callers), {warmup}).status());
+  }
+  subject.peak_rss_bytes = PeakResidentBytes();
+  return subject;
+}
+
+Value Summarize(const Subject& subject, const Timings& timings,
+                const BenchFlags& flags) {
+  const Executable& executable = subject.executable();
+  const Model& model = subject.workload->model;
+  const Distribution calls(timings.call_us);
+  Value summary = Value::Record(
+      {{"file", model.path},
+       {"entry", executable.signature().name},
+       {"threads", executable.num_threads()},
+       {"callers", subject.callers.size()},
+       {"runs", timings.call_us.size()},
+       {"min_us", calls.Quantile(0)},
+       {"median_us", calls.Median()},
+       {"mean_us", calls.Mean()},
+       {"p90_us", calls.Quantile(0.9)},
+       {"p99_us", calls.Quantile(0.99)},
+       {"p999_us", calls.Quantile(0.999)},
+       {"max_us", calls.Quantile(1)},
+       {"calls_per_s", timings.call_us.size() / timings.seconds}});
+  if (flags.period_us) summary.Add("overruns", timings.overruns);
+  summary.Add("compile_ms", model.compile_ms ? *model.compile_ms : Value());
+  summary.Add("load_ms", subject.load_ms);
+  summary.Add("first_run_ms", subject.first_run_ms);
+  summary.Add("temp_bytes", executable.temp_bytes());
+  summary.Add("scratch_bytes", executable.scratch_bytes());
+  summary.Add("peak_rss_bytes", subject.peak_rss_bytes);
+  return summary;
+}
+
+// A summary for each subject: one, or two that are compared.
+absl::StatusOr<Value::List> Measure(std::vector<Subject>& subjects,
+                                    const BenchFlags& flags) {
+  const Progress progress("measuring");
+  Pace pace{flags.seconds, flags.runs, flags.period_us};
+  std::optional<CacheSweeper> sweeper;
+  if (flags.cold) {
+    ASSIGN_OR_RETURN(
+        sweeper, CacheSweeper::Create(subjects[0].executable().num_threads()));
+    pace.sweeper = &*sweeper;
+  }
+  if (subjects.size() == 1) {
+    ASSIGN_OR_RETURN(const Timings timings,
+                     TimeCalls(absl::MakeSpan(subjects[0].callers), pace));
+    return Value::List{Summarize(subjects[0], timings, flags)};
+  }
+  ASSIGN_OR_RETURN(
+      const Comparison comparison,
+      CompareCalls(subjects[0].callers[0], subjects[1].callers[0], pace));
+  Value::List rows = {Summarize(subjects[0], comparison.first, flags),
+                      Summarize(subjects[1], comparison.second, flags)};
+  const Distribution ratios(comparison.ratios);
+  const bool enough =
+      comparison.ratios.size() >= Distribution::kMinSamplesForInterval;
+  rows[0].Add("speedup", ratios.Median());
+  rows[0].Add("speedup_low", enough ? ratios.MedianInterval().low : Value());
+  rows[0].Add("speedup_high", enough ? ratios.MedianInterval().high : Value());
+  return rows;
+}
+
+absl::StatusOr<Profile> ProfileCalls(Caller& caller, const BenchFlags& flags) {
+  const Progress progress("profiling");
+  Profiler profiler(caller.executable());
+  const Clock::time_point start = Clock::now();
+  int64_t runs = 0;
+  do {
+    profiler.StartRun();
+    RETURN_IF_ERROR(caller.Run({.observer = &profiler}));
+    profiler.EndRun();
+  } while (!profiler.IsFull() &&
+           (flags.runs ? ++runs < *flags.runs
+                       : MillisecondsSince(start) < flags.seconds * 1e3));
+  return profiler.Summarize();
+}
+
+// A line for each figure, and a column for each summary.
+std::string ListSummaries(const Value::List& summaries) {
+  Value::List lines;
+  for (const auto& [key, first] : summaries[0].fields()) {
+    if (first.is_null()) continue;
+    Value& line = lines.emplace_back(Value::Record({{"", key}}));
+    for (size_t i = 0; i < summaries.size(); ++i) {
+      const Value& figure = summaries[i][key];
+      line.Add(absl::StrCat(i), key.ends_with("_bytes")
+                                    ? FormatBytes(figure.integer())
+                                    : figure.ToText());
+    }
+  }
+  const std::string table = FormatTable(lines);
+  return table.substr(table.find('\n') + 1);
+}
+
+std::string Verdict(const Value& first, const Value& second) {
+  std::string text =
+      absl::StrCat("\nWith threads=", first["threads"].ToText(), ", ",
+                   first["file"].ToText(), " is ", first["speedup"].ToText(),
+                   " times as fast as ", second["file"].ToText());
+  if (first["speedup_low"].is_null()) return text + ".\n";
+  return absl::StrCat(text, " (95% interval ", first["speedup_low"].ToText(),
+                      " to ", first["speedup_high"].ToText(), ").\n");
+}
+
+// `rounds` has what Measure gave for each thread count.
+void Report(const std::vector<Value::List>& rounds, const Value& profile,
+            const Options& options) {
+  Value::List rows, records;
+  std::string verdicts;
+  for (const Value::List& round : rounds) {
+    rows.insert(rows.end(), round.begin(), round.end());
+    records.push_back(round[0]);
+    if (round.size() == 1) continue;
+    records.back().Add("against", round[1]);
+    verdicts += Verdict(round[0], round[1]);
+  }
+  if (options.json) {
+    Value report = records.back();
+    if (records.size() > 1) report.Add("sweep", records);
+    if (options.bench.profile) report.Add("profile", profile);
+    Print(report.ToJson() + "\n");
+  } else if (options.csv) {
+    Print(FormatCsv(options.bench.profile ? profile["thunks"].list() : rows));
+  } else {
+    Print(ListSummaries(rows) + verdicts);
+    if (options.bench.profile) Print("\n" + ListProfile(profile));
+  }
+}
+
+// Profiles the subject if anything needs that, and writes the pictures.
+absl::StatusOr<Value> ProfileIfAsked(Subject& subject, const Options& options) {
+  if (!options.bench.profile && options.trace.empty() && options.html.empty()) {
+    return Value();
+  }
+  const Executable& executable = subject.executable();
+  ASSIGN_OR_RETURN(const Profile profile,
+                   ProfileCalls(subject.callers[0], options.bench));
+  ASSIGN_OR_RETURN(const MachinePeak peak,
+                   MeasurePeak(executable.num_threads()));
+  return DescribeProfile(executable, profile, peak);
+}
+
+}  // namespace
+
+Outcome Bench(const Options& options) {
+  const std::string& path = options.models[0];
+  const std::string& against = options.bench.against;
+  std::vector<Workload> workloads;
+  ASSIGN_OR_RETURN(Workload first, OpenWorkload(options, path, against));
+  workloads.push_back(std::move(first));
+  if (!against.empty()) {
+    ASSIGN_OR_RETURN(Workload second, OpenWorkload(options, against, path));
+    workloads.push_back(std::move(second));
+  }
+  std::vector<int> thread_counts = options.threads;
+  if (thread_counts.empty()) thread_counts = {workloads[0].request.threads};
+
+  std::vector<Value::List> rounds;
+  std::vector<Subject> subjects;
+  for (const int threads : thread_counts) {
+    subjects.clear();
+    ASSIGN_OR_RETURN(const std::shared_ptr<Runtime> runtime,
+                     Runtime::Create({threads, workloads[0].model.limits}));
+    for (const Workload& workload : workloads) {
+      ASSIGN_OR_RETURN(Subject subject,
+                       MakeSubject(workload, runtime, options));
+      subjects.push_back(std::move(subject));
+    }
+    ASSIGN_OR_RETURN(rounds.emplace_back(), Measure(subjects, options.bench));
+  }
+  ASSIGN_OR_RETURN(const Value profile, ProfileIfAsked(subjects[0], options));
+  Report(rounds, profile, options);
+  return kDone;
+}
+
+}  // namespace thunkrt::cli

@@ -1,0 +1,23 @@
+#include "base/status.h"
+#include "cli/command_line.h"
+#include "cli/process.h"
+
+namespace thunkrt::cli {
+namespace {
+
+absl::StatusOr<ExitStatus> Run(int argc, const char* const* argv) {
+  ASSIGN_OR_RETURN(const Invocation invocation, ParseCommandLine(argc, argv));
+  if (invocation.command == nullptr) return kDone;
+  if (invocation.options.timeout_seconds) {
+    ExitAfter(*invocation.options.timeout_seconds);
+  }
+  return invocation.command(invocation.options);
+}
+
+}  // namespace
+}  // namespace thunkrt::cli
+
+int main(int argc, char** argv) {
+  thunkrt::cli::ExitInsteadOfDying();
+  return thunkrt::cli::Conclude(thunkrt::cli::Run(argc, argv));
+}

@@ -1,0 +1,265 @@
+#include "cli/report/describe.h"
+
+#include <vector>
+
+#include "absl/strings/str_cat.h"
+#include "cli/run/outline.h"
+
+namespace thunkrt::cli {
+namespace {
+
+// A long list shows this many elements at each end, as NumPy does.
+constexpr int64_t kEdgeItems = 3;
+constexpr int64_t kMaxElementsShownWhole = 64;
+constexpr size_t kMaxTensorText = 1000;
+
+// "arg0", "out1", "const2" or "temp0", for each allocation.
+std::vector<std::string> NameAllocations(const EntryDef& entry) {
+  std::vector<std::string> names;
+  int temporaries = 0;
+  for (const Allocation& allocation : entry.allocations) {
+    const int index = allocation.index;
+    switch (allocation.kind) {
+      case Allocation::Kind::kParameter:
+        names.push_back(
+            absl::StrCat("arg", entry.signature.parameters[index].number));
+        break;
+      case Allocation::Kind::kResult:
+        names.push_back(
+            absl::StrCat("out", entry.signature.results[index].number));
+        break;
+      case Allocation::Kind::kConstant:
+        names.push_back(absl::StrCat("const", index));
+        break;
+      case Allocation::Kind::kTemporary:
+        names.push_back(absl::StrCat("temp", temporaries++));
+        break;
+    }
+  }
+  return names;
+}
+
+Value DescribeAllocations(const EntryDef& entry,
+                          const std::vector<std::string>& names) {
+  constexpr const char* kKinds[] = {"parameter", "result", "constant",
+                                    "temporary"};
+  Value::List described;
+  for (const Allocation& allocation : entry.allocations) {
+    described.push_back(
+        Value::Record({{"name", names[described.size()]},
+                       {"kind", kKinds[static_cast<int>(allocation.kind)]},
+                       {"bytes", allocation.size}}));
+  }
+  return described;
+}
+
+Value DescribePorts(const std::vector<Port>& ports) {
+  Value::List described;
+  for (const Port& port : ports) {
+    described.push_back(
+        Value::Record({{"number", port.number},
+                       {"name", port.name},
+                       {"shape", port.shape.ToString()},
+                       {"host_layout", port.host_layout.ToString()},
+                       {"device_layout", port.device_layout.ToString()}}));
+  }
+  return described;
+}
+
+Value DescribeAliases(const Signature& signature) {
+  Value::List described;
+  for (const Alias& alias : signature.aliases) {
+    described.push_back(Value::Record(
+        {{"result", signature.results[alias.result].number},
+         {"parameter", signature.parameters[alias.parameter].number}}));
+  }
+  return described;
+}
+
+Value DescribeOperands(const std::vector<Operand>& operands,
+                       const std::vector<std::string>& buffers) {
+  Value::List described;
+  for (const Operand& operand : operands) {
+    const Value::List strides(operand.strides.begin(), operand.strides.end());
+    const Slice slice = operand.slice();
+    described.push_back(
+        Value::Record({{"shape", operand.shape.ToString()},
+                       {"buffer", buffers[operand.allocation]},
+                       {"offset", operand.offset},
+                       {"strides", operand.IsDense() ? Value() : strides},
+                       {"dynamic", !operand.dynamic_offsets.empty()},
+                       {"extent", Value::List{slice.offset, slice.end()}}}));
+  }
+  return described;
+}
+
+// What a thunk computes beyond its kind: an expression, a target or a count.
+std::string ExpressionOf(const ThunkSpec& spec) {
+  return std::visit(
+      [](const auto& s) -> std::string {
+        const auto text = [](const Expression& expression) {
+          return expression.empty() ? "" : expression.ToString();
+        };
+        if constexpr (requires { s.expression; }) {
+          return absl::StrCat("over ", DimsToString(s.dims), ", row rank ",
+                              s.row_rank, "\n", text(s.expression));
+        } else if constexpr (requires { s.epilogue; }) {
+          return text(s.epilogue);
+        } else if constexpr (requires { s.scores; }) {
+          return text(s.scores);
+        } else if constexpr (requires { s.combiner; }) {
+          return text(s.combiner);
+        } else if constexpr (requires { s.comparator; }) {
+          return text(s.comparator);
+        } else if constexpr (requires { s.select; }) {
+          return absl::StrCat(text(s.select), "\n", text(s.scatter));
+        } else if constexpr (requires { ScalarOpName(s.op); }) {
+          return std::string(ScalarOpName(s.op));
+        } else if constexpr (requires { s.target; }) {
+          return s.target;
+        } else if constexpr (requires { s.trip_count; }) {
+          return s.trip_count ? absl::StrCat(*s.trip_count, " trips") : "";
+        } else {
+          return "";
+        }
+      },
+      spec);
+}
+
+Value DescribeDef(int32_t id, const OutlineItem& item,
+                  const std::vector<std::string>& buffers) {
+  const ThunkInfo& info = item.def->info;
+  Value::List values;
+  for (const NamedValue& value : info.values) values.emplace_back(value.name);
+  const bool nested = item.parent >= 0;
+  return Value::Record({{"id", id},
+                        {"kind", item.def->kind()},
+                        {"name", info.name},
+                        {"source", info.source},
+                        {"parent", nested ? item.parent : Value()},
+                        {"sequence", nested ? item.sequence : Value()},
+                        {"inputs", DescribeOperands(info.inputs, buffers)},
+                        {"outputs", DescribeOperands(info.outputs, buffers)},
+                        {"values", std::move(values)},
+                        {"expression", ExpressionOf(item.def->spec)}});
+}
+
+// Adds what preparing has decided to each thunk's record.
+void AddPlan(const Executable& executable, const SequencePlan& plan,
+             Value::List& thunks) {
+  const ThunkSequence& sequence = *plan.thunks;
+  for (int32_t i = 0; i < sequence.size(); ++i) {
+    const Thunk& thunk = *sequence[i];
+    Value::List after;
+    for (const int32_t earlier : plan.graph.predecessors[i]) {
+      after.emplace_back(sequence[earlier]->id());
+    }
+    Value& record = thunks[thunk.id()];
+    record.Add("implementation", thunk.implementation());
+    record.Add("threads", executable.num_threads(thunk));
+    record.Add("flops", thunk.cost().flops);
+    record.Add("bytes", thunk.cost().bytes);
+    record.Add("after", std::move(after));
+  }
+}
+
+Value DescribeStages(const SequencePlan& plan) {
+  Value::List stages;
+  for (const Stage& stage : plan.schedule) {
+    if (stage.begin == stage.end) continue;
+    stages.push_back(
+        Value::Record({{"first", (*plan.thunks)[stage.begin]->id()},
+                       {"last", (*plan.thunks)[stage.end - 1]->id()},
+                       {"tasks", stage.tasks.size()},
+                       {"threads", stage.num_threads}}));
+  }
+  return stages;
+}
+
+void AppendElements(const Tensor& tensor, int dimension, int64_t first,
+                    std::string& text) {
+  const Shape& shape = tensor.shape();
+  if (dimension == shape.rank()) {
+    text += tensor.Get(first).ToString();
+    return;
+  }
+  const int64_t size = shape.dims[dimension];
+  const bool whole = shape.num_elements() <= kMaxElementsShownWhole;
+  text += '[';
+  for (int64_t i = 0; i < size; ++i) {
+    if (i > 0) text += ", ";
+    if (text.size() > kMaxTensorText) {
+      text += "...";
+      break;
+    }
+    if (!whole && i == kEdgeItems && size > 2 * kEdgeItems) {
+      text += "..., ";
+      i = size - kEdgeItems;
+    }
+    AppendElements(tensor, dimension + 1, first * size + i, text);
+  }
+  text += ']';
+}
+
+}  // namespace
+
+Value DescribeProgram(const Model& model) {
+  const ProgramDef& program = model.program.def();
+  int64_t constant_bytes = 0;
+  for (const Tensor& constant : program.constants) {
+    constant_bytes += constant.shape().num_bytes();
+  }
+  const RecordedCall* recorded = model.program.recorded_call();
+  return Value::Record(
+      {{"file", model.path},
+       {"constants", program.constants.size()},
+       {"constant_bytes", constant_bytes},
+       {"timing_only", program.timing_only},
+       {"recorded_entry", recorded ? recorded->entry : Value()},
+       {"metadata",
+        Value::Record({program.metadata.begin(), program.metadata.end()})}});
+}
+
+Value DescribeEntry(const EntryDef& entry, const Executable* executable) {
+  const Signature& signature = entry.signature;
+  const std::vector<std::string> buffers = NameAllocations(entry);
+  Value::List thunks;
+  for (const OutlineItem& item : MakeOutline(entry.thunks)) {
+    thunks.push_back(DescribeDef(thunks.size(), item, buffers));
+  }
+  const bool flushes = signature.denormals == Denormals::kFlush;
+  Value record =
+      Value::Record({{"name", signature.name},
+                     {"denormals", flushes ? "flush" : "keep"},
+                     {"parameters", DescribePorts(signature.parameters)},
+                     {"results", DescribePorts(signature.results)},
+                     {"aliases", DescribeAliases(signature)},
+                     {"buffers", DescribeAllocations(entry, buffers)}});
+  if (executable != nullptr) {
+    for (const SequencePlan& plan : executable->plans()) {
+      AddPlan(*executable, plan, thunks);
+    }
+    record.Add("threads", executable->num_threads());
+    record.Add("temp_bytes", executable->temp_bytes());
+    record.Add("scratch_bytes", executable->scratch_bytes());
+    record.Add("stages", DescribeStages(executable->plan()));
+  }
+  record.Add("thunks", std::move(thunks));
+  return record;
+}
+
+std::string DescribeThunk(const Thunk& thunk) {
+  const ThunkInfo& info = thunk.info();
+  return absl::StrCat(
+      "#", thunk.id(), " ", thunk.kind(), " '", info.name, "'",
+      info.source.empty() ? "" : absl::StrCat(" (", info.source, ")"));
+}
+
+std::string DescribeTensor(const Tensor& tensor) {
+  std::string text = tensor.shape().ToString() + " ";
+  if (tensor.shape().num_elements() == 0) return text + "[]";
+  AppendElements(tensor, 0, 0, text);
+  return text;
+}
+
+}  // namespace thunkrt::cli

@@ -1,0 +1,29 @@
+#ifndef THUNKRT_CLI_REPORT_DESCRIBE_H_
+#define THUNKRT_CLI_REPORT_DESCRIBE_H_
+
+#include <string>
+
+#include "cli/report/value.h"
+#include "cli/run/model.h"
+#include "runtime/executable.h"
+#include "thunks/thunk_def.h"
+
+// Programs as the records that `inspect --json` prints: see docs/cli.md.
+
+namespace thunkrt::cli {
+
+// All but the entry points.
+Value DescribeProgram(const Model& model);
+
+// `executable` is the prepared entry point, or null if it cannot be prepared.
+Value DescribeEntry(const EntryDef& entry, const Executable* executable);
+
+// "#3 fusion 'add.7' (jit(f)/add at model.py:12)"
+std::string DescribeThunk(const Thunk& thunk);
+
+// "f32[2,3] [[1, 2, 3], [4, 5, 6]]", with the middle of long lists left out.
+std::string DescribeTensor(const Tensor& tensor);
+
+}  // namespace thunkrt::cli
+
+#endif  // THUNKRT_CLI_REPORT_DESCRIBE_H_

@@ -1,0 +1,54 @@
+#ifndef THUNKRT_CLI_RUN_CALLER_H_
+#define THUNKRT_CLI_RUN_CALLER_H_
+
+#include <memory>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "base/tensor.h"
+#include "runtime/context.h"
+#include "runtime/executable.h"
+
+namespace thunkrt::cli {
+
+// A context with buffers of its own, to call again and again.
+class Caller {
+ public:
+  enum class Donation : uint8_t {
+    kNone,      // Every call sees the same inputs.
+    kFeedBack,  // An aliased result is its parameter's next input.
+  };
+
+  // `inputs` are in their host layouts, and are never written.
+  static absl::StatusOr<Caller> Create(
+      std::shared_ptr<const Executable> executable, std::vector<Tensor> inputs,
+      Donation donation = Donation::kNone);
+
+  absl::Status Run(const RunOptions& options = {}) {
+    return context_->Run(parameter_buffers_, result_buffers_, options);
+  }
+
+  const Executable& executable() const { return context_->executable(); }
+  // In their host layouts. The next call overwrites them.
+  const std::vector<Tensor>& results() const { return results_; }
+  // How long the context took to make.
+  double context_ms() const { return context_ms_; }
+
+ private:
+  Caller() = default;
+
+  std::unique_ptr<Context> context_;
+  std::vector<Tensor> inputs_;
+  std::vector<Tensor> results_;
+  std::vector<const void*> parameter_buffers_;
+  std::vector<void*> result_buffers_;
+  double context_ms_ = 0;
+};
+
+// The logical values of results that are in their host layouts, called outN.
+absl::StatusOr<std::vector<NamedTensor>> NameResults(
+    const Signature& signature, absl::Span<const Tensor> results);
+
+}  // namespace thunkrt::cli
+
+#endif  // THUNKRT_CLI_RUN_CALLER_H_

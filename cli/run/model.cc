@@ -1,0 +1,71 @@
+#include "cli/run/model.h"
+
+#include <filesystem>
+#include <system_error>
+#include <utility>
+
+#include "base/file.h"
+#include "base/status.h"
+#include "cli/flag_values.h"
+#include "cli/terminal.h"
+#include "compiler/compile.h"
+#include "serialization/writer.h"
+
+namespace thunkrt::cli {
+
+bool IsThunkFile(const std::string& path) {
+  if (path.ends_with(".thunk")) return true;
+  // Looking into a pipe would use up what it holds.
+  std::error_code ignored;
+  if (!std::filesystem::is_regular_file(path, ignored)) return false;
+  const absl::StatusOr<FileBytes> bytes = MapFile(path);
+  return bytes.ok() && bytes->view().starts_with("\x89THUNK");
+}
+
+absl::StatusOr<ProgramDef> CompileModels(const Options& options) {
+  const Progress progress("compiling");
+  std::map<std::string, std::string> metadata;
+  for (const std::string& text : options.compile.metadata) {
+    ASSIGN_OR_RETURN(const auto note,
+                     SplitAssignment("--metadata", "KEY=VALUE", text));
+    metadata[note.first] = note.second;
+  }
+  ASSIGN_OR_RETURN(const CompileOptions parsed, ParseCompileOptions(options));
+  ASSIGN_OR_RETURN(ProgramDef program, CompileFiles(options.models, parsed));
+  for (const auto& [key, value] : metadata) program.metadata[key] = value;
+  return program;
+}
+
+absl::StatusOr<Model> OpenModel(const Options& options) {
+  const std::string& path = options.models.front();
+  LoadOptions load{.check_weights = !options.no_check_weights};
+  ASSIGN_OR_RETURN(load.limits, ParseLimits(options));
+  Clock::time_point start = Clock::now();
+  if (IsThunkFile(path)) {
+    if (options.compile != CompileFlags()) {
+      return InvalidArgument(path, " is compiled already, so flags such as ",
+                             "--weights and -O0 cannot apply to it");
+    }
+    const Progress progress("loading");
+    ASSIGN_OR_RETURN(Program program, Program::Load(path, load));
+    return Model{path, std::move(program), load.limits, std::nullopt,
+                 MillisecondsSince(start)};
+  }
+  ASSIGN_OR_RETURN(const ProgramDef compiled, CompileModels(options));
+  ASSIGN_OR_RETURN(const std::string bytes, SerializeProgram(compiled));
+  const double compile_ms = MillisecondsSince(start);
+  start = Clock::now();
+  ASSIGN_OR_RETURN(Program program, Program::FromBytes(bytes, load));
+  return Model{path, std::move(program), load.limits, compile_ms,
+               MillisecondsSince(start)};
+}
+
+absl::StatusOr<std::shared_ptr<const Executable>> PrepareEntry(
+    const Model& model, int entry, std::shared_ptr<Runtime> runtime,
+    const Options& options) {
+  const Progress progress("preparing");
+  return model.program.Prepare(std::move(runtime), entry,
+                               {.sequential = options.sequential});
+}
+
+}  // namespace thunkrt::cli

@@ -1,0 +1,51 @@
+#ifndef THUNKRT_CLI_RUN_MODEL_H_
+#define THUNKRT_CLI_RUN_MODEL_H_
+
+#include <chrono>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "absl/status/statusor.h"
+#include "cli/options.h"
+#include "runtime/executable.h"
+#include "serialization/program.h"
+
+namespace thunkrt::cli {
+
+using Clock = std::chrono::steady_clock;
+
+inline double Microseconds(Clock::duration duration) {
+  return std::chrono::duration<double, std::micro>(duration).count();
+}
+inline double MillisecondsSince(Clock::time_point start) {
+  return Microseconds(Clock::now() - start) / 1e3;
+}
+
+// A program, from a .thunk file or compiled on the way.
+struct Model {
+  std::string path;
+  Program program;
+  Limits limits;
+  std::optional<double> compile_ms;
+  double open_ms = 0;
+};
+
+inline constexpr char kTimingOnlyNote[] =
+    "some constants are made up, so this program is fit for timing only";
+
+// False for what has to be compiled.
+bool IsThunkFile(const std::string& path);
+
+absl::StatusOr<ProgramDef> CompileModels(const Options& options);
+
+// Opens options.models[0].
+absl::StatusOr<Model> OpenModel(const Options& options);
+
+absl::StatusOr<std::shared_ptr<const Executable>> PrepareEntry(
+    const Model& model, int entry, std::shared_ptr<Runtime> runtime,
+    const Options& options);
+
+}  // namespace thunkrt::cli
+
+#endif  // THUNKRT_CLI_RUN_MODEL_H_

@@ -1,0 +1,28 @@
+#ifndef THUNKRT_CLI_RUN_SEEDED_INPUTS_H_
+#define THUNKRT_CLI_RUN_SEEDED_INPUTS_H_
+
+#include <cstdint>
+
+#include "absl/status/statusor.h"
+#include "base/tensor.h"
+#include "serialization/program_def.h"
+
+namespace thunkrt::cli {
+
+// Makes up inputs that keep a model on its usual path: floats are finite and
+// moderate, integers are valid indices, and masks are true.
+class SeededInputs {
+ public:
+  SeededInputs(const EntryDef& entry, uint64_t seed);
+
+  // Depends only on the seed, the port and the entry point's gathers.
+  absl::StatusOr<Tensor> Make(const Port& port) const;
+
+ private:
+  uint64_t seed_;
+  int64_t index_bound_;
+};
+
+}  // namespace thunkrt::cli
+
+#endif  // THUNKRT_CLI_RUN_SEEDED_INPUTS_H_
