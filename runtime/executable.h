@@ -70,6 +70,10 @@ class Executable {
     return thunk_threads_[thunk.id()];
   }
 
+  // Where a temporary allocation starts in the arena.
+  int64_t arena_offset(int32_t allocation) const {
+    return arena_offsets_[allocation];
+  }
   // A lane is one thread's place in a context: lane 0 is the caller's. Offsets
   // are from the start of the arena.
   struct Lane {
@@ -81,12 +85,12 @@ class Executable {
  private:
   Executable() = default;
 
-  absl::Status ValidateAllocations() const;
+  absl::Status PlaceAllocations();
   absl::Status NumberThunks(const ThunkSequence& sequence, int depth);
   void PlanSequence(int32_t index, const ThunkSequence& sequence,
                     int num_threads, bool may_overlap);
   absl::Status PrepareThunks();
-  absl::Status LayOutArena();
+  absl::Status PlaceScratch();
 
   std::shared_ptr<const Runtime> runtime_;
   std::shared_ptr<ConstantStore> constants_;
@@ -97,6 +101,7 @@ class Executable {
   int64_t temp_bytes_ = 0;
   int64_t scratch_bytes_ = 0;
   std::vector<SequencePlan> plans_;
+  std::vector<int64_t> arena_offsets_;
   std::vector<Lane> lanes_;
   // By thunk id.
   std::vector<const Thunk*> thunks_by_id_;

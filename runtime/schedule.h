@@ -35,8 +35,11 @@ using Schedule = std::vector<Stage>;
 Schedule InlineSchedule(absl::Span<const ThunkCost> costs, int num_threads);
 
 // Overlaps thunks wherever that is estimated to beat splitting each in turn.
+// If `capped`, the pool has more than `num_threads`, so tasks get extra edges
+// that keep the rest idle.
 Schedule BuildSchedule(const DependencyGraph& graph,
-                       absl::Span<const ThunkCost> costs, int num_threads);
+                       absl::Span<const ThunkCost> costs, int num_threads,
+                       bool capped = false);
 
 }  // namespace thunkrt
 

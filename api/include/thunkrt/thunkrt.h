@@ -1,0 +1,321 @@
+// thunkrt's C interface: load a .thunk file and run it on your own buffers.
+//
+//   runtime     threads, limits and custom calls
+//   program     a verified file, with one or more entry points
+//   executable  one entry point, prepared for this CPU
+//   context     the memory for one call at a time
+//
+// A function that can fail returns an error, or NULL on success. No function
+// throws or aborts. Each handle keeps alive what it was made from, so handles
+// may be destroyed in any order, though not while a call is using them.
+// Destroying NULL does nothing. Everything but a context may be used from any
+// number of threads at once.
+//
+// Options start with their own size, so that later versions can append fields.
+// Zero is the default for every other field, and NULL for all of them:
+//
+//   thunkrt_runtime_options options = {sizeof options};
+//   options.num_threads = 4;
+
+#ifndef THUNKRT_THUNKRT_H_
+#define THUNKRT_THUNKRT_H_
+
+#include <stddef.h>
+#include <stdint.h>
+
+#define THUNKRT_API __attribute__((visibility("default")))
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+// The library's version, such as "0.1.0".
+THUNKRT_API const char* thunkrt_version(void);
+
+// ---- Errors ----
+
+typedef int32_t thunkrt_code;
+enum {
+  THUNKRT_OK = 0,
+  THUNKRT_INVALID_ARGUMENT = 1,    // Bad usage, a bad program or a bad buffer.
+  THUNKRT_NOT_FOUND = 2,           // A missing file, entry or custom call.
+  THUNKRT_DATA_LOSS = 3,           // A damaged file.
+  THUNKRT_UNSUPPORTED = 4,         // Valid, but not for this version.
+  THUNKRT_RESOURCE_EXHAUSTED = 5,  // Over a limit, or out of memory or disk.
+  THUNKRT_CANCELLED = 6,
+  THUNKRT_DEADLINE_EXCEEDED = 7,
+  THUNKRT_ABORTED = 8,  // A thunk or a custom call failed.
+  THUNKRT_INTERNAL = 9
+};
+
+typedef struct thunkrt_error thunkrt_error;
+
+// For a custom call to return. Copies `message`, and is never NULL.
+THUNKRT_API thunkrt_error* thunkrt_error_create(thunkrt_code code,
+                                                const char* message);
+// THUNKRT_OK and "" for NULL. The message lasts as long as the error.
+THUNKRT_API thunkrt_code thunkrt_error_code(const thunkrt_error* error);
+THUNKRT_API const char* thunkrt_error_message(const thunkrt_error* error);
+THUNKRT_API void thunkrt_error_destroy(thunkrt_error* error);
+
+// ---- Element types ----
+
+// A pred is a byte, true unless 0. An s4 or u4 fills a byte.
+typedef int32_t thunkrt_type;
+enum {
+  THUNKRT_UNTYPED = -1,  // For a buffer whose type is not to be checked.
+  THUNKRT_PRED = 0,
+  THUNKRT_S4 = 1,
+  THUNKRT_S8 = 2,
+  THUNKRT_S16 = 3,
+  THUNKRT_S32 = 4,
+  THUNKRT_S64 = 5,
+  THUNKRT_U4 = 6,
+  THUNKRT_U8 = 7,
+  THUNKRT_U16 = 8,
+  THUNKRT_U32 = 9,
+  THUNKRT_U64 = 10,
+  THUNKRT_F8E4M3FN = 11,
+  THUNKRT_F8E5M2 = 12,
+  THUNKRT_F16 = 13,
+  THUNKRT_BF16 = 14,
+  THUNKRT_F32 = 15,
+  THUNKRT_F64 = 16,
+  THUNKRT_C64 = 17,
+  THUNKRT_C128 = 18
+};
+
+// "f32" and 4, for instance; "unknown" and 0 for what is not a type.
+THUNKRT_API const char* thunkrt_type_name(thunkrt_type type);
+THUNKRT_API size_t thunkrt_type_size(thunkrt_type type);
+
+// ---- Runtime ----
+
+typedef struct thunkrt_runtime thunkrt_runtime;
+
+typedef struct thunkrt_runtime_options {
+  size_t struct_size;
+  // The budget that all of its executables share, counting a caller: at most
+  // num_threads - 1 workers run. By default, one thread for each core.
+  int64_t num_threads;
+  // A program that asks for more is refused.
+  int64_t max_nesting;
+  int64_t max_thunks;
+  int64_t max_file_bytes;
+  int64_t max_context_bytes;
+} thunkrt_runtime_options;
+
+THUNKRT_API thunkrt_error* thunkrt_runtime_create(
+    const thunkrt_runtime_options* options, thunkrt_runtime** runtime);
+THUNKRT_API void thunkrt_runtime_destroy(thunkrt_runtime* runtime);
+
+// ---- Custom calls ----
+
+// A dense row-major array.
+typedef struct thunkrt_array {
+  void* data;
+  size_t size;  // In bytes.
+  const int64_t* dims;
+  int32_t rank;
+  thunkrt_type type;
+} thunkrt_array;
+
+// One call's operands, valid until it returns. Inputs must not be written. An
+// index out of range gives an empty, untyped array.
+typedef struct thunkrt_call thunkrt_call;
+THUNKRT_API size_t thunkrt_call_num_inputs(const thunkrt_call* call);
+THUNKRT_API size_t thunkrt_call_num_outputs(const thunkrt_call* call);
+THUNKRT_API thunkrt_array thunkrt_call_input(const thunkrt_call* call,
+                                             size_t index);
+THUNKRT_API thunkrt_array thunkrt_call_output(const thunkrt_call* call,
+                                              size_t index);
+// The model's configuration for this call: `*size` bytes, not terminated.
+THUNKRT_API const char* thunkrt_call_config(const thunkrt_call* call,
+                                            size_t* size);
+
+// May be called on any thread, and on several at once. The run takes over an
+// error that it returns, and fails with THUNKRT_ABORTED.
+typedef thunkrt_error* (*thunkrt_custom_call)(void* user_data,
+                                              const thunkrt_call* call);
+
+// Register a target once, before preparing an entry that calls it. `release`,
+// unless NULL, is given `user_data` when it is no longer needed, which is at
+// once if this fails.
+THUNKRT_API thunkrt_error* thunkrt_runtime_register_custom_call(
+    thunkrt_runtime* runtime, const char* target, thunkrt_custom_call function,
+    void* user_data, void (*release)(void* user_data));
+
+// ---- Programs ----
+
+typedef struct thunkrt_program thunkrt_program;
+
+typedef struct thunkrt_load_options {
+  size_t struct_size;
+  // A file is mapped, and must not be overwritten in place while it is in use.
+  // Set this to read it into memory instead.
+  int32_t copy_file;
+  // Bytes in memory are copied. Set this to use them where they are, if that is
+  // aligned to 64 bytes. They must then outlast all that is made from them.
+  int32_t borrow_memory;
+  // Loads faster, but damaged weights go unnoticed.
+  int32_t skip_weight_check;
+  int32_t reserved;  // Must be 0.
+} thunkrt_load_options;
+
+// A NULL `runtime` means one that the process shares, with default options.
+THUNKRT_API thunkrt_error* thunkrt_program_load(
+    thunkrt_runtime* runtime, const char* path,
+    const thunkrt_load_options* options, thunkrt_program** program);
+THUNKRT_API thunkrt_error* thunkrt_program_from_memory(
+    thunkrt_runtime* runtime, const void* data, size_t size,
+    const thunkrt_load_options* options, thunkrt_program** program);
+THUNKRT_API void thunkrt_program_destroy(thunkrt_program* program);
+
+// A parameter or a result. Only the library makes these; fields may be added.
+typedef struct thunkrt_port {
+  const char* name;
+  size_t size;  // In bytes.
+  const int64_t* dims;
+  // Dimension numbers from minor to major: {1, 0} is row-major. Your buffer is
+  // in the host layout; the device layout is what the thunks work in.
+  const int64_t* host_layout;
+  const int64_t* device_layout;
+  int32_t rank;
+  thunkrt_type type;
+  int32_t number;  // Its position in the source model.
+  // The index of the result that can take over this parameter's buffer, or of
+  // the parameter whose buffer this result can take over. Otherwise -1.
+  int32_t alias;
+} thunkrt_port;
+
+// An entry point. Only the library makes these; fields may be added. It and its
+// ports last as long as the program, or anything made from the program.
+typedef struct thunkrt_entry {
+  const char* name;
+  const thunkrt_port* const* parameters;
+  size_t num_parameters;
+  const thunkrt_port* const* results;
+  size_t num_results;
+} thunkrt_entry;
+
+THUNKRT_API size_t thunkrt_program_num_entries(const thunkrt_program* program);
+// NULL if there is no such entry.
+THUNKRT_API const thunkrt_entry* thunkrt_program_entry(
+    const thunkrt_program* program, size_t index);
+// What a tool stored under `key`, or NULL. It lasts as entries do.
+THUNKRT_API const char* thunkrt_program_metadata(const thunkrt_program* program,
+                                                 const char* key);
+
+// Paths match by component, so "a.b", "a/b" and "['a']['b']" are one name.
+// "argN" and "outN" name the ports with number N.
+THUNKRT_API thunkrt_error* thunkrt_entry_find_parameter(
+    const thunkrt_entry* entry, const char* name, size_t* index);
+THUNKRT_API thunkrt_error* thunkrt_entry_find_result(const thunkrt_entry* entry,
+                                                     const char* name,
+                                                     size_t* index);
+
+// The sizes that a parameter must at least have.
+typedef struct thunkrt_extent {
+  const char* parameter;
+  const int64_t* dims;
+  size_t rank;
+} thunkrt_extent;
+
+// Of the entries that are large enough, and whose names start with `prefix`
+// (NULL for any), finds the one with the fewest bytes of parameters.
+THUNKRT_API thunkrt_error* thunkrt_program_find_smallest_entry(
+    const thunkrt_program* program, const char* prefix,
+    const thunkrt_extent* extents, size_t num_extents,
+    const thunkrt_entry** entry);
+
+// ---- Executables ----
+
+typedef struct thunkrt_executable thunkrt_executable;
+
+typedef struct thunkrt_prepare_options {
+  size_t struct_size;
+  // A cap on the runtime's budget. With 1, calls stay on their own thread.
+  int32_t num_threads;
+  // Runs thunks one at a time in file order, each free to use every thread.
+  int32_t sequential;
+} thunkrt_prepare_options;
+
+// Builds kernels and packs weights, which a program's executables share. A NULL
+// or empty `entry` means the only one, or else the one called "main".
+THUNKRT_API thunkrt_error* thunkrt_program_prepare(
+    const thunkrt_program* program, const char* entry,
+    const thunkrt_prepare_options* options, thunkrt_executable** executable);
+THUNKRT_API void thunkrt_executable_destroy(thunkrt_executable* executable);
+
+THUNKRT_API const thunkrt_entry* thunkrt_executable_entry(
+    const thunkrt_executable* executable);
+// The memory that each of its contexts needs.
+THUNKRT_API size_t
+thunkrt_executable_arena_size(const thunkrt_executable* executable);
+
+// ---- Contexts ----
+
+// Memory for several contexts that take turns. A run that finds it in use is
+// refused.
+typedef struct thunkrt_arena thunkrt_arena;
+THUNKRT_API thunkrt_error* thunkrt_arena_create(size_t size,
+                                                thunkrt_arena** arena);
+THUNKRT_API void thunkrt_arena_destroy(thunkrt_arena* arena);
+
+// With a NULL `arena`, the context gets one of its own.
+typedef struct thunkrt_context thunkrt_context;
+THUNKRT_API thunkrt_error* thunkrt_context_create(
+    const thunkrt_executable* executable, thunkrt_arena* arena,
+    thunkrt_context** context);
+THUNKRT_API void thunkrt_context_destroy(thunkrt_context* context);
+
+// ---- Running ----
+
+// Stops every run that is given it, whether that has begun or not, until it is
+// reset. Any thread or a signal handler may cancel.
+typedef struct thunkrt_canceller thunkrt_canceller;
+THUNKRT_API thunkrt_error* thunkrt_canceller_create(
+    thunkrt_canceller** canceller);
+THUNKRT_API void thunkrt_canceller_cancel(thunkrt_canceller* canceller);
+THUNKRT_API void thunkrt_canceller_reset(thunkrt_canceller* canceller);
+THUNKRT_API void thunkrt_canceller_destroy(thunkrt_canceller* canceller);
+
+// Your memory for one port. Size and type must be the port's, and the address
+// aligned to the element. Alignment to 64 bytes is fastest.
+typedef struct thunkrt_buffer {
+  void* data;
+  size_t size;  // In bytes.
+  thunkrt_type type;
+} thunkrt_buffer;
+
+// Checks a DLPack DLTensor's device, type, shape and strides against `port`,
+// and points `buffer` at its elements. Nothing is copied or taken over.
+THUNKRT_API thunkrt_error* thunkrt_buffer_from_dlpack(const thunkrt_port* port,
+                                                      const void* dl_tensor,
+                                                      thunkrt_buffer* buffer);
+
+typedef struct thunkrt_run_options {
+  size_t struct_size;
+  // Both are checked between thunks, inside loops too.
+  const thunkrt_canceller* canceller;
+  int64_t timeout_ns;  // From the start of the call. Negative is already over.
+  // Writes the program, the inputs and the results to this file, which
+  // `thunkrt replay` reproduces.
+  const char* record_path;
+} thunkrt_run_options;
+
+// Takes one buffer for each port, in order, and copies none of them, except
+// for an aliased parameter that is not donated. To donate one, pass its buffer
+// as the aliased result too; no other parameter is ever written, and no other
+// buffer may overlap a result. If the run fails, results and donated buffers
+// are unspecified, and the context can be used again.
+THUNKRT_API thunkrt_error* thunkrt_context_run(
+    thunkrt_context* context, const thunkrt_buffer* parameters,
+    size_t num_parameters, const thunkrt_buffer* results, size_t num_results,
+    const thunkrt_run_options* options);
+
+#ifdef __cplusplus
+}  // extern "C"
+#endif
+
+#endif  // THUNKRT_THUNKRT_H_

@@ -1,0 +1,24 @@
+#ifndef THUNKRT_RUNTIME_CATCH_EXCEPTIONS_H_
+#define THUNKRT_RUNTIME_CATCH_EXCEPTIONS_H_
+
+#include "absl/status/status.h"
+
+namespace thunkrt {
+
+// The status for the exception being handled: ResourceExhausted for a failed
+// allocation, else Internal. Never throws, even with no memory left.
+absl::Status CurrentExceptionStatus() noexcept;
+
+// Calls a function that returns a Status or StatusOr, and lets nothing escape.
+template <typename Function>
+auto CatchExceptions(Function&& function) noexcept -> decltype(function()) {
+  try {
+    return function();
+  } catch (...) {
+    return CurrentExceptionStatus();
+  }
+}
+
+}  // namespace thunkrt
+
+#endif  // THUNKRT_RUNTIME_CATCH_EXCEPTIONS_H_

@@ -1,0 +1,278 @@
+#include "runtime/onednn.h"
+
+#include <algorithm>
+#include <atomic>
+#include <oneapi/dnnl/dnnl_threadpool.hpp>
+#include <utility>
+
+#include "absl/strings/match.h"
+#include "base/status.h"
+#include "base/tensor.h"
+#include "runtime/catch_exceptions.h"
+
+namespace thunkrt {
+namespace {
+
+// Runs oneDNN's jobs as the tasks of the thunk that is running.
+class ThreadpoolAdapter final
+    : public dnnl::threadpool_interop::threadpool_iface {
+ public:
+  // What the primitive was made for, however many threads there are now: some
+  // primitives divide their work by this, and results must not vary.
+  explicit ThreadpoolAdapter(int num_threads) : num_threads_(num_threads) {}
+
+  // Jobs stay on this thread if `params` is null.
+  void Begin(const ExecuteParams* params) {
+    params_ = params;
+    failed_ = false;
+  }
+  bool failed() const { return failed_; }
+
+  int get_num_threads() const override { return num_threads_; }
+  // True only inside a job, where oneDNN then runs nested loops serially.
+  bool get_in_parallel() const override { return in_parallel_; }
+  uint64_t get_flags() const override { return 0; }
+  void wait() override {}
+
+  void parallel_for(int count,
+                    const std::function<void(int, int)>& job) override {
+    // An exception would leave this pool active for the thread's next
+    // primitive.
+    const auto run = [&](int64_t index, std::byte*) {
+      try {
+        job(static_cast<int>(index), count);
+      } catch (...) {
+        failed_ = true;
+      }
+    };
+    const bool nested = in_parallel_;
+    if (!nested) in_parallel_ = true;
+    if (params_ == nullptr || nested) {
+      for (int index = 0; index < count; ++index) run(index, nullptr);
+    } else {
+      params_->ParallelFor(count, run);
+    }
+    if (!nested) in_parallel_ = false;
+  }
+
+ private:
+  const int num_threads_;
+  const ExecuteParams* params_ = nullptr;
+  bool in_parallel_ = false;
+  std::atomic<bool> failed_ = false;
+};
+
+class PrimitiveCall final : public OneDnnCall {
+ public:
+  PrimitiveCall(dnnl::primitive primitive, int num_threads)
+      : primitive_(std::move(primitive)),
+        pool_(num_threads),
+        stream_(dnnl::threadpool_interop::make_stream(OneDnnEngine(), &pool_)) {
+  }
+
+  // The scratchpad comes last.
+  void AddArgument(int argument, const dnnl::memory::desc& desc) {
+    memories_.emplace_back(desc, OneDnnEngine(), nullptr);
+    arguments_.push_back({argument, memories_.back().get()});
+  }
+
+  absl::Status Run(const ExecuteParams& params,
+                   absl::Span<const void* const> data) override {
+    return Execute(&params, params.scratch, data);
+  }
+
+  absl::Status RunOnThisThread(std::byte* scratchpad,
+                               absl::Span<const void* const> data) override {
+    return Execute(nullptr, scratchpad, data);
+  }
+
+ private:
+  absl::Status Execute(const ExecuteParams* params, std::byte* scratchpad,
+                       absl::Span<const void* const> data) {
+    if (data.size() + 1 != memories_.size()) {
+      return absl::InternalError("wrong number of oneDNN arguments");
+    }
+    pool_.Begin(params);
+    RETURN_IF_ERROR(CatchOneDnn([&] {
+      const OneDnnConcurrency concurrency(pool_.get_num_threads());
+      for (size_t index = 0; index < data.size(); ++index) {
+        memories_[index].set_data_handle(const_cast<void*>(data[index]));
+      }
+      memories_.back().set_data_handle(scratchpad);
+      // The C++ call would build a map of the arguments each time.
+      dnnl::error::wrap_c_api(
+          dnnl_primitive_execute(primitive_.get(), stream_.get(),
+                                 static_cast<int>(arguments_.size()),
+                                 arguments_.data()),
+          "could not execute a primitive");
+    }));
+    return pool_.failed()
+               ? absl::ResourceExhaustedError("oneDNN: a job could not finish")
+               : absl::OkStatus();
+  }
+
+  const dnnl::primitive primitive_;
+  ThreadpoolAdapter pool_;
+  dnnl::stream stream_;
+  std::vector<dnnl::memory> memories_;
+  std::vector<dnnl_exec_arg_t> arguments_;
+};
+
+}  // namespace
+
+const dnnl::engine& OneDnnEngine() {
+  // Never destroyed, since a host's static objects may hold executables.
+  static const auto* const engine =
+      new dnnl::engine(dnnl::engine::kind::cpu, 0);
+  return *engine;
+}
+
+absl::Status CatchOneDnn(absl::FunctionRef<void()> function) {
+  return CatchExceptions([&] {
+    try {
+      function();
+      return absl::OkStatus();
+    } catch (const dnnl::error& error) {
+      absl::StatusCode code = absl::StatusCode::kInternal;
+      if (error.status == dnnl_out_of_memory) {
+        code = absl::StatusCode::kResourceExhausted;
+      } else if (error.status == dnnl_unimplemented ||
+                 error.status == dnnl_invalid_arguments) {
+        // oneDNN calls many valid shapes that it does not take invalid.
+        code = absl::StatusCode::kUnimplemented;
+      }
+      return absl::Status(code, absl::StrCat("oneDNN: ", error.what()));
+    }
+  });
+}
+
+OneDnnConcurrency::OneDnnConcurrency(int num_threads) {
+  dnnl_threadpool_interop_get_max_concurrency(&previous_);
+  dnnl_threadpool_interop_set_max_concurrency(num_threads);
+}
+
+OneDnnConcurrency::~OneDnnConcurrency() {
+  dnnl_threadpool_interop_set_max_concurrency(previous_);
+}
+
+std::optional<dnnl::memory::data_type> OneDnnType(ElementType type) {
+  using DataType = dnnl::memory::data_type;
+  switch (type) {
+    case ElementType::kS8:
+      return DataType::s8;
+    case ElementType::kU8:
+      return DataType::u8;
+    case ElementType::kS32:
+      return DataType::s32;
+    case ElementType::kF8E4M3FN:
+      return DataType::f8_e4m3;
+    case ElementType::kF8E5M2:
+      return DataType::f8_e5m2;
+    case ElementType::kF16:
+      return DataType::f16;
+    case ElementType::kBF16:
+      return DataType::bf16;
+    case ElementType::kF32:
+      return DataType::f32;
+    case ElementType::kF64:
+      return DataType::f64;
+    default:
+      return std::nullopt;
+  }
+}
+
+absl::StatusOr<dnnl::memory::desc> OneDnnDesc(const Operand& operand,
+                                              int min_rank) {
+  const auto type = OneDnnType(operand.shape.type);
+  const int rank = std::max({operand.shape.rank(), min_rank, 1});
+  if (!type || rank > DNNL_MAX_NDIMS) {
+    return Unimplemented("oneDNN does not take ", operand.shape.ToString());
+  }
+  dnnl::memory::dims dims(rank - operand.shape.rank(), 1);
+  dnnl::memory::dims strides(dims.size());
+  dims.insert(dims.end(), operand.shape.dims.begin(), operand.shape.dims.end());
+  strides.insert(strides.end(), operand.strides.begin(), operand.strides.end());
+
+  // oneDNN recognises a layout by all of its strides, so those that mean
+  // nothing get the values that a dense array would have.
+  const bool empty = operand.shape.num_elements() == 0;
+  int64_t inner_extent = 1;
+  for (int d = rank - 1; d >= 0; --d) {
+    if (dims[d] == 1 || empty) strides[d] = inner_extent;
+    if (strides[d] < 0) {
+      return Unimplemented("oneDNN does not take negative strides");
+    }
+    inner_extent = std::max(inner_extent, strides[d] * dims[d]);
+  }
+  dnnl::memory::desc desc;
+  RETURN_IF_ERROR(
+      CatchOneDnn([&] { desc = dnnl::memory::desc(dims, *type, strides); }));
+  return desc;
+}
+
+absl::StatusOr<OneDnnPrimitive> OneDnnPrimitive::Create(
+    int num_threads, std::vector<int> arguments,
+    absl::FunctionRef<dnnl::primitive_desc_base(dnnl::primitive_attr&)>
+        describe) {
+  OneDnnPrimitive self;
+  self.num_threads_ = num_threads;
+  self.arguments_ = std::move(arguments);
+  RETURN_IF_ERROR(CatchOneDnn([&] {
+    const OneDnnConcurrency concurrency(num_threads);
+    dnnl::primitive_attr attributes;
+    // The library's own scratchpad would be shared by concurrent runs.
+    attributes.set_scratchpad_mode(dnnl::scratchpad_mode::user);
+    // The environment can lower the default precision.
+    attributes.set_fpmath_mode(dnnl::fpmath_mode::strict);
+    self.descriptor_ = describe(attributes);
+    self.primitive_ = dnnl::primitive(self.descriptor_.get());
+  }));
+  return self;
+}
+
+dnnl::memory::desc OneDnnPrimitive::desc(int argument) const {
+  return descriptor_.query_md(dnnl::query::exec_arg_md, argument);
+}
+
+std::string OneDnnPrimitive::implementation() const {
+  return absl::StrCat("onednn:", descriptor_.impl_info_str());
+}
+
+bool OneDnnPrimitive::is_reference() const {
+  const std::string_view name = descriptor_.impl_info_str();
+  return absl::StartsWith(name, "ref") || absl::StrContains(name, ":ref");
+}
+
+int64_t OneDnnPrimitive::scratch_bytes() const {
+  return static_cast<int64_t>(descriptor_.scratchpad_desc().get_size());
+}
+
+absl::StatusOr<std::unique_ptr<OneDnnCall>> OneDnnPrimitive::CreateCall()
+    const {
+  std::unique_ptr<PrimitiveCall> call;
+  RETURN_IF_ERROR(CatchOneDnn([&] {
+    call = std::make_unique<PrimitiveCall>(primitive_, num_threads_);
+    for (const int argument : arguments_) {
+      call->AddArgument(argument, desc(argument));
+    }
+    call->AddArgument(DNNL_ARG_SCRATCHPAD, descriptor_.scratchpad_desc());
+  }));
+  return call;
+}
+
+absl::Status OneDnnReorder(const dnnl::memory::desc& from, const void* source,
+                           const dnnl::memory::desc& to, void* destination) {
+  ASSIGN_OR_RETURN(
+      const OneDnnPrimitive reorder,
+      OneDnnPrimitive::Create(
+          1, {DNNL_ARG_FROM, DNNL_ARG_TO}, [&](dnnl::primitive_attr& attr) {
+            return dnnl::reorder::primitive_desc(OneDnnEngine(), from,
+                                                 OneDnnEngine(), to, attr);
+          }));
+  ASSIGN_OR_RETURN(const auto scratchpad,
+                   AllocateBytes(reorder.scratch_bytes()));
+  ASSIGN_OR_RETURN(const auto call, reorder.CreateCall());
+  return call->RunOnThisThread(scratchpad.get(), {source, destination});
+}
+
+}  // namespace thunkrt

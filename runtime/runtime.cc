@@ -1,0 +1,56 @@
+#include "runtime/runtime.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "base/status.h"
+#include "runtime/catch_exceptions.h"
+#include "runtime/thread_pool.h"
+
+namespace thunkrt {
+
+absl::StatusOr<std::shared_ptr<Runtime>> Runtime::Create(
+    const RuntimeOptions& options) {
+  if (options.num_threads < 0 || options.num_threads > kMaxThreads) {
+    return InvalidArgument("the number of threads must be from 0 to ",
+                           kMaxThreads, ", not ", options.num_threads);
+  }
+  return CatchExceptions([&]() -> absl::StatusOr<std::shared_ptr<Runtime>> {
+    const int num_threads =
+        options.num_threads > 0
+            ? options.num_threads
+            : std::min(ThreadPool::AvailableThreads(), kMaxThreads);
+    return std::shared_ptr<Runtime>(new Runtime(num_threads, options.limits));
+  });
+}
+
+Runtime::Runtime(int num_threads, const Limits& limits)
+    : num_threads_(num_threads),
+      limits_(limits),
+      pool_(std::make_shared<ThreadPool>(num_threads)) {}
+
+Runtime::~Runtime() = default;
+
+absl::Status Runtime::RegisterCustomCall(std::string target,
+                                         CustomCallFunction function) {
+  if (function == nullptr) {
+    return InvalidArgument("custom call '", target, "' has no function");
+  }
+  const std::lock_guard lock(mutex_);
+  if (custom_calls_.contains(target)) {
+    return InvalidArgument("custom call '", target, "' is already registered");
+  }
+  custom_calls_.emplace(std::move(target), std::move(function));
+  return absl::OkStatus();
+}
+
+absl::StatusOr<const CustomCallFunction*> Runtime::FindCustomCall(
+    std::string_view target) const {
+  const std::lock_guard lock(mutex_);
+  const auto found = custom_calls_.find(target);
+  if (found != custom_calls_.end()) return &found->second;
+  return absl::NotFoundError(absl::StrCat(
+      "custom call '", target, "' is not registered with the runtime"));
+}
+
+}  // namespace thunkrt

@@ -1,0 +1,96 @@
+#ifndef THUNKRT_RUNTIME_TEAM_H_
+#define THUNKRT_RUNTIME_TEAM_H_
+
+#include <atomic>
+#include <chrono>
+#include <cstdint>
+#include <functional>
+#include <vector>
+
+#include "absl/functional/function_ref.h"
+#include "base/signature.h"
+
+namespace thunkrt {
+
+// Fork and join in a few hundred nanoseconds. A team owns no thread: it borrows
+// helpers, which poll for loops for as long as there are some, and then leave.
+//
+// A loop is cut into one contiguous share for each thread. A thread takes tasks
+// from the front of its own share, then from the back of the others. So a
+// caller never waits for a helper that has not arrived, only for tasks that
+// have begun. Everything that the caller wrote before a loop is visible to its
+// tasks, and everything that they wrote is visible after it.
+class Team {
+ public:
+  using Clock = std::chrono::steady_clock;
+  // Must not throw. `lane` is the caller's or a helper's.
+  using Body = absl::FunctionRef<void(int64_t task, int lane)>;
+
+  // `request_helper` has some thread call Help soon, or returns false.
+  // `size` counts the caller.
+  Team(int size, std::function<bool()> request_helper);
+
+  int size() const { return size_; }
+
+  // Runs tasks [0, count) on this thread and at most `num_threads` - 1 helpers,
+  // which treat denormals as given. Any number of threads may call it at once.
+  void ParallelFor(int lane, int num_threads, Denormals denormals,
+                   int64_t count, Body body);
+
+  // Lends this thread, once for each request. No two helpers may have one
+  // `lane`, from 1 to size() - 1, at a time; lane 0 declines.
+  void Help(int lane);
+
+  // Callers count against the team's size, so helpers make room for them.
+  void AddCaller() { callers_.fetch_add(1, std::memory_order_relaxed); }
+  void RemoveCaller() { callers_.fetch_sub(1, std::memory_order_relaxed); }
+  bool has_room_for_helper() const {
+    return callers_.load(std::memory_order_relaxed) < size_;
+  }
+
+  // While set, idle helpers leave at once: their threads are wanted elsewhere.
+  void set_give_way(bool value) {
+    give_way_.store(value, std::memory_order_relaxed);
+  }
+
+ private:
+  // Twice a cache line, because lines are prefetched in pairs.
+  static constexpr int kApart = 128;
+
+  // The unclaimed tasks of one thread's share, and whether it has come.
+  struct alignas(kApart) Share {
+    std::atomic<uint64_t> state = 0;
+  };
+
+  // Holds one loop at a time. A helper reads the plain members only while it
+  // has claimed a task that it has not reported, which keeps the loop alive.
+  struct Slot {
+    alignas(kApart) std::atomic<int> num_shares = 0;
+    const Body* body = nullptr;
+    int64_t first_task = 0;
+    Denormals denormals = Denormals::kKeep;
+    std::vector<Share> shares;
+    // Both only grow; the loop is over when they are equal.
+    alignas(kApart) std::atomic<uint64_t> tasks_reported = 0;
+    alignas(kApart) uint64_t tasks_lent = 0;
+    std::atomic<bool> taken = false;
+  };
+
+  Slot* TakeSlot();
+  void RunLoop(Slot& slot, int lane, int num_shares, uint32_t count);
+  void Recruit(int wanted);
+  bool TryToJoin(Slot& slot, int lane);
+  bool ShouldLeave() const;
+
+  const int size_;
+  const std::function<bool()> request_helper_;
+  std::vector<Slot> slots_;
+  std::atomic<int> slots_used_ = 0;
+  alignas(kApart) std::atomic<int> helpers_ = 0;  // Requested or present.
+  std::atomic<int> callers_ = 0;
+  std::atomic<bool> give_way_ = false;
+};
+
+}  // namespace thunkrt
+
+#endif  // THUNKRT_RUNTIME_TEAM_H_

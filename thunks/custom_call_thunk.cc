@@ -1,0 +1,74 @@
+#include <utility>
+#include <vector>
+
+#include "runtime/runtime.h"
+#include "thunks/checks.h"
+#include "thunks/create_thunk.h"
+
+namespace thunkrt {
+namespace {
+
+// A host's function may take any time. Assuming a long one costs a trivial
+// function a few microseconds, and lets slow ones overlap.
+constexpr double kAssumedNanoseconds = 20'000;
+
+class CustomCallThunk final : public Thunk {
+ public:
+  CustomCallThunk(ThunkInfo info, op::CustomCall op)
+      : Thunk(std::move(info)), op_(std::move(op)) {}
+
+  std::string_view kind() const override { return "custom-call"; }
+  bool has_side_effect() const override { return op_.has_side_effect; }
+
+  ThunkCost cost() const override {
+    ThunkCost cost = Thunk::cost();
+    cost.nanoseconds += kAssumedNanoseconds;
+    return cost;
+  }
+
+  absl::Status Prepare(const PrepareParams& params) override {
+    ASSIGN_OR_RETURN(function_, params.runtime().FindCustomCall(op_.target));
+    set_implementation("host:" + op_.target);
+    return absl::OkStatus();
+  }
+
+  absl::StatusOr<std::unique_ptr<ThunkState>> CreateState() const override {
+    auto state = std::make_unique<Buffers>();
+    state->inputs.resize(inputs().size());
+    state->outputs.resize(outputs().size());
+    return state;
+  }
+
+  absl::Status Execute(const ExecuteParams& params) const override {
+    auto& buffers = *static_cast<Buffers*>(params.StateOf(*this));
+    Locate(params, inputs(), buffers.inputs);
+    Locate(params, outputs(), buffers.outputs);
+    return (*function_)({buffers.inputs, buffers.outputs, op_.config});
+  }
+
+ private:
+  struct Buffers : ThunkState {
+    std::vector<CustomCallBuffer> inputs;
+    std::vector<CustomCallBuffer> outputs;
+  };
+
+  static void Locate(const ExecuteParams& params,
+                     const std::vector<Operand>& operands,
+                     std::vector<CustomCallBuffer>& buffers) {
+    for (size_t i = 0; i < operands.size(); ++i) {
+      buffers[i] = {params.Data(operands[i]), &operands[i].shape};
+    }
+  }
+
+  const op::CustomCall op_;
+  const CustomCallFunction* function_ = nullptr;
+};
+
+}  // namespace
+
+absl::StatusOr<ThunkPtr> CreateThunk(ThunkInfo info, const op::CustomCall& op) {
+  RETURN_IF_ERROR(ExpectPlainOperands(info, op));
+  return std::make_unique<CustomCallThunk>(std::move(info), op);
+}
+
+}  // namespace thunkrt
