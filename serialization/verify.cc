@@ -220,6 +220,11 @@ absl::Status VerifyProgram(const ProgramDef& program, const Limits& limits) {
   return VerifyAndCreateThunks(program, limits).status();
 }
 
+absl::Status VerifyThunk(const ThunkDef& thunk,
+                         absl::Span<const Allocation> allocations) {
+  return CreateThunks({thunk}, allocations).status();
+}
+
 absl::Status VerifyRecordedCall(const RecordedCall& call,
                                 const ProgramDef& program) {
   if (call.num_threads < 0) {

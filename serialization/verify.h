@@ -19,6 +19,10 @@ absl::Status VerifyProgram(const ProgramDef& program,
 absl::StatusOr<std::vector<ThunkSequence>> VerifyAndCreateThunks(
     const ProgramDef& program, const Limits& limits);
 
+// Checks one thunk, and those nested in it, against its entry's allocations.
+absl::Status VerifyThunk(const ThunkDef& thunk,
+                         absl::Span<const Allocation> allocations);
+
 absl::Status VerifyRecordedCall(const RecordedCall& call,
                                 const ProgramDef& program);
 

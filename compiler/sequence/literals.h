@@ -1,0 +1,42 @@
+#ifndef THUNKRT_COMPILER_SEQUENCE_LITERALS_H_
+#define THUNKRT_COMPILER_SEQUENCE_LITERALS_H_
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "absl/status/statusor.h"
+#include "base/scalar.h"
+#include "base/shape.h"
+
+// The text of shapes and of single elements.
+
+namespace thunkrt::sequence {
+
+struct LaidOutShape {
+  Shape shape;
+  Layout layout;
+
+  static LaidOutShape RowMajor(const Shape& shape) {
+    return {shape, Layout::RowMajor(shape.rank())};
+  }
+  // Leaves out a row-major layout.
+  std::string ToString() const;
+};
+
+// "f32[64,512]", which is row-major, or "f32[64,512]{0,1}". Both are validated.
+absl::StatusOr<LaidOutShape> ParseShape(std::string_view text);
+
+// A decimal number, nan, inf, true, false, or 0x and the element's bits. A
+// complex type takes its real part. What does not fit `type` is refused.
+absl::StatusOr<Scalar> ParseElement(ElementType type, std::string_view text);
+
+// Text that parses to the same bits. `value` is not complex.
+std::string PrintElement(const Scalar& value);
+
+// Lists `names`, or gives the nearest if there are many: "; did you mean ...".
+std::string Suggest(std::string_view name, absl::Span<const std::string> names);
+
+}  // namespace thunkrt::sequence
+
+#endif  // THUNKRT_COMPILER_SEQUENCE_LITERALS_H_

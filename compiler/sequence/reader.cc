@@ -1,0 +1,122 @@
+#include <algorithm>
+#include <filesystem>
+
+#include "base/file.h"
+#include "compiler/sequence/buffers.h"
+#include "compiler/sequence/constants.h"
+#include "compiler/sequence/sequence.h"
+#include "compiler/sequence/thunk_reader.h"
+#include "compiler/sequence/values.h"
+#include "serialization/header.h"
+#include "serialization/verify.h"
+
+namespace thunkrt {
+namespace sequence {
+namespace {
+
+constexpr std::string_view kEntryKeys[] = {"name",    "parameters", "results",
+                                           "aliases", "buffers",    "denormals",
+                                           "thunks"};
+
+// A branch is a list in a list in an object, and at the bottom may be a thunk's
+// operands, or else a constant's nested values.
+int64_t MaxJsonDepth(const Limits& limits) {
+  return 3 * std::min(limits.max_nesting, kMaxBytes) + kMaxRank + 8;
+}
+
+absl::StatusOr<EntryDef> ReadEntry(const Json& json,
+                                   const ConstantNames& constants) {
+  EntryDef entry;
+  entry.signature.name = "main";
+  RETURN_IF_ERROR(ReadKey(json, "name", entry.signature.name));
+  RETURN_IF_ERROR(ReadKey(json, "denormals", entry.signature.denormals));
+  BufferTable buffers(constants, entry);
+  RETURN_IF_ERROR(buffers.Declare(json));
+  ASSIGN_OR_RETURN(const Json* thunks, Require(json, "thunks"));
+  ASSIGN_OR_RETURN(entry.thunks, ReadThunks(*thunks, buffers));
+  RETURN_IF_ERROR(buffers.Finish());
+  return entry;
+}
+
+absl::Status CheckVersionAndKeys(const Json& json) {
+  int64_t version = kFormatVersion;
+  RETURN_IF_ERROR(ReadKey(json, "version", version));
+  if (version > kFormatVersion) {
+    return json.Locate(Unimplemented(
+        "the sequence needs format version ", version,
+        ", and this thunkrt reads up to version ", kFormatVersion));
+  }
+  std::vector<std::string_view> keys = {"version", "constants", "timing_only",
+                                        "metadata", "entries"};
+  if (!json.Find("entries")) {
+    keys.insert(keys.end(), std::begin(kEntryKeys), std::end(kEntryKeys));
+  }
+  return ExpectObject(json, keys);
+}
+
+absl::StatusOr<ConstantNames> ReadConstants(const Json& json,
+                                            ConstantReader reader,
+                                            std::vector<Tensor>& constants) {
+  ConstantNames names;
+  ASSIGN_OR_RETURN(const auto members, MembersAt(json, "constants"));
+  for (const Json& member : members) {
+    if (!IsBufferName(member.key)) {
+      return member.Error("'", member.key, "' cannot name a constant");
+    }
+    ASSIGN_OR_RETURN(Tensor tensor, reader.Read(member));
+    names[member.key] = {static_cast<int32_t>(constants.size()),
+                         tensor.shape()};
+    constants.push_back(std::move(tensor));
+  }
+  return names;
+}
+
+absl::StatusOr<ProgramDef> ReadProgram(std::string_view text,
+                                       const std::filesystem::path& folder,
+                                       const Limits& limits) {
+  ASSIGN_OR_RETURN(const Json json, ParseJson(text, MaxJsonDepth(limits)));
+  RETURN_IF_ERROR(CheckVersionAndKeys(json));
+  ProgramDef program;
+  RETURN_IF_ERROR(ReadKey(json, "timing_only", program.timing_only));
+  ASSIGN_OR_RETURN(const auto metadata, MembersAt(json, "metadata"));
+  for (const Json& member : metadata) {
+    RETURN_IF_ERROR(FromJson(member, program.metadata[member.key]));
+  }
+  ASSIGN_OR_RETURN(const ConstantNames constants,
+                   ReadConstants(json, {folder, limits}, program.constants));
+  ASSIGN_OR_RETURN(const auto entries, ItemsAt(json, "entries"));
+  for (const Json& entry : entries) {
+    RETURN_IF_ERROR(ExpectObject(entry, kEntryKeys));
+    ASSIGN_OR_RETURN(program.entries.emplace_back(),
+                     ReadEntry(entry, constants));
+  }
+  if (!json.Find("entries")) {
+    ASSIGN_OR_RETURN(program.entries.emplace_back(),
+                     ReadEntry(json, constants));
+  }
+  return program;
+}
+
+}  // namespace
+}  // namespace sequence
+
+absl::StatusOr<ProgramDef> ParseSequence(std::string_view text,
+                                         const std::string& path,
+                                         const Limits& limits) {
+  absl::StatusOr<ProgramDef> program = sequence::ReadProgram(
+      text, std::filesystem::path(path).parent_path(), limits);
+  if (!program.ok()) {
+    return absl::Status(program.status().code(),
+                        absl::StrCat(path, ":", program.status().message()));
+  }
+  RETURN_IF_ERROR(Annotate(VerifyProgram(*program, limits), path));
+  return program;
+}
+
+absl::StatusOr<ProgramDef> ReadSequence(const std::string& path,
+                                        const Limits& limits) {
+  ASSIGN_OR_RETURN(const FileBytes file, ReadFile(path, limits));
+  return ParseSequence(file.view(), path, limits);
+}
+
+}  // namespace thunkrt

@@ -1,0 +1,158 @@
+#include "compiler/sequence/values.h"
+
+#include <algorithm>
+
+#include "absl/strings/escaping.h"
+
+namespace thunkrt::sequence {
+namespace {
+
+using Kind = Json::Kind;
+
+absl::Status ExpectKind(const Json& json, Kind kind) {
+  constexpr std::string_view kNames[] = {
+      "null", "true or false", "a number", "a string", "a list", "an object"};
+  if (json.kind == kind) return absl::OkStatus();
+  return json.Error(
+      json.key.empty() ? "this" : absl::StrCat("\"", json.key, "\""),
+      " must be ", kNames[static_cast<int>(kind)], ", not ",
+      kNames[static_cast<int>(json.kind)]);
+}
+
+absl::StatusOr<absl::Span<const Json>> ChildrenAt(const Json& object,
+                                                  std::string_view key,
+                                                  Kind kind) {
+  const Json* member = object.Find(key);
+  if (member == nullptr) return absl::Span<const Json>();
+  RETURN_IF_ERROR(ExpectKind(*member, kind));
+  return member->items;
+}
+
+template <typename Integer>
+absl::Status ReadInteger(const Json& json, ElementType type, Integer& value) {
+  RETURN_IF_ERROR(ExpectKind(json, Kind::kNumber));
+  ASSIGN_OR_RETURN(const Scalar scalar,
+                   json.Locate(ParseElement(type, json.text)));
+  value = scalar.AsInt();
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+absl::Status ExpectObject(const Json& json,
+                          absl::Span<const std::string_view> keys) {
+  RETURN_IF_ERROR(ExpectKind(json, Kind::kObject));
+  for (const Json& member : json.items) {
+    if (std::ranges::find(keys, member.key) != keys.end()) continue;
+    const std::vector<std::string> known(keys.begin(), keys.end());
+    return member.Error("unknown key \"", member.key, "\"",
+                        Suggest(member.key, known));
+  }
+  return absl::OkStatus();
+}
+
+absl::StatusOr<const Json*> Require(const Json& object, std::string_view key) {
+  RETURN_IF_ERROR(ExpectKind(object, Kind::kObject));
+  if (const Json* member = object.Find(key)) return member;
+  return object.Error("the key \"", key, "\" is missing");
+}
+
+absl::StatusOr<absl::Span<const Json>> ItemsOf(const Json& list) {
+  RETURN_IF_ERROR(ExpectKind(list, Kind::kList));
+  return list.items;
+}
+
+absl::StatusOr<absl::Span<const Json>> ItemsAt(const Json& object,
+                                               std::string_view key) {
+  return ChildrenAt(object, key, Kind::kList);
+}
+
+absl::StatusOr<absl::Span<const Json>> MembersAt(const Json& object,
+                                                 std::string_view key) {
+  return ChildrenAt(object, key, Kind::kObject);
+}
+
+absl::StatusOr<int> ReadChoice(const Json& json,
+                               absl::Span<const std::string> names) {
+  RETURN_IF_ERROR(ExpectKind(json, Kind::kString));
+  const auto found = std::ranges::find(names, json.text);
+  if (found != names.end()) return found - names.begin();
+  return json.Error("\"", json.key, "\" cannot be '", json.text, "'",
+                    Suggest(json.text, names));
+}
+
+absl::Status FromJson(const Json& json, bool& value) {
+  value = json.text == "true";
+  return ExpectKind(json, Kind::kBool);
+}
+
+absl::Status FromJson(const Json& json, int32_t& value) {
+  return ReadInteger(json, ElementType::kS32, value);
+}
+
+absl::Status FromJson(const Json& json, int64_t& value) {
+  return ReadInteger(json, ElementType::kS64, value);
+}
+
+absl::Status FromJson(const Json& json, std::string& value) {
+  if (json.is_object() && json.items.size() == 1 && json.Find("hex")) {
+    const Json& hex = json.items.front();
+    RETURN_IF_ERROR(ExpectKind(hex, Kind::kString));
+    if (absl::HexStringToBytes(hex.text, &value)) return absl::OkStatus();
+    return hex.Error("\"hex\" must be pairs of hexadecimal digits");
+  }
+  value = json.text;
+  return ExpectKind(json, Kind::kString);
+}
+
+absl::Status FromJson(const Json& json, LaidOutShape& value) {
+  RETURN_IF_ERROR(ExpectKind(json, Kind::kString));
+  ASSIGN_OR_RETURN(value, json.Locate(ParseShape(json.text)));
+  return absl::OkStatus();
+}
+
+absl::Status FromJson(const Json& json, Shape& value) {
+  LaidOutShape parsed;
+  RETURN_IF_ERROR(FromJson(json, parsed));
+  value = parsed.shape;
+  if (parsed.layout == Layout::RowMajor(value.rank())) return absl::OkStatus();
+  return json.Error("this array is row-major; give the layout on an operand");
+}
+
+absl::Status FromJson(const Json& json, WindowDimension& value) {
+  std::vector<std::string_view> keys;
+  ForEachField<WindowDimension>(
+      [&](const char* name, auto) { keys.push_back(name); });
+  absl::Status status = ExpectObject(json, keys);
+  ForEachField<WindowDimension>([&](const char* name, auto member) {
+    status.Update(ReadKey(json, name, value.*member));
+  });
+  return status;
+}
+
+Json ToJson(bool value) { return {Kind::kBool, value ? "true" : "false"}; }
+
+Json ToJson(int32_t value) { return ToJson(int64_t{value}); }
+
+Json ToJson(int64_t value) { return {Kind::kNumber, absl::StrCat(value)}; }
+
+Json ToJson(std::string_view value) {
+  if (IsUtf8(value)) return {Kind::kString, std::string(value)};
+  Json object = NewObject();
+  object.Set("hex", ToJson(absl::BytesToHexString(value)));
+  return object;
+}
+
+Json ToJson(const Shape& value) { return ToJson(value.ToString()); }
+
+Json ToJson(const WindowDimension& value) {
+  Json object = NewObject();
+  ForEachField<WindowDimension>([&](const char* name, auto member) {
+    if (value.*member != WindowDimension().*member) {
+      object.Set(name, ToJson(value.*member));
+    }
+  });
+  return object;
+}
+
+}  // namespace thunkrt::sequence

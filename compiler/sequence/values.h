@@ -1,0 +1,115 @@
+#ifndef THUNKRT_COMPILER_SEQUENCE_VALUES_H_
+#define THUNKRT_COMPILER_SEQUENCE_VALUES_H_
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <type_traits>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "absl/types/span.h"
+#include "compiler/sequence/json.h"
+#include "compiler/sequence/literals.h"
+#include "serialization/fields.h"
+
+// Plain values to and from JSON. Every error gives the place.
+
+namespace thunkrt::sequence {
+
+// Refuses anything but an object whose keys are all among `keys`.
+absl::Status ExpectObject(const Json& json,
+                          absl::Span<const std::string_view> keys);
+absl::StatusOr<const Json*> Require(const Json& object, std::string_view key);
+absl::StatusOr<absl::Span<const Json>> ItemsOf(const Json& list);
+// None if the key is absent.
+absl::StatusOr<absl::Span<const Json>> ItemsAt(const Json& object,
+                                               std::string_view key);
+absl::StatusOr<absl::Span<const Json>> MembersAt(const Json& object,
+                                                 std::string_view key);
+// The position in `names` of the string `json`.
+absl::StatusOr<int> ReadChoice(const Json& json,
+                               absl::Span<const std::string> names);
+
+absl::Status FromJson(const Json& json, bool& value);
+absl::Status FromJson(const Json& json, int32_t& value);
+absl::Status FromJson(const Json& json, int64_t& value);
+// Bytes that are not UTF-8 are {"hex": "..."}.
+absl::Status FromJson(const Json& json, std::string& value);
+absl::Status FromJson(const Json& json, LaidOutShape& value);
+absl::Status FromJson(const Json& json, Shape& value);
+absl::Status FromJson(const Json& json, WindowDimension& value);
+
+template <typename Enum>
+  requires std::is_enum_v<Enum>
+absl::Status FromJson(const Json& json, Enum& value) {
+  static const auto* const kNames = [] {
+    auto* names = new std::vector<std::string>;
+    for (int i = 0; i < kEnumSize<Enum>; ++i) {
+      names->emplace_back(EnumName(static_cast<Enum>(i)));
+    }
+    return names;
+  }();
+  ASSIGN_OR_RETURN(const int position, ReadChoice(json, *kNames));
+  value = static_cast<Enum>(position);
+  return absl::OkStatus();
+}
+
+template <typename T>
+absl::Status FromJson(const Json& json, std::optional<T>& value) {
+  return FromJson(json, value.emplace());
+}
+
+template <typename T>
+absl::Status FromJson(const Json& json, std::vector<T>& values) {
+  ASSIGN_OR_RETURN(const absl::Span<const Json> items, ItemsOf(json));
+  values.clear();
+  for (const Json& item : items) {
+    RETURN_IF_ERROR(FromJson(item, values.emplace_back()));
+  }
+  return absl::OkStatus();
+}
+
+// Leaves `value` alone if the key is absent.
+template <typename T>
+absl::Status ReadKey(const Json& object, std::string_view key, T& value) {
+  const Json* member = object.Find(key);
+  return member == nullptr ? absl::OkStatus() : FromJson(*member, value);
+}
+
+template <typename T>
+absl::StatusOr<T> ReadRequired(const Json& object, std::string_view key) {
+  ASSIGN_OR_RETURN(const Json* member, Require(object, key));
+  T value{};
+  RETURN_IF_ERROR(FromJson(*member, value));
+  return value;
+}
+
+inline Json NewList() { return {Json::Kind::kList}; }
+inline Json NewObject() { return {Json::Kind::kObject}; }
+
+Json ToJson(bool value);
+Json ToJson(int32_t value);
+Json ToJson(int64_t value);
+Json ToJson(std::string_view value);
+Json ToJson(const char*) = delete;  // It would become a bool.
+Json ToJson(const Shape& value);
+Json ToJson(const WindowDimension& value);
+
+template <typename Enum>
+  requires std::is_enum_v<Enum>
+Json ToJson(Enum value) {
+  return ToJson(EnumName(value));
+}
+
+template <typename T>
+Json ToJson(const std::vector<T>& values) {
+  Json list = NewList();
+  for (const T& value : values) list.items.push_back(ToJson(value));
+  return list;
+}
+
+}  // namespace thunkrt::sequence
+
+#endif  // THUNKRT_COMPILER_SEQUENCE_VALUES_H_
