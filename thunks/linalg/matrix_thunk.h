@@ -1,0 +1,62 @@
+#ifndef THUNKRT_THUNKS_LINALG_MATRIX_THUNK_H_
+#define THUNKRT_THUNKS_LINALG_MATRIX_THUNK_H_
+
+#include <cstdint>
+#include <string_view>
+#include <vector>
+
+#include "kernels/linalg/routines.h"
+#include "runtime/thunk.h"
+#include "thunks/scratch_layout.h"
+#include "thunks/work_split.h"
+
+namespace thunkrt {
+
+// Runs a routine of linear algebra on every matrix of a batch. Threads share
+// the batch, or the work on each matrix if there are too few to go round.
+// Floats narrower than f32 are computed in f32.
+class MatrixThunk final : public Thunk {
+ public:
+  struct Job {
+    std::string_view kind;
+    std::string_view name;  // Of the routine.
+    linalg::Routine (*routine_for)(ElementType);
+    linalg::Problem problem;
+    double flops = 0;  // For each matrix, if it is real.
+  };
+
+  // The operands are dense, and all have the batch dimensions of input 0.
+  MatrixThunk(ThunkInfo info, const Job& job);
+
+  std::string_view kind() const override { return job_.kind; }
+  ThunkCost cost() const override;
+  absl::Status Prepare(const PrepareParams& params) override;
+  absl::Status Execute(const ExecuteParams& params) const override;
+
+ private:
+  // One matrix's part of an operand.
+  struct Part {
+    ElementType type = ElementType::kF32;
+    int64_t bytes = 0;
+    ScratchArray<float> widened;
+  };
+
+  void RunMatrices(linalg::Arrays arrays, int64_t begin, int64_t end,
+                   std::byte* scratch, const linalg::Team& team) const;
+  void RunWidened(const linalg::Arrays& arrays, std::byte* scratch,
+                  linalg::Workspace& workspace) const;
+
+  const Job job_;
+  int64_t batch_ = 0;
+  bool widens_ = false;
+  linalg::Routine routine_ = nullptr;
+  std::vector<Part> input_parts_;
+  std::vector<Part> output_parts_;
+  ScratchArray<std::byte> workspace_;
+  WorkSplit split_;
+  int team_size_ = 1;
+};
+
+}  // namespace thunkrt
+
+#endif  // THUNKRT_THUNKS_LINALG_MATRIX_THUNK_H_
