@@ -1,0 +1,99 @@
+// Loops, branches and calls. Their graphs read arguments where these already
+// are.
+
+#include <utility>
+
+#include "compiler/lowering/emitter.h"
+#include "compiler/passes/patterns.h"
+
+namespace thunkrt {
+namespace {
+
+// The parameter that `value` is, or is an update of, if any.
+std::optional<int32_t> UpdatedParameter(Value value) {
+  while (value->Is<op::DynamicUpdateSlice>() || value->Is<op::Scatter>())
+    value = value->operands[0];
+  const auto* parameter = value->As<op::Parameter>();
+  return parameter != nullptr ? std::optional(parameter->index) : std::nullopt;
+}
+
+}  // namespace
+
+void Emitter::Emit(const Node& node, const op::While& op) {
+  const Graph& body = *op.body;
+  std::vector<Operand>& state = operands_[node.id];
+  std::vector<Operand> initial;
+  for (size_t i = 0; i < node.operands.size(); ++i) {
+    initial.push_back(IsInvariant(op, i) ? View(node.operands[i])
+                                         : Owned(node.operands[i]));
+  }
+  state = std::move(initial);
+  spec::While loop{.trip_count = op.trip_count};
+  std::vector<Operand> parameters = state;
+  std::vector<Operand> inputs, outputs;
+  if (op.trip_count) {
+    outputs = {buffers_.NewTemporary({ElementType::kS32, {}})};
+    parameters.push_back(outputs[0]);
+  } else {
+    inputs = {buffers_.NewTemporary({ElementType::kPred, {}})};
+    loop.condition =
+        Emit(emission_, *op.condition, parameters, inputs, /*in_loop=*/true);
+  }
+  loop.body = Emit(emission_, body, parameters, state, /*in_loop=*/true);
+  for (size_t i = 0; i < state.size(); ++i) {
+    if (!IsInvariant(op, i))
+      last_writer_[state[i].allocation] = sequence_.size();
+  }
+  AddThunk(node, std::move(loop), std::move(inputs), std::move(outputs));
+}
+
+void Emitter::Emit(const Node& node, const op::Conditional& op) {
+  Operand selector = Dense(node.operands[0]);
+  if (!selector.dynamic_offsets.empty()) selector = Owned(node.operands[0]);
+  const absl::Span<const Value> values =
+      absl::MakeSpan(node.operands).subspan(1);
+
+  // A result that some branch updates from an argument starts as that
+  // argument, so that the update can be made in place.
+  std::vector<std::optional<Operand>> claimed(values.size());
+  std::vector<Operand> results;
+  for (size_t i = 0; i < node.shapes.size(); ++i) {
+    std::optional<int32_t> source;
+    for (const GraphPtr& branch : op.branches) {
+      const std::optional<int32_t> parameter =
+          UpdatedParameter(branch->results()[i]);
+      if (parameter && !claimed[*parameter]) source = parameter;
+    }
+    results.push_back(source ? Owned(values[*source])
+                             : buffers_.NewTemporary(node.shapes[i]));
+    if (source) claimed[*source] = results.back();
+  }
+  std::vector<Operand> arguments;
+  for (size_t i = 0; i < values.size(); ++i)
+    arguments.push_back(claimed[i] ? *claimed[i] : View(values[i]));
+
+  spec::Conditional conditional;
+  for (const GraphPtr& branch : op.branches) {
+    conditional.branches.push_back(
+        Emit(emission_, *branch, arguments, results, scope_.in_loop));
+  }
+  for (const Operand& result : results)
+    last_writer_[result.allocation] = sequence_.size();
+  operands_[node.id] = std::move(results);
+  AddThunk(node, std::move(conditional), {std::move(selector)}, {});
+}
+
+void Emitter::Emit(const Node& node, const op::Call& op) {
+  std::vector<Operand> arguments, results;
+  for (Value operand : node.operands) arguments.push_back(View(operand));
+  for (const Shape& shape : node.shapes)
+    results.push_back(buffers_.NewTemporary(shape));
+  spec::Call call{
+      Emit(emission_, *op.body, arguments, results, scope_.in_loop)};
+  for (const Operand& result : results)
+    last_writer_[result.allocation] = sequence_.size();
+  operands_[node.id] = std::move(results);
+  AddThunk(node, std::move(call), {}, {});
+}
+
+}  // namespace thunkrt

@@ -1,0 +1,233 @@
+// The operations that only move elements, most of which become views.
+
+#include <algorithm>
+#include <utility>
+
+#include "compiler/lowering/emitter.h"
+#include "compiler/lowering/views.h"
+#include "compiler/passes/patterns.h"
+
+namespace thunkrt {
+namespace {
+
+// Below this size copying an array costs less than the thunks that would avoid
+// it, and less than serialising the branches that would write into it.
+constexpr int64_t kSmallArrayBytes = int64_t{64} << 10;
+
+// True if some user of `value` would like to overwrite it.
+bool IsUpdated(Value value, const Uses& uses) {
+  return std::ranges::any_of(uses.UsersOf(value), [&](Value user) {
+    return (user->Is<op::DynamicUpdateSlice>() || user->Is<op::Scatter>()) &&
+           user->operands[0] == value;
+  });
+}
+
+Operand Block(const Operand& array, int64_t dimension, int64_t start,
+              int64_t size) {
+  Dims starts(array.shape.rank(), 0);
+  Dims sizes = array.shape.dims;
+  starts[dimension] = start;
+  sizes[dimension] = size;
+  return SliceView(array, starts, sizes, Dims(sizes.size(), 1));
+}
+
+}  // namespace
+
+Layout Emitter::InheritedLayout(Value value) {
+  int32_t term = 0;
+  return LayoutOfInputs(KernelFor(value, term));
+}
+
+void Emitter::Emit(const Node& node, const op::Parameter& op) {
+  Bind(node, parameters_[op.index]);
+}
+
+void Emitter::Emit(const Node& node, const op::Constant& op) {
+  Bind(node, buffers_.AddConstant(op.value));
+}
+
+void Emitter::Emit(const Node& node, const op::Result& op) {
+  Bind(node, operands_[node.operands[0]->id][op.index]);
+}
+
+void Emitter::Emit(const Node& node, const op::Iota& op) {
+  const bool is_wide =
+      node.type() == ElementType::kS64 || node.dims()[op.dimension] > INT32_MAX;
+  Operand iota{kIotaBuffer,
+               0,
+               {is_wide ? ElementType::kS64 : ElementType::kS32, node.dims()},
+               Dims(node.rank(), 0)};
+  iota.strides[op.dimension] = 1;
+  if (iota.shape.type == node.type()) return Bind(node, std::move(iota));
+  // Other types are converted once, along the one dimension.
+  const Dims length = {node.dims()[op.dimension]};
+  const Operand line = buffers_.NewTemporary({node.type(), length});
+  Kernel kernel{.dims = length};
+  const int32_t position =
+      kernel.Load({kIotaBuffer, 0, {iota.shape.type, length}, {1}});
+  kernel.Store(
+      kernel.expression.AddOp(ScalarOp::kConvert, node.type(), {position}),
+      line);
+  AddKernel(node, std::move(kernel));
+  Bind(node, BroadcastView(line, node.dims(), {op.dimension}));
+}
+
+void Emitter::Emit(const Node& node, const op::Broadcast& op) {
+  Bind(node, BroadcastView(View(node.operands[0]), op.dims, op.dimensions));
+}
+
+void Emitter::Emit(const Node& node, const op::Reshape& op) {
+  std::optional<Operand> view = ReshapeView(View(node.operands[0]), op.dims);
+  Bind(node, view ? *std::move(view)
+                  : *ReshapeView(Dense(node.operands[0]), op.dims));
+}
+
+void Emitter::Emit(const Node& node, const op::Transpose& op) {
+  Bind(node, TransposeView(View(node.operands[0]), op.permutation));
+}
+
+void Emitter::Emit(const Node& node, const op::Reverse& op) {
+  Bind(node, ReverseView(View(node.operands[0]), op.dimensions));
+}
+
+void Emitter::Emit(const Node& node, const op::Reinterpret& op) {
+  // A buffer of its own is aligned for any type.
+  Bind(node, Operand::Dense(Owned(node.operands[0]).allocation, 0, op.shape));
+}
+
+void Emitter::Emit(const Node& node, const op::Slice& op) {
+  BindSlice(node, SliceView(View(node.operands[0]), op.starts, node.dims(),
+                            op.strides));
+}
+
+void Emitter::Emit(const Node& node, const op::DynamicSlice& op) {
+  Operand array = InMemory(node.operands[0]);
+  if (array.dynamic_offsets.size() + node.rank() > kMaxRank)
+    array = Owned(node.operands[0]);
+  BindSlice(node, DynamicWindow(std::move(array), op.sizes,
+                                absl::MakeSpan(node.operands).subspan(1)));
+}
+
+void Emitter::BindSlice(const Node& node, Operand slice) {
+  Bind(node, std::move(slice));
+  // A view would keep the old array alive, and so have the update copy it all.
+  if (IsUpdated(SkipReshapes(node.operands[0]), uses_))
+    Bind(node, Owned(&node));
+}
+
+Operand Emitter::DynamicWindow(Operand array, DimsView sizes,
+                               absl::Span<const Value> starts) {
+  Dims known_starts(sizes.size(), 0);
+  for (size_t d = 0; d < sizes.size(); ++d) {
+    const int64_t limit = array.shape.dims[d] - sizes[d];
+    if (limit == 0 || array.strides[d] == 0) continue;
+    Operand index = InMemory(starts[d]);
+    if (const std::byte* data = buffers_.ConstantData(index)) {
+      known_starts[d] = ClampIndex(Scalar::Load(index.shape.type, data), limit);
+      continue;
+    }
+    if (!index.dynamic_offsets.empty()) index = Owned(starts[d]);
+    array.dynamic_offsets.push_back({index.allocation, index.offset,
+                                     index.shape.type, limit,
+                                     array.strides[d]});
+  }
+  return SliceView(std::move(array), known_starts, sizes,
+                   Dims(sizes.size(), 1));
+}
+
+void Emitter::Emit(const Node& node, const op::DynamicUpdateSlice&) {
+  const Value update = node.operands[1];
+  const Operand array = Owned(node.operands[0]);
+  Operand window = DynamicWindow(array, update->dims(),
+                                 absl::MakeSpan(node.operands).subspan(2));
+  // An update is a kernel even when it is whole: a copy thunk defines a buffer.
+  int32_t term = 0;
+  Kernel kernel = KernelFor(update, term);
+  kernel.Store(term, window);
+  AddKernel(node, std::move(kernel));
+  Bind(node, array);
+}
+
+void Emitter::Emit(const Node& node, const op::Concatenate& op) {
+  std::vector<Value> pieces = node.operands;
+  std::erase_if(pieces,
+                [](Value piece) { return piece->shape().num_elements() == 0; });
+  const Value largest = *std::ranges::max_element(
+      pieces, {}, [](Value piece) { return piece->shape().num_elements(); });
+  const Operand whole =
+      buffers_.NewTemporary(node.shape(), InheritedLayout(largest));
+  Bind(node, whole);
+
+  // Each piece is computed straight into its block, unless blocks interleave,
+  // which orders their writers, or there is nothing to compute.
+  const bool interleaves = Block(whole, op.dimension, 0, 1).slice().size >
+                           node.shape().num_bytes() / node.dims()[op.dimension];
+  const bool is_small = node.shape().num_bytes() <= kSmallArrayBytes;
+  const bool any_pending = std::ranges::any_of(
+      pieces, [&](Value piece) { return IsPending(piece); });
+  if (!emission_.options.optimize ||
+      (is_small && interleaves &&
+       (!any_pending || (!scope_.in_loop && pieces.size() > 2)))) {
+    std::vector<Operand> inputs;
+    inputs.reserve(pieces.size());
+    for (Value piece : pieces) inputs.push_back(InMemory(piece));
+    return AddThunk(node, op, std::move(inputs), {whole});
+  }
+  int64_t start = 0;
+  for (Value piece : pieces) {
+    Compute(piece,
+            Block(whole, op.dimension, start, piece->dims()[op.dimension]));
+    start += piece->dims()[op.dimension];
+  }
+}
+
+void Emitter::Emit(const Node& node, const op::Pad& op) {
+  const Value operand = node.operands[0];
+  const Operand padded =
+      buffers_.NewTemporary(node.shape(), InheritedLayout(operand));
+  Bind(node, padded);
+
+  // The operand's elements that negative padding spares, and where they land.
+  const int rank = node.rank();
+  Dims first(rank), count(rank), start(rank), step(rank);
+  for (int d = 0; d < rank; ++d) {
+    step[d] = op.interior[d] + 1;
+    first[d] = op.low[d] < 0 ? CeilDiv(-op.low[d], step[d]) : 0;
+    start[d] = op.low[d] + first[d] * step[d];
+    const int64_t room = start[d] < node.dims()[d]
+                             ? CeilDiv(node.dims()[d] - start[d], step[d])
+                             : 0;
+    count[d] = std::clamp<int64_t>(operand->dims()[d] - first[d], 0, room);
+  }
+
+  auto fill = [&](const Operand& region) {
+    int32_t term = 0;
+    Kernel kernel = KernelFor(node.operands[1], term);
+    kernel.dims = region.shape.dims;
+    for (Operand& input : kernel.inputs)
+      input = BroadcastView(input, kernel.dims, {});
+    kernel.Store(term, region);
+    AddKernel(node, std::move(kernel));
+  };
+  if (Product(count) == 0 || step != Dims(rank, 1) ||
+      node.shape().num_bytes() <= kSmallArrayBytes) {
+    fill(padded);
+  } else {
+    Operand rest = padded;
+    for (int64_t d : MajorToMinor(padded)) {
+      fill(Block(rest, d, 0, start[d]));
+      fill(Block(rest, d, start[d] + count[d],
+                 node.dims()[d] - start[d] - count[d]));
+      rest = Block(rest, d, start[d], count[d]);
+    }
+  }
+  if (Product(count) == 0) return;
+  const Operand inside = SliceView(padded, start, count, step);
+  if (count == operand->dims() && count != node.dims())
+    return Compute(operand, inside);
+  AddKernel(node,
+            Kernel::Copy(SliceView(View(operand), first, count, Dims(rank, 1)),
+                         inside));
+}
+
+}  // namespace thunkrt

@@ -1,0 +1,136 @@
+#ifndef THUNKRT_COMPILER_LOWERING_EMITTER_H_
+#define THUNKRT_COMPILER_LOWERING_EMITTER_H_
+
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "absl/container/flat_hash_map.h"
+#include "absl/types/span.h"
+#include "compiler/ir/graph.h"
+#include "compiler/lowering/buffers.h"
+#include "compiler/lowering/kernel.h"
+#include "compiler/lowering/lower.h"
+#include "compiler/passes/uses.h"
+
+namespace thunkrt {
+
+// What the emitters of one entry point's graphs share.
+struct Emission {
+  const LowerOptions& options;
+  Buffers buffers;
+  const Graph* entry_graph = nullptr;
+  // The strides with which thunks hold a parameter's or result's buffer, where
+  // a reorder stands between them and it.
+  absl::flat_hash_map<int32_t, Dims> device_strides;
+};
+
+// Turns one graph into a sequence of thunks.
+//
+// Each value becomes an operand. A transpose, slice, broadcast, reversal or
+// reshape is a view of its operand's, so a result inherits its input's layout,
+// and data moves only where a thunk cannot take the strides that it is given.
+class Emitter {
+ public:
+  // Emits `graph`, whose parameters are in `parameters` and whose results are
+  // to end up in `results`. A result may have a parameter's buffer.
+  static SequenceDef Emit(Emission& emission, const Graph& graph,
+                          absl::Span<const Operand> parameters,
+                          absl::Span<const Operand> results, bool in_loop);
+
+ private:
+  using Terms = absl::flat_hash_map<Value, int32_t>;
+
+  Emitter(Emission& emission, const Graph& graph,
+          absl::Span<const Operand> parameters, bool in_loop);
+
+  // emitter.cc: values, kernels and results.
+  void EmitNode(const Node& node);
+  void EmitResults(absl::Span<const Operand> results);
+  SequenceDef Optimize() &&;
+  void Bind(const Node& node, Operand operand) {
+    operands_[node.id] = {std::move(operand)};
+  }
+  void Record(Value value);
+  bool IsKept(const Node& node) const;
+  void AddThunk(const Node& node, ThunkSpec spec, std::vector<Operand> inputs,
+                std::vector<Operand> outputs);
+  void AddKernel(const Node& node, Kernel kernel);
+  int32_t AddTerm(Value value, Kernel& kernel, Terms& terms);
+  Kernel KernelFor(Value value, int32_t& term);
+  // An elementwise value with one user is left for that user's kernel.
+  bool IsPending(Value value) const { return operands_[value->id].empty(); }
+  void Compute(Value value, const Operand& destination);
+  void Move(const Node& node, const Operand& from, const Operand& to);
+
+  // The value as a view that may be an iota; in memory; dense and row-major;
+  // and in a new buffer, free to be overwritten.
+  Operand View(Value value);
+  Operand InMemory(Value value);
+  Operand Dense(Value value);
+  Operand Owned(Value value, const Layout& layout);
+  Operand Owned(Value value) {
+    return Owned(value, Layout::RowMajor(value->rank()));
+  }
+  Operand Reordered(Value value, const Layout& layout);
+
+  // emit_data_movement.cc.
+  void Emit(const Node& node, const op::Parameter& op);
+  void Emit(const Node& node, const op::Constant& op);
+  void Emit(const Node& node, const op::Result& op);
+  void Emit(const Node& node, const op::Iota& op);
+  void Emit(const Node& node, const op::Broadcast& op);
+  void Emit(const Node& node, const op::Reshape& op);
+  void Emit(const Node& node, const op::Transpose& op);
+  void Emit(const Node& node, const op::Slice& op);
+  void Emit(const Node& node, const op::Reverse& op);
+  void Emit(const Node& node, const op::Reinterpret& op);
+  void Emit(const Node& node, const op::DynamicSlice& op);
+  void Emit(const Node& node, const op::DynamicUpdateSlice& op);
+  void Emit(const Node& node, const op::Concatenate& op);
+  void Emit(const Node& node, const op::Pad& op);
+  void BindSlice(const Node& node, Operand slice);
+  Operand DynamicWindow(Operand array, DimsView sizes,
+                        absl::Span<const Value> starts);
+  Layout InheritedLayout(Value value);
+
+  // emit_computation.cc.
+  void Emit(const Node& node, const op::Elementwise& op);
+  void Emit(const Node& node, const op::Reduce& op);
+  void Emit(const Node& node, const op::Matmul& op);
+  void Emit(const Node& node, const op::Convolution& op);
+  void Emit(const Node& node, const op::Attention& op);
+  void Emit(const Node& node, const op::ReduceWindow& op);
+  void Emit(const Node& node, const op::Scatter& op);
+  // Any operation whose thunk takes dense operands.
+  void Emit(const Node& node, const ThunkSpec& spec);
+  void EmitRowReduction(const Node& node, const op::Reduce& op,
+                        ScalarOp combiner);
+  void AddProducer(const Node& node, ThunkSpec spec,
+                   std::vector<Operand> inputs);
+  Operand Matrix(Value value);
+
+  // emit_control_flow.cc.
+  void Emit(const Node& node, const op::While& op);
+  void Emit(const Node& node, const op::Conditional& op);
+  void Emit(const Node& node, const op::Call& op);
+
+  Emission& emission_;
+  Buffers& buffers_;
+  const Graph& graph_;
+  const absl::Span<const Operand> parameters_;
+  const Scope scope_;
+  const Uses uses_;
+  std::vector<std::vector<Operand>> operands_;  // Each node's results.
+  std::vector<int> pending_size_;  // The operations that a pending value holds.
+  absl::flat_hash_map<Value, Operand> dense_copies_;
+  absl::flat_hash_map<int32_t, size_t> last_writer_;  // Of each buffer.
+  SequenceDef sequence_;
+};
+
+// The layout of the input that best stands for a kernel's elements.
+Layout LayoutOfInputs(const Kernel& kernel);
+
+}  // namespace thunkrt
+
+#endif  // THUNKRT_COMPILER_LOWERING_EMITTER_H_

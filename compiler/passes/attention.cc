@@ -1,0 +1,195 @@
+#include <algorithm>
+
+#include "absl/container/flat_hash_map.h"
+#include "absl/container/flat_hash_set.h"
+#include "compiler/passes/passes.h"
+#include "compiler/passes/patterns.h"
+
+namespace thunkrt {
+namespace {
+
+using enum ScalarOp;
+
+// Scaling, capping, masking and biasing scores take a handful of operations.
+constexpr int kMaxScoreDepth = 12;
+
+// A matrix, or its transpose.
+struct Oriented {
+  Value matrix;
+  bool transposed;
+};
+
+Oriented Orient(Value value) {
+  const auto* transpose = value->As<op::Transpose>();
+  const bool transposed =
+      transpose != nullptr &&
+      transpose->permutation == MatrixTransposition(value->rank());
+  return {transposed ? value->operands[0] : value, transposed};
+}
+
+bool IsF32Matmul(Value value) {
+  return value->Is<op::Matmul>() && value->operands.size() == 2 &&
+         value->type() == ElementType::kF32 &&
+         value->operands[0]->type() == ElementType::kF32 &&
+         value->operands[1]->type() == ElementType::kF32;
+}
+
+class AttentionMatcher {
+ public:
+  explicit AttentionMatcher(const Site& site)
+      : copy_(site.copy), uses_(site.copy.uses()) {}
+
+  // `weights` times `values`, if `weights` is a softmax of scores.
+  Value Match(Value weights, Oriented values) {
+    const Value scores = SoftmaxArgument(weights);
+    if (scores == nullptr || !FindProduct(scores, 0)) return nullptr;
+    // Softmax uses the scores twice; nothing else may use them or their parts.
+    expression_.results = {AddTerm(scores)};
+    for (const auto& [value, term] : terms_) {
+      const auto inside = std::ranges::count_if(
+          uses_.UsersOf(value),
+          [&](Value user) { return from_product_.contains(user); });
+      if (from_product_.contains(value) &&
+          uses_.NumUsers(value) != inside + (value == scores ? 2 : 0))
+        return nullptr;
+    }
+
+    Builder& builder = copy_.builder();
+    const DimsView batch = DimsView(weights->dims()).first(weights->rank() - 2);
+    auto operand = [&](Value matrix, bool transposed) {
+      Value x = copy_[matrix];
+      if (transposed) x = builder.Transpose(x, MatrixTransposition(x->rank()));
+      Dims dims(batch.begin(), batch.end());
+      dims.insert(dims.end(), x->dims().end() - 2, x->dims().end());
+      return builder.BroadcastTo(x, dims);
+    };
+    const auto [matmul, transposed] = Orient(product_);
+    Values operands = {
+        operand(matmul->operands[transposed ? 1 : 0], transposed),
+        operand(matmul->operands[transposed ? 0 : 1], !transposed),
+        operand(values.matrix, values.transposed)};
+    for (Value extra : extras_) operands.push_back(copy_[extra]);
+    return builder.Add(
+        op::Attention{scores == product_ ? Expression{} : expression_},
+        operands);
+  }
+
+ private:
+  // x, if `value` is a broadcast of `combiner` over x's last dimension.
+  Value ReducedOverRows(Value value, ScalarOp combiner) const {
+    const auto* broadcast = value->As<op::Broadcast>();
+    if (broadcast == nullptr ||
+        broadcast->dimensions != Sequence(value->rank() - 1))
+      return nullptr;
+    const Value reduced = value->operands[0];
+    const auto* reduce = reduced->As<op::Reduce>();
+    if (reduce == nullptr || reduce->dimensions != Dims{value->rank() - 1} ||
+        reduce->combiner.AsBinaryOp() != combiner ||
+        !uses_.HasOneUser(reduced) || !uses_.HasOneUser(value)) {
+      return nullptr;
+    }
+    const double identity = IdentityOf(combiner, ElementType::kF32).AsDouble();
+    const std::optional<Scalar> initial = SplatOf(reduced->operands[1]);
+    return initial && initial->AsDouble() == identity ? reduced->operands[0]
+                                                      : nullptr;
+  }
+
+  Value SoftmaxArgument(Value softmax) const {
+    if (!softmax->Is(kDivide) || !uses_.HasOneUser(softmax)) return nullptr;
+    const Value exponentials = softmax->operands[0];
+    if (!exponentials->Is(kExp) || uses_.NumUsers(exponentials) != 2 ||
+        ReducedOverRows(softmax->operands[1], kAdd) != exponentials) {
+      return nullptr;
+    }
+    const Value shifted = exponentials->operands[0];
+    if (!shifted->Is(kSubtract) || !uses_.HasOneUser(shifted)) return nullptr;
+    return ReducedOverRows(shifted->operands[1], kMaximum) ==
+                   shifted->operands[0]
+               ? shifted->operands[0]
+               : nullptr;
+  }
+
+  // Finds the first matmul under `value`, and the operations that lead from it.
+  bool FindProduct(Value value, int depth) {
+    if (!visited_.insert(value).second) return from_product_.contains(value);
+    bool found = false;
+    if (const Value matmul = Orient(value).matrix; IsF32Matmul(matmul)) {
+      found =
+          product_ == nullptr && (matmul == value || uses_.HasOneUser(matmul));
+      if (found) product_ = value;
+    } else if (value->Is<op::Elementwise>() && depth < kMaxScoreDepth) {
+      for (Value operand : value->operands)
+        found |= FindProduct(operand, depth + 1);
+    }
+    if (found) from_product_.insert(value);
+    return found;
+  }
+
+  int32_t AddTerm(Value value) {
+    if (const auto known = terms_.find(value); known != terms_.end())
+      return known->second;
+    int32_t number = 0;
+    if (value == product_) {
+      number = expression_.AddInput(0, value->type());
+    } else if (from_product_.contains(value)) {
+      const op::Elementwise& op = *value->As<op::Elementwise>();
+      Term term{.op = op.op,
+                .type = op.type,
+                .exponent_bits = op.exponent_bits,
+                .mantissa_bits = op.mantissa_bits};
+      for (size_t i = 0; i < value->operands.size(); ++i)
+        term.arguments[i] = AddTerm(value->operands[i]);
+      number = expression_.Add(term);
+    } else if (const std::optional<Scalar> splat = SplatOf(value)) {
+      number = expression_.AddConstant(*splat);
+    } else {
+      extras_.push_back(value);
+      number = expression_.AddInput(static_cast<int32_t>(extras_.size()),
+                                    value->type());
+    }
+    terms_[value] = number;
+    return number;
+  }
+
+  GraphCopy& copy_;
+  const Uses& uses_;
+  Value product_ = nullptr;
+  absl::flat_hash_set<Value> visited_;
+  absl::flat_hash_set<Value> from_product_;
+  absl::flat_hash_map<Value, int32_t> terms_;
+  Expression expression_;
+  Values extras_;
+};
+
+}  // namespace
+
+std::optional<Values> RecognizeAttention(const Site& site) {
+  const Node& node = site.node;
+  if (!IsF32Matmul(&node) || node.shape().num_elements() == 0 ||
+      node.operands[0]->dims().back() == 0)
+    return std::nullopt;
+  auto has_batch_of_result = [&](Value weights) {
+    return weights->rank() == node.rank() &&
+           std::equal(node.dims().begin(), node.dims().end() - 2,
+                      weights->dims().begin());
+  };
+  const Value lhs = node.operands[0];
+  const Value rhs = node.operands[1];
+  if (has_batch_of_result(lhs)) {
+    if (const Value attention = AttentionMatcher(site).Match(lhs, {rhs, false}))
+      return Values{attention};
+  }
+  // An einsum may multiply the transposes, in the other order.
+  if (const auto [weights, transposed] = Orient(rhs);
+      transposed && has_batch_of_result(weights) &&
+      site.copy.uses().HasOneUser(rhs)) {
+    if (const Value attention =
+            AttentionMatcher(site).Match(weights, {lhs, true})) {
+      return Values{site.copy.builder().Transpose(
+          attention, MatrixTransposition(node.rank()))};
+    }
+  }
+  return std::nullopt;
+}
+
+}  // namespace thunkrt

@@ -1,0 +1,101 @@
+#include <algorithm>
+#include <cmath>
+
+#include "compiler/passes/passes.h"
+#include "compiler/passes/patterns.h"
+
+namespace thunkrt {
+namespace {
+
+using enum ScalarOp;
+
+// Reciprocals are taken of constants up to this size: scalars and channels.
+constexpr int64_t kMaxDivisorElements = 4096;
+
+// Each piece repeats the work's operations, and must still fill vectors unless
+// the whole is too small for that to matter.
+constexpr size_t kMaxPieces = 4;
+constexpr int64_t kMinPieceRun = 8;
+constexpr int64_t kMaxTinyElements = 64;
+
+// True for operations in which a last-place error can change the result by one.
+bool IsStep(Value node) {
+  return node->Is(kFloor) || node->Is(kCeil) || node->Is(kRoundToEven) ||
+         node->Is(kRoundAwayFromZero) ||
+         (node->Is(kConvert) && IsInteger(node->type()));
+}
+
+bool HasNormalReciprocals(const Tensor& divisors) {
+  const ElementType type = divisors.shape().type;
+  const double largest = type == ElementType::kF32 ? 0x1p126 : 0x1p1022;
+  for (int64_t i = 0; i < divisors.shape().num_elements(); ++i) {
+    const double magnitude = std::abs(divisors.Get(i).AsDouble());
+    if (!(magnitude <= largest && magnitude >= 1 / largest)) return false;
+  }
+  return true;
+}
+
+bool IsWorthSplitting(Value whole) {
+  const auto* concatenate = whole->As<op::Concatenate>();
+  if (concatenate == nullptr || whole->operands.size() > kMaxPieces)
+    return false;
+  return whole->shape().num_elements() <= kMaxTinyElements ||
+         std::ranges::all_of(whole->operands, [&](Value piece) {
+           return Product(DimsView(piece->dims())
+                              .subspan(concatenate->dimension)) >= kMinPieceRun;
+         });
+}
+
+}  // namespace
+
+std::optional<Values> MultiplyByReciprocal(const Site& site) {
+  const Node& node = site.node;
+  if (!node.Is(kDivide) ||
+      (node.type() != ElementType::kF32 && node.type() != ElementType::kF64))
+    return std::nullopt;
+  const auto* divisors = SkipViews(node.operands[1])->As<op::Constant>();
+  if (divisors == nullptr ||
+      divisors->value.shape().num_elements() > kMaxDivisorElements ||
+      !HasNormalReciprocals(divisors->value) ||
+      std::ranges::any_of(site.copy.uses().UsersOf(&node), IsStep)) {
+    return std::nullopt;
+  }
+  Builder& builder = site.copy.builder();
+  const Value reciprocal = builder.Binary(
+      kDivide, builder.Constant(node.type(), 1), site.operands[1]);
+  return Values{builder.Binary(kMultiply, site.operands[0], reciprocal)};
+}
+
+std::optional<Values> SplitAtConcatenation(const Site& site) {
+  if (!site.node.Is<op::Elementwise>()) return std::nullopt;
+  for (size_t i = 0; i < site.operands.size(); ++i) {
+    // It pays only if the whole is then never made.
+    const Value whole = site.operands[i];
+    const Value old = site.node.operands[i];
+    if (!IsWorthSplitting(whole)) continue;
+    const Values& users = site.copy.uses().UsersOf(old);
+    if (users.size() != site.copy.uses().NumUsers(old) ||
+        users.size() > kMaxTinyElements ||
+        !std::ranges::all_of(users, [](Value user) {
+          return user->Is<op::Elementwise>() || user->Is<op::Slice>();
+        })) {
+      continue;
+    }
+    Builder& builder = site.copy.builder();
+    const int64_t dimension = whole->As<op::Concatenate>()->dimension;
+    Values pieces;
+    int64_t start = 0;
+    for (Value piece : whole->operands) {
+      const int64_t limit = start + piece->dims()[dimension];
+      Values parts;
+      for (Value operand : site.operands)
+        parts.push_back(builder.SliceInDim(operand, dimension, start, limit));
+      pieces.push_back(builder.Add(site.operation, parts));
+      start = limit;
+    }
+    return Values{builder.Concatenate(pieces, dimension)};
+  }
+  return std::nullopt;
+}
+
+}  // namespace thunkrt

@@ -1,0 +1,316 @@
+#include <algorithm>
+#include <utility>
+
+#include "compiler/passes/passes.h"
+#include "compiler/passes/patterns.h"
+
+namespace thunkrt {
+namespace {
+
+// Unrolling pays when it lets trips fuse with one another; these bound the
+// code.
+constexpr int64_t kMaxUnrolledTrips = 8;
+constexpr int64_t kMaxUnrolledNodes = 2048;
+
+// A graph that `make` builds from new parameters shaped like `like`. A failure
+// goes to `outer`.
+GraphPtr MakeGraph(ValuesView like, Builder& outer,
+                   absl::FunctionRef<Values(Builder&, const Values&)> make) {
+  Builder builder;
+  absl::StatusOr<GraphPtr> graph =
+      builder.Build(make(builder, ParametersLike(like, builder)));
+  if (!graph.ok()) outer.Fail(graph.status());
+  return graph.value_or(nullptr);
+}
+
+// Copies the live nodes of `graph`, whose unused arguments may be null.
+Values InlineLive(const Graph& graph, ValuesView arguments, Builder& builder) {
+  return GraphCopy(graph, builder)
+      .Run(arguments, [&](const Node& node, const Values& operands) {
+        return builder.AddMulti(node.operation, operands);
+      });
+}
+
+struct Counter {
+  size_t index = 0;
+  int64_t start = 0;
+  int64_t step = 0;
+  int64_t trips = 0;
+};
+
+// The state i of `for (i = start; i < limit; i += step)`, all constants.
+std::optional<Counter> FindCounter(const op::While& loop,
+                                   const Values& initial) {
+  const Value test = loop.condition->results()[0];
+  const bool inclusive = test->Is(ScalarOp::kLessEqual);
+  if (loop.condition->has_side_effect() ||
+      (!inclusive && !test->Is(ScalarOp::kLess)))
+    return std::nullopt;
+  const auto* parameter = test->operands[0]->As<op::Parameter>();
+  const ElementType type = test->operands[0]->type();
+  if (parameter == nullptr || !IsInteger(type) || ByteWidth(type) < 4)
+    return std::nullopt;
+  const size_t index = parameter->index;
+  const Value next = loop.body->results()[index];
+  if (!next->Is(ScalarOp::kAdd) ||
+      next->operands[0] != loop.body->parameters()[index])
+    return std::nullopt;
+
+  // Values this small leave the counter room to pass its limit without
+  // wrapping.
+  constexpr double kLargest = 1 << 30;
+  std::vector<int64_t> numbers;
+  for (Value value : {initial[index], next->operands[1], test->operands[1]}) {
+    const std::optional<Scalar> number = SplatOf(value);
+    if (!number || std::abs(number->AsDouble()) >= kLargest)
+      return std::nullopt;
+    numbers.push_back(number->AsInt());
+  }
+  Counter counter{index, numbers[0], numbers[1]};
+  if (counter.step <= 0) return std::nullopt;
+  counter.trips = CeilDiv(
+      std::max<int64_t>(numbers[2] + (inclusive ? 1 : 0) - counter.start, 0),
+      counter.step);
+  return counter;
+}
+
+bool IsCheapToRepeat(const Node& node) {
+  return IsView(node.operation) || node.Is<op::Elementwise>() ||
+         node.Is<op::Parameter>() || node.Is<op::Constant>() ||
+         node.Is<op::Iota>() || node.Is<op::Concatenate>() ||
+         node.Is<op::DynamicSlice>();
+}
+
+// Which nodes of a loop's body have the same value on every trip.
+std::vector<bool> InvariantNodes(const op::While& loop) {
+  std::vector<bool> invariant;
+  for (const Node& node : loop.body->nodes()) {
+    if (const auto* parameter = node.As<op::Parameter>()) {
+      invariant.push_back(parameter->index < loop.body->results().size() &&
+                          IsInvariant(loop, parameter->index));
+    } else {
+      // A loop or a host's function may not be run unless it is reached.
+      invariant.push_back(
+          node.graphs().empty() && !node.Is<op::CustomCall>() &&
+          std::ranges::all_of(node.operands, [&](Value operand) {
+            return invariant[operand->id];
+          }));
+    }
+  }
+  return invariant;
+}
+
+// The invariant computations whose results the rest of the body uses.
+Values WorthHoisting(const Graph& body, const std::vector<bool>& invariant) {
+  const Uses uses(body);
+  std::vector<bool> chosen(body.nodes().size());
+  auto choose = [&](Value value) {
+    const Value base = SkipViews(value);
+    const bool is_free = base->Is<op::Parameter>() ||
+                         base->Is<op::Constant>() || base->Is<op::Iota>();
+    if (invariant[value->id] && !is_free && base->shapes.size() == 1)
+      chosen[base->id] = true;
+  };
+  std::ranges::for_each(body.results(), choose);
+  for (const Node& node : body.nodes()) {
+    if (uses.IsLive(&node) && !invariant[node.id])
+      std::ranges::for_each(node.operands, choose);
+  }
+  Values values;
+  for (const Node& node : body.nodes()) {
+    if (chosen[node.id]) values.push_back(&node);
+  }
+  return values;
+}
+
+// Copies `graph`'s nodes for which `wanted` holds, unless `copies` has them.
+void CopyNodes(const Graph& graph, absl::FunctionRef<bool(const Node&)> wanted,
+               std::vector<Values>& copies, Builder& builder) {
+  for (const Node& node : graph.nodes()) {
+    if (!copies[node.id].empty() || node.Is<op::Parameter>() || !wanted(node) ||
+        !builder.status().ok())
+      continue;
+    if (const auto* result = node.As<op::Result>()) {
+      copies[node.id] = {copies[node.operands[0]->id][result->index]};
+      continue;
+    }
+    Values operands;
+    for (Value operand : node.operands)
+      operands.push_back(copies[operand->id][0]);
+    builder.set_origin(node.origin);
+    copies[node.id] = builder.AddMulti(node.operation, operands);
+  }
+}
+
+// Marks the state that `roots` depend on, through any number of trips.
+void MarkNeededState(const Graph& graph, Values roots, const Graph* body,
+                     std::vector<bool>& needed) {
+  std::vector<bool> seen(graph.nodes().size());
+  for (const Node& node : graph.nodes()) {
+    if (node.HasSideEffect()) roots.push_back(&node);
+  }
+  while (!roots.empty()) {
+    const Value value = roots.back();
+    roots.pop_back();
+    if (seen[value->id]) continue;
+    seen[value->id] = true;
+    roots.insert(roots.end(), value->operands.begin(), value->operands.end());
+    const auto* parameter = value->As<op::Parameter>();
+    if (parameter == nullptr || parameter->index >= needed.size()) continue;
+    needed[parameter->index] = true;
+    if (body != nullptr) roots.push_back(body->results()[parameter->index]);
+  }
+}
+
+}  // namespace
+
+std::optional<Values> CountTrips(const Site& site) {
+  const auto* loop = std::get_if<op::While>(&site.operation);
+  const std::optional<Counter> counter = loop != nullptr && !loop->trip_count
+                                             ? FindCounter(*loop, site.operands)
+                                             : std::nullopt;
+  if (!counter) return std::nullopt;
+  Builder& outer = site.copy.builder();
+  const ElementType type = site.operands[counter->index]->type();
+  const GraphPtr body = MakeGraph(
+      site.operands, outer, [&](Builder& builder, const Values& state) {
+        const Value trip =
+            builder.Convert(builder.Parameter({ElementType::kS32, {}}), type);
+        Values arguments = state;
+        arguments[counter->index] = builder.Binary(
+            ScalarOp::kAdd,
+            builder.Binary(ScalarOp::kMultiply, trip, counter->step),
+            counter->start);
+        Values results = InlineLive(*loop->body, arguments, builder);
+        results[counter->index] = state[counter->index];
+        return results;
+      });
+  Values results =
+      outer.AddMulti(op::While{nullptr, body, counter->trips}, site.operands);
+  results[counter->index] = outer.Constant(
+      Scalar::FromInt(type, counter->start + counter->trips * counter->step));
+  return results;
+}
+
+std::optional<Values> UnrollShortLoop(const Site& site) {
+  const auto* loop = std::get_if<op::While>(&site.operation);
+  if (loop == nullptr || !loop->trip_count) return std::nullopt;
+  const int64_t trips = *loop->trip_count;
+  const std::deque<Node>& nodes = loop->body->nodes();
+  if (trips > 1 &&
+      (trips > kMaxUnrolledTrips || trips * nodes.size() > kMaxUnrolledNodes ||
+       !std::ranges::all_of(nodes, IsCheapToRepeat))) {
+    return std::nullopt;
+  }
+  Builder& builder = site.copy.builder();
+  Values state = site.operands;
+  for (int64_t trip = 0; trip < trips; ++trip) {
+    state.push_back(builder.Constant(Scalar::FromInt(ElementType::kS32, trip)));
+    state = InlineLive(*loop->body, state, builder);
+  }
+  return state;
+}
+
+std::optional<Values> HoistInvariants(const Site& site) {
+  const auto* loop = std::get_if<op::While>(&site.operation);
+  if (loop == nullptr) return std::nullopt;
+  const Graph& body = *loop->body;
+  const std::vector<bool> invariant = InvariantNodes(*loop);
+  const Values hoisted = WorthHoisting(body, invariant);
+  if (hoisted.empty()) return std::nullopt;
+
+  Builder& outer = site.copy.builder();
+  const size_t count = site.operands.size();
+  std::vector<Values> copies(body.nodes().size());
+  for (size_t i = 0; i < count; ++i)
+    copies[body.parameters()[i]->id] = {site.operands[i]};
+  CopyNodes(
+      body, [&](const Node& node) { return invariant[node.id]; }, copies,
+      outer);
+  if (!outer.status().ok()) return std::nullopt;
+  Values initial = site.operands;
+  for (Value value : hoisted) initial.push_back(copies[value->id][0]);
+
+  op::While wider = *loop;
+  wider.body =
+      MakeGraph(initial, outer, [&](Builder& builder, const Values& state) {
+        copies.assign(body.nodes().size(), {});
+        for (size_t i = 0; i < state.size(); ++i) {
+          copies[(i < count ? body.parameters()[i] : hoisted[i - count])->id] =
+              {state[i]};
+        }
+        if (loop->trip_count)
+          copies[body.parameters().back()->id] = {
+              builder.Parameter({ElementType::kS32, {}})};
+        CopyNodes(body, [](const Node&) { return true; }, copies, builder);
+        Values results = state;
+        for (size_t i = 0; i < count && builder.status().ok(); ++i)
+          results[i] = copies[body.results()[i]->id][0];
+        return results;
+      });
+  if (!loop->trip_count) {
+    wider.condition =
+        MakeGraph(initial, outer, [&](Builder& builder, const Values& state) {
+          return InlineLive(*loop->condition, state, builder);
+        });
+  }
+  outer.set_origin({.source = site.node.origin.source});
+  Values results = outer.AddMulti(std::move(wider), initial);
+  results.resize(count);
+  return results;
+}
+
+std::optional<Values> DropDeadState(const Site& site) {
+  const auto* loop = std::get_if<op::While>(&site.operation);
+  if (loop == nullptr || site.operands.size() < 2) return std::nullopt;
+  std::vector<bool> needed(site.operands.size());
+  for (Value user : site.copy.uses().UsersOf(&site.node))
+    needed[user->As<op::Result>()->index] = true;
+  if (!loop->trip_count)
+    MarkNeededState(*loop->condition, loop->condition->results(), nullptr,
+                    needed);
+  Values roots;
+  for (size_t i = 0; i < needed.size(); ++i) {
+    if (needed[i]) roots.push_back(loop->body->parameters()[i]);
+  }
+  MarkNeededState(*loop->body, roots, loop->body.get(), needed);
+  if (std::ranges::count(needed, false) == 0) return std::nullopt;
+
+  auto narrow = [&](const Values& all) {
+    Values kept;
+    for (size_t i = 0; i < needed.size(); ++i) {
+      if (needed[i]) kept.push_back(all[i]);
+    }
+    return kept;
+  };
+  // Dead state is given a filler of its shape, which nothing that is live uses.
+  auto widen = [&](const Values& kept, Builder& builder) {
+    Values all;
+    for (size_t i = 0, next = 0; i < needed.size(); ++i) {
+      const Shape& shape = site.operands[i]->shape();
+      all.push_back(
+          needed[i] ? kept[next++]
+                    : builder.Full(Scalar::FromInt(shape.type, 0), shape.dims));
+    }
+    return all;
+  };
+  Builder& outer = site.copy.builder();
+  const Values initial = narrow(site.operands);
+  op::While narrower = *loop;
+  narrower.body =
+      MakeGraph(initial, outer, [&](Builder& builder, const Values& state) {
+        Values arguments = widen(state, builder);
+        if (loop->trip_count)
+          arguments.push_back(builder.Parameter({ElementType::kS32, {}}));
+        return narrow(InlineLive(*loop->body, arguments, builder));
+      });
+  if (!loop->trip_count) {
+    narrower.condition =
+        MakeGraph(initial, outer, [&](Builder& builder, const Values& state) {
+          return InlineLive(*loop->condition, widen(state, builder), builder);
+        });
+  }
+  return widen(outer.AddMulti(std::move(narrower), initial), outer);
+}
+
+}  // namespace thunkrt

@@ -1,0 +1,54 @@
+#include "compiler/passes/passes.h"
+
+#include <algorithm>
+#include <initializer_list>
+#include <utility>
+
+#include "base/status.h"
+
+namespace thunkrt {
+namespace {
+
+using RuleFunction = std::optional<Values> (*)(const Site&);
+
+// Applies the first of `rules` that fits each node.
+absl::StatusOr<GraphPtr> Apply(const Graph& graph,
+                               std::initializer_list<RuleFunction> rules) {
+  return Rewrite(graph, [&](const Site& site) -> std::optional<Values> {
+    for (RuleFunction rule : rules) {
+      if (std::optional<Values> replacement = rule(site)) return replacement;
+    }
+    return std::nullopt;
+  });
+}
+
+bool HasControlFlow(const Graph& graph) {
+  return std::ranges::any_of(
+      graph.nodes(), [](const Node& node) { return !node.graphs().empty(); });
+}
+
+}  // namespace
+
+absl::StatusOr<GraphPtr> RunPasses(GraphPtr graph, const Limits& limits) {
+  ASSIGN_OR_RETURN(graph, Simplify(*graph, limits));
+  if (HasControlFlow(*graph)) {
+    // The first round shows which state inner loops leave alone; this one takes
+    // constants down to them.
+    ASSIGN_OR_RETURN(graph, Simplify(*graph, limits));
+    ASSIGN_OR_RETURN(graph, Apply(*graph, {CountTrips}));
+    ASSIGN_OR_RETURN(graph, Apply(*graph, {UnrollShortLoop}));
+    ASSIGN_OR_RETURN(graph, Simplify(*graph, limits));
+    ASSIGN_OR_RETURN(graph, Apply(*graph, {HoistInvariants}));
+    ASSIGN_OR_RETURN(graph, Apply(*graph, {DropDeadState}));
+  }
+  ASSIGN_OR_RETURN(graph,
+                   Apply(*graph, {MultiplyByReciprocal, ExpandArgExtremum,
+                                  RecognizeCumulative}));
+  ASSIGN_OR_RETURN(graph, Simplify(*graph, limits));
+  ASSIGN_OR_RETURN(graph, FoldScales(*graph));
+  ASSIGN_OR_RETURN(graph, Apply(*graph, {RecognizeAttention}));
+  ASSIGN_OR_RETURN(graph, Apply(*graph, {SplitAtConcatenation}));
+  return Simplify(*graph, limits);
+}
+
+}  // namespace thunkrt

@@ -1,0 +1,53 @@
+#ifndef THUNKRT_COMPILER_PASSES_PASSES_H_
+#define THUNKRT_COMPILER_PASSES_PASSES_H_
+
+#include <optional>
+
+#include "absl/status/statusor.h"
+#include "base/limits.h"
+#include "compiler/passes/rewriter.h"
+
+namespace thunkrt {
+
+// All the passes, in their order. Parameters and results stay as they are.
+absl::StatusOr<GraphPtr> RunPasses(GraphPtr graph, const Limits& limits);
+
+// Folds constants, removes common and dead code, and brings each operation into
+// the form that the rules below expect.
+absl::StatusOr<GraphPtr> Simplify(const Graph& graph, const Limits& limits);
+
+// loops.cc
+// A loop that counts up to a constant gets a trip count.
+std::optional<Values> CountTrips(const Site& site);
+// A short loop of elementwise work, such as threefry's, becomes straight code.
+std::optional<Values> UnrollShortLoop(const Site& site);
+// What a body computes from invariants alone is computed before the loop.
+std::optional<Values> HoistInvariants(const Site& site);
+// State that no used result depends on is dropped.
+std::optional<Values> DropDeadState(const Site& site);
+
+// reductions.cc
+// Argmax and argmin become plain row reductions, which fuse.
+std::optional<Values> ExpandArgExtremum(const Site& site);
+// A window over everything so far becomes op::Cumulative.
+std::optional<Values> RecognizeCumulative(const Site& site);
+
+// attention.cc
+// A matmul, elementwise work, a softmax and a matmul become op::Attention.
+std::optional<Values> RecognizeAttention(const Site& site);
+
+// elementwise.cc
+// Dividing by a constant becomes multiplying by its reciprocal.
+std::optional<Values> MultiplyByReciprocal(const Site& site);
+// Elementwise work on a concatenation is done on its pieces, with which it
+// fuses.
+std::optional<Values> SplitAtConcatenation(const Site& site);
+
+// fold_scales.cc
+// Constant scales and shifts of a product's channels, such as a batch norm's,
+// go into its weights and one bias.
+absl::StatusOr<GraphPtr> FoldScales(const Graph& graph);
+
+}  // namespace thunkrt
+
+#endif  // THUNKRT_COMPILER_PASSES_PASSES_H_

@@ -1,0 +1,148 @@
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+#include "compiler/passes/passes.h"
+#include "compiler/passes/patterns.h"
+
+namespace thunkrt {
+namespace {
+
+using enum ScalarOp;
+
+// Values in every relation of order that two elements can have.
+std::vector<Scalar> Probes(ElementType type) {
+  std::vector<Scalar> probes = {Scalar::FromInt(type, 0),
+                                Scalar::FromInt(type, 1)};
+  if (IsFloat(type))
+    probes.push_back(
+        Scalar::FromDouble(type, std::numeric_limits<double>::quiet_NaN()));
+  return probes;
+}
+
+// True if the expression only compares values with values and indices with
+// indices, so that a few probes show all that it does.
+bool OnlyChooses(const Expression& combiner) {
+  std::vector<int> role;  // 0 for a value, 1 for an index, 2 for a truth.
+  for (const Term& term : combiner.terms) {
+    auto role_of = [&](int argument) { return role[term.arguments[argument]]; };
+    if (term.op == kInput) {
+      role.push_back(term.index % 2);
+    } else if (term.op >= kEqual && term.op <= kGreaterEqual &&
+               role_of(0) == role_of(1)) {
+      role.push_back(2);
+    } else if ((term.op == kAnd || term.op == kOr) && role_of(0) == 2 &&
+               role_of(1) == 2) {
+      role.push_back(2);
+    } else if (term.op == kSelect && role_of(0) == 2 &&
+               role_of(1) == role_of(2)) {
+      role.push_back(role_of(1));
+    } else {
+      return false;
+    }
+  }
+  return true;
+}
+
+// True if `combiner` keeps the first NaN, or else the first of the extremes.
+bool FindsExtremum(const Expression& combiner, ScalarOp extremum,
+                   ElementType type, ElementType index_type) {
+  const Scalar first = Scalar::FromInt(index_type, 0);
+  const Scalar second = Scalar::FromInt(index_type, 1);
+  for (const Scalar& a : Probes(type)) {
+    for (const Scalar& b : Probes(type)) {
+      const double x = a.AsDouble();
+      const double y = b.AsDouble();
+      const bool keeps =
+          std::isnan(x) || (extremum == kMaximum ? x >= y : x <= y);
+      if (combiner.Evaluate({a, first, b, second}) !=
+          (keeps ? std::vector{a, first} : std::vector{b, second}))
+        return false;
+    }
+  }
+  return true;
+}
+
+// True if `value` counts up along `dimension` and no other.
+bool IsIotaAlong(Value value, int64_t dimension) {
+  const Dims& dims = value->dims();
+  const Value squeezed = SkipReshapes(value);
+  if (Squeezed(dims) != squeezed->dims() || dims[dimension] == 1) return false;
+  const auto* broadcast = squeezed->As<op::Broadcast>();
+  if (broadcast == nullptr)
+    return squeezed->Is<op::Iota>() && squeezed->rank() == 1;
+  const int64_t place = Squeezed(DimsView(dims).first(dimension)).size();
+  return squeezed->operands[0]->Is<op::Iota>() &&
+         broadcast->dimensions == Dims{place};
+}
+
+bool IsIdentity(const Scalar& initial, const Expression& combiner) {
+  return std::ranges::all_of(
+      std::array{0.0, 1.0, -3.0, 1e30, -1e30}, [&](double number) {
+        const Scalar x = Scalar::FromDouble(initial.type(), number);
+        return combiner.Evaluate({initial, x})[0] == x;
+      });
+}
+
+}  // namespace
+
+std::optional<Values> ExpandArgExtremum(const Site& site) {
+  const auto* reduce = site.node.As<op::Reduce>();
+  if (reduce == nullptr || site.operands.size() != 4 ||
+      reduce->dimensions.size() != 1)
+    return std::nullopt;
+  const Value x = site.operands[0];
+  const Value indices = site.operands[1];
+  const Dims& dimensions = reduce->dimensions;
+  if (IsComplex(x->type()) || x->shape().num_elements() == 0 ||
+      !IsInteger(indices->type()) || ByteWidth(indices->type()) < 4 ||
+      x->dims()[dimensions[0]] > INT32_MAX ||
+      !IsIotaAlong(indices, dimensions[0]) || !IsSplatOf(site.operands[3], 0) ||
+      !OnlyChooses(reduce->combiner) || site.node.shapes[0].type != x->type() ||
+      site.node.shapes[1].type != indices->type()) {
+    return std::nullopt;
+  }
+  for (const ScalarOp extremum : {kMaximum, kMinimum}) {
+    if (SplatOf(site.operands[2]) != IdentityOf(extremum, x->type()) ||
+        !FindsExtremum(reduce->combiner, extremum, x->type(),
+                       indices->type())) {
+      continue;
+    }
+    Builder& builder = site.copy.builder();
+    Value is_best = builder.Binary(
+        kEqual, x, builder.Reduce(extremum, x, dimensions, /*keep_dims=*/true));
+    if (IsFloat(x->type()))
+      is_best = builder.Binary(kOr, is_best, builder.Binary(kNotEqual, x, x));
+    const Value candidates = builder.Select(
+        is_best, indices, builder.Constant(Scalar::Highest(indices->type())));
+    return Values{builder.Reduce(extremum, x, dimensions),
+                  builder.Reduce(kMinimum, candidates, dimensions)};
+  }
+  return std::nullopt;
+}
+
+std::optional<Values> RecognizeCumulative(const Site& site) {
+  const auto* reduce = site.node.As<op::ReduceWindow>();
+  if (reduce == nullptr || site.operands.size() != 2 ||
+      site.node.shape() != site.operands[0]->shape())
+    return std::nullopt;
+  std::optional<op::Cumulative> cumulative;
+  for (size_t d = 0; d < reduce->window.size(); ++d) {
+    const WindowDimension& window = reduce->window[d];
+    if (window == WindowDimension{}) continue;
+    const int64_t size = site.node.dims()[d];
+    const bool reverse =
+        window == WindowDimension{.size = size, .padding_high = size - 1};
+    if (cumulative ||
+        (!reverse &&
+         window != WindowDimension{.size = size, .padding_low = size - 1}))
+      return std::nullopt;
+    cumulative = {static_cast<int64_t>(d), reverse, reduce->combiner};
+  }
+  const std::optional<Scalar> initial = SplatOf(site.operands[1]);
+  if (!cumulative || !initial || !IsIdentity(*initial, reduce->combiner))
+    return std::nullopt;
+  return Values{site.copy.builder().Add(*cumulative, {site.operands[0]})};
+}
+
+}  // namespace thunkrt

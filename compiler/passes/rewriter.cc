@@ -1,0 +1,81 @@
+#include "compiler/passes/rewriter.h"
+
+#include <utility>
+
+namespace thunkrt {
+
+GraphCopy::GraphCopy(const Graph& graph, Builder& builder)
+    : graph_(graph),
+      builder_(builder),
+      uses_(graph),
+      copies_(graph.nodes().size()),
+      nameless_(graph.nodes().size()) {}
+
+Values GraphCopy::Run(ValuesView arguments, NodeCopier copy) {
+  for (const Node& node : graph_.nodes()) {
+    if (!builder_.status().ok()) break;
+    if (!uses_.IsLive(&node)) continue;
+    Values& results = copies_[node.id];
+    if (const auto* parameter = node.As<op::Parameter>()) {
+      results = {arguments[parameter->index]};
+    } else if (const auto* result = node.As<op::Result>()) {
+      results = {copies_[node.operands[0]->id][result->index]};
+    } else {
+      Values operands;
+      for (Value operand : node.operands) operands.push_back((*this)[operand]);
+      // Only the node that has the source's value may have its name.
+      builder_.set_origin({.source = node.origin.source});
+      results = copy(node, operands);
+    }
+    if (node.shapes.size() == 1 && !nameless_[node.id])
+      builder_.Name(results[0], node.origin.name);
+  }
+  Values results;
+  for (Value result : graph_.results()) {
+    results.push_back(builder_.status().ok()
+                          ? (*this)[result]
+                          : builder_.Fail(builder_.status()));
+  }
+  return results;
+}
+
+Values ParametersLike(ValuesView values, Builder& builder) {
+  Values parameters;
+  for (Value value : values)
+    parameters.push_back(builder.Parameter(value->shape()));
+  return parameters;
+}
+
+std::vector<GraphPtr*> GraphsOf(Operation& operation) {
+  std::vector<GraphPtr*> graphs;
+  if (auto* loop = std::get_if<op::While>(&operation)) {
+    graphs.push_back(&loop->body);
+    if (loop->condition != nullptr) graphs.push_back(&loop->condition);
+  } else if (auto* call = std::get_if<op::Call>(&operation)) {
+    graphs.push_back(&call->body);
+  } else if (auto* conditional = std::get_if<op::Conditional>(&operation)) {
+    for (GraphPtr& branch : conditional->branches) graphs.push_back(&branch);
+  }
+  return graphs;
+}
+
+absl::StatusOr<GraphPtr> Rewrite(const Graph& graph, Rule rule) {
+  Builder builder;
+  GraphCopy copy(graph, builder);
+  return builder.Build(copy.Run(
+      ParametersLike(graph.parameters(), builder),
+      [&](const Node& node, const Values& operands) {
+        Operation operation = node.operation;
+        for (GraphPtr* nested : GraphsOf(operation)) {
+          absl::StatusOr<GraphPtr> rewritten = Rewrite(**nested, rule);
+          if (!rewritten.ok()) return Values{builder.Fail(rewritten.status())};
+          *nested = *std::move(rewritten);
+        }
+        std::optional<Values> replacement =
+            rule({copy, node, operation, operands});
+        return replacement ? *std::move(replacement)
+                           : builder.AddMulti(std::move(operation), operands);
+      }));
+}
+
+}  // namespace thunkrt
