@@ -1,0 +1,108 @@
+#ifndef THUNKRT_KERNELS_TILE_KERNEL_TABLE_H_
+#define THUNKRT_KERNELS_TILE_KERNEL_TABLE_H_
+
+#include <array>
+#include <cstdint>
+
+#include "base/expression.h"
+#include "kernels/tile/step.h"
+
+namespace thunkrt::tile {
+
+// What the machine can do beyond the scalar operations. Arguments are a, b, c
+// and d, in order.
+enum class MachineOp : uint8_t {
+  kStore = kNumScalarOps,
+  kSplat,     // Repeats each element across a vector.
+  kEvaluate,  // Calls EvaluateTerm on each element.
+  // Cheaper forms for a constant b that has no special case.
+  kAtLeast,
+  kAtMost,
+  kShiftLeftInRange,
+  kShiftRightLogicalInRange,
+  kShiftRightArithmeticInRange,
+  // Several operations in one step.
+  kMulAdd,            // a * b + c
+  kMulSub,            // a * b - c
+  kNegMulAdd,         // c - a * b
+  kAddMul,            // (a + b) * c
+  kSubMul,            // (a - b) * c
+  kMulMul,            // a * b * c
+  kAddAdd,            // a + b + c
+  kMulAddMul,         // (a * b + c) * d
+  kMulAddProduct,     // a * b + c * d
+  kSubMulAdd,         // (a - b) * c + d
+  kAddAtLeast,        // max(a + b, c)
+  kMulAddAtLeast,     // max(a * b + c, d)
+  kClamp,             // min(max(a, b), c)
+  kSelectEqual,       // a == b ? c : d
+  kSelectLess,        // a < b ? c : d
+  kSelectLessEqual,   // a <= b ? c : d
+  kShiftLeftOr,       // a << b | c
+  kShiftsOr,          // a >> b | c << d
+  kExpOfDifference,   // exp(a - b)
+  kRowSumOfProducts,  // The sum of a * b.
+};
+
+// Either kind of operation.
+class Opcode {
+ public:
+  // NOLINTBEGIN(google-explicit-constructor)
+  constexpr Opcode(ScalarOp op) : code_(static_cast<uint8_t>(op)) {}
+  constexpr Opcode(MachineOp op) : code_(static_cast<uint8_t>(op)) {}
+  // NOLINTEND(google-explicit-constructor)
+  friend constexpr bool operator==(Opcode, Opcode) = default;
+
+ private:
+  uint8_t code_;
+};
+
+struct Kernel {
+  KernelFunction run = nullptr;
+  // The same for one row of at most `lanes` columns, if there is such a form.
+  KernelFunction run_one_vector = nullptr;
+  // A vector kernel reads and writes whole vectors of this many elements, so
+  // its rows are contiguous and padded, or splats. Others, with 0, take any
+  // strides and touch only their elements.
+  int lanes = 0;
+  float cycles = 1;  // Roughly, for each vector, or else each element.
+
+  explicit operator bool() const { return run != nullptr; }
+};
+
+// The detail of a kEvaluate step, and of a reduction that has no other kernel.
+struct Evaluation {
+  Term term;
+  std::array<ElementType, 3> argument_types{};
+};
+
+// All of these answer for the instruction set that Highway has chosen, and give
+// an empty kernel if there is none. Elements are f32, f64 or integers of 32 or
+// 64 bits, and a truth value is a mask of that width.
+
+int64_t VectorBytes();
+
+// `type` is that of the last argument.
+Kernel FindArithmeticKernel(Opcode op, ElementType type);
+Kernel FindScalarKernel(Opcode op, ElementType type);
+
+// Narrow types convert only to and from what they are computed in, and pred to
+// and from a u32 mask.
+Kernel FindConversionKernel(ElementType from, ElementType to);
+Kernel FindScalarConversionKernel(ElementType from, ElementType to);
+
+// Reduces a full tile to one that has the level `kept`.
+Kernel FindReductionKernel(Opcode op, ElementType type, Level kept);
+Kernel EvaluatingReductionKernel(Level kept);
+
+Kernel FindSplatKernel(int64_t element_bytes);
+Kernel FindIotaKernel(int64_t element_bytes);
+// These move contiguous rows of any length into and out of a register.
+Kernel FindLoadKernel(int64_t element_bytes);
+Kernel FindStoreKernel(int64_t element_bytes);
+// Its detail is a BlockCopy.
+Kernel BlockCopyKernel();
+
+}  // namespace thunkrt::tile
+
+#endif  // THUNKRT_KERNELS_TILE_KERNEL_TABLE_H_

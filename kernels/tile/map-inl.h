@@ -1,0 +1,154 @@
+// Turns a function of vectors into a kernel. Compiled once for each target.
+
+#if defined(THUNKRT_KERNELS_TILE_MAP_INL_H_) == defined(HWY_TARGET_TOGGLE)
+#ifdef THUNKRT_KERNELS_TILE_MAP_INL_H_
+#undef THUNKRT_KERNELS_TILE_MAP_INL_H_
+#else
+#define THUNKRT_KERNELS_TILE_MAP_INL_H_
+#endif
+
+#include <algorithm>
+#include <type_traits>
+#include <utility>
+
+#include "hwy/highway.h"
+#include "kernels/tile/kernel_table.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace thunkrt::tile::HWY_NAMESPACE {
+
+namespace hn = hwy::HWY_NAMESPACE;
+
+template <typename T>
+using Tag = hn::ScalableTag<T>;
+template <typename T>
+using Vec = hn::Vec<Tag<T>>;
+template <typename T>
+inline constexpr int64_t kLanesOf = hn::MaxLanes(Tag<T>());
+
+// Vectors that a loop works on at once, to hide latency and its own overhead.
+// The fallback would only take longer to compile.
+inline constexpr int kUnroll = HWY_TARGET & (HWY_EMU128 | HWY_SCALAR) ? 1 : 4;
+
+template <int64_t kLanes, typename Function, typename Positions, typename Out,
+          typename... In>
+struct Mapper;
+
+template <int64_t kLanes, typename Function, size_t... kIndex, typename Out,
+          typename... In>
+struct Mapper<kLanes, Function, std::index_sequence<kIndex...>, Out, In...> {
+  template <typename T>
+  using D = hn::CappedTag<T, kLanes>;
+
+  template <typename T>
+  static HWY_INLINE hn::Vec<D<T>> Load(const std::byte* data) {
+    return hn::LoadU(D<T>(), reinterpret_cast<const T*>(data));
+  }
+
+  HWY_FLATTEN static void RunOneVector(const Step& step, const Slot* slots,
+                                       int64_t, int64_t) {
+    hn::StoreU(Function()(Load<In>(step.At(slots, kIndex + 1))...), D<Out>(),
+               step.At<Out>(slots, 0));
+  }
+
+  // Computes `kCount` vectors before it stores any, so that they may overlap.
+  template <int kCount>
+  static HWY_INLINE void Advance(const std::byte** in, const int64_t* pitch,
+                                 Out*& out) {
+    hn::Vec<D<Out>> results[kCount];
+    HWY_UNROLL(4)
+    for (int i = 0; i < kCount; ++i) {
+      results[i] = Function()(Load<In>(in[kIndex] + i * pitch[kIndex])...);
+    }
+    HWY_UNROLL(4)
+    for (int i = 0; i < kCount; ++i) {
+      hn::StoreU(results[i], D<Out>(), out + i * kLanes);
+    }
+    ((in[kIndex] += kCount * pitch[kIndex]), ...);
+    out += kCount * kLanes;
+  }
+
+  HWY_FLATTEN static void Run(const Step& step, const Slot* slots, int64_t rows,
+                              int64_t columns) {
+    const int64_t pitch[] = {step.strides[kIndex + 1].column * kLanes...};
+    int64_t row = 0;
+    do {
+      const std::byte* in[] = {step.At(slots, kIndex + 1, row)...};
+      Out* out = step.At<Out>(slots, 0, row);
+      int64_t left = columns;
+      if constexpr (kUnroll > 1) {
+        for (; left > (kUnroll - 1) * kLanes; left -= kUnroll * kLanes) {
+          Advance<kUnroll>(in, pitch, out);
+        }
+      }
+      HWY_UNROLL(1)
+      for (; left > 0; left -= kLanes) Advance<1>(in, pitch, out);
+    } while (++row < rows);
+  }
+};
+
+// The kernel for a function from vectors of `In` to a vector of `Out`.
+template <int64_t kLanes, typename Out, typename... In, typename Function>
+Kernel MapLanes(Function, float cycles) {
+  using Loops =
+      Mapper<kLanes, Function, std::index_sequence_for<In...>, Out, In...>;
+  return {Loops::Run, kUnroll > 1 ? Loops::RunOneVector : nullptr, kLanes,
+          cycles};
+}
+
+// The same with as many lanes as the widest type has.
+template <typename Out, typename... In, typename Function>
+Kernel Map(Function function, float cycles = 1) {
+  return MapLanes<std::min({kLanesOf<Out>, kLanesOf<In>...}), Out, In...>(
+      function, cycles);
+}
+
+// The same where the result and all arguments are vectors of `T`.
+template <typename T, typename Function>
+Kernel Lanewise(Function function, float cycles = 1) {
+  using V = Vec<T>;
+  if constexpr (std::is_invocable_v<Function, V>) {
+    return Map<T, T>(function, cycles);
+  } else if constexpr (std::is_invocable_v<Function, V, V>) {
+    return Map<T, T, T>(function, cycles);
+  } else if constexpr (std::is_invocable_v<Function, V, V, V>) {
+    return Map<T, T, T, T>(function, cycles);
+  } else {
+    return Map<T, T, T, T, T>(function, cycles);
+  }
+}
+
+// IEEE 754's maximum and minimum: NaN wins, and +0 is above -0.
+template <typename V>
+HWY_INLINE V Maximum(V a, V b) {
+  if constexpr (hwy::IsFloat<hn::TFromV<V>>()) {
+    const V larger = hn::IfThenElse(hn::Or(hn::Gt(a, b), hn::IsNaN(a)), a, b);
+    return hn::IfThenElse(hn::Eq(a, b), hn::And(a, b), larger);
+  } else {
+    return hn::Max(a, b);
+  }
+}
+template <typename V>
+HWY_INLINE V Minimum(V a, V b) {
+  if constexpr (hwy::IsFloat<hn::TFromV<V>>()) {
+    const V smaller = hn::IfThenElse(hn::Or(hn::Lt(a, b), hn::IsNaN(a)), a, b);
+    return hn::IfThenElse(hn::Eq(a, b), hn::Or(a, b), smaller);
+  } else {
+    return hn::Min(a, b);
+  }
+}
+
+// The same for a `bound` that is neither NaN nor the zero that would lose.
+template <typename V>
+HWY_INLINE V AtLeast(V x, V bound) {
+  return hn::IfThenElse(hn::Le(x, bound), bound, x);
+}
+template <typename V>
+HWY_INLINE V AtMost(V x, V bound) {
+  return hn::IfThenElse(hn::Ge(x, bound), bound, x);
+}
+
+}  // namespace thunkrt::tile::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif

@@ -1,0 +1,72 @@
+#include "thunks/elementwise/copy_thunk.h"
+
+#include <iterator>
+#include <memory>
+#include <utility>
+
+#include "base/broadcast.h"
+#include "base/status.h"
+#include "thunks/checks.h"
+#include "thunks/create_thunk.h"
+#include "thunks/work_split.h"
+
+namespace thunkrt {
+
+CopyThunk::CopyThunk(std::string_view kind, ThunkInfo info,
+                     std::vector<Part> parts)
+    : Thunk(std::move(info)), kind_(kind), parts_(std::move(parts)) {
+  for (const Part& part : parts_) nanoseconds_ += part.copy.nanoseconds();
+}
+
+ThunkCost CopyThunk::cost() const {
+  return WorkSplit::Cost(Thunk::cost(), outputs()[0].shape.num_elements(),
+                         nanoseconds_);
+}
+
+absl::Status CopyThunk::Prepare(const PrepareParams& params) {
+  num_tasks_ = WorkSplit(outputs()[0].shape.num_elements(), nanoseconds_,
+                         params.num_threads())
+                   .tasks();
+  set_implementation("highway:copy");
+  set_scratch_bytes(parts_.size() * sizeof(std::byte*));
+  return absl::OkStatus();
+}
+
+absl::Status CopyThunk::Execute(const ExecuteParams& params) const {
+  const int64_t count = std::ssize(parts_);
+  auto* sources = reinterpret_cast<const std::byte**>(params.scratch);
+  for (int64_t i = 0; i < count; ++i) sources[i] = params.Data(inputs()[i]);
+  std::byte* target = params.Data(outputs()[0]);
+  if (num_tasks_ <= 1) {
+    for (int64_t i = 0; i < count; ++i) {
+      parts_[i].copy.Run(sources[i], target + parts_[i].target_offset);
+    }
+    return absl::OkStatus();
+  }
+  params.ParallelFor(num_tasks_, [&](int64_t task, std::byte*) {
+    // Parts too small to share go to each task in turn.
+    for (int64_t i = 0; i < count; ++i) {
+      parts_[i].copy.Run(sources[i], target + parts_[i].target_offset,
+                         (task + i) % num_tasks_, num_tasks_);
+    }
+  });
+  return absl::OkStatus();
+}
+
+absl::StatusOr<ThunkPtr> CreateThunk(ThunkInfo info, const spec::Copy&) {
+  RETURN_IF_ERROR(ExpectCounts(info, 1, 1));
+  const Operand& input = info.inputs[0];
+  const Operand& output = info.outputs[0];
+  RETURN_IF_ERROR(
+      ExpectOutputShapes(info, {Shape{input.shape.type, output.shape.dims}}));
+  ASSIGN_OR_RETURN(
+      const Dims strides,
+      BroadcastStrides(input.shape.dims, input.strides, output.shape.dims));
+  RETURN_IF_ERROR(ExpectNoOverlap(info));
+  std::vector<CopyThunk::Part> parts = {
+      {StridedCopy(ByteWidth(input.shape.type), output.shape.dims, strides,
+                   output.strides)}};
+  return std::make_unique<CopyThunk>("copy", std::move(info), std::move(parts));
+}
+
+}  // namespace thunkrt

@@ -1,0 +1,39 @@
+#ifndef THUNKRT_THUNKS_ELEMENTWISE_COPY_THUNK_H_
+#define THUNKRT_THUNKS_ELEMENTWISE_COPY_THUNK_H_
+
+#include <cstdint>
+#include <string_view>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "kernels/strided_copy.h"
+#include "runtime/thunk.h"
+
+namespace thunkrt {
+
+// Copies the bits of each input into its own part of the one output.
+class CopyThunk final : public Thunk {
+ public:
+  struct Part {
+    StridedCopy copy;
+    int64_t target_offset = 0;  // In bytes.
+  };
+
+  // There is a part for each input. `kind` must outlive the thunk.
+  CopyThunk(std::string_view kind, ThunkInfo info, std::vector<Part> parts);
+
+  std::string_view kind() const override { return kind_; }
+  ThunkCost cost() const override;
+  absl::Status Prepare(const PrepareParams& params) override;
+  absl::Status Execute(const ExecuteParams& params) const override;
+
+ private:
+  std::string_view kind_;
+  std::vector<Part> parts_;
+  double nanoseconds_ = 0;
+  int64_t num_tasks_ = 1;
+};
+
+}  // namespace thunkrt
+
+#endif  // THUNKRT_THUNKS_ELEMENTWISE_COPY_THUNK_H_

@@ -1,0 +1,37 @@
+#ifndef THUNKRT_THUNKS_ELEMENTWISE_FUSION_THUNK_H_
+#define THUNKRT_THUNKS_ELEMENTWISE_FUSION_THUNK_H_
+
+#include <optional>
+#include <string_view>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "kernels/fused_loop.h"
+#include "runtime/thunk.h"
+#include "thunks/thunk_def.h"
+
+namespace thunkrt {
+
+// Evaluates an expression over strided arrays on the tile machine.
+class FusionThunk final : public Thunk {
+ public:
+  static absl::StatusOr<ThunkPtr> Create(ThunkInfo info,
+                                         const spec::Fusion& spec);
+
+  std::string_view kind() const override { return "fusion"; }
+  ThunkCost cost() const override;
+  absl::Status Prepare(const PrepareParams& params) override;
+  absl::Status Execute(const ExecuteParams& params) const override;
+
+ private:
+  FusionThunk(ThunkInfo info, const std::vector<size_t>& written,
+              std::optional<FusedLoop> loop, double flops);
+
+  std::vector<const Operand*> operands_;  // The loop's.
+  std::optional<FusedLoop> loop_;         // None if no output has an element.
+  double flops_;
+};
+
+}  // namespace thunkrt
+
+#endif  // THUNKRT_THUNKS_ELEMENTWISE_FUSION_THUNK_H_
