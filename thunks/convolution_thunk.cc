@@ -9,7 +9,9 @@
 
 #include "base/status.h"
 #include "thunks/create_thunk.h"
+#include "thunks/product/backend.h"
 #include "thunks/product/highway_plans.h"
+#include "thunks/product/onednn_plans.h"
 #include "thunks/product/product.h"
 #include "thunks/product/window_phases.h"
 
@@ -214,6 +216,12 @@ class ConvolutionThunk final : public ProductThunk {
 
  private:
   PlanOrError Plan(const PrepareParams& params) const override {
+    const Shape& kernel = inputs()[1].shape;
+    if (PrefersOneDnn(product(), kernel.num_elements() / kernel.dims.back(),
+                      params)) {
+      PlanOrError plan = PlanOneDnnConvolution(product(), op_, params);
+      if (!absl::IsUnimplemented(plan.status())) return plan;
+    }
     return Planner(product(), op_).Plan(params);
   }
 

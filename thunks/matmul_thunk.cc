@@ -6,7 +6,9 @@
 
 #include "base/status.h"
 #include "thunks/create_thunk.h"
+#include "thunks/product/backend.h"
 #include "thunks/product/highway_plans.h"
+#include "thunks/product/onednn_plans.h"
 #include "thunks/product/product.h"
 
 namespace thunkrt {
@@ -102,6 +104,10 @@ class MatmulThunk final : public ProductThunk {
 
  private:
   PlanOrError Plan(const PrepareParams& params) const override {
+    if (PrefersOneDnn(product(), inputs()[0].shape.dims.back(), params)) {
+      PlanOrError plan = PlanOneDnnMatmul(product(), params);
+      if (!absl::IsUnimplemented(plan.status())) return plan;
+    }
     Contraction contraction = Contract(product(), 0);
     if (IsTiny(product(), contraction)) {
       return PlanTiny(product(), contraction, params.num_threads());

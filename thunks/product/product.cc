@@ -66,7 +66,7 @@ ElementType ProductSpec::SumType() const {
       types, [](ElementType t) { return RealType(t) == kF64; });
   if (IsComplex(shape.type)) return wide ? kC128 : kC64;
   if (block_size != 0) return kF32;
-  if (std::ranges::any_of(types, IsFloat)) return wide ? kF64 : kF32;
+  if (IsFloat(shape.type)) return wide ? kF64 : kF32;
   return ByteWidth(shape.type) == 8 ? kS64 : kS32;
 }
 

@@ -1,0 +1,118 @@
+#include "tests/testing/tensors.h"
+#include "tests/thunks/product_testing.h"
+
+namespace thunkrt::testing {
+namespace {
+
+using enum ElementType;
+
+WindowDimension AnyWindow(Chooser& c, bool plain) {
+  WindowDimension w{c.Between(1, 4), c.Among({1, 1, 2, 3})};
+  if (c.OneIn(3)) w.window_dilation = c.Between(2, 3);
+  if (c.OneIn(3)) return w;
+  w.padding_low = plain ? c.Between(0, w.size - 1) : c.Between(-2, 5);
+  w.padding_high = plain ? c.Between(0, w.size - 1) : c.Between(-2, 5);
+  if (!plain && c.OneIn(2)) w.base_dilation = c.Between(2, 4);
+  return w;
+}
+
+// A `plain` one is of the kind that oneDNN takes.
+ProductCase AnyConvolution(uint64_t seed, bool plain) {
+  Chooser c(seed);
+  const Chooser::Types types =
+      plain ? Chooser::Types{kF32, kF32, kF32} : c.AnyTypes();
+  op::Convolution op{types.result};
+  op.groups = c.Among({1, 1, 1, 2, 5, 16, 19});
+  const int64_t most = op.groups > 2 ? 2 : 20;
+  const int64_t channels = c.OneIn(40) ? 0 : c.Between(1, most);
+  Dims input = {c.Between(1, 2)}, kernel;
+  const int64_t spatial = c.Among({0, 1, 1, 2, 2, 2, 3});
+  for (int64_t d = 0; d < spatial; ++d) {
+    op.window.push_back(AnyWindow(c, plain));
+    input.push_back(c.OneIn(40) ? 0 : c.Between(1, 12 / spatial + 1));
+    kernel.push_back(op.window.back().size);
+  }
+  input.push_back(channels * op.groups);
+  kernel.insert(kernel.end(), {channels, c.Between(1, most) * op.groups});
+  const Shape shapes[] = {{types.lhs, input}, {types.rhs, kernel}};
+  ProductCase test;
+  test.inputs = {c.AnyInput(shapes[0]), c.AnyInput(shapes[1])};
+  if (plain) {
+    test.inputs[0].storage = Storage::kDense;
+    test.inputs[1].constant = true;
+  }
+  const Shape result = op::InferShapes(op, shapes).value()[0];
+  test.spec = spec::Convolution{op, c.AnyEpilogue(result, test.inputs)};
+  test.output_storage = c.AnyStorage();
+  test.num_threads = static_cast<int>(c.Between(1, 3));
+  return test;
+}
+
+ProductCase Square(Chooser::Types types, int64_t side, int64_t channels,
+                   int64_t outputs, const WindowDimension& window,
+                   int64_t groups, bool constant) {
+  Chooser c(side);
+  return {spec::Convolution{{types.result, {window, window}, groups}},
+          {c.Dense({types.lhs, {1, side, side, channels}}),
+           c.Dense({types.rhs,
+                    {window.size, window.size, channels / groups, outputs}},
+                   constant)}};
+}
+
+TEST(ConvolutionThunk, MatchesPlainLoopsForAnyTypesWindowsGroupsAndStrides) {
+  ForEachHighwayTarget([] {
+    for (int seed = 0; seed < 300; ++seed) {
+      ASSERT_TRUE(MatchesEvaluator(AnyConvolution(seed, false)))
+          << "seed " << seed;
+    }
+  });
+}
+
+TEST(ConvolutionThunk, SumsOverSeveralChunksAndBlocks) {
+  const ScopedBackend backend("highway");
+  for (const Chooser::Types types :
+       {Chooser::Types{kF32, kF32, kF32}, {kU8, kS8, kS32}}) {
+    for (const bool constant : {false, true}) {
+      EXPECT_TRUE(MatchesEvaluator(
+          Square(types, 7, 131, 35, {3, 1, 1, 1}, 1, constant)));
+      EXPECT_TRUE(MatchesEvaluator(
+          Square(types, 45, 3, 20, {7, 2, 3, 3}, 1, constant)));
+      EXPECT_TRUE(MatchesEvaluator(
+          Square(types, 21, 40, 40, {3, 1, 1, 1}, 40, constant)));
+      // As the gradient of weights is: a huge window and a small result.
+      EXPECT_TRUE(MatchesEvaluator(
+          Square(types, 26, 3, 18, {26, 1, 1, 1}, 1, constant)));
+      EXPECT_TRUE(MatchesEvaluator(
+          Square(types, 26, 12, 6, {26, 1, 1, 1}, 6, constant)));
+    }
+  }
+}
+
+TEST(ConvolutionThunk, RunsOnOneDnnWhenAsked) {
+  const ScopedBackend backend("onednn");
+  for (int seed = 0; seed < 60; ++seed) {
+    ASSERT_TRUE(MatchesEvaluator(AnyConvolution(seed, true)))
+        << "seed " << seed;
+  }
+  for (const int64_t groups : {1, 2, 16}) {
+    ProductCase test =
+        Square({kF32, kF32, kF32}, 9, 16, 16, {3, 1, 1, 1}, groups, true);
+    if (OneDnnHasAvx2()) test.implementation = "onednn:";
+    EXPECT_TRUE(MatchesEvaluator(test));
+  }
+}
+
+TEST(ConvolutionThunk, GivesBytesToOneDnnOnlyIfItIsExact) {
+  const ScopedBackend backend("onednn");
+  ProductCase test = Square({kU8, kS8, kS32}, 9, 16, 16, {3, 1, 1, 1}, 1, true);
+  EXPECT_TRUE(MatchesEvaluator(test));
+  Tensor& weights = test.inputs[1].value;
+  for (int64_t i = 0; i < weights.shape().num_elements(); ++i) {
+    weights.Set(i, Scalar::FromInt(kS8, weights.Get(i).AsInt() / 2));
+  }
+  if (OneDnnHasAvx2()) test.implementation = "onednn:";
+  EXPECT_TRUE(MatchesEvaluator(test));
+}
+
+}  // namespace
+}  // namespace thunkrt::testing
