@@ -1,0 +1,238 @@
+// Random programs must give the evaluator's results, optimised or not.
+//
+// THUNKRT_PROGRAMS sets how many run, and THUNKRT_FIRST_SEED from which seed.
+
+#include <gtest/gtest.h>
+
+#include <cstdint>
+#include <cstdlib>
+#include <iostream>
+#include <numeric>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "absl/container/flat_hash_set.h"
+#include "absl/strings/numbers.h"
+#include "absl/strings/str_cat.h"
+#include "compiler/ir/evaluator.h"
+#include "compiler/lowering/lower.h"
+#include "tests/compiler/random_scope.h"
+#include "tests/testing/run_thunk.h"
+#include "tests/testing/status_matchers.h"
+#include "tests/testing/tensors.h"
+
+namespace thunkrt::testing {
+namespace {
+
+constexpr int64_t kQuickPrograms = 300;
+constexpr int kMaxSteps = 14;
+constexpr int kMaxReports = 5;
+
+// Each step has its own seed, so that the others survive when one is left out.
+struct Recipe {
+  uint64_t seed = 0;
+  Dims steps;
+  bool plain_ports = false;  // Without host layouts and aliases.
+};
+
+struct RandomProgram {
+  Module module;
+  std::vector<Tensor> arguments;
+  std::vector<double> tolerances;
+};
+
+// Whatever no node uses, a few values that are used, and successors for some
+// parameters.
+std::vector<Known> ChooseResults(RandomScope& scope, const Graph& draft) {
+  absl::flat_hash_set<int32_t> used;
+  for (const Node& node : draft.nodes()) {
+    for (const Value operand : node.operands) used.insert(operand->id);
+  }
+  std::vector<Known> results;
+  for (const Known& known : scope.pool) {
+    if (!used.contains(known->id) || scope.dice.OneIn(10))
+      results.push_back(known);
+  }
+  if (results.empty() || scope.dice.OneIn(8)) results.push_back(scope.Any());
+  for (size_t i = 0, count = scope.arguments.size(); i < count; ++i) {
+    const Shape shape = scope.arguments[i].shape();
+    if (scope.dice.OneIn(6)) results.push_back(scope.Like(shape));
+  }
+  return results;
+}
+
+std::vector<Port> MakePorts(const Values& values, std::string_view prefix,
+                            Dice* dice) {
+  std::vector<Port> ports;
+  for (const Value value : values) {
+    const Layout layout = dice != nullptr && dice->OneIn(5)
+                              ? Layout{dice->Permutation(value->rank())}
+                              : Layout::RowMajor(value->rank());
+    const auto number = static_cast<int32_t>(ports.size());
+    ports.push_back(
+        {absl::StrCat(prefix, number), number, value->shape(), layout, layout});
+  }
+  return ports;
+}
+
+void AddAliases(Dice& dice, Signature& signature) {
+  std::vector<bool> taken(signature.parameters.size());
+  for (const Port& result : signature.results) {
+    for (const int64_t i : dice.Permutation(std::ssize(taken))) {
+      if (taken[i] ||
+          signature.parameters[i].shape.num_bytes() !=
+              result.shape.num_bytes() ||
+          dice.OneIn(3)) {
+        continue;
+      }
+      taken[i] = true;
+      signature.aliases.push_back({static_cast<int32_t>(i), result.number});
+      break;
+    }
+  }
+}
+
+void AddSteps(const Recipe& recipe, RandomScope& scope) {
+  for (const int64_t step : recipe.steps) {
+    scope.dice.Seed(recipe.seed * (kMaxSteps + 1) + step + 1);
+    AddRandomStep(scope);
+  }
+  scope.dice.Seed(recipe.seed * (kMaxSteps + 1));
+}
+
+absl::StatusOr<RandomProgram> Generate(const Recipe& recipe) {
+  // A builder shows its nodes only when it is done, so the steps run twice.
+  Dice dice;
+  const bool large = recipe.seed % 8 == 7;
+  RandomScope draft(dice, large, 0);
+  AddSteps(recipe, draft);
+  ASSIGN_OR_RETURN(const GraphPtr drafted, draft.b.Build({}));
+  RandomScope scope(dice, large, 0);
+  AddSteps(recipe, scope);
+
+  RandomProgram program;
+  Values results;
+  for (const Known& known : ChooseResults(scope, *drafted)) {
+    results.push_back(known.value);
+    program.tolerances.push_back(known.error);
+  }
+  ASSIGN_OR_RETURN(program.module.graph, scope.b.Build(results));
+  program.arguments = scope.arguments;
+  Dice* port_dice = recipe.plain_ports ? nullptr : &dice;
+  Signature& signature = program.module.signature;
+  signature = {.name = "random",
+               .parameters = MakePorts(program.module.graph->parameters(),
+                                       "arg", port_dice),
+               .results = MakePorts(results, "out", port_dice)};
+  if (!recipe.plain_ports) AddAliases(dice, signature);
+  return program;
+}
+
+// The bytes that a host's buffer of this layout holds, under the logical shape.
+Tensor InLayout(const Tensor& logical, const Layout& layout) {
+  const Shape& shape = logical.shape();
+  Tensor stored = Tensor::Zeros(shape).value();
+  const Dims strides = layout.Strides(shape.dims);
+  Dims index(shape.rank());
+  for (int64_t i = 0, count = shape.num_elements(); i < count; ++i) {
+    stored.Set(std::inner_product(index.begin(), index.end(), strides.begin(),
+                                  int64_t{0}),
+               logical.Get(i));
+    NextIndex(shape.dims, absl::MakeSpan(index));
+  }
+  return stored;
+}
+
+absl::Status Compare(const RandomProgram& program,
+                     const std::vector<Tensor>& expected, bool optimize) {
+  const Signature& signature = program.module.signature;
+  std::vector<Tensor> inputs;
+  for (const Port& port : signature.parameters) {
+    inputs.push_back(
+        InLayout(program.arguments[port.number], port.host_layout));
+  }
+  ASSIGN_OR_RETURN(const ProgramDef lowered,
+                   Lower({program.module}, {.optimize = optimize}));
+  ASSIGN_OR_RETURN(const std::vector<Tensor> results,
+                   RunProgram(lowered, inputs));
+  for (const Port& port : signature.results) {
+    const auto near = TensorsNear(
+        results[port.number], InLayout(expected[port.number], port.host_layout),
+        /*rtol=*/0, program.tolerances[port.number]);
+    if (!near)
+      return absl::InternalError(absl::StrCat(port.name, ": ", near.message()));
+  }
+  return absl::OkStatus();
+}
+
+absl::Status Check(const Recipe& recipe) {
+  ASSIGN_OR_RETURN(const RandomProgram program, Generate(recipe));
+  ASSIGN_OR_RETURN(const std::vector<Tensor> expected,
+                   Evaluate(*program.module.graph, program.arguments));
+  RETURN_IF_ERROR(
+      Annotate(Compare(program, expected, /*optimize=*/false), "at -O0"));
+  return Annotate(Compare(program, expected, /*optimize=*/true), "optimised");
+}
+
+// Leaves out whatever the recipe still fails without.
+Recipe Shrink(Recipe recipe) {
+  for (bool shrunk = true; shrunk;) {
+    shrunk = false;
+    for (int64_t i = std::ssize(recipe.steps) - 1; i >= 0; --i) {
+      Recipe smaller = recipe;
+      smaller.steps.erase(smaller.steps.begin() + i);
+      if (Check(smaller).ok()) continue;
+      recipe = smaller;
+      shrunk = true;
+    }
+  }
+  recipe.plain_ports = true;
+  recipe.plain_ports = !Check(recipe).ok();
+  return recipe;
+}
+
+std::string Describe(const Recipe& recipe) {
+  std::string text =
+      absl::StrCat("seed ", recipe.seed, ": ", Check(recipe).message(), "\n");
+  const absl::StatusOr<RandomProgram> program = Generate(recipe);
+  if (!program.ok()) return text;
+  const Signature& signature = program->module.signature;
+  for (const std::vector<Port>& ports :
+       {signature.parameters, signature.results}) {
+    for (const Port& port : ports) {
+      if (port.host_layout == Layout::RowMajor(port.shape.rank())) continue;
+      absl::StrAppend(&text, port.name, " has the layout ",
+                      port.host_layout.ToString(), "\n");
+    }
+  }
+  for (const Alias& alias : signature.aliases) {
+    absl::StrAppend(&text, "out", alias.result, " aliases arg", alias.parameter,
+                    "\n");
+  }
+  return text + program->module.graph->ToString();
+}
+
+int64_t FromEnvironment(const char* name, int64_t fallback) {
+  const char* text = std::getenv(name);
+  int64_t value = 0;
+  return text != nullptr && absl::SimpleAtoi(text, &value) ? value : fallback;
+}
+
+TEST(DifferentialTest, RandomProgramsMatchTheEvaluator) {
+  const int64_t first = FromEnvironment("THUNKRT_FIRST_SEED", 0);
+  const int64_t count = FromEnvironment("THUNKRT_PROGRAMS", kQuickPrograms);
+  int reports = 0;
+  for (int64_t seed = first; seed < first + count && reports < kMaxReports;
+       ++seed) {
+    std::cerr << "seed " << seed << '\r';  // A crash leaves it on the screen.
+    const Recipe recipe{static_cast<uint64_t>(seed),
+                        Sequence(2 + seed % (kMaxSteps - 1))};
+    if (Check(recipe).ok()) continue;
+    ADD_FAILURE() << Describe(Shrink(recipe));
+    ++reports;
+  }
+}
+
+}  // namespace
+}  // namespace thunkrt::testing
