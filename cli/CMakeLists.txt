@@ -7,6 +7,18 @@ set_source_files_properties(version.cc PROPERTIES
 set_source_files_properties(command_line.cc PROPERTIES
   COMPILE_OPTIONS -O0 SKIP_PRECOMPILE_HEADERS ON)
 
+# The report is one page, with its style and scripts inside, and the command holds it as a string.
+file(GLOB page_files report/page/*)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${page_files})
+foreach(file ${page_files})
+  cmake_path(GET file STEM part)
+  string(TOUPPER ${part} part)
+  file(READ ${file} PAGE_${part})
+endforeach()
+string(CONFIGURE "${PAGE_PAGE}" page @ONLY)
+file(CONFIGURE OUTPUT report/page.inc CONTENT "R\"page(@page@)page\"\n" @ONLY)
+target_include_directories(thunkrt_cli PRIVATE ${PROJECT_BINARY_DIR})
+
 add_executable(thunkrt_command main.cc)
 target_link_libraries(thunkrt_command PRIVATE thunkrt_cli)
 set_target_properties(thunkrt_command PROPERTIES OUTPUT_NAME thunkrt)

@@ -248,6 +248,25 @@ void DescribeDisassemble(CLI::App& app, Options& to) {
             "The file to write; by default it is printed");
 }
 
+void DescribeCompare(CLI::App& app, Options& to) {
+  AddRunFlags(app, to);
+  Flags flags(app, "Comparing");
+  flags.Text("--reference", "FILE", to.reference,
+             "A program, or tensors named as values; by default -O0");
+  AddToleranceFlags(flags, to.check);
+}
+
+void DescribeExtract(CLI::App& app, Options& to) {
+  AddRunFlags(app, to);
+  Flags flags(app, "Extracting");
+  flags
+      .Text("--thunk", "N|FIRST-LAST|NAME", to.thunks,
+            "The thunks, as inspect lists them")
+      ->required();
+  flags.Text("-o,--output", "X.thunk", to.output, "The recording to write")
+      ->required();
+}
+
 struct CommandSpec {
   const char* name;
   Command command;
@@ -280,6 +299,14 @@ constexpr CommandSpec kCommands[] = {
     {"disassemble", Disassemble, DescribeDisassemble,
      "Write a program as JSON that compile reads back",
      "  thunkrt disassemble model.thunk -o model.json"},
+    {"compare", Compare, DescribeCompare,
+     "Name the first value that differs from -O0 or from a reference",
+     "  thunkrt compare model.hlo --input x.npy\n"
+     "  thunkrt compare model.onnx --input x.npy --reference layers.npz"},
+    {"extract", Extract, DescribeExtract,
+     "Cut some thunks, with their real inputs, into a file that runs alone",
+     "  thunkrt extract model.thunk --input x.npy --thunk 12-14 -o cut.thunk\n"
+     "  thunkrt bench cut.thunk"},
 };
 
 constexpr char kFooter[] =

@@ -7,6 +7,7 @@
 #include "cli/bench/statistics.h"
 #include "cli/bench/timing.h"
 #include "cli/commands/commands.h"
+#include "cli/report/pictures.h"
 #include "cli/run/request.h"
 #include "cli/terminal.h"
 
@@ -32,13 +33,7 @@ struct Subject {
   const Executable& executable() const { return callers[0].executable(); }
 };
 
-// `other` is the program that `path` is compared with, if any.
-absl::StatusOr<Workload> OpenWorkload(Options options, const std::string& path,
-                                      const std::string& other) {
-  options.models = {path};
-  if (!other.empty() && IsThunkFile(path) && !IsThunkFile(other)) {
-    options.compile = {};
-  }
+absl::StatusOr<Workload> OpenWorkload(Options options) {
   ASSIGN_OR_RETURN(Model model, OpenModel(options));
   if (options.inputs.empty() && !options.seed &&
       model.program.recorded_call() == nullptr) {
@@ -207,15 +202,12 @@ void Report(const std::vector<Value::List>& rounds, const Value& profile,
 
 // Profiles the subject if anything needs that, and writes the pictures.
 absl::StatusOr<Value> ProfileIfAsked(Subject& subject, const Options& options) {
-  if (!options.bench.profile && options.trace.empty() && options.html.empty()) {
-    return Value();
-  }
-  const Executable& executable = subject.executable();
+  if (!options.bench.profile && !WantsPictures(options)) return Value();
+  const auto& [model, request] = *subject.workload;
   ASSIGN_OR_RETURN(const Profile profile,
                    ProfileCalls(subject.callers[0], options.bench));
-  ASSIGN_OR_RETURN(const MachinePeak peak,
-                   MeasurePeak(executable.num_threads()));
-  return DescribeProfile(executable, profile, peak);
+  return ReportProfile(model, request.entry, subject.executable(), profile,
+                       options);
 }
 
 }  // namespace
@@ -224,11 +216,13 @@ Outcome Bench(const Options& options) {
   const std::string& path = options.models[0];
   const std::string& against = options.bench.against;
   std::vector<Workload> workloads;
-  ASSIGN_OR_RETURN(Workload first, OpenWorkload(options, path, against));
-  workloads.push_back(std::move(first));
-  if (!against.empty()) {
-    ASSIGN_OR_RETURN(Workload second, OpenWorkload(options, against, path));
-    workloads.push_back(std::move(second));
+  for (const Options& one :
+       against.empty()
+           ? std::vector{options}
+           : std::vector{OptionsForOneOfTwo(options, path, against),
+                         OptionsForOneOfTwo(options, against, path)}) {
+    ASSIGN_OR_RETURN(Workload workload, OpenWorkload(one));
+    workloads.push_back(std::move(workload));
   }
   std::vector<int> thread_counts = options.threads;
   if (thread_counts.empty()) thread_counts = {workloads[0].request.threads};

@@ -15,6 +15,8 @@ Outcome Replay(const Options& options);
 Outcome Bench(const Options& options);
 Outcome Inspect(const Options& options);
 Outcome Disassemble(const Options& options);
+Outcome Compare(const Options& options);
+Outcome Extract(const Options& options);
 
 }  // namespace thunkrt::cli
 

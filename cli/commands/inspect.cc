@@ -4,7 +4,9 @@
 #include "base/status.h"
 #include "cli/commands/commands.h"
 #include "cli/report/describe.h"
+#include "cli/report/dot.h"
 #include "cli/report/listing.h"
+#include "cli/report/pictures.h"
 #include "cli/run/model.h"
 #include "cli/terminal.h"
 
@@ -44,10 +46,17 @@ Outcome Inspect(const Options& options) {
                                     executable.value_or(nullptr).get()));
   }
   Value program = DescribeProgram(model);
-  if (options.json) {
+  if (!options.html.empty()) {
+    RETURN_IF_ERROR(
+        WritePage(Value::Record({{"program", program}, {"entry", entries[0]}}),
+                  options.html));
+  }
+  if (options.dot) {
+    for (const Value& entry : entries) Print(EntryToDot(entry));
+  } else if (options.json) {
     program.Add("entries", std::move(entries));
     Print(program.ToJson() + "\n");
-  } else {
+  } else if (options.html.empty()) {
     Print(ListProgram(program));
     for (const Value& entry : entries) Print(ListEntry(entry, options));
   }

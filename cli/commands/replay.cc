@@ -1,39 +1,138 @@
+#include <memory>
 #include <optional>
+#include <vector>
 
 #include "base/status.h"
+#include "cli/bench/profiler.h"
 #include "cli/commands/commands.h"
+#include "cli/debug/dump.h"
+#include "cli/debug/finite_check.h"
+#include "cli/debug/observer_stack.h"
 #include "cli/report/describe.h"
+#include "cli/report/pictures.h"
 #include "cli/run/caller.h"
 #include "cli/run/expectation.h"
 #include "cli/run/request.h"
 #include "cli/terminal.h"
+#include "serialization/recording.h"
 #include "tensor_io/tensor_file.h"
 
 namespace thunkrt::cli {
+namespace {
 
-Outcome Replay(const Options& options) {
+Options WithImpliedFlags(Options options) {
+  if (!options.dump_to.empty() && options.dump.empty()) options.dump = {"*"};
+  options.sequential |=
+      options.check.finite || options.check.nan || !options.dump.empty();
+  if (!options.dump.empty() && !IsThunkFile(options.models[0])) {
+    for (const std::string& name : PlainNames(options.dump)) {
+      options.compile.keep.push_back(name);
+    }
+  }
+  return options;
+}
+
+// From --expect, else from the recording that is being replayed.
+absl::StatusOr<std::optional<Expectation>> FindExpectation(
+    const Model& model, const Request& request, const CheckFlags& flags) {
+  const Signature& signature =
+      model.program.def().entries[request.entry].signature;
+  if (!flags.expect.empty()) {
+    return ReadExpectation(signature, flags, model.limits);
+  }
+  if (!request.is_recorded) return std::nullopt;
+  const RecordedCall& call = *model.program.recorded_call();
+  if (call.results.size() < signature.results.size()) {
+    PrintNote("the recorded call failed, so there are no results to check");
+    return std::nullopt;
+  }
+  ASSIGN_OR_RETURN(const Tolerances tolerances, Tolerances::Create(flags));
+  ASSIGN_OR_RETURN(const std::vector<NamedTensor> results,
+                   NameResults(signature, call.results));
+  Expectation expectation{{}, tolerances};
+  for (const NamedTensor& result : results) {
+    expectation.results.emplace_back(result.tensor);
+  }
+  return expectation;
+}
+
+void PrintTensors(const std::vector<NamedTensor>& tensors) {
+  for (const auto& [name, tensor] : tensors) {
+    Print(absl::StrCat(Printable(name), " ", DescribeTensor(tensor), "\n"));
+  }
+}
+
+absl::Status RunRepeatedly(Caller& caller, RunObserver* observer,
+                           std::optional<Profiler>& profiler,
+                           const Options& options) {
+  const Progress progress("running");
+  for (int64_t i = 0; i < options.repeat; ++i) {
+    RunOptions run = {.observer = observer};
+    if (options.shuffle_seed) run.shuffle_seed = *options.shuffle_seed + i;
+    if (profiler) profiler->StartRun();
+    RETURN_IF_ERROR(caller.Run(run));
+    if (profiler) profiler->EndRun();
+  }
+  return absl::OkStatus();
+}
+
+// Runs under the debugging flags. A run that fails still gives its dump and its
+// recording, since that is when they are wanted.
+absl::Status RunAndWatch(const Model& model, const Request& request,
+                         Caller& caller, const Options& options) {
+  const Executable& executable = caller.executable();
+  ObserverStack observers;
+  FiniteCheck finite_check(/*allow_infinities=*/!options.check.finite);
+  if (options.check.finite || options.check.nan) observers.Add(finite_check);
+  ASSIGN_OR_RETURN(const std::unique_ptr<Dump> dump,
+                   Dump::Create(executable, options.dump));
+  if (!options.dump.empty()) observers.Add(dump->observer());
+  std::optional<Profiler> profiler;
+  if (WantsPictures(options)) observers.Add(profiler.emplace(executable));
+
+  absl::Status status =
+      RunRepeatedly(caller, observers.get(), profiler, options);
+  const bool ran = status.ok();
+  if (options.dump_to.empty()) {
+    PrintTensors(dump->values());
+  } else {
+    status.Update(WriteTensorFile(options.dump_to, {dump->values()}));
+  }
+  if (!options.record.empty()) {
+    const RecordedCall call = {executable.signature().name, request.inputs,
+                               ran ? caller.results() : std::vector<Tensor>(),
+                               executable.num_threads()};
+    status.Update(WriteRecording(model.program.def(), call, options.record));
+  }
+  if (!ran || !profiler) return status;
+  status.Update(ReportProfile(model, request.entry, executable,
+                              profiler->Summarize(), options)
+                    .status());
+  return status;
+}
+
+}  // namespace
+
+Outcome Replay(const Options& given) {
+  const Options options = WithImpliedFlags(given);
   ASSIGN_OR_RETURN(const Model model, OpenModel(options));
   ASSIGN_OR_RETURN(const Request request, MakeRequest(model, options));
+  ASSIGN_OR_RETURN(const std::optional<Expectation> expectation,
+                   FindExpectation(model, request, options.check));
+  if (model.program.def().timing_only) PrintNote(kTimingOnlyNote);
   ASSIGN_OR_RETURN(Caller caller, MakeCaller(model, request, options));
-  const Signature& signature = caller.executable().signature();
-  for (int64_t i = 0; i < options.repeat; ++i) {
-    RETURN_IF_ERROR(caller.Run({.shuffle_seed = options.shuffle_seed}));
-  }
-  ASSIGN_OR_RETURN(const std::vector<NamedTensor> results,
-                   NameResults(signature, caller.results()));
+  RETURN_IF_ERROR(RunAndWatch(model, request, caller, options));
+
+  ASSIGN_OR_RETURN(
+      const std::vector<NamedTensor> results,
+      NameResults(caller.executable().signature(), caller.results()));
   if (!options.output.empty()) {
     RETURN_IF_ERROR(WriteTensorFile(options.output, {results}));
   }
-  if (!options.check.expect.empty()) {
-    ASSIGN_OR_RETURN(const Expectation expectation,
-                     ReadExpectation(signature, options.check, model.limits));
-    return CheckResults(results, expectation) ? kDone : kResultsDiffer;
+  if (expectation) {
+    return CheckResults(results, *expectation) ? kDone : kResultsDiffer;
   }
-  if (options.output.empty()) {
-    for (const auto& [name, tensor] : results) {
-      Print(absl::StrCat(name, " ", DescribeTensor(tensor), "\n"));
-    }
-  }
+  if (options.output.empty()) PrintTensors(results);
   return kDone;
 }
 

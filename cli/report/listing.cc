@@ -4,6 +4,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
+#include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
 
 namespace thunkrt::cli {
@@ -48,7 +49,10 @@ std::string ThunkDetails(const Value& thunk, const Options& options) {
   for (const Value& out : thunk["outputs"].list()) add("out", ListOperand(out));
   add("from", thunk["source"].ToText());
   if (options.values) add("values", thunk["values"].ToText());
-  if (options.expressions) text += Indent(thunk["expression"].text(), 2);
+  if (options.expressions) {
+    text += Indent(
+        absl::StrReplaceAll(thunk["expression"].text(), {{"; ", "\n"}}), 2);
+  }
   return text;
 }
 

@@ -14,6 +14,9 @@
 namespace thunkrt::cli {
 namespace {
 
+// Anything larger is taken for a mask, such as -1e9, and not for a scale.
+constexpr double kLeastMaskSize = 1e8;
+
 // Loose enough for sums that were taken in another order.
 double DefaultTolerance(ElementType type) {
   switch (RealType(type)) {
@@ -106,6 +109,17 @@ absl::StatusOr<Tolerances> Tolerances::Create(
 Tolerance Tolerances::For(ElementType type) const {
   const double usual = DefaultTolerance(type);
   return {rtol_.value_or(usual), atol_.value_or(usual / 10)};
+}
+
+Tolerance Tolerances::ScaledTo(const Tensor& expected) const {
+  const Tolerance usual = For(expected.shape().type);
+  if (atol_) return usual;
+  double scale = 0;
+  for (int64_t i = 0, n = expected.shape().num_elements(); i < n; ++i) {
+    const double size = std::abs(expected.Get(i).AsComplex());
+    if (size > scale && size < kLeastMaskSize) scale = size;
+  }
+  return {usual.rtol, usual.rtol * scale};
 }
 
 absl::StatusOr<Expectation> ReadExpectation(const Signature& signature,

@@ -24,6 +24,9 @@ class Tolerances {
       const std::map<std::string, std::string>& metadata = {});
 
   Tolerance For(ElementType type) const;
+  // For intermediates, which may have any scale: unless it was chosen, atol is
+  // rtol times the largest element, masks and infinities aside.
+  Tolerance ScaledTo(const Tensor& expected) const;
 
  private:
   Tolerances() = default;

@@ -36,6 +36,13 @@ absl::StatusOr<ProgramDef> CompileModels(const Options& options) {
   return program;
 }
 
+Options OptionsForOneOfTwo(Options options, const std::string& path,
+                           const std::string& other) {
+  options.models = {path};
+  if (IsThunkFile(path) && !IsThunkFile(other)) options.compile = {};
+  return options;
+}
+
 absl::StatusOr<Model> OpenModel(const Options& options) {
   const std::string& path = options.models.front();
   LoadOptions load{.check_weights = !options.no_check_weights};

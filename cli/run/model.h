@@ -39,6 +39,11 @@ bool IsThunkFile(const std::string& path);
 
 absl::StatusOr<ProgramDef> CompileModels(const Options& options);
 
+// The options for `path` when it is compared with `other`. The flags for
+// compiling go to whichever has to be compiled.
+Options OptionsForOneOfTwo(Options options, const std::string& path,
+                           const std::string& other);
+
 // Opens options.models[0].
 absl::StatusOr<Model> OpenModel(const Options& options);
 

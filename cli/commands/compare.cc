@@ -1,0 +1,93 @@
+#include <string>
+
+#include "base/status.h"
+#include "cli/commands/commands.h"
+#include "cli/debug/divergence.h"
+#include "cli/flag_values.h"
+#include "cli/run/request.h"
+#include "cli/run/tensor_arguments.h"
+#include "cli/terminal.h"
+
+namespace thunkrt::cli {
+namespace {
+
+bool IsProgram(const std::string& path) {
+  for (const char* suffix : {".hlo", ".txt", ".onnx", ".json"}) {
+    if (path.ends_with(suffix)) return true;
+  }
+  return IsThunkFile(path);
+}
+
+absl::StatusOr<Caller> OpenCaller(const Options& options) {
+  ASSIGN_OR_RETURN(const Model model, OpenModel(options));
+  ASSIGN_OR_RETURN(const Request request, MakeRequest(model, options));
+  return MakeCaller(model, request, options);
+}
+
+absl::StatusOr<Divergence> AgainstProgram(const Options& options) {
+  const std::string& path = options.models[0];
+  if (options.reference.empty() && IsThunkFile(path)) {
+    return InvalidArgument(
+        path, " cannot be compiled again at -O0: give its source instead, or ",
+        "with --reference, or give --reference a file of values");
+  }
+  const std::string& other =
+      options.reference.empty() ? path : options.reference;
+  Options plain = OptionsForOneOfTwo(options, other, path);
+  if (!IsThunkFile(other)) plain.compile.optimization = 0;
+  ASSIGN_OR_RETURN(const Tolerances tolerances,
+                   Tolerances::Create(options.check));
+  ASSIGN_OR_RETURN(Caller subject,
+                   OpenCaller(OptionsForOneOfTwo(options, path, other)));
+  ASSIGN_OR_RETURN(Caller reference, OpenCaller(plain));
+  const Progress progress("comparing");
+  return CompareWithProgram(subject, reference, tolerances);
+}
+
+absl::StatusOr<Divergence> AgainstTensors(Options options) {
+  ASSIGN_OR_RETURN(const Limits limits, ParseLimits(options));
+  ASSIGN_OR_RETURN(const TensorArguments reference,
+                   ReadTensorArguments({options.reference}, limits));
+  ASSIGN_OR_RETURN(const Tolerances tolerances,
+                   Tolerances::Create(options.check, reference.metadata));
+  if (!IsThunkFile(options.models[0])) {
+    for (const auto& [name, tensor] : reference.tensors) {
+      options.compile.keep.push_back(name);
+    }
+  }
+  ASSIGN_OR_RETURN(Caller subject, OpenCaller(options));
+  const Progress progress("comparing");
+  ASSIGN_OR_RETURN(Divergence divergence,
+                   CompareWithTensors(subject, reference.tensors, tolerances));
+  if (divergence.compared < reference.tensors.size()) {
+    PrintNote(absl::StrCat(reference.tensors.size() - divergence.compared,
+                           " of the reference's ", reference.tensors.size(),
+                           " tensors name no value that this run has in "
+                           "memory; inspect --values lists those"));
+  }
+  return divergence;
+}
+
+}  // namespace
+
+Outcome Compare(const Options& given) {
+  Options options = given;
+  options.sequential = true;
+  ASSIGN_OR_RETURN(const Divergence divergence,
+                   options.reference.empty() || IsProgram(options.reference)
+                       ? AgainstProgram(options)
+                       : AgainstTensors(options));
+  if (divergence.compared == 0) {
+    return InvalidArgument("the reference has no value in common with the run");
+  }
+  if (divergence.differing == 0) {
+    Print(absl::StrCat("all ", divergence.compared, " values match\n"));
+    return kDone;
+  }
+  Print(absl::StrCat("first to differ: ", divergence.first, "\n"));
+  PrintMessage(absl::StrCat(divergence.differing, " of ", divergence.compared,
+                            " values differ"));
+  return kResultsDiffer;
+}
+
+}  // namespace thunkrt::cli

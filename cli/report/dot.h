@@ -1,0 +1,16 @@
+#ifndef THUNKRT_CLI_REPORT_DOT_H_
+#define THUNKRT_CLI_REPORT_DOT_H_
+
+#include <string>
+
+#include "cli/report/value.h"
+
+namespace thunkrt::cli {
+
+// The record that DescribeEntry gives, as a Graphviz graph. Each nested
+// sequence is a cluster.
+std::string EntryToDot(const Value& entry);
+
+}  // namespace thunkrt::cli
+
+#endif  // THUNKRT_CLI_REPORT_DOT_H_

@@ -1,0 +1,33 @@
+#ifndef THUNKRT_CLI_REPORT_PICTURES_H_
+#define THUNKRT_CLI_REPORT_PICTURES_H_
+
+#include <string>
+
+#include "absl/status/statusor.h"
+#include "cli/bench/profiler.h"
+#include "cli/options.h"
+#include "cli/report/value.h"
+#include "cli/run/model.h"
+
+// The files behind --trace and --html.
+
+namespace thunkrt::cli {
+
+inline bool WantsPictures(const Options& options) {
+  return !options.trace.empty() || !options.html.empty();
+}
+
+// Writes the pictures that `options` ask for. Returns DescribeProfile's record
+// if --html or --profile needs one, else null.
+absl::StatusOr<Value> ReportProfile(const Model& model, int entry,
+                                    const Executable& executable,
+                                    const Profile& profile,
+                                    const Options& options);
+
+// `data` has the records "program" and "entry", and perhaps "profile" and
+// "timeline". The page needs nothing from elsewhere.
+absl::Status WritePage(const Value& data, const std::string& path);
+
+}  // namespace thunkrt::cli
+
+#endif  // THUNKRT_CLI_REPORT_PICTURES_H_
