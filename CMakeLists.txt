@@ -1,8 +1,15 @@
 cmake_minimum_required(VERSION 3.25)
-project(thunkrt VERSION 0.1.0 LANGUAGES C CXX)
+project(thunkrt VERSION 0.1.0 LANGUAGES C CXX
+        DESCRIPTION "Runs compiled JAX and ONNX models on the CPU")
 
 option(THUNKRT_DEVELOPER "Build tests, examples and benchmarks, with warnings as errors" OFF)
 option(THUNKRT_BUILD_TOOLS "Build the compiler and the thunkrt command" ${PROJECT_IS_TOP_LEVEL})
+option(THUNKRT_FIND_DEPENDENCIES "Inside another project, use its compiler and libraries" OFF)
+
+if(NOT PROJECT_IS_TOP_LEVEL AND NOT THUNKRT_FIND_DEPENDENCIES)
+  include(cmake/SelfContained.cmake)
+  return()
+endif()
 
 include(cmake/Toolchain.cmake)
 include(cmake/Rooms.cmake)
@@ -13,6 +20,8 @@ find_package(Eigen3 CONFIG REQUIRED)
 find_package(flatbuffers CONFIG REQUIRED)
 find_package(hwy CONFIG REQUIRED)
 find_package(TBB CONFIG REQUIRED)
+
+include(cmake/Bundle.cmake)
 
 thunkrt_precompile(thunkrt_headers)
 # GCC refuses headers that were precompiled at another level of optimisation.
@@ -31,6 +40,11 @@ if(THUNKRT_BUILD_TOOLS)
   add_subdirectory(tensor_io)
   add_subdirectory(compiler)
   add_subdirectory(cli)
+endif()
+
+# A wheel has install rules of its own.
+if(PROJECT_IS_TOP_LEVEL AND NOT SKBUILD)
+  include(cmake/Install.cmake)
 endif()
 
 if(THUNKRT_DEVELOPER)
