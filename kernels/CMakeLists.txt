@@ -1,4 +1,4 @@
-thunkrt_library(kernels RECURSE DEPENDS thunkrt_base hwy::hwy)
+thunkrt_library(kernels RECURSE DEPENDS thunkrt_base hwy::hwy hwy::hwy_contrib)
 
 # Each target compiles every kernel again, so only AVX2, AVX-512, NEON and the fallback are kept.
 target_compile_definitions(thunkrt_kernels PUBLIC

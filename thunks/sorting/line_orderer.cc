@@ -1,0 +1,146 @@
+#include "thunks/sorting/line_orderer.h"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <numeric>
+#include <utility>
+
+#include "base/status.h"
+#include "kernels/sort_keys.h"
+
+namespace thunkrt {
+namespace {
+
+// Short lines get their keys this many at a time, which stay in L1.
+constexpr int64_t kKeysPerBlock = 2048;
+
+constexpr double kNanosecondsPerLine = 30;
+constexpr double kNanosecondsPerKey = 0.7;
+constexpr double kNanosecondsPerKeyComparison = 0.8;
+constexpr double kNanosecondsPerComparatorTerm = 10;
+
+}  // namespace
+
+LineOrderer::LineOrderer(std::vector<Shape> arrays, int64_t dimension,
+                         int64_t k, By by, Expression function)
+    : arrays_(std::move(arrays)),
+      by_(by),
+      function_(std::move(function)),
+      k_(k) {
+  const DimsView dims = arrays_[0].dims;
+  length_ = dims[dimension];
+  inner_ = Product(dims.subspan(dimension + 1));
+  if (k > 0) num_lines_ = Product(dims) / length_;
+  if (k > 0 && uses_keys()) block_ = CeilDiv(kKeysPerBlock, length_);
+}
+
+double LineOrderer::nanoseconds() const {
+  const double comparison =
+      uses_keys() ? kNanosecondsPerKeyComparison
+                  : kNanosecondsPerComparatorTerm * function_.terms.size();
+  return num_lines_ * (kNanosecondsPerLine + length_ * kNanosecondsPerKey +
+                       k_ * std::log2(length_ + 1.0) * comparison);
+}
+
+absl::Status LineOrderer::Prepare(ScratchLayout& layout) {
+  if (num_lines_ == 0) return absl::OkStatus();
+  if (length_ > SortKeys::kMaxCount) {
+    return Unimplemented("cannot sort ", length_, " elements: the most is ",
+                         SortKeys::kMaxCount);
+  }
+  std::vector<BlockAccess> arguments;
+  for (const Shape& array : arrays_) {
+    arguments.insert(arguments.end(), uses_keys() ? 1 : 2,
+                     {array.type, 1, inner_});
+  }
+  std::vector<BlockAccess> results;
+  for (ElementType type : function_.ResultTypes())
+    results.push_back({type, length_, 1});
+  const int64_t keys = uses_keys() ? block_ * length_ : 1;
+  ASSIGN_OR_RETURN(program_,
+                   TileProgram::Compile(function_, arguments, results, keys));
+  arguments_ = layout.Add<const std::byte*>(arguments.size());
+  words_ = layout.Add<int32_t>(keys * results.size());
+  order_ = layout.Add<int64_t>(length_ * (uses_keys() ? 1 : 2));
+  program_scratch_ = layout.Add(program_.scratch_bytes());
+  return absl::OkStatus();
+}
+
+int64_t LineOrderer::OffsetOf(int64_t line) const {
+  return line / inner_ * length_ * inner_ + line % inner_;
+}
+
+void LineOrderer::ComputeKeys(const std::byte* const* arrays, int64_t offset,
+                              int64_t lines, std::byte* scratch) const {
+  const std::byte** arguments = arguments_.In(scratch);
+  for (size_t i = 0; i < arrays_.size(); ++i) {
+    arguments[i] = arrays[i] + offset * ByteWidth(arrays_[i].type);
+  }
+  std::array<std::byte*, SortKeys::kMaxWords> words;
+  for (int64_t w = 0; w < function_.results.size(); ++w) {
+    words[w] =
+        reinterpret_cast<std::byte*>(words_.In(scratch) + w * block_ * length_);
+  }
+  // Consecutive lines are one long row.
+  const int64_t rows = inner_ == 1 ? 1 : lines;
+  program_.Run(arguments, words.data(), rows, lines / rows * length_,
+               program_scratch_.In(scratch));
+}
+
+// Unlike the standard library's sorts, this is safe when the comparator is not
+// a strict order.
+int64_t* LineOrderer::MergeSort(const std::byte* const* arrays, int64_t offset,
+                                std::byte* scratch) const {
+  const auto before = [&](int64_t a, int64_t b) {
+    const std::byte** arguments = arguments_.In(scratch);
+    for (size_t i = 0; i < arrays_.size(); ++i) {
+      const int64_t width = ByteWidth(arrays_[i].type);
+      arguments[2 * i] = arrays[i] + (offset + a * inner_) * width;
+      arguments[2 * i + 1] = arrays[i] + (offset + b * inner_) * width;
+    }
+    std::byte holds{};
+    std::byte* const result = &holds;
+    program_.Run(arguments, &result, 1, 1, program_scratch_.In(scratch));
+    return holds != std::byte{0};
+  };
+  int64_t* order = order_.In(scratch);
+  int64_t* merged = order + length_;
+  std::iota(order, merged, 0);
+  for (int64_t run = 1; run < length_; run *= 2, std::swap(order, merged)) {
+    for (int64_t first = 0; first < length_; first += 2 * run) {
+      const int64_t* left = order + first;
+      const int64_t* const middle = order + std::min(first + run, length_);
+      const int64_t* const end = order + std::min(first + 2 * run, length_);
+      const int64_t* right = middle;
+      int64_t* out = merged + first;
+      while (left < middle && right < end) {
+        *out++ = before(*right, *left) ? *right++ : *left++;
+      }
+      std::copy(right, end, std::copy(left, middle, out));
+    }
+  }
+  return order;
+}
+
+void LineOrderer::Run(const std::byte* const* arrays, int64_t begin,
+                      int64_t end, std::byte* scratch, Visitor visit) const {
+  for (int64_t line = begin; line < end;) {
+    const int64_t offset = OffsetOf(line);
+    if (!uses_keys()) {
+      visit(line++, offset, MergeSort(arrays, offset, scratch));
+      continue;
+    }
+    int64_t lines = std::min(block_, end - line);
+    if (inner_ > 1) lines = std::min(lines, inner_ - line % inner_);
+    ComputeKeys(arrays, offset, lines, scratch);
+    for (int64_t i = 0; i < lines; ++i, ++line) {
+      FindLowestKeys({words_.In(scratch) + i * length_, block_ * length_,
+                      static_cast<int>(function_.results.size()), length_},
+                     k_, order_.In(scratch));
+      visit(line, offset + i * (inner_ == 1 ? length_ : 1), order_.In(scratch));
+    }
+  }
+}
+
+}  // namespace thunkrt

@@ -1,0 +1,70 @@
+#include <algorithm>
+#include <memory>
+#include <utility>
+
+#include "kernels/indexed_copy.h"
+#include "thunks/checks.h"
+#include "thunks/create_thunk.h"
+#include "thunks/sorting/key_functions.h"
+#include "thunks/sorting/line_orderer.h"
+#include "thunks/work_split.h"
+
+namespace thunkrt {
+namespace {
+
+class TopKThunk final : public Thunk {
+ public:
+  TopKThunk(ThunkInfo info, const op::TopK& op)
+      : Thunk(std::move(info)),
+        k_(op.k),
+        orderer_(ShapesOf(inputs()), inputs()[0].shape.rank() - 1, op.k,
+                 LineOrderer::By::kKeyFunction,
+                 TotalOrderKeyFunction(inputs()[0].shape.type, op.largest)) {}
+
+  std::string_view kind() const override { return "topk"; }
+
+  ThunkCost cost() const override {
+    return WorkSplit::Cost({.bytes = Thunk::cost().bytes}, orderer_.num_lines(),
+                           orderer_.nanoseconds());
+  }
+
+  absl::Status Prepare(const PrepareParams& params) override {
+    ScratchLayout layout;
+    RETURN_IF_ERROR(orderer_.Prepare(layout));
+    set_task_scratch_bytes(layout.bytes());
+    split_ = WorkSplit(orderer_.num_lines(), cost().nanoseconds,
+                       params.num_threads());
+    set_implementation("topk:keys");
+    return absl::OkStatus();
+  }
+
+  absl::Status Execute(const ExecuteParams& params) const override {
+    const std::byte* input = params.Data(inputs()[0]);
+    std::byte* values = params.Data(outputs()[0]);
+    int32_t* indices = params.Data<int32_t>(outputs()[1]);
+    const int64_t width = ByteWidth(inputs()[0].shape.type);
+    const auto write = [&](int64_t line, int64_t offset, int64_t* order) {
+      GatherRuns({order, k_, width, width}, input + offset * width,
+                 values + line * k_ * width);
+      std::copy_n(order, k_, indices + line * k_);
+    };
+    split_.Run(params, [&](int64_t begin, int64_t end, std::byte* scratch) {
+      orderer_.Run(&input, begin, end, scratch, write);
+    });
+    return absl::OkStatus();
+  }
+
+ private:
+  const int64_t k_;
+  LineOrderer orderer_;
+  WorkSplit split_;
+};
+
+}  // namespace
+
+absl::StatusOr<ThunkPtr> CreateThunk(ThunkInfo info, const op::TopK& op) {
+  RETURN_IF_ERROR(ExpectPlainOperands(info, op));
+  return std::make_unique<TopKThunk>(std::move(info), op);
+}
+
+}  // namespace thunkrt
