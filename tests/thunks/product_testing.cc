@@ -105,6 +105,11 @@ Tensor EvaluateOp(const Op& op, absl::Span<const Tensor> values) {
   std::vector<Shape> shapes;
   for (const Tensor& value : values) shapes.push_back(value.shape());
   Node node;
+  std::vector<Node> operands(shapes.size());
+  for (size_t i = 0; i < shapes.size(); ++i) {
+    operands[i].shapes = {shapes[i]};
+    node.operands.push_back(&operands[i]);
+  }
   node.operation = op;
   node.shapes = op::InferShapes(op, shapes).value();
   return EvaluateNode(node, values).value()[0];
