@@ -34,6 +34,7 @@ dependencies:
   - benchmark=1.9
   - pytest=9.1
   - safetensors=0.8
+  - clang-22=22.1
   - clang-tools=22.1
   - ruff=0.16
   - mypy=1.20

@@ -5,7 +5,7 @@ CACHE="${THUNKRT_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/thunkrt}"
 TOOLCHAIN="$CACHE/env"
 
 install_toolchain() {
-  local stamp="$TOOLCHAIN/environment.yml" manager
+  local stamp="$TOOLCHAIN/installed.yml" manager
   cmp -s "$ROOT/environment.yml" "$stamp" && return
   if ! manager="$(type -P micromamba || type -P mamba || type -P conda)"; then
     echo "dev: install micromamba (https://mamba.readthedocs.io), mamba or conda, and put it on PATH" >&2

@@ -1,0 +1,1 @@
+"""Times thunkrt beside the engines that a user would otherwise pick."""

@@ -1,0 +1,100 @@
+"""Turns results into the tables of docs/performance.md and the README's chart."""
+
+import math
+import platform
+import re
+import statistics
+from pathlib import Path
+
+from compare.measure import Result
+from compare.suites import Suite
+
+MEGABYTE = 1e6
+
+
+def hardware() -> str:
+    info = Path("/proc/cpuinfo").read_text()
+    fields = dict(re.findall(r"^(model name|cpu family|flags|Features)\s*: (.*)$", info, re.MULTILINE))
+    flags = f"{fields.get('flags')} {fields.get('Features')}".split()
+    sets = [name for name in ("avx2", "avx512f", "avx512_vnni", "amx_tile", "asimd") if name in flags]
+    family = f", family {fields['cpu family']}" if "cpu family" in fields else ""
+    return f"{fields.get('model name', platform.machine())}{family} ({', '.join(sets)})"
+
+
+def number(value: float) -> str:
+    return f"{value:,.0f}" if value >= 100 else f"{value:.3g}"
+
+
+def spread(ratios: list[float]) -> str:
+    return f"{statistics.median(ratios):.2f} ({min(ratios):.2f}–{max(ratios):.2f})"
+
+
+def geometric_mean(results: list[Result]) -> float:
+    return statistics.geometric_mean(result.speedup for result in results)
+
+
+def row(result: Result) -> dict[str, str]:
+    peers = [engine for engine in result.figures if engine != "thunkrt"]
+    ours, theirs = result.figures["thunkrt"], result.figures[peers[0]]
+    cells = {"Program": f"`{result.name}`"}
+    cells |= {f"{engine}, µs": number(result.median(engine)) for engine in [*peers, "thunkrt"]}
+    cells["Speed-up"] = spread(result.ratios(result.peer, "thunkrt"))
+    cells[f"Ready, ms: {peers[0]} / ours"] = f"{number(theirs['ready_ms'])} / {number(ours['ready_ms'])}"
+    for key, title in (("temp_bytes", "Temporaries"), ("peak_rss_bytes", "Peak memory")):
+        if key in theirs:
+            cells[f"{title}, MB"] = f"{theirs[key] / MEGABYTE:.1f} / {ours[key] / MEGABYTE:.1f}"
+    if "sequential" in result.rounds:
+        cells["Over `--sequential`"] = spread(result.ratios("sequential", "thunkrt"))
+        cells["The same, 5 ms apart"] = spread(result.ratios("spaced sequential", "spaced"))
+        growth = ours["peak_rss_bytes"] - ours["empty_rss_bytes"]
+        cells["Memory growth / data, MB"] = f"{growth / MEGABYTE:.0f} / {ours['data_bytes'] / MEGABYTE:.0f}"
+    return cells
+
+
+def table(suite: Suite, results: list[Result]) -> str:
+    rows = [row(result) for result in results]
+    columns = list(dict.fromkeys(column for cells in rows for column in cells))
+    lines = [columns, ["---", *["---:"] * (len(columns) - 1)], *([cells.get(c, "") for c in columns] for cells in rows)]
+    worst = min(results, key=lambda result: result.speedup)
+    readiness = statistics.geometric_mean(
+        next(iter(result.figures.values()))["ready_ms"] / result.figures["thunkrt"]["ready_ms"] for result in results
+    )
+    return "\n".join(
+        [
+            f"### {suite.title}\n",
+            f"Geometric mean of the speed-up: **{geometric_mean(results):.2f}**. Lowest: {worst.speedup:.2f}"
+            f" (`{worst.name}`). Ready {readiness:.1f} times as soon.\n",
+            *(f"| {' | '.join(line)} |" for line in lines),
+        ]
+    )
+
+
+def chart(groups: dict[str, list[Result]]) -> str:
+    """An SVG with a bar for each result, on a logarithmic scale that starts at a tie."""
+    line, left, per_doubling = 17, 300, 90
+    parts, y = [], 8
+    for title, results in groups.items():
+        y += line + 8
+        heading = f"{title}: {geometric_mean(results):.2f}× as fast as the best peer (geometric mean)"
+        parts.append(f'<text x="10" y="{y}" font-weight="bold">{heading}</text>')
+        y += 4
+        for result in sorted(results, key=lambda result: -result.speedup):
+            y += line
+            length = max(math.log2(result.speedup), -1.2) * per_doubling
+            colour = "#2a7ab0" if length >= 0 else "#c8452c"
+            parts += [
+                f'<text x="20" y="{y}">{result.name}</text>',
+                f'<rect x="{left + min(length, 0):.0f}" y="{y - 11}" width="{abs(length):.0f}" height="13"'
+                f' fill="{colour}"/><rect x="{left}" y="{y - 13}" width="1" height="{line}" fill="#444"/>',
+                f'<text x="{left + max(length, 0) + 6:.0f}" y="{y}">{result.speedup:.2f}×</text>',
+            ]
+    size = f'width="700" height="{y + 12}"'
+    opening = f'<svg xmlns="http://www.w3.org/2000/svg" {size} font-family="sans-serif" font-size="12" fill="#222">'
+    return "\n".join([opening, f'<rect {size} fill="#fff"/>', *parts, "</svg>\n"])
+
+
+def replace_block(page: Path, name: str, text: str) -> None:
+    """Replaces what stands between the page's two comments that carry `name`."""
+    begin, end = f"<!-- {name} -->", f"<!-- end of {name} -->"
+    before, rest = page.read_text().split(begin)
+    page.write_text(f"{before}{begin}\n{text}\n{end}{rest.split(end)[1]}")

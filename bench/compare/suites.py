@@ -1,0 +1,50 @@
+"""What is compared, and with what."""
+
+import importlib
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+
+@dataclass(frozen=True)
+class Case:
+    """Its files need exist only once its peers' workers are ready."""
+
+    name: str
+    model: Path
+    data: Path  # Inputs, a peer's results as outN, and rtol and atol in the metadata.
+    peers: dict[str, list[str]]  # Each engine's worker: a module and its arguments.
+    compile_flags: tuple[str, ...] = ()
+    weights: Path | None = None  # Bound at compile time, if the file exists.
+    callers: int = 1
+
+
+@dataclass(frozen=True)
+class Suite:
+    title: str
+    cases: Callable[[Path, Path], list[Case]]  # Given the cache, and a folder for files of this run.
+    cores: int = 2
+    # Whether to measure also the sequential schedule, spaced calls and resident memory.
+    in_depth: bool = False
+
+
+def jax_cases(module: str, _cache: Path, folder: Path) -> list[Case]:
+    return [
+        Case(
+            name,
+            folder / f"{name}.hlo",
+            folder / f"{name}.safetensors",
+            {"XLA:CPU": ["compare.xla", module, name, str(folder)]},
+            weights=folder / f"{name}.weights.safetensors",
+        )
+        for name in importlib.import_module(module).WORKLOADS
+    ]
+
+
+SUITES = {
+    "jax": Suite("JAX workloads, two cores", partial(jax_cases, "jax_workloads"), in_depth=True),
+    "jax-one-core": Suite("JAX workloads, one core", partial(jax_cases, "jax_workloads"), cores=1),
+    "users": Suite("Flax, Optax, Equinox and jax.scipy programs", partial(jax_cases, "user_programs")),
+    "operations": Suite("Single JAX operations", partial(jax_cases, "operations")),
+}
