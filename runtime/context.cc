@@ -1,5 +1,6 @@
 #include "runtime/context.h"
 
+#include <algorithm>
 #include <utility>
 
 #include "base/status.h"
@@ -57,6 +58,11 @@ absl::Status Context::Run(absl::Span<const void* const> parameters,
   absl::Status status = CatchExceptions([&] {
     RETURN_IF_ERROR(
         buffers_->Bind(parameters, results, executor_->addresses()));
+    for (int32_t index : executable_->unwritten_results()) {
+      std::fill_n(static_cast<std::byte*>(results[index]),
+                  executable_->signature().results[index].shape.num_bytes(),
+                  std::byte{});
+    }
     return executor_->Run(options);
   });
   arena_->in_use_.store(false, std::memory_order_release);

@@ -9,6 +9,7 @@
 #include "runtime/float_mode.h"
 #include "runtime/host_buffers.h"
 #include "runtime/thread_pool.h"
+#include "runtime/unwritten_results.h"
 
 namespace thunkrt {
 namespace {
@@ -97,6 +98,8 @@ absl::StatusOr<std::shared_ptr<const Executable>> Executable::Create(
     RETURN_IF_ERROR(self->PlaceAllocations());
     self->plans_.emplace_back();
     RETURN_IF_ERROR(self->NumberThunks(self->sequence_, 0));
+    self->unwritten_results_ = FindUnwrittenResults(
+        self->signature_, self->allocations_, self->sequence_);
     self->PlanSequence(0, self->sequence_, self->num_threads_,
                        !options.sequential);
     RETURN_IF_ERROR(self->PrepareThunks());

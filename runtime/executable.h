@@ -74,6 +74,10 @@ class Executable {
   int64_t arena_offset(int32_t allocation) const {
     return arena_offsets_[allocation];
   }
+  // The results that each run zeroes first: see FindUnwrittenResults.
+  const std::vector<int32_t>& unwritten_results() const {
+    return unwritten_results_;
+  }
   // A lane is one thread's place in a context: lane 0 is the caller's. Offsets
   // are from the start of the arena.
   struct Lane {
@@ -102,6 +106,7 @@ class Executable {
   int64_t scratch_bytes_ = 0;
   std::vector<SequencePlan> plans_;
   std::vector<int64_t> arena_offsets_;
+  std::vector<int32_t> unwritten_results_;
   std::vector<Lane> lanes_;
   // By thunk id.
   std::vector<const Thunk*> thunks_by_id_;

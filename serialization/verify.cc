@@ -142,25 +142,16 @@ class MemoryVerifier {
   int64_t arena_bytes_ = 0;
 };
 
-// Checks what CreateThunks leaves to us, and adds the thunks to `count`.
-absl::Status VerifySequence(const SequenceDef& sequence,
-                            absl::Span<const Allocation> allocations,
-                            const Limits& limits, int64_t depth,
-                            int64_t& count) {
+// Adds the thunks to `count`.
+absl::Status CheckThunkLimits(const SequenceDef& sequence, const Limits& limits,
+                              int64_t depth, int64_t& count) {
   if (sequence.empty()) return absl::OkStatus();
   count += sequence.size();
   RETURN_IF_ERROR(CheckLimit("max_thunks", count, limits.max_thunks));
   RETURN_IF_ERROR(CheckLimit("max_nesting", depth, limits.max_nesting));
   for (const ThunkDef& thunk : sequence) {
-    for (const NamedValue& value : thunk.info.values) {
-      const absl::Status status = ValidateOperand(value.operand, allocations);
-      if (!status.ok()) {
-        return Annotate(status, absl::StrCat("value '", value.name, "'"));
-      }
-    }
     for (const SequenceDef* nested : thunk.sequences()) {
-      RETURN_IF_ERROR(
-          VerifySequence(*nested, allocations, limits, depth + 1, count));
+      RETURN_IF_ERROR(CheckThunkLimits(*nested, limits, depth + 1, count));
     }
   }
   return absl::OkStatus();
@@ -174,7 +165,7 @@ absl::StatusOr<ThunkSequence> VerifyEntry(const EntryDef& entry,
   RETURN_IF_ERROR(VerifyPorts(entry.signature.results, "result"));
   RETURN_IF_ERROR(MemoryVerifier(entry, constants, limits).Verify());
   RETURN_IF_ERROR(
-      VerifySequence(entry.thunks, entry.allocations, limits, 0, thunk_count));
+      CheckThunkLimits(entry.thunks, limits, 0, thunk_count));
   return CreateThunks(entry.thunks, entry.allocations);
 }
 
@@ -222,7 +213,7 @@ absl::Status VerifyProgram(const ProgramDef& program, const Limits& limits) {
 
 absl::Status VerifyThunk(const ThunkDef& thunk,
                          absl::Span<const Allocation> allocations) {
-  return CreateThunks({thunk}, allocations).status();
+  return CreateThunk(thunk, allocations).status();
 }
 
 absl::Status VerifyRecordedCall(const RecordedCall& call,

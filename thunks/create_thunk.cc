@@ -77,16 +77,19 @@ absl::StatusOr<ThunkSequence> CreateSequence(const SequenceDef& sequence,
   ThunkSequence thunks;
   thunks.reserve(sequence.size());
   for (const ThunkDef& def : sequence) {
-    absl::StatusOr<ThunkPtr> thunk = CreateFromDef(def, allocations);
-    if (!thunk.ok()) {
-      return Annotate(thunk.status(), DescribeThunk(def.kind(), def.info));
-    }
-    thunks.push_back(*std::move(thunk));
+    ASSIGN_OR_RETURN(thunks.emplace_back(), CreateThunk(def, allocations));
   }
   return thunks;
 }
 
 }  // namespace
+
+absl::StatusOr<ThunkPtr> CreateThunk(const ThunkDef& def,
+                                     Allocations allocations) {
+  absl::StatusOr<ThunkPtr> thunk = CreateFromDef(def, allocations);
+  if (thunk.ok()) return thunk;
+  return Annotate(thunk.status(), DescribeThunk(def.kind(), def.info));
+}
 
 absl::StatusOr<ThunkSequence> CreateThunks(const SequenceDef& sequence,
                                            Allocations allocations) {

@@ -13,6 +13,10 @@ namespace thunkrt {
 absl::StatusOr<ThunkSequence> CreateThunks(
     const SequenceDef& sequence, absl::Span<const Allocation> allocations);
 
+// The same for one thunk, given allocations whose sizes are in range.
+absl::StatusOr<ThunkPtr> CreateThunk(const ThunkDef& def,
+                                     absl::Span<const Allocation> allocations);
+
 // Each is defined beside its thunk, and is given operands that are in range.
 // A thunk that it returns is safe to run on any data.
 absl::StatusOr<ThunkPtr> CreateThunk(ThunkInfo info, const spec::Fusion& spec);
