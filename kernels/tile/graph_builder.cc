@@ -19,6 +19,7 @@ Variation Join(const Variation& a, const Variation& b) {
 
 Kernel FindKernel(Opcode op, ElementType type) {
   if (const Kernel kernel = FindArithmeticKernel(op, type)) return kernel;
+  if (const Kernel kernel = FindMathKernel(op, type)) return kernel;
   return FindScalarKernel(op, type);
 }
 

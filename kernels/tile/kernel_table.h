@@ -84,6 +84,7 @@ int64_t VectorBytes();
 
 // `type` is that of the last argument.
 Kernel FindArithmeticKernel(Opcode op, ElementType type);
+Kernel FindMathKernel(Opcode op, ElementType type);
 Kernel FindScalarKernel(Opcode op, ElementType type);
 
 // Narrow types convert only to and from what they are computed in, and pred to

@@ -39,9 +39,12 @@ class Lowering {
     values_.reserve(expression_.terms.size());
     for (const Term& term : expression_.terms)
       values_.push_back(LowerTerm(term));
-    for (const int32_t result : expression_.results) Stored(result);
+    std::vector<NodeId> results;
+    results.reserve(expression_.results.size());
+    for (const int32_t result : expression_.results)
+      results.push_back(Result(result));
     for (int i = 0; i < nest_.num_outputs; ++i) {
-      graph_.Store(nest_.num_inputs + i, Stored(expression_.results[i]));
+      graph_.Store(nest_.num_inputs + i, results[i]);
     }
     return std::move(graph_).Finish();
   }
@@ -66,6 +69,12 @@ class Lowering {
                                     : graph_.Narrow(value.lanes, TypeOf(term));
     }
     return value.stored;
+  }
+
+  // An input may have any bits in the spare part of its byte; an output not.
+  NodeId Result(int32_t term) {
+    const ElementType type = TypeOf(term);
+    return BitWidth(type) < 8 ? graph_.Narrow(Lanes(term), type) : Stored(term);
   }
 
   NodeId Lanes(int32_t term) {
@@ -349,9 +358,15 @@ class Lowering {
       default:
         break;
     }
-    if (term.op == kPower && values_[b].constant &&
-        values_[b].constant->AsDouble() == 2) {
-      return graph_.Apply(kMultiply, type, {Lanes(a), Lanes(a)});
+    if (term.op == kPower && values_[b].constant) {
+      const double exponent = values_[b].constant->AsDouble();
+      if (exponent == 2 || exponent == 3) {
+        const NodeId square =
+            graph_.Apply(kMultiply, type, {Lanes(a), Lanes(a)});
+        return exponent == 2
+                   ? square
+                   : graph_.Apply(kMultiply, type, {square, Lanes(a)});
+      }
     }
     return ApplyToLanes(term.op, type, term);
   }

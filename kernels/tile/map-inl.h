@@ -45,16 +45,44 @@ struct Mapper<kLanes, Function, std::index_sequence<kIndex...>, Out, In...> {
     return hn::LoadU(D<T>(), reinterpret_cast<const T*>(data));
   }
 
-  HWY_FLATTEN static void RunOneVector(const Step& step, const Slot* slots,
-                                       int64_t, int64_t) {
-    hn::StoreU(Function()(Load<In>(step.At(slots, kIndex + 1))...), D<Out>(),
-               step.At<Out>(slots, 0));
+  // A function may leave unusual arguments, which its IsUnusual finds, to a
+  // scalar function Exactly.
+  static constexpr bool kHasExceptions = requires { &Function::Exactly; };
+
+  HWY_NOINLINE static void StoreWithExceptions(
+      Out* out, std::conditional_t<true, const std::byte*, In>... in) {
+    const auto unusual = Function::IsUnusual(Load<In>(in)...);
+    Out results[kLanes];
+    Out flags[kLanes];
+    hn::StoreU(Function()(Load<In>(in)...), D<Out>(), results);
+    hn::StoreU(hn::IfThenElseZero(unusual, hn::Set(D<Out>(), 1)), D<Out>(),
+               flags);
+    for (int64_t i = 0; i < kLanes; ++i) {
+      out[i] = flags[i] == 0
+                   ? results[i]
+                   : Function::Exactly(reinterpret_cast<const In*>(in)[i]...);
+    }
   }
 
   // Computes `kCount` vectors before it stores any, so that they may overlap.
   template <int kCount>
-  static HWY_INLINE void Advance(const std::byte** in, const int64_t* pitch,
-                                 Out*& out) {
+  static HWY_INLINE void Compute(const std::byte* const* in,
+                                 const int64_t* pitch, Out* out) {
+    if constexpr (kHasExceptions) {
+      auto unusual = Function::IsUnusual(Load<In>(in[kIndex])...);
+      HWY_UNROLL(4)
+      for (int i = 1; i < kCount; ++i) {
+        unusual = hn::Or(
+            unusual,
+            Function::IsUnusual(Load<In>(in[kIndex] + i * pitch[kIndex])...));
+      }
+      if (HWY_UNLIKELY(!hn::AllFalse(D<Out>(), unusual))) {
+        for (int i = 0; i < kCount; ++i)
+          StoreWithExceptions(out + i * kLanes,
+                              in[kIndex] + i * pitch[kIndex]...);
+        return;
+      }
+    }
     hn::Vec<D<Out>> results[kCount];
     HWY_UNROLL(4)
     for (int i = 0; i < kCount; ++i) {
@@ -64,8 +92,21 @@ struct Mapper<kLanes, Function, std::index_sequence<kIndex...>, Out, In...> {
     for (int i = 0; i < kCount; ++i) {
       hn::StoreU(results[i], D<Out>(), out + i * kLanes);
     }
+  }
+
+  template <int kCount>
+  static HWY_INLINE void Advance(const std::byte** in, const int64_t* pitch,
+                                 Out*& out) {
+    Compute<kCount>(in, pitch, out);
     ((in[kIndex] += kCount * pitch[kIndex]), ...);
     out += kCount * kLanes;
+  }
+
+  HWY_FLATTEN static void RunOneVector(const Step& step, const Slot* slots,
+                                       int64_t, int64_t) {
+    const std::byte* const in[] = {step.At(slots, kIndex + 1)...};
+    constexpr int64_t kNoPitch[sizeof...(In)] = {};
+    Compute<1>(in, kNoPitch, step.At<Out>(slots, 0));
   }
 
   HWY_FLATTEN static void Run(const Step& step, const Slot* slots, int64_t rows,

@@ -183,12 +183,13 @@ void Iota(const Step& step, const Slot* slots, int64_t rows, int64_t columns) {
 }
 
 // The register's side of a partial vector is moved whole, so that the processor
-// can forward it from store to load.
+// can forward it from store to load. Spare lanes repeat an element, since zeros
+// would send a logarithm down its slow path.
 template <typename T, bool kLoads>
 HWY_INLINE void MoveLastVector(const T* from, T* to, int64_t count) {
   const Tag<T> d;
   if constexpr (kLoads) {
-    hn::StoreU(hn::LoadN(d, from, count), d, to);
+    hn::StoreU(hn::LoadNOr(hn::Set(d, *from), d, from, count), d, to);
   } else {
     hn::StoreN(hn::LoadU(d, from), d, to, count);
   }

@@ -106,6 +106,13 @@ Graph Schedule(Graph graph) {
   };
   std::vector<NodeId> renamed(graph.size(), -1);
   std::vector<NodeId> splats(graph.size(), -1);
+  // An input that is stored as it is must be read before any store runs.
+  for (const Node& node : graph) {
+    if (node.op != kStore) continue;
+    const NodeId source = node.arguments[0];
+    if (graph[source].op == kInput && renamed[source] < 0)
+      renamed[source] = append(graph[source]);
+  }
   for (size_t id = 0; id < graph.size(); ++id) {
     Node& node = graph[id];
     if (uses[id] == 0 || node.arguments.empty()) continue;
