@@ -5,6 +5,7 @@
 
 #include "base/broadcast.h"
 #include "base/status.h"
+#include "compiler/ir/liveness.h"
 #include "compiler/ir/shape_inference.h"
 
 namespace thunkrt {
@@ -134,9 +135,11 @@ Values Builder::Inline(const Graph& graph, ValuesView arguments) {
     status_ = Annotate(InferNodeShapes(call, arguments).status(), "call");
   }
   const Origin caller = origin_;
+  const std::vector<bool> live = FindLiveNodes(graph);
   std::vector<Values> copies(graph.nodes().size());
   for (const Node& node : graph.nodes()) {
     if (!status_.ok()) break;
+    if (!live[node.id]) continue;
     if (const auto* parameter = node.As<op::Parameter>()) {
       copies[node.id] = {arguments[parameter->index]};
     } else if (const auto* result = node.As<op::Result>()) {

@@ -1,25 +1,16 @@
 // Builder's two general products, each spelt as one op::Matmul.
 
-#include <initializer_list>
-
 #include "base/status.h"
 #include "compiler/ir/builder.h"
+#include "compiler/ir/join_dims.h"
 
 namespace thunkrt {
 namespace {
 
-Dims Join(std::initializer_list<Dims> parts) {
-  Dims joined;
-  for (const Dims& part : parts) {
-    joined.insert(joined.end(), part.begin(), part.end());
-  }
-  return joined;
-}
-
 // The dimensions of `x` that are neither batch nor contracting.
 absl::StatusOr<Dims> FreeDimensions(Value x, const Dims& batch,
                                     const Dims& contracting) {
-  const Dims taken = Join({batch, contracting});
+  const Dims taken = JoinDims({batch, contracting});
   Dims free = OtherDimensions(x->rank(), taken);
   if (free.size() + taken.size() == x->rank()) return free;
   return InvalidArgument(
@@ -69,13 +60,13 @@ Value Builder::Dot(Value lhs, Value rhs, const DotDimensions& dimensions,
   const Dims rows = Pick(lhs->dims(), *lhs_free);
   const Dims columns = Pick(rhs->dims(), *rhs_free);
   const Value left =
-      Reshape(Transpose(lhs, Join({lhs_batch, *lhs_free, lhs_contracting})),
-              Join({batch, {Product(rows), Product(depth)}}));
+      Reshape(Transpose(lhs, JoinDims({lhs_batch, *lhs_free, lhs_contracting})),
+              JoinDims({batch, {Product(rows), Product(depth)}}));
   const Value right =
-      Reshape(Transpose(rhs, Join({rhs_batch, rhs_contracting, *rhs_free})),
-              Join({batch, {Product(depth), Product(columns)}}));
+      Reshape(Transpose(rhs, JoinDims({rhs_batch, rhs_contracting, *rhs_free})),
+              JoinDims({batch, {Product(depth), Product(columns)}}));
   return Reshape(Add(op::Matmul{type}, {left, right}),
-                 Join({batch, rows, columns}));
+                 JoinDims({batch, rows, columns}));
 }
 
 }  // namespace thunkrt

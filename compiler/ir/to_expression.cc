@@ -2,20 +2,10 @@
 
 #include "base/status.h"
 #include "compiler/ir/builder.h"
+#include "compiler/ir/liveness.h"
 
 namespace thunkrt {
 namespace {
-
-// The nodes that the graph's results depend on.
-std::vector<bool> FindNeeded(const Graph& graph) {
-  std::vector<bool> needed(graph.nodes().size());
-  for (Value result : graph.results()) needed[result->id] = true;
-  for (size_t id = needed.size(); id-- > 0;) {
-    if (!needed[id]) continue;
-    for (Value operand : graph.nodes()[id].operands) needed[operand->id] = true;
-  }
-  return needed;
-}
 
 // `terms` holds the term of each earlier node.
 absl::StatusOr<int32_t> AddTerm(const Node& node,
@@ -50,11 +40,11 @@ absl::StatusOr<int32_t> AddTerm(const Node& node,
 }  // namespace
 
 absl::StatusOr<Expression> ToExpression(const Graph& graph) {
-  const std::vector<bool> needed = FindNeeded(graph);
+  const std::vector<bool> live = FindLiveNodes(graph);
   Expression expression;
   std::vector<int32_t> terms(graph.nodes().size(), -1);
   for (const Node& node : graph.nodes()) {
-    if (!needed[node.id] && !node.HasSideEffect()) continue;
+    if (!live[node.id]) continue;
     ASSIGN_OR_RETURN(terms[node.id], AddTerm(node, terms, expression));
   }
   for (Value result : graph.results()) {

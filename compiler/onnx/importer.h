@@ -12,7 +12,8 @@ namespace thunkrt {
 
 // Reads the ONNX model at `path`, and any external data in its folder. Gives a
 // module for each set of dimensions in `options`, or one if there is none. They
-// share their weights.
+// share their weights. One alone is named after the file, and several after
+// their dimensions: "batch=1,sequence=128".
 absl::StatusOr<std::vector<Module>> ImportOnnx(const std::string& path,
                                                const ImportOptions& options);
 

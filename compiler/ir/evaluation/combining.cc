@@ -6,6 +6,7 @@
 #include "compiler/ir/evaluation/indexing.h"
 #include "compiler/ir/evaluation/operations.h"
 #include "compiler/ir/evaluation/wide.h"
+#include "compiler/ir/join_dims.h"
 
 namespace thunkrt::evaluation {
 namespace {
@@ -122,8 +123,9 @@ void Compute(const op::ReduceWindow& op, In in, Out out) {
     ForEachIndex(taps, [&](const Dims& tap, int64_t) {
       const std::optional<int64_t> offset =
           OffsetUnderWindow(op.window, index, tap, in[0].shape().dims, strides);
+      if (!offset) return;  // As in XLA, padding and holes are skipped.
       accumulators = Combine(op.combiner, std::move(accumulators),
-                             offset ? GetAll(arrays, *offset) : initial);
+                             GetAll(arrays, *offset));
     });
     SetAll(out, number, accumulators);
   });
@@ -174,10 +176,8 @@ void Compute(const op::Scatter& op, In in, Out out) {
     Copy(dims, in[i], dense, out[i], dense);
   if (updates[0].shape().num_elements() == 0) return;
 
-  Dims dropped = op.inserted_window_dims;
-  dropped.insert(dropped.end(), op.operand_batching_dims.begin(),
-                 op.operand_batching_dims.end());
-  const Dims kept = OtherDimensions(rank, dropped);
+  const Dims kept = OtherDimensions(
+      rank, JoinDims({op.inserted_window_dims, op.operand_batching_dims}));
   const Dims strides = DenseView(updates[0]).strides;
   const Dims position_strides =
       Pick(strides, OtherDimensions(strides.size(), op.update_window_dims));

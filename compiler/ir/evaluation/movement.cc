@@ -4,6 +4,7 @@
 
 #include "compiler/ir/evaluation/indexing.h"
 #include "compiler/ir/evaluation/operations.h"
+#include "compiler/ir/join_dims.h"
 
 namespace thunkrt::evaluation {
 namespace {
@@ -111,10 +112,8 @@ void Compute(const op::Concatenate& op, In in, Out out) {
 void Compute(const op::Gather& op, In in, Out out) {
   if (Product(op.slice_sizes) == 0) return;
   const int rank = in[0].shape().rank();
-  Dims dropped = op.collapsed_slice_dims;
-  dropped.insert(dropped.end(), op.operand_batching_dims.begin(),
-                 op.operand_batching_dims.end());
-  const Dims kept = OtherDimensions(rank, dropped);
+  const Dims kept = OtherDimensions(
+      rank, JoinDims({op.collapsed_slice_dims, op.operand_batching_dims}));
   const Dims strides = DenseView(out[0]).strides;
   const Dims position_strides =
       Pick(strides, OtherDimensions(strides.size(), op.offset_dims));

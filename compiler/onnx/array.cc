@@ -1,0 +1,257 @@
+#include "compiler/onnx/array.h"
+
+#include <algorithm>
+
+#include "base/status.h"
+#include "compiler/ir/join_dims.h"
+#include "compiler/onnx/emitter.h"
+
+namespace thunkrt::onnx_import {
+namespace {
+
+// `dims`, with any -1 replaced so that their product is `total`.
+Dims Completed(Dims dims, int64_t total) {
+  const auto unknown = std::ranges::find(dims, -1);
+  if (unknown == dims.end()) return dims;
+  *unknown = 1;
+  const int64_t known =
+      ValidateShape({ElementType::kU8, dims}).ok() ? Product(dims) : 0;
+  *unknown = known > 0 && total % known == 0 ? total / known : -1;
+  return dims;
+}
+
+// `position` among the gaps around the dimensions of `x`, from the start.
+int64_t Gap(const Array& x, int64_t position) {
+  return position == x.rank() ? position : x.Axis(position);
+}
+
+Value ValueOf(const Operand& operand, const Operand& other) {
+  return (operand.array ? *operand.array : other.array->Like(operand.number))
+      .value();
+}
+
+}  // namespace
+
+int64_t Array::Axis(int64_t axis) const {
+  if (axis >= -rank() && axis < rank()) return axis < 0 ? axis + rank() : axis;
+  emitter_->Fail(InvalidArgument(shape().ToString(), " has no axis ", axis));
+  return 0;
+}
+
+Dims Array::Axes(Dims axes) const {
+  for (int64_t& axis : axes) axis = Axis(axis);
+  if (OtherDimensions(rank(), axes).size() + axes.size() == rank()) return axes;
+  emitter_->Fail(InvalidArgument("the axes ", DimsToString(axes), " repeat"));
+  return {};
+}
+
+Dims Array::AxesFrom(int64_t first) const {
+  return OtherDimensions(rank(), Sequence(Gap(*this, first)));
+}
+
+int64_t Array::dim(int64_t axis) const {
+  axis = Axis(axis);
+  return axis < rank() ? dims()[axis] : 1;
+}
+
+Dims Array::DimsBefore(int64_t position) const {
+  return {dims().begin(), dims().begin() + Gap(*this, position)};
+}
+
+Dims Array::DimsFrom(int64_t position) const {
+  return {dims().begin() + Gap(*this, position), dims().end()};
+}
+
+Dims Array::DimsWith(int64_t axis, int64_t size) const {
+  return JoinDims({DimsBefore(axis), {size}, DimsFrom(Axis(axis) + 1)});
+}
+
+Array Array::Like(double value) const {
+  return emitter_->Constant(Scalar::FromDouble(type(), value));
+}
+
+Array Array::Positions(int64_t axis, ElementType type) const {
+  return emitter_->Iota(type, dim(axis)).Along(*this, axis);
+}
+
+Array Array::As(ElementType type) const {
+  return With(emitter_->builder().Convert(value_, type));
+}
+
+Array Array::Widened() const {
+  return IsFloat(type()) && BitWidth(type()) < 32 ? As(ElementType::kF32)
+                                                  : *this;
+}
+
+Array Array::Map(ScalarOp op) const {
+  return With(emitter_->builder().Unary(op, value_));
+}
+
+Array Array::Reshape(Dims dims) const {
+  dims = Completed(std::move(dims), size());
+  if (std::ranges::find(dims, -1) != dims.end()) {
+    return emitter_->Fail(InvalidArgument("cannot reshape ", shape().ToString(),
+                                          " to ", DimsToString(dims)));
+  }
+  return With(emitter_->builder().Reshape(value_, std::move(dims)));
+}
+
+Array Array::Unflatten(int64_t axis, Dims dims) const {
+  return Reshape(
+      JoinDims({DimsBefore(axis), Completed(std::move(dims), dim(axis)),
+                DimsFrom(Axis(axis) + 1)}));
+}
+
+Array Array::Flatten(int64_t axis, int64_t count) const {
+  Dims merged = DimsFrom(axis);
+  merged.resize(count, 1);
+  return Reshape(JoinDims({DimsBefore(axis),
+                           {Product(merged)},
+                           DimsFrom(Gap(*this, axis) + count)}));
+}
+
+Array Array::Unsqueeze(int64_t position) const {
+  if (position < 0 && position >= -rank() - 1) position += rank() + 1;
+  return Reshape(JoinDims({DimsBefore(position), {1}, DimsFrom(position)}));
+}
+
+Array Array::Squeeze(int64_t axis) const {
+  return Reshape(JoinDims({DimsBefore(axis), DimsFrom(Axis(axis) + 1)}));
+}
+
+Array Array::Along(const Array& other, int64_t axis) const {
+  Dims dims(std::max(other.rank(), 1), 1);
+  dims[other.Axis(axis)] = size();
+  return Reshape(std::move(dims));
+}
+
+Array Array::BroadcastTo(Dims dims) const {
+  return With(emitter_->builder().BroadcastTo(value_, std::move(dims)));
+}
+
+Array Array::Transpose(Dims permutation) const {
+  return With(emitter_->builder().Transpose(value_, std::move(permutation)));
+}
+
+Array Array::MoveAxis(int64_t from, int64_t to) const {
+  Dims permutation = OtherDimensions(rank(), {Axis(from)});
+  permutation.insert(permutation.begin() + Axis(to), Axis(from));
+  return Transpose(std::move(permutation));
+}
+
+Array Array::Reverse(Dims axes) const {
+  if (axes.empty()) return *this;
+  return emitter_->Add(op::Reverse{Axes(std::move(axes))}, {*this});
+}
+
+Array Array::Slice(int64_t axis, int64_t start, int64_t limit,
+                   int64_t step) const {
+  axis = Axis(axis);
+  if (rank() == 0) return *this;
+  Dims starts(rank(), 0);
+  Dims steps(rank(), 1);
+  starts[axis] = start;
+  steps[axis] = step;
+  return With(emitter_->builder().Slice(
+      value_, std::move(starts), DimsWith(axis, limit), std::move(steps)));
+}
+
+Array Array::At(int64_t axis, int64_t index) const {
+  return Slice(axis, index, index + 1).Squeeze(axis);
+}
+
+Array Array::Pad(Dims low, Dims high, const Array& fill) const {
+  const Dims none(rank(), 0);
+  if (low == none && high == none) return *this;
+  return emitter_->Add(op::Pad{std::move(low), std::move(high), none},
+                       {*this, fill.Reshape({})});
+}
+
+Array Array::PadAxis(int64_t axis, int64_t low, int64_t high,
+                     const Array& fill) const {
+  Dims lows(std::max(rank(), 1), 0);
+  Dims highs = lows;
+  lows[Axis(axis)] = low;
+  highs[Axis(axis)] = high;
+  return Pad(std::move(lows), std::move(highs), fill);
+}
+
+Array Array::Reduce(ScalarOp combiner, Dims axes) const {
+  return With(emitter_->builder().Reduce(combiner, value_,
+                                         Axes(std::move(axes)),
+                                         /*keep_dims=*/true));
+}
+
+Array Array::Sum(Dims axes) const {
+  return Reduce(ScalarOp::kAdd, std::move(axes));
+}
+
+Array Array::Mean(Dims axes) const {
+  return Sum(axes) / Product(Pick(dims(), Axes(axes)));
+}
+
+Array Apply(ScalarOp op, const Operand& a, const Operand& b) {
+  Emitter& emitter = (a.array ? a.array : b.array)->emitter();
+  return {emitter, emitter.builder().Binary(op, ValueOf(a, b), ValueOf(b, a))};
+}
+
+Array operator+(const Operand& a, const Operand& b) {
+  return Apply(ScalarOp::kAdd, a, b);
+}
+Array operator-(const Operand& a, const Operand& b) {
+  return Apply(ScalarOp::kSubtract, a, b);
+}
+Array operator*(const Operand& a, const Operand& b) {
+  return Apply(ScalarOp::kMultiply, a, b);
+}
+Array operator/(const Operand& a, const Operand& b) {
+  return Apply(ScalarOp::kDivide, a, b);
+}
+Array operator<(const Operand& a, const Operand& b) {
+  return Apply(ScalarOp::kLess, a, b);
+}
+Array operator<=(const Operand& a, const Operand& b) {
+  return Apply(ScalarOp::kLessEqual, a, b);
+}
+Array operator>(const Operand& a, const Operand& b) {
+  return Apply(ScalarOp::kGreater, a, b);
+}
+Array operator>=(const Operand& a, const Operand& b) {
+  return Apply(ScalarOp::kGreaterEqual, a, b);
+}
+Array operator&(const Operand& a, const Operand& b) {
+  return Apply(ScalarOp::kAnd, a, b);
+}
+Array operator|(const Operand& a, const Operand& b) {
+  return Apply(ScalarOp::kOr, a, b);
+}
+Array Equal(const Operand& a, const Operand& b) {
+  return Apply(ScalarOp::kEqual, a, b);
+}
+Array NotEqual(const Operand& a, const Operand& b) {
+  return Apply(ScalarOp::kNotEqual, a, b);
+}
+Array Max(const Operand& a, const Operand& b) {
+  return Apply(ScalarOp::kMaximum, a, b);
+}
+Array Min(const Operand& a, const Operand& b) {
+  return Apply(ScalarOp::kMinimum, a, b);
+}
+
+Array Where(const Array& condition, const Operand& a, const Operand& b) {
+  Emitter& emitter = condition.emitter();
+  return {emitter, emitter.builder().Select(condition.value(), ValueOf(a, b),
+                                            ValueOf(b, a))};
+}
+
+Array Clamp(const Array& x, const Operand& low, const Operand& high) {
+  return Min(Max(x, low), high);
+}
+
+Array Concatenate(const Arrays& pieces, int64_t axis) {
+  Emitter& emitter = pieces[0].emitter();
+  return {emitter, emitter.builder().Concatenate(ValuesOf(pieces),
+                                                 pieces[0].Axis(axis))};
+}
+
+}  // namespace thunkrt::onnx_import

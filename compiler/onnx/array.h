@@ -1,0 +1,121 @@
+#ifndef THUNKRT_COMPILER_ONNX_ARRAY_H_
+#define THUNKRT_COMPILER_ONNX_ARRAY_H_
+
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "compiler/ir/graph.h"
+
+namespace thunkrt::onnx_import {
+
+class Emitter;
+
+// A value of a graph being built, with NumPy's notation, so that an operator
+// reads as its formula. An axis may count from the end. No call is unsafe: one
+// that does not fit fails the emitter, and returns a placeholder.
+class Array {
+ public:
+  Array(Emitter& emitter, Value value) : emitter_(&emitter), value_(value) {}
+
+  Emitter& emitter() const { return *emitter_; }
+  Value value() const { return value_; }
+  const Shape& shape() const { return value_->shape(); }
+  ElementType type() const { return value_->type(); }
+  const Dims& dims() const { return value_->dims(); }
+  int rank() const { return value_->rank(); }
+  int64_t size() const { return shape().num_elements(); }
+
+  // `axis`, counted from the start. 0 if there is none such.
+  int64_t Axis(int64_t axis) const;
+  Dims Axes(Dims axes) const;
+  Dims AxesFrom(int64_t first) const;
+  int64_t dim(int64_t axis) const;
+  // The sizes before, and from, `position`, which may also be the rank.
+  Dims DimsBefore(int64_t position) const;
+  Dims DimsFrom(int64_t position) const;
+  Dims DimsWith(int64_t axis, int64_t size) const;
+
+  // A scalar of this array's type.
+  Array Like(double value) const;
+  // The position of each element along `axis`; the other sizes are 1.
+  Array Positions(int64_t axis, ElementType type) const;
+
+  Array As(ElementType type) const;
+  // A float narrower than f32 as f32, and anything else as it is.
+  Array Widened() const;
+  Array Map(ScalarOp op) const;
+
+  // One size may be -1, for whatever is left.
+  Array Reshape(Dims dims) const;
+  Array Unflatten(int64_t axis, Dims dims) const;
+  // Merges the `count` axes from `axis` on.
+  Array Flatten(int64_t axis, int64_t count) const;
+  // `position` is in the result.
+  Array Unsqueeze(int64_t position) const;
+  Array Squeeze(int64_t axis) const;
+  // These elements in a row along `axis` of `other`, ready to broadcast.
+  Array Along(const Array& other, int64_t axis) const;
+  Array BroadcastTo(Dims dims) const;
+  Array Transpose(Dims permutation) const;
+  Array MoveAxis(int64_t from, int64_t to) const;
+  Array Reverse(Dims axes) const;
+  Array Slice(int64_t axis, int64_t start, int64_t limit,
+              int64_t step = 1) const;
+  // The slice at `index`, without the axis.
+  Array At(int64_t axis, int64_t index) const;
+  Array Pad(Dims low, Dims high, const Array& fill) const;
+  Array PadAxis(int64_t axis, int64_t low, int64_t high,
+                const Array& fill) const;
+
+  // These keep the reduced axes, with size 1.
+  Array Reduce(ScalarOp combiner, Dims axes) const;
+  Array Sum(Dims axes) const;
+  Array Mean(Dims axes) const;
+
+ private:
+  Array With(Value value) const { return {*emitter_, value}; }
+
+  Emitter* emitter_;
+  Value value_;
+};
+
+using Arrays = std::vector<Array>;
+using OptionalArray = std::optional<Array>;
+
+// An operand of the functions below. A number takes the other operand's type.
+struct Operand {
+  // NOLINTBEGIN(google-explicit-constructor)
+  Operand(const Array& array) : array(array) {}
+  Operand(double number) : number(number) {}
+  // NOLINTEND(google-explicit-constructor)
+
+  OptionalArray array;
+  double number = 0;
+};
+
+// These broadcast. At least one of `a` and `b` is an array.
+Array Apply(ScalarOp op, const Operand& a, const Operand& b);
+Array operator+(const Operand& a, const Operand& b);
+Array operator-(const Operand& a, const Operand& b);
+Array operator*(const Operand& a, const Operand& b);
+Array operator/(const Operand& a, const Operand& b);
+Array operator<(const Operand& a, const Operand& b);
+Array operator<=(const Operand& a, const Operand& b);
+Array operator>(const Operand& a, const Operand& b);
+Array operator>=(const Operand& a, const Operand& b);
+Array operator&(const Operand& a, const Operand& b);
+Array operator|(const Operand& a, const Operand& b);
+Array Equal(const Operand& a, const Operand& b);
+Array NotEqual(const Operand& a, const Operand& b);
+Array Max(const Operand& a, const Operand& b);
+Array Min(const Operand& a, const Operand& b);
+Array Where(const Array& condition, const Operand& a, const Operand& b);
+Array Clamp(const Array& x, const Operand& low, const Operand& high);
+
+// `pieces` is not empty.
+Array Concatenate(const Arrays& pieces, int64_t axis);
+
+}  // namespace thunkrt::onnx_import
+
+#endif  // THUNKRT_COMPILER_ONNX_ARRAY_H_

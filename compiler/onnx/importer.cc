@@ -1,0 +1,80 @@
+#include "compiler/onnx/importer.h"
+
+#include <filesystem>
+#include <new>
+#include <set>
+
+#include "absl/strings/str_join.h"
+#include "base/status.h"
+#include "compiler/onnx/graph_importer.h"
+#include "compiler/onnx/inputs.h"
+
+namespace thunkrt {
+namespace onnx_import {
+namespace {
+
+absl::StatusOr<Module> ImportEntryPoint(const ModelDef& model,
+                                        const Sizes& sizes,
+                                        const ImportOptions& options) {
+  EntryPoint entry{model, sizes};
+  RETURN_IF_ERROR(CheckSupport(entry));
+  ASSIGN_OR_RETURN(const std::vector<Input> inputs,
+                   BindInputs(model.graph, options, entry.sizes));
+  Module module;
+  Emitter emitter(options.limits);
+  Arrays arguments;
+  for (const auto& [port, weight] : inputs) {
+    emitter.builder().set_origin({port.name});
+    arguments.push_back(weight != nullptr ? emitter.Constant(*weight)
+                                          : emitter.Parameter(port.shape));
+    if (weight == nullptr) module.signature.parameters.push_back(port);
+  }
+  const Arrays results = GraphImporter::Import(entry, emitter, arguments);
+  ASSIGN_OR_RETURN(module.graph, emitter.Finish(results));
+  for (int32_t i = 0; i < results.size(); ++i) {
+    module.signature.results.push_back(
+        {model.graph.outputs[i].name, i, results[i].shape()});
+  }
+  RETURN_IF_ERROR(ApplyOptions(options, module.signature));
+  return module;
+}
+
+absl::StatusOr<std::vector<Module>> ImportEntryPoints(
+    const ModelDef& model, const std::string& model_name,
+    const ImportOptions& options) {
+  const std::vector<Sizes> sets =
+      options.dims.empty() ? std::vector<Sizes>(1) : options.dims;
+  const bool several = sets.size() > 1;
+  std::vector<Module> modules;
+  std::set<Sizes> seen;
+  for (const Sizes& sizes : sets) {
+    const std::string name =
+        several ? absl::StrJoin(sizes, ",", absl::PairFormatter("="))
+                : model_name;
+    if (!seen.insert(sizes).second) {
+      return InvalidArgument("--dims ", name, " is given twice");
+    }
+    absl::StatusOr<Module> module = ImportEntryPoint(model, sizes, options);
+    if (several) RETURN_IF_ERROR(Annotate(module.status(), "with " + name));
+    ASSIGN_OR_RETURN(modules.emplace_back(), std::move(module));
+    modules.back().signature.name = name;
+  }
+  return modules;
+}
+
+}  // namespace
+}  // namespace onnx_import
+
+absl::StatusOr<std::vector<Module>> ImportOnnx(
+    const std::string& path, const ImportOptions& options) try {
+  ASSIGN_OR_RETURN(const onnx_import::ModelDef model,
+                   onnx_import::ReadModel(path, options.limits));
+  absl::StatusOr<std::vector<Module>> modules = onnx_import::ImportEntryPoints(
+      model, std::filesystem::path(path).stem().string(), options);
+  RETURN_IF_ERROR(Annotate(modules.status(), path));
+  return modules;
+} catch (const std::bad_alloc&) {
+  return absl::ResourceExhaustedError("out of memory while importing " + path);
+}
+
+}  // namespace thunkrt

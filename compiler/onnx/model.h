@@ -1,0 +1,104 @@
+#ifndef THUNKRT_COMPILER_ONNX_MODEL_H_
+#define THUNKRT_COMPILER_ONNX_MODEL_H_
+
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <variant>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "absl/types/span.h"
+#include "base/limits.h"
+#include "base/tensor.h"
+
+// An ONNX model in plain structures. Only proto/, which implements the
+// functions below, sees protobuf and the onnx library.
+
+namespace thunkrt::onnx_import {
+
+struct GraphDef;
+using GraphDefPtr = std::shared_ptr<const GraphDef>;
+
+// In a function's body: the value of the call's attribute of this name.
+struct AttributeReference {
+  std::string name;
+};
+
+using Attribute = std::variant<int64_t, double, std::string, Tensor,
+                               GraphDefPtr, Dims, std::vector<double>,
+                               std::vector<std::string>, AttributeReference>;
+using Attributes = std::map<std::string, Attribute, std::less<>>;
+
+struct NodeDef {
+  std::string name;
+  // "Conv", or with any other domain in front: "com.microsoft.Gelu".
+  std::string op;
+  // An empty name leaves out an optional input or output.
+  std::vector<std::string> inputs;
+  std::vector<std::string> outputs;
+  Attributes attributes;
+
+  std::vector<const GraphDef*> graphs() const;
+};
+
+// A size, or else an expression of symbolic dimensions, or neither.
+struct Dimension {
+  std::optional<int64_t> size;
+  std::string symbol;
+};
+
+struct ValueInfo {
+  std::string name;
+  std::optional<ElementType> type;
+  std::optional<std::vector<Dimension>> dims;
+};
+
+struct GraphDef {
+  std::vector<ValueInfo> inputs;  // Those without an initializer.
+  std::vector<ValueInfo> outputs;
+  std::vector<NamedTensor> initializers;
+  std::vector<NodeDef> nodes;         // Each after those that it uses.
+  std::vector<std::string> captures;  // The names used from enclosing graphs.
+  std::vector<std::string> unsupported;  // Values of types that we lack.
+};
+
+// Sorts the nodes of `graph`, and finds its captures.
+absl::Status ResolveNames(GraphDef& graph);
+
+struct FunctionDef {
+  GraphDef body;
+  Attributes defaults;
+  int64_t opset = 0;
+};
+
+struct ModelDef {
+  GraphDef graph;
+  int64_t opset = 0;  // Of the default domain, here and elsewhere.
+  std::map<std::string, FunctionDef> functions;  // By NodeDef::op.
+};
+
+// The newest opset whose changes the operators follow.
+inline constexpr int64_t kNewestOpset = 27;
+
+absl::StatusOr<ModelDef> ReadModel(const std::string& path,
+                                   const Limits& limits);
+
+// The type for a value of TensorProto.DataType.
+absl::StatusOr<ElementType> ElementTypeOf(int64_t data_type);
+
+// Whether the ONNX standard defines `op` in terms of other operators.
+bool IsStandardFunction(const std::string& op, int64_t opset);
+
+// That definition, for `node` and the shapes of the inputs that it has.
+absl::StatusOr<FunctionDef> ExpandStandardFunction(
+    const NodeDef& node, absl::Span<const std::optional<Shape>> inputs,
+    int64_t opset);
+
+}  // namespace thunkrt::onnx_import
+
+#endif  // THUNKRT_COMPILER_ONNX_MODEL_H_

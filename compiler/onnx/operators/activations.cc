@@ -1,0 +1,208 @@
+#include "compiler/onnx/operators/activations.h"
+
+#include <cmath>
+#include <numbers>
+
+#include "absl/strings/match.h"
+#include "compiler/onnx/operators/quantized.h"
+#include "compiler/onnx/operators/table.h"
+
+namespace thunkrt::onnx_import {
+namespace {
+
+using enum ScalarOp;
+
+struct Formula {
+  std::string_view name;
+  Array (*apply)(const Array& x, double alpha, double beta);
+  std::optional<double> alpha;  // The defaults of the parameters that it has.
+  std::optional<double> beta;
+};
+
+Array HardSigmoid(const Array& x, double alpha, double beta) {
+  return Clamp(x * alpha + beta, 0, 1);
+}
+
+Array Softplus(const Array& x, double, double) {
+  return Max(x, 0) + x.Map(kAbs).Map(kNegate).Map(kExp).Map(kLog1p);
+}
+
+constexpr Formula kFormulas[] = {
+    {"Affine", [](const Array& x, double a, double b) { return x * a + b; }, 1,
+     0},
+    {"Clip", [](const Array& x, double a, double b) { return Clamp(x, a, b); },
+     -INFINITY, INFINITY},
+    {"Elu",
+     [](const Array& x, double a, double) {
+       return Where(x < 0, a * x.Map(kExpm1), x);
+     },
+     1},
+    {"HardSigmoid", HardSigmoid, 0.2, 0.5},
+    {"HardSwish", [](const Array& x, double,
+                     double) { return x * HardSigmoid(x, 1.0 / 6, 0.5); }},
+    {"LeakyRelu",
+     [](const Array& x, double a, double) { return Where(x < 0, x * a, x); },
+     0.01},
+    {"Relu", [](const Array& x, double, double) { return Max(x, 0); }},
+    {"ScaledTanh",
+     [](const Array& x, double a, double b) { return a * (x * b).Map(kTanh); },
+     1, 1},
+    {"Sigmoid",
+     [](const Array& x, double, double) { return x.Map(kLogistic); }},
+    {"Softplus", Softplus},
+    {"Softsign",
+     [](const Array& x, double, double) { return x / (1 + x.Map(kAbs)); }},
+    {"Tanh", [](const Array& x, double, double) { return x.Map(kTanh); }},
+    {"ThresholdedRelu",
+     [](const Array& x, double a, double) { return Where(x > a, x, 0); }, 1},
+};
+
+double TakeParameter(std::optional<double> fallback,
+                     std::deque<double>& given) {
+  if (!fallback || given.empty()) return fallback.value_or(0);
+  const double value = given.front();
+  given.pop_front();
+  return value;
+}
+
+Array ApplyNamed(const Call& call, std::string_view name, const Array& x) {
+  std::deque<double> alphas;
+  std::deque<double> betas;
+  if (call.Has("alpha")) alphas.push_back(call.Float("alpha"));
+  if (call.Has("beta")) betas.push_back(call.Float("beta"));
+  return FindActivation(call, name, alphas, betas)(x);
+}
+
+Arrays ByFormula(const Call& call) {
+  return {ApplyNamed(call, call.node().op, call.Input(0))};
+}
+
+Arrays Relu(const Call& call) {
+  const Array x = call.Input(0);
+  std::optional<Quantized> source = FindQuantizedAsWhole(x);
+  if (!source) return ByFormula(call);
+  source->integers = Max(source->integers, source->zero_point);
+  return {Dequantize(*source, x.type())};
+}
+
+Arrays QLinearSigmoid(const Call& call) {
+  return {Requantize(call, DequantizedInput(call, 0).Map(kLogistic), 3)};
+}
+
+Arrays QLinearLeakyRelu(const Call& call) {
+  return {Requantize(
+      call, ApplyNamed(call, "LeakyRelu", DequantizedInput(call, 0)), 3)};
+}
+
+Arrays PRelu(const Call& call) {
+  const Array x = call.Input(0);
+  if (call.opset() < 7) return call.Unsupported("the broadcasting of opset 6");
+  return {Where(x < 0, x * call.Input(1), x)};
+}
+
+// Of the first input, plus the bias that ONNX Runtime's forms may have.
+Arrays GeluOf(const Call& call, bool approximate) {
+  constexpr double kCubicTerm = 0.044715;
+  Array x = call.Input(0).Widened();
+  if (const OptionalArray bias = call.Optional(1)) x = x + bias->Widened();
+  const double slope = std::sqrt(2 / std::numbers::pi);
+  const Array step =
+      approximate ? (x * (slope + x * x * (slope * kCubicTerm))).Map(kTanh)
+                  : (x * std::sqrt(0.5)).Map(kErf);
+  return {(x * (step + 1) * 0.5).As(call.Input(0).type())};
+}
+
+Arrays Gelu(const Call& call) {
+  const std::string approximate = call.String("approximate", "none");
+  if (approximate != "none" && approximate != "tanh") {
+    return call.Unsupported("the approximation ", approximate);
+  }
+  return GeluOf(call, approximate == "tanh");
+}
+
+Arrays FastGelu(const Call& call) { return GeluOf(call, /*approximate=*/true); }
+
+Arrays QuickGelu(const Call& call) {
+  const Array x = call.Input(0);
+  return {x * (x * call.Float("alpha", 1.702)).Map(kLogistic)};
+}
+
+// Before opset 13 the input counts as a matrix, split at `axis`.
+Dims SoftmaxAxes(const Call& call) {
+  const Array x = call.Input(0);
+  if (call.opset() < 13) return x.AxesFrom(x.Axis(call.Int("axis", 1)));
+  return {x.Axis(call.Int("axis", -1))};
+}
+
+Arrays SoftmaxOperator(const Call& call) {
+  return {Softmax(call.Input(0), SoftmaxAxes(call))};
+}
+
+Arrays LogSoftmax(const Call& call) {
+  const Dims axes = SoftmaxAxes(call);
+  const Array x = call.Input(0).Widened();
+  const Array shifted = x - x.Reduce(kMaximum, axes);
+  return {(shifted - shifted.Map(kExp).Sum(axes).Map(kLog))
+              .As(call.Input(0).type())};
+}
+
+Arrays Hardmax(const Call& call) {
+  const Dims axes = SoftmaxAxes(call);
+  if (!call.ok()) return {};
+  const Array x = call.Input(0).Flatten(axes[0], axes.size());
+  const Array positions = x.Positions(axes[0], ElementType::kS64);
+  const Array first =
+      Where(Equal(x, x.Reduce(kMaximum, {axes[0]})), positions, x.dim(axes[0]))
+          .Reduce(kMinimum, {axes[0]});
+  return {Equal(positions, first).As(x.type()).Reshape(call.Input(0).dims())};
+}
+
+}  // namespace
+
+Activation FindActivation(const Call& call, std::string_view name,
+                          std::deque<double>& alphas,
+                          std::deque<double>& betas) {
+  for (const Formula& formula : kFormulas) {
+    if (!absl::EqualsIgnoreCase(formula.name, name)) continue;
+    return [&formula, alpha = TakeParameter(formula.alpha, alphas),
+            beta = TakeParameter(formula.beta, betas)](const Array& x) {
+      return formula.apply(x.Widened(), alpha, beta).As(x.type());
+    };
+  }
+  call.Unsupported("the activation ", name);
+  return std::identity();
+}
+
+Array Softmax(const Array& x, const Dims& axes) {
+  const Array wide = x.Widened();
+  const Array weights = (wide - wide.Reduce(kMaximum, axes)).Map(kExp);
+  return (weights / weights.Sum(axes)).As(x.type());
+}
+
+Operators ActivationOperators() {
+  return {
+      {"Elu", ByFormula},
+      {"Gelu", Gelu},
+      {"HardSigmoid", ByFormula},
+      {"HardSwish", ByFormula},
+      {"Hardmax", Hardmax},
+      {"LeakyRelu", ByFormula},
+      {"LogSoftmax", LogSoftmax},
+      {"PRelu", PRelu},
+      {"Relu", Relu},
+      {"Sigmoid", ByFormula},
+      {"Softmax", SoftmaxOperator},
+      {"Softplus", ByFormula},
+      {"Softsign", ByFormula},
+      {"Tanh", ByFormula},
+      {"ThresholdedRelu", ByFormula},
+      {"com.microsoft.BiasGelu", Gelu},
+      {"com.microsoft.FastGelu", FastGelu},
+      {"com.microsoft.Gelu", Gelu},
+      {"com.microsoft.QLinearLeakyRelu", QLinearLeakyRelu},
+      {"com.microsoft.QLinearSigmoid", QLinearSigmoid},
+      {"com.microsoft.QuickGelu", QuickGelu},
+  };
+}
+
+}  // namespace thunkrt::onnx_import

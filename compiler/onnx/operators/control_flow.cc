@@ -1,0 +1,267 @@
+#include <algorithm>
+
+#include "compiler/ir/shape_inference.h"
+#include "compiler/onnx/graph_importer.h"
+#include "compiler/onnx/operators/loops.h"
+#include "compiler/onnx/operators/table.h"
+
+namespace thunkrt::onnx_import {
+namespace {
+
+using enum ElementType;
+
+// Loops of more trips are not unrolled: the program would be too large.
+constexpr int64_t kMaxUnrolledTrips = 4096;
+
+Arrays If(const Call& call) {
+  GraphImporter& importer = call.importer();
+  Emitter& emitter = call.emitter();
+  const GraphDef* branches[] = {&call.Subgraph("then_branch"),
+                                &call.Subgraph("else_branch")};
+  const Array condition = call.Input(0).Reshape({});
+  if (const std::optional<double> known = emitter.UniformValue(condition)) {
+    const GraphDef& taken = *branches[*known == 0];
+    importer.SkipBranch(*branches[*known != 0]);
+    return importer.ImportSubgraph(taken, emitter, {},
+                                   importer.Captures(taken));
+  }
+  // Both branches take what either captures.
+  const Arrays captures =
+      Join(importer.Captures(*branches[0]), importer.Captures(*branches[1]));
+  op::Conditional choice;
+  Arrays passed;
+  size_t first = 0;
+  for (const GraphDef* branch : branches) {
+    const absl::StatusOr<Closure> closure = BuildClosure(
+        emitter, {}, captures,
+        [&](Emitter& inner, const Arrays&, const Arrays& captured) {
+          return importer.ImportSubgraph(
+              *branch, inner, {},
+              Part(captured, first, branch->captures.size()));
+        });
+    if (!closure.ok()) return call.Fail(closure.status());
+    choice.branches.push_back(closure->graph);
+    passed = closure->passed;
+    first += branch->captures.size();
+  }
+  return emitter.AddMulti(choice, Join({condition}, passed));
+}
+
+// A Loop node. Its body gives a condition, the next state, and rows to stack.
+class LoopImporter {
+ public:
+  explicit LoopImporter(const Call& call)
+      : call_(call),
+        emitter_(call.emitter()),
+        body_(call.Subgraph("body")),
+        limit_(call.Optional(0)
+                   .value_or(emitter_.Constant(Scalar::Highest(kS64)))
+                   .Reshape({})),
+        goes_(call.Optional(1).value_or(True(emitter_)).Reshape({})),
+        state_(call.InputsFrom(2)),
+        captures_(call.importer().Captures(body_)) {}
+
+  Arrays Import() {
+    if (body_.inputs.size() != state_.size() + 2 ||
+        body_.outputs.size() < state_.size() + 1) {
+      return call_.Invalid("its body does not fit its ", state_.size(),
+                           " carried values");
+    }
+    const bool may_be_counted =
+        call_.Optional(0) && emitter_.UniformValue(goes_) == 1 &&
+        emitter_.UniformValue(limit_).value_or(INT64_MAX) <= INT32_MAX;
+    bool counted = false;
+    const absl::StatusOr<Closure> step = BuildClosure(
+        emitter_, StepArguments(emitter_, state_), captures_,
+        [&](Emitter& inner, const Arrays& in, const Arrays& captured) {
+          const Arrays out = RunBody(inner, in[0], Part(in, 1), captured);
+          counted =
+              may_be_counted && !out.empty() && inner.UniformValue(out[0]) == 1;
+          return Part(out, counted ? 1 : 0);
+        });
+    if (absl::IsResourceExhausted(step.status()))
+      return call_.Fail(step.status());
+    const absl::Status fits =
+        step.ok() ? CheckStep(*step->graph, counted) : step.status();
+    if (!fits.ok()) return Unroll(fits);
+    if (!counted) return RunWhile(*step);
+    return Repeat(emitter_, *step, std::max<int64_t>(call_.InputInt(0), 0),
+                  state_);
+  }
+
+ private:
+  static Array True(Emitter& emitter) {
+    return emitter.Constant(Scalar::FromInt(kPred, 1));
+  }
+
+  // Gives nothing after a failure.
+  Arrays RunBody(Emitter& emitter, const Array& trip, const Arrays& state,
+                 const Arrays& captures) const {
+    const auto as_declared = [&](const Array& scalar, int input) {
+      return scalar.Reshape(Dims(
+          body_.inputs[input].dims ? body_.inputs[input].dims->size() : 0, 1));
+    };
+    Arrays out = call_.importer().ImportSubgraph(
+        body_, emitter,
+        Join({as_declared(trip, 0), as_declared(True(emitter), 1)}, state),
+        captures);
+    // Without a first condition, the body's is ignored.
+    if (!out.empty())
+      out[0] = call_.Optional(1) ? out[0].Reshape({}) : True(emitter);
+    return out;
+  }
+
+  absl::Status CheckStep(const Graph& step, bool counted) const {
+    const ValuesView results =
+        ValuesView(step.results()).subspan(counted ? 0 : 1);
+    if (ShapesOf(results.first(state_.size())) != ShapesOf(ValuesOf(state_))) {
+      return Unimplemented("a value that it carries changes its shape");
+    }
+    if (counted || results.size() == state_.size()) return absl::OkStatus();
+    return Unimplemented("the length of its scan outputs depends on data");
+  }
+
+  // The loop carries the limit, the condition, the trip's number, the state and
+  // what the step is passed.
+  Arrays RunWhile(const Closure& step) {
+    const Arrays carried = Join(
+        Join({limit_, goes_}, StepArguments(emitter_, state_)), step.passed);
+    const absl::StatusOr<Closure> condition = BuildClosure(
+        emitter_, carried, {}, [](Emitter&, const Arrays& in, const Arrays&) {
+          return Arrays{in[1] & (in[2] < in[0])};
+        });
+    const absl::StatusOr<Closure> body = BuildClosure(
+        emitter_, carried, {},
+        [&](Emitter& inner, const Arrays& in, const Arrays&) {
+          const Arrays out = inner.Inline(*step.graph, Part(in, 2));
+          return Join(Join({in[0], out[0], in[2] + 1}, Part(out, 1)),
+                      Part(in, 3 + state_.size()));
+        });
+    if (!condition.ok()) return call_.Fail(condition.status());
+    if (!body.ok()) return call_.Fail(body.status());
+    return Part(
+        emitter_.AddMulti(op::While{condition->graph, body->graph}, carried), 3,
+        state_.size());
+  }
+
+  // For shapes that differ from trip to trip. Fails with `reason` unless every
+  // condition is known.
+  Arrays Unroll(const absl::Status& reason) {
+    const std::optional<double> limit = emitter_.UniformValue(limit_);
+    std::vector<Arrays> rows(body_.outputs.size() - 1 - state_.size());
+    for (int64_t trip = 0; emitter_.ok(); ++trip) {
+      const std::optional<double> goes = emitter_.UniformValue(goes_);
+      if (!limit) return call_.Fail(reason);
+      if (trip >= *limit || goes == 0) break;
+      if (!goes || trip == kMaxUnrolledTrips) return call_.Fail(reason);
+      const Arrays out =
+          RunBody(emitter_, limit_.Like(trip), state_, captures_);
+      if (out.empty()) return {};
+      goes_ = out[0];
+      state_ = Part(out, 1, state_.size());
+      for (size_t i = 0; i < rows.size(); ++i) {
+        rows[i].push_back(out[1 + state_.size() + i].Unsqueeze(0));
+      }
+    }
+    Arrays results = state_;
+    for (const Arrays& stack : rows) {
+      if (stack.empty()) return call_.Fail(reason);
+      results.push_back(Concatenate(stack, 0));
+    }
+    return results;
+  }
+
+  const Call& call_;
+  Emitter& emitter_;
+  const GraphDef& body_;
+  const Array limit_;
+  Array goes_;
+  Arrays state_;
+  const Arrays captures_;
+};
+
+Arrays Loop(const Call& call) { return LoopImporter(call).Import(); }
+
+// Entry `index` of a list whose missing entries are 0.
+int64_t EntryOf(const Call& call, std::string_view name, size_t index) {
+  const Dims list = call.Ints(name, {});
+  return index < list.size() ? list[index] : 0;
+}
+
+// Scans `sequences` along their first axis, and stacks along the results'.
+Arrays ScanRows(const Call& call, const Arrays& state, Arrays sequences) {
+  Emitter& emitter = call.emitter();
+  const GraphDef& body = call.Subgraph("body");
+  const int64_t trips = sequences[0].dim(0);
+  const char* directions =
+      call.opset() < 9 ? "directions" : "scan_input_directions";
+  for (size_t i = 0; i < sequences.size(); ++i) {
+    if (sequences[i].dim(0) != trips)
+      return call.Invalid("its inputs differ in length");
+    if (EntryOf(call, directions, i) != 0)
+      sequences[i] = sequences[i].Reverse({0});
+  }
+  const absl::StatusOr<Closure> step = BuildClosure(
+      emitter, StepArguments(emitter, state),
+      Join(sequences, call.importer().Captures(body)),
+      [&](Emitter& inner, const Arrays& in, const Arrays& captured) {
+        Arrays arguments = Part(in, 1);
+        for (const Array& sequence : Part(captured, 0, sequences.size())) {
+          arguments.push_back(RowAt(sequence, in[0]));
+        }
+        return call.importer().ImportSubgraph(body, inner, arguments,
+                                              Part(captured, sequences.size()));
+      });
+  if (!step.ok()) return call.Fail(step.status());
+  return Repeat(emitter, *step, trips, state);
+}
+
+// In opset 8 every input has a batch axis in front, which is scanned apart.
+Arrays ScanBatches(const Call& call, const Arrays& inputs, size_t num_states) {
+  if (call.Optional(0)) return call.Unsupported("the input sequence_lens");
+  std::vector<Arrays> batches(call.num_outputs());
+  for (int64_t b = 0; b < inputs[0].dim(0) && call.ok(); ++b) {
+    Arrays one;
+    for (const Array& input : inputs) one.push_back(input.At(0, b));
+    const Arrays out =
+        ScanRows(call, Part(one, 0, num_states), Part(one, num_states));
+    for (size_t i = 0; i < std::min(out.size(), batches.size()); ++i) {
+      batches[i].push_back(out[i].Unsqueeze(0));
+    }
+  }
+  Arrays results;
+  for (const Arrays& pieces : batches) {
+    if (!pieces.empty()) results.push_back(Concatenate(pieces, 0));
+  }
+  return results;
+}
+
+Arrays Scan(const Call& call) {
+  const Arrays inputs = call.InputsFrom(call.opset() < 9 ? 1 : 0);
+  const size_t num_sequences = call.Count("num_scan_inputs");
+  if (num_sequences > inputs.size())
+    return call.Invalid("it has too few inputs");
+  const size_t num_states = inputs.size() - num_sequences;
+  if (call.opset() < 9) return ScanBatches(call, inputs, num_states);
+  Arrays sequences = Part(inputs, num_states);
+  for (size_t i = 0; i < sequences.size(); ++i) {
+    sequences[i] =
+        sequences[i].MoveAxis(EntryOf(call, "scan_input_axes", i), 0);
+  }
+  Arrays results = ScanRows(call, Part(inputs, 0, num_states), sequences);
+  for (size_t i = 0; num_states + i < results.size(); ++i) {
+    Array& stack = results[num_states + i];
+    if (EntryOf(call, "scan_output_directions", i) != 0)
+      stack = stack.Reverse({0});
+    stack = stack.MoveAxis(0, EntryOf(call, "scan_output_axes", i));
+  }
+  return results;
+}
+
+}  // namespace
+
+Operators ControlFlowOperators() {
+  return {{"If", If}, {"Loop", Loop}, {"Scan", Scan}};
+}
+
+}  // namespace thunkrt::onnx_import

@@ -1,0 +1,202 @@
+// Arithmetic, comparisons, logic and casts.
+
+#include <cmath>
+
+#include "compiler/onnx/operators/quantized.h"
+#include "compiler/onnx/operators/table.h"
+
+namespace thunkrt::onnx_import {
+namespace {
+
+using enum ScalarOp;
+
+template <ScalarOp kOp>
+Arrays Unary(const Call& call) {
+  return {call.Input(0).Map(kOp)};
+}
+
+template <ScalarOp kOp>
+Arrays Binary(const Call& call) {
+  if (call.Has("axis")) return call.Unsupported("the broadcasting of opset 6");
+  return {Apply(kOp, call.Input(0), call.Input(1))};
+}
+
+Array Combine(ScalarOp op, const Call& call) {
+  Array result = call.Input(0);
+  for (const Array& next : call.InputsFrom(1)) result = Apply(op, result, next);
+  return result;
+}
+
+template <ScalarOp kOp>
+Arrays Variadic(const Call& call) {
+  return {Combine(kOp, call)};
+}
+
+Arrays Mean(const Call& call) {
+  return {Combine(kAdd, call) / call.num_inputs()};
+}
+
+Arrays Atan(const Call& call) { return {Apply(kAtan2, call.Input(0), 1)}; }
+
+Arrays Reciprocal(const Call& call) { return {1 / call.Input(0)}; }
+
+Arrays Pow(const Call& call) {
+  const Array base = call.Input(0);
+  const Array exponent = call.Input(1);
+  if (exponent.size() == 1 && exponent.rank() <= base.rank()) {
+    const std::optional<double> power = call.emitter().UniformValue(exponent);
+    if (power == 2) return {base * base};
+    if (power == 3) return {base * base * base};
+  }
+  const bool needs_floats = IsInteger(base.type()) && IsFloat(exponent.type());
+  const Array wide = needs_floats ? base.As(ElementType::kF64) : base.Widened();
+  return {Apply(kPower, wide, exponent.As(wide.type())).As(base.type())};
+}
+
+Arrays Mod(const Call& call) {
+  const Array divisor = call.Input(1);
+  const Array rest = Apply(kRemainder, call.Input(0), divisor);
+  if (call.Flag("fmod") || IsUnsignedInteger(rest.type())) return {rest};
+  const Array has_other_sign =
+      NotEqual(rest, 0) & NotEqual(rest < 0, divisor < 0);
+  return {Where(has_other_sign, rest + divisor, rest)};
+}
+
+Arrays BitShift(const Call& call) {
+  const std::string direction = call.String("direction");
+  if (direction != "LEFT" && direction != "RIGHT") {
+    return call.Unsupported("the direction ", direction);
+  }
+  const ScalarOp right = IsSignedInteger(call.Input(0).type())
+                             ? kShiftRightArithmetic
+                             : kShiftRightLogical;
+  return {Apply(direction == "LEFT" ? kShiftLeft : right, call.Input(0),
+                call.Input(1))};
+}
+
+Arrays IsNaN(const Call& call) {
+  return {NotEqual(call.Input(0), call.Input(0))};
+}
+
+Arrays IsInf(const Call& call) {
+  const Array x = call.Input(0).Widened();
+  // Nothing equals NaN.
+  return {Equal(x, call.Flag("detect_positive", true) ? INFINITY : NAN) |
+          Equal(x, call.Flag("detect_negative", true) ? -INFINITY : NAN)};
+}
+
+Arrays Select(const Call& call) {
+  return {Where(call.Input(0), call.Input(1), call.Input(2))};
+}
+
+Arrays Clip(const Call& call) {
+  Array x = call.Input(0);
+  if (call.Has("min")) x = Max(x, call.Float("min"));
+  if (const OptionalArray low = call.Optional(1)) x = Max(x, low->Reshape({}));
+  if (call.Has("max")) x = Min(x, call.Float("max"));
+  if (const OptionalArray high = call.Optional(2))
+    x = Min(x, high->Reshape({}));
+  return {x};
+}
+
+Arrays CastTo(ElementType type, const Call& call) {
+  const Array x = call.Input(0);
+  return {call.Flag("saturate", true) ? ConvertSaturating(x, type)
+                                      : x.As(type)};
+}
+
+Arrays Cast(const Call& call) { return CastTo(call.Type("to"), call); }
+
+Arrays CastLike(const Call& call) { return CastTo(call.Input(1).type(), call); }
+
+Arrays BitCast(const Call& call) {
+  const Array x = call.Input(0);
+  const ElementType type = call.Type("to");
+  if (x.type() == ElementType::kPred || type == ElementType::kPred) {
+    return {call.emitter().Add(op::Reinterpret{{type, x.dims()}}, {x})};
+  }
+  return {call.emitter().Add(op::Elementwise{kBitcast, type}, {x})};
+}
+
+Arrays Identity(const Call& call) { return {call.Input(0)}; }
+
+Arrays Dropout(const Call& call) {
+  const bool drops = call.Optional(2) && call.InputInt(2) != 0 &&
+                     (!call.Optional(1) || call.InputFloat(1) != 0);
+  if (drops) return call.Unsupported("training mode");
+  const Array x = call.Input(0);
+  const ElementType mask_type =
+      call.opset() < 10 ? x.type() : ElementType::kPred;
+  return {x, x.Like(1).As(mask_type).BroadcastTo(x.dims())};
+}
+
+Arrays OptionalHasElement(const Call& call) {
+  return {call.emitter().Constant(
+      Scalar::FromInt(ElementType::kPred, call.Optional(0).has_value()))};
+}
+
+}  // namespace
+
+Operators ElementwiseOperators() {
+  return {
+      {"Abs", Unary<kAbs>},
+      {"Acos", Unary<kAcos>},
+      {"Acosh", Unary<kAcosh>},
+      {"Add", Binary<kAdd>},
+      {"And", Binary<kAnd>},
+      {"Asin", Unary<kAsin>},
+      {"Asinh", Unary<kAsinh>},
+      {"Atan", Atan},
+      {"Atanh", Unary<kAtanh>},
+      {"BitCast", BitCast},
+      {"BitShift", BitShift},
+      {"BitwiseAnd", Binary<kAnd>},
+      {"BitwiseNot", Unary<kNot>},
+      {"BitwiseOr", Binary<kOr>},
+      {"BitwiseXor", Binary<kXor>},
+      {"Cast", Cast},
+      {"CastLike", CastLike},
+      {"Ceil", Unary<kCeil>},
+      {"Clip", Clip},
+      {"Cos", Unary<kCos>},
+      {"Cosh", Unary<kCosh>},
+      {"Div", Binary<kDivide>},
+      {"Dropout", Dropout},
+      {"Equal", Binary<kEqual>},
+      {"Erf", Unary<kErf>},
+      {"Exp", Unary<kExp>},
+      {"Floor", Unary<kFloor>},
+      {"Greater", Binary<kGreater>},
+      {"GreaterOrEqual", Binary<kGreaterEqual>},
+      {"Identity", Identity},
+      {"IsInf", IsInf},
+      {"IsNaN", IsNaN},
+      {"Less", Binary<kLess>},
+      {"LessOrEqual", Binary<kLessEqual>},
+      {"Log", Unary<kLog>},
+      {"Max", Variadic<kMaximum>},
+      {"Mean", Mean},
+      {"Min", Variadic<kMinimum>},
+      {"Mod", Mod},
+      {"Mul", Binary<kMultiply>},
+      {"Neg", Unary<kNegate>},
+      {"Not", Unary<kNot>},
+      {"OptionalGetElement", Identity},
+      {"OptionalHasElement", OptionalHasElement},
+      {"Or", Binary<kOr>},
+      {"Pow", Pow},
+      {"Reciprocal", Reciprocal},
+      {"Round", Unary<kRoundToEven>},
+      {"Sign", Unary<kSign>},
+      {"Sin", Unary<kSin>},
+      {"Sinh", Unary<kSinh>},
+      {"Sqrt", Unary<kSqrt>},
+      {"Sub", Binary<kSubtract>},
+      {"Sum", Variadic<kAdd>},
+      {"Tan", Unary<kTan>},
+      {"Where", Select},
+      {"Xor", Binary<kXor>},
+  };
+}
+
+}  // namespace thunkrt::onnx_import

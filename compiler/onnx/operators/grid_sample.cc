@@ -1,0 +1,103 @@
+#include <algorithm>
+
+#include "compiler/onnx/operators/table.h"
+
+namespace thunkrt::onnx_import {
+namespace {
+
+using enum ScalarOp;
+
+// One of the elements that each point reads.
+struct Tap {
+  Array index;
+  Array weight;
+};
+
+Array CubicWeight(const Array& distance, bool near) {
+  constexpr double kA = -0.75;
+  if (near) return (distance * (kA + 2) - (kA + 3)) * distance * distance + 1;
+  return (((distance - 5) * distance + 8) * distance - 4) * kA;
+}
+
+// Along one axis, with indices that are floats and may lie outside.
+std::vector<Tap> TapsAround(const Call& call, const Array& position) {
+  const std::string mode = call.String("mode", "linear");
+  if (mode == "nearest")
+    return {{position.Map(kRoundToEven), position.Like(1)}};
+  const Array low = position.Map(kFloor);
+  const Array t = position - low;
+  if (mode.ends_with("linear")) return {{low, 1 - t}, {low + 1, t}};
+  if (!mode.ends_with("cubic")) call.Unsupported("the mode ", mode);
+  return {{low - 1, CubicWeight(t + 1, false)},
+          {low, CubicWeight(t, true)},
+          {low + 1, CubicWeight(1 - t, true)},
+          {low + 2, CubicWeight(2 - t, false)}};
+}
+
+// Brings a tap inside an axis of `size`, by the call's padding mode.
+Tap Padded(const Call& call, Tap tap, int64_t size) {
+  const std::string mode = call.String("padding_mode", "zeros");
+  if (mode == "zeros") {
+    tap.weight = Where((tap.index >= 0) & (tap.index < size), tap.weight, 0);
+  } else if (mode == "reflection") {
+    const double margin = call.Flag("align_corners") ? 0 : 0.5;
+    const double span = std::max(size - 1 + 2 * margin, 1.0);
+    const Array phase =
+        Apply(kRemainder, (tap.index + margin).Map(kAbs), 2 * span);
+    tap.index = Min(phase, 2 * span - phase) - margin;
+  } else if (mode != "border") {
+    call.Unsupported("the padding mode ", mode);
+  }
+  return {Clamp(tap.index, 0, size - 1).As(ElementType::kS64), tap.weight};
+}
+
+Arrays GridSample(const Call& call) {
+  const Array image = call.Input(0);
+  const Array grid = call.Input(1).Widened();
+  const int spatial = image.rank() - 2;
+  if (spatial < 1 || grid.rank() != image.rank() || grid.dim(-1) != spatial) {
+    return call.Invalid("the grid ", grid.shape().ToString(), " does not fit ",
+                        image.shape().ToString());
+  }
+  // Every combination of the axes' taps, with offsets into a flat image.
+  std::vector<Tap> taps = {{grid.Like(0).As(ElementType::kS64), grid.Like(1)}};
+  for (int d = 0; d < spatial; ++d) {
+    const int64_t size = image.dim(2 + d);
+    const Array unit = grid.At(-1, spatial - 1 - d) + 1;
+    const Array position = call.Flag("align_corners") ? unit / 2 * (size - 1)
+                                                      : (unit * size - 1) / 2;
+    std::vector<Tap> combined;
+    for (const Tap& around : TapsAround(call, position)) {
+      const Tap inner = Padded(call, around, size);
+      for (const Tap& outer : taps) {
+        if (!call.ok()) return {};
+        combined.push_back(
+            {outer.index * size + inner.index, outer.weight * inner.weight});
+      }
+    }
+    taps = std::move(combined);
+  }
+  const Array pixels = image.Flatten(2, spatial).MoveAxis(1, 2);
+  const op::Gather read{.offset_dims = {1 + spatial},
+                        .collapsed_slice_dims = {1},
+                        .operand_batching_dims = {0},
+                        .indices_batching_dims = {0},
+                        .start_index_map = {1},
+                        .index_vector_dim = 1 + spatial,
+                        .slice_sizes = {1, 1, image.dim(1)}};
+  const ElementType type =
+      image.type() == ElementType::kF64 ? image.type() : grid.type();
+  Array sum = grid.Like(0).As(type);
+  for (const Tap& tap : taps) {
+    const Array weight = tap.weight.As(type).Unsqueeze(-1);
+    const Array value = call.emitter().Add(read, {pixels, tap.index}).As(type);
+    sum = sum + Where(Equal(weight, 0), 0, value * weight);
+  }
+  return {sum.MoveAxis(-1, 1).As(image.type())};
+}
+
+}  // namespace
+
+Operators GridSampleOperators() { return {{"GridSample", GridSample}}; }
+
+}  // namespace thunkrt::onnx_import

@@ -1,0 +1,307 @@
+#include "compiler/onnx/operators/indexing.h"
+
+#include <algorithm>
+
+#include "compiler/ir/join_dims.h"
+#include "compiler/onnx/operators/table.h"
+
+namespace thunkrt::onnx_import {
+namespace {
+
+// Up to this many slices are copied faster than a gather runs: enough for the
+// two borders and the middle of a padded row.
+constexpr size_t kMaxRuns = 3;
+
+// Constant indices up to this many are checked against their range.
+constexpr int64_t kMaxCheckedIndices = int64_t{1} << 16;
+
+Dims Range(int64_t first, int64_t count) {
+  Dims numbers = Sequence(count);
+  for (int64_t& number : numbers) number += first;
+  return numbers;
+}
+
+// `indices` into a dimension of `size`, with none counted from the end.
+Array Wrapped(const Array& indices, const Operand& size) {
+  return Where(indices < 0, indices + size, indices);
+}
+
+// The wrapped indices, if they are constant and few. One out of range fails.
+std::optional<Dims> KnownIndices(const Array& indices, int64_t size) {
+  Emitter& emitter = indices.emitter();
+  if (indices.size() > kMaxCheckedIndices || !IsInteger(indices.type())) {
+    return std::nullopt;
+  }
+  const absl::StatusOr<Tensor> tensor = emitter.Evaluate(indices);
+  if (!tensor.ok()) return std::nullopt;
+  Dims known(indices.size());
+  for (size_t i = 0; i < known.size(); ++i) {
+    const int64_t index = tensor->Get(i).AsInt();
+    if (index < -size || index >= size) {
+      emitter.Fail(InvalidArgument("index ", index,
+                                   " is outside a dimension of ", size));
+      return std::nullopt;
+    }
+    known[i] = index < 0 ? index + size : index;
+  }
+  return known;
+}
+
+Array GatherAxis(const Array& x, const Array& indices, int64_t axis) {
+  const Dims offset_dims = OtherDimensions(x.rank() - 1 + indices.rank(),
+                                           Range(axis, indices.rank()));
+  return x.emitter().Add(op::Gather{.offset_dims = offset_dims,
+                                    .collapsed_slice_dims = {axis},
+                                    .start_index_map = {axis},
+                                    .index_vector_dim = indices.rank(),
+                                    .slice_sizes = x.DimsWith(axis, 1)},
+                         {x, indices});
+}
+
+// Evenly spaced indices.
+struct Run {
+  int64_t first = 0;
+  int64_t step = 1;
+  int64_t count = 1;
+};
+
+std::vector<Run> FindRuns(const Dims& indices) {
+  std::vector<Run> runs;
+  for (int64_t index : indices) {
+    Run* run = runs.empty() ? nullptr : &runs.back();
+    if (run != nullptr && run->count == 1) run->step = index - run->first;
+    if (run != nullptr && index == run->first + run->count * run->step) {
+      ++run->count;
+    } else {
+      runs.push_back({index});
+    }
+  }
+  return runs;
+}
+
+Array TakeRun(const Array& x, const Run& run, int64_t axis) {
+  const int64_t last = run.first + (run.count - 1) * run.step;
+  if (run.step < 0)
+    return x.Slice(axis, last, run.first + 1, -run.step).Reverse({axis});
+  return x.Slice(axis, run.first, last + 1, std::max<int64_t>(run.step, 1))
+      .BroadcastTo(x.DimsWith(axis, run.count));
+}
+
+// Whether `indices` go through a dimension of `size`, repeating each equally.
+bool RepeatsEach(const Dims& indices, int64_t size) {
+  if (indices.size() % size != 0) return false;
+  for (size_t i = 0; i < indices.size(); ++i) {
+    if (indices[i] != i / (indices.size() / size)) return false;
+  }
+  return true;
+}
+
+// The corner of `x` that `indices` cover, with all of `axis`.
+Array CoveredBy(Array x, const Array& indices, int64_t axis) {
+  for (int64_t d : OtherDimensions(x.rank(), {axis}))
+    x = x.Slice(d, 0, indices.dim(d));
+  return x;
+}
+
+Expression Combiner(std::optional<ScalarOp> op, ElementType type) {
+  if (op) return Expression::Binary(*op, type);
+  Expression replace;
+  replace.results = {replace.AddInput(1, type)};
+  return replace;
+}
+
+// Writes `update` at the scalar `start` along `axis`, and at 0 along the rest.
+Array UpdateSlice(const Array& x, const Array& update, const Array& start,
+                  int64_t axis) {
+  Arrays operands = {x, update};
+  for (int d = 0; d < x.rank(); ++d)
+    operands.push_back(d == axis ? start : start.Like(0));
+  return x.emitter().Add(op::DynamicUpdateSlice{}, operands);
+}
+
+std::optional<ScalarOp> ReadReduction(const Call& call) {
+  const std::string name = call.String("reduction", "none");
+  if (name == "add") return ScalarOp::kAdd;
+  if (name == "mul") return ScalarOp::kMultiply;
+  if (name == "max") return ScalarOp::kMaximum;
+  if (name == "min") return ScalarOp::kMinimum;
+  if (name != "none") call.Unsupported("the reduction ", name);
+  return std::nullopt;
+}
+
+Arrays Gather(const Call& call) {
+  return {Take(call.Input(0), call.Input(1), call.Int("axis", 0))};
+}
+
+// The call's indices along its axis, checked if they are constant, and wrapped.
+Array ElementIndices(const Call& call) {
+  const Array indices = call.Input(1);
+  const int64_t size = call.Input(0).dim(call.Int("axis", 0));
+  KnownIndices(indices, size);
+  return Wrapped(indices, size);
+}
+
+Arrays GatherElements(const Call& call) {
+  return {TakeAlong(call.Input(0), ElementIndices(call), call.Int("axis", 0))};
+}
+
+Arrays ScatterElements(const Call& call) {
+  return {ScatterAlong(call.Input(0), ElementIndices(call), call.Input(2),
+                       call.Int("axis", 0), ReadReduction(call))};
+}
+
+// The call's index vectors, which address the dimensions from `first` on.
+OptionalArray IndexVectors(const Call& call, int64_t first) {
+  const Array x = call.Input(0);
+  const Array indices = call.Input(1);
+  const int64_t length = indices.dim(-1);
+  if (first < 0 || first >= indices.rank() || length > x.rank() - first) {
+    call.Invalid("the indices ", indices.shape().ToString(), " do not address ",
+                 x.shape().ToString());
+    return std::nullopt;
+  }
+  const Dims sizes = Pick(x.dims(), Range(first, length));
+  return Wrapped(indices, call.emitter().Vector(sizes).As(indices.type()));
+}
+
+Arrays GatherND(const Call& call) {
+  const Array x = call.Input(0);
+  const int64_t batch = call.Int("batch_dims", 0);
+  const OptionalArray indices = IndexVectors(call, batch);
+  if (!call.ok()) return {};
+  const int64_t length = indices->dim(-1);
+  const Dims slice = x.DimsFrom(batch + length);
+  const op::Gather op{
+      .offset_dims = Range(indices->rank() - 1, slice.size()),
+      .collapsed_slice_dims = Range(batch, length),
+      .operand_batching_dims = Sequence(batch),
+      .indices_batching_dims = Sequence(batch),
+      .start_index_map = Range(batch, length),
+      .index_vector_dim = indices->rank() - 1,
+      .slice_sizes = JoinDims({Dims(batch + length, 1), slice})};
+  return {call.emitter().Add(op, {x, *indices})};
+}
+
+Arrays ScatterND(const Call& call) {
+  const Array x = call.Input(0);
+  const OptionalArray indices = IndexVectors(call, 0);
+  if (!call.ok()) return {};
+  const int64_t length = indices->dim(-1);
+  const op::Scatter op{
+      .update_window_dims = Range(indices->rank() - 1, x.rank() - length),
+      .inserted_window_dims = Sequence(length),
+      .scatter_dims_to_operand_dims = Sequence(length),
+      .index_vector_dim = indices->rank() - 1,
+      .combiner = Combiner(ReadReduction(call), x.type())};
+  return {call.emitter().Add(op, {x, *indices, call.Input(2)})};
+}
+
+Arrays TensorScatter(const Call& call) {
+  const Array cache = call.Input(0);
+  const Array update = call.Input(1);
+  const int64_t axis = cache.Axis(call.Int("axis", -2));
+  const Array starts = call.Optional(2).value_or(
+      call.emitter().Vector({0}).BroadcastTo({cache.dim(0)}));
+  const std::string mode = call.String("mode", "linear");
+  if (mode == "linear") return {UpdateCache(cache, update, starts, axis)};
+  if (mode != "circular") return call.Unsupported("the mode ", mode);
+  const Array places =
+      starts.Along(update, 0) + update.Positions(axis, starts.type());
+  const Array indices = Apply(ScalarOp::kRemainder, places, cache.dim(axis));
+  return {ScatterAlong(cache, indices.BroadcastTo(update.dims()), update, axis,
+                       std::nullopt)};
+}
+
+Arrays ReverseSequence(const Call& call) {
+  const Array x = call.Input(0);
+  const int64_t time_axis = call.Int("time_axis", 0);
+  const Array lengths = call.Input(1).Along(x, call.Int("batch_axis", 1));
+  const Array time = x.Positions(time_axis, lengths.type());
+  const Array sources = Where(time < lengths, lengths - 1 - time, time);
+  return {TakeAlong(x, sources.BroadcastTo(x.dims()), time_axis)};
+}
+
+}  // namespace
+
+Array Take(const Array& x, const Array& indices, int64_t axis) {
+  axis = x.Axis(axis);
+  if (const std::optional<Dims> known = KnownIndices(indices, x.dim(axis))) {
+    return TakeKnown(x, *known, axis).Unflatten(axis, indices.dims());
+  }
+  if (!x.emitter().ok()) return x;
+  return GatherAxis(x, Wrapped(indices, x.dim(axis)), axis);
+}
+
+Array TakeKnown(const Array& x, const Dims& indices, int64_t axis) {
+  if (indices.empty() || x.size() == 0) {
+    return x.Like(0).BroadcastTo(x.DimsWith(axis, indices.size()));
+  }
+  if (indices.size() > x.dim(axis) && RepeatsEach(indices, x.dim(axis))) {
+    const Array single = x.Unsqueeze(axis + 1);
+    return single
+        .BroadcastTo(single.DimsWith(axis + 1, indices.size() / x.dim(axis)))
+        .Flatten(axis, 2);
+  }
+  const std::vector<Run> runs = FindRuns(indices);
+  if (runs.size() > kMaxRuns)
+    return GatherAxis(x, x.emitter().Vector(indices), axis);
+  Arrays pieces;
+  for (const Run& run : runs) pieces.push_back(TakeRun(x, run, axis));
+  return Concatenate(pieces, axis);
+}
+
+Array TakeAlong(Array x, const Array& indices, int64_t axis) {
+  axis = x.Axis(axis);
+  if (indices.size() == 0) return x.Like(0).BroadcastTo(indices.dims());
+  const Dims others = OtherDimensions(x.rank(), {axis});
+  return x.emitter().Add(op::Gather{.collapsed_slice_dims = {axis},
+                                    .operand_batching_dims = others,
+                                    .indices_batching_dims = others,
+                                    .start_index_map = {axis},
+                                    .index_vector_dim = indices.rank(),
+                                    .slice_sizes = Dims(x.rank(), 1)},
+                         {CoveredBy(x, indices, axis), indices});
+}
+
+Array ScatterAlong(const Array& x, const Array& indices, const Array& updates,
+                   int64_t axis, std::optional<ScalarOp> combiner) {
+  axis = x.Axis(axis);
+  const Dims others = OtherDimensions(x.rank(), {axis});
+  const Array covered =
+      x.emitter().Add(op::Scatter{.inserted_window_dims = {axis},
+                                  .operand_batching_dims = others,
+                                  .indices_batching_dims = others,
+                                  .scatter_dims_to_operand_dims = {axis},
+                                  .index_vector_dim = indices.rank(),
+                                  .combiner = Combiner(combiner, x.type())},
+                      {CoveredBy(x, indices, axis), indices, updates});
+  if (covered.dims() == x.dims()) return covered;
+  return UpdateSlice(x, covered, indices.Like(0), axis);
+}
+
+Array UpdateCache(const Array& cache, const Array& update, const Array& starts,
+                  int64_t axis) {
+  return cache.emitter().Add(
+      op::Scatter{.update_window_dims = cache.AxesFrom(1),
+                  .operand_batching_dims = {0},
+                  .indices_batching_dims = {0},
+                  .scatter_dims_to_operand_dims = {axis},
+                  .index_vector_dim = 1,
+                  .combiner = Combiner(std::nullopt, cache.type())},
+      {cache, starts.Reshape({-1}), update});
+}
+
+Operators IndexingOperators() {
+  return {
+      {"Gather", Gather, kOnlySelects},
+      {"GatherElements", GatherElements, kOnlySelects},
+      {"GatherND", GatherND, kOnlySelects},
+      {"ReverseSequence", ReverseSequence},
+      {"Scatter", ScatterElements},
+      {"ScatterElements", ScatterElements},
+      {"ScatterND", ScatterND},
+      {"TensorScatter", TensorScatter},
+  };
+}
+
+}  // namespace thunkrt::onnx_import

@@ -1,0 +1,46 @@
+#ifndef THUNKRT_COMPILER_ONNX_OPERATORS_LOOPS_H_
+#define THUNKRT_COMPILER_ONNX_OPERATORS_LOOPS_H_
+
+#include <cstdint>
+
+#include "absl/functional/function_ref.h"
+#include "absl/status/statusor.h"
+#include "compiler/onnx/emitter.h"
+
+namespace thunkrt::onnx_import {
+
+// A nested graph, and the values from outside that it must be passed after its
+// arguments.
+struct Closure {
+  GraphPtr graph;
+  Arrays passed;
+};
+
+// The arrays that it takes and gives belong to `emitter`.
+using NestedBody = absl::FunctionRef<Arrays(
+    Emitter& emitter, const Arrays& arguments, const Arrays& captures)>;
+
+// Builds a graph with arguments shaped as `like`. The `captures` that are
+// constant stay so inside it. A failure leaves `outer` as it was.
+absl::StatusOr<Closure> BuildClosure(Emitter& outer, const Arrays& like,
+                                     const Arrays& captures, NestedBody body);
+
+// Runs `step` `trips` times. It takes the trip's number, an s64, and the state,
+// and gives the next state and then any further arrays. Returns the last state,
+// and then those arrays stacked along a new first axis.
+Arrays Repeat(Emitter& emitter, const Closure& step, int64_t trips,
+              const Arrays& state);
+
+// An example of the trip's number, followed by `state`.
+Arrays StepArguments(Emitter& emitter, const Arrays& state);
+
+// x[index], for a scalar that is known only when running.
+Array RowAt(const Array& x, const Array& index);
+
+Arrays Join(Arrays first, const Arrays& second);
+// Up to `count` arrays from `first` on.
+Arrays Part(const Arrays& arrays, size_t first, size_t count = SIZE_MAX);
+
+}  // namespace thunkrt::onnx_import
+
+#endif  // THUNKRT_COMPILER_ONNX_OPERATORS_LOOPS_H_

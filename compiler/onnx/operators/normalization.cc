@@ -1,0 +1,182 @@
+#include "compiler/ir/join_dims.h"
+#include "compiler/onnx/operators/indexing.h"
+#include "compiler/onnx/operators/table.h"
+
+namespace thunkrt::onnx_import {
+namespace {
+
+using enum ScalarOp;
+
+constexpr double kEpsilon = 1e-5;
+constexpr double kRuntimeEpsilon = 1e-12;  // Of ONNX Runtime's own operators.
+
+struct Normalized {
+  Array y;
+  Array mean;
+  Array inverse_deviation;
+};
+
+// Without `centre`, by the root mean square. The results are widened.
+Normalized Normalize(const Array& x, const Dims& axes, double epsilon,
+                     bool centre = true) {
+  const Array wide = x.Widened();
+  const Array mean = wide.Mean(axes);
+  const Array centred = centre ? wide - mean : wide;
+  const Array inverse = ((centred * centred).Mean(axes) + epsilon).Map(kRsqrt);
+  return {centred * inverse, mean, inverse};
+}
+
+Array Affine(const Array& y, const Array& scale, const OptionalArray& bias) {
+  const Array scaled = y * scale.As(y.type());
+  return bias ? scaled + bias->As(y.type()) : scaled;
+}
+
+Normalized NormalizeLayer(const Call& call, bool centre) {
+  const Array x = call.Input(0);
+  Normalized n = Normalize(x, x.AxesFrom(call.Int("axis", -1)),
+                           call.Float("epsilon", kEpsilon), centre);
+  const ElementType stash = call.Type("stash_type", ElementType::kF32);
+  return {Affine(n.y, call.Input(1), call.Optional(2)).As(call.Input(1).type()),
+          n.mean.As(stash), n.inverse_deviation.As(stash)};
+}
+
+Arrays LayerNormalization(const Call& call) {
+  const Normalized n = NormalizeLayer(call, /*centre=*/true);
+  return {n.y, n.mean, n.inverse_deviation};
+}
+
+Arrays RmsNormalization(const Call& call) {
+  const Normalized n = NormalizeLayer(call, /*centre=*/false);
+  return {n.y, n.inverse_deviation};
+}
+
+// The inputs are x, skip, gamma, beta if it is centred, and a bias for x.
+template <bool kCentre>
+Arrays SkipLayerNormalization(const Call& call) {
+  const Array x = call.Input(0);
+  Array sum = x.Widened();
+  if (const OptionalArray bias = call.Optional(kCentre ? 4 : 3))
+    sum = sum + bias->Widened();
+  sum = sum + call.Input(1).Widened();
+  const Normalized n =
+      Normalize(sum, {-1}, call.Float("epsilon", kRuntimeEpsilon), kCentre);
+  const Array y =
+      Affine(n.y, call.Input(2), kCentre ? call.Optional(3) : std::nullopt);
+  return {y.As(x.type()), n.mean, n.inverse_deviation, sum.As(x.type())};
+}
+
+Arrays EmbedLayerNormalization(const Call& call) {
+  const Array tokens = call.Input(0);
+  const Array words = Take(call.Input(2), tokens, 0);
+  const Array positions =
+      call.Optional(8).value_or(tokens.Positions(1, tokens.type()));
+  Array sum = words.Widened() + Take(call.Input(3), positions, 0).Widened();
+  if (call.Optional(1))
+    sum = sum + Take(call.Input(4), call.Input(1), 0).Widened();
+  const Normalized n =
+      Normalize(sum, {-1}, call.Float("epsilon", kRuntimeEpsilon));
+  const Array mask =
+      call.Optional(7).value_or(tokens.Like(0).BroadcastTo(tokens.dims()));
+  return {Affine(n.y, call.Input(5), call.Input(6)).As(words.type()),
+          Equal(mask, 1).As(ElementType::kS32).Sum({1}).Squeeze(1),
+          sum.As(words.type())};
+}
+
+// `parameter`, which starts at the channels, ready to broadcast against `x`.
+Array PerChannel(const Array& parameter, const Array& x) {
+  const int trailing = std::max(x.rank() - 1 - parameter.rank(), 0);
+  return parameter.As(x.type()).Reshape(
+      JoinDims({parameter.dims(), Dims(trailing, 1)}));
+}
+
+Arrays BatchNormalization(const Call& call) {
+  const Array x = call.Input(0).Widened();
+  const auto parameter = [&](int index) {
+    return PerChannel(call.Input(index), x);
+  };
+  const bool training = call.Flag("training_mode");
+  Array mean = parameter(3);
+  Array variance = parameter(4);
+  if (training) {
+    const Dims axes = OtherDimensions(x.rank(), {1});
+    mean = x.Mean(axes);
+    variance = ((x - mean) * (x - mean)).Mean(axes);
+  }
+  const Array factor =
+      parameter(1) / (variance + call.Float("epsilon", kEpsilon)).Map(kSqrt);
+  Arrays results = {
+      (x * factor + (parameter(2) - mean * factor)).As(call.Input(0).type())};
+  if (!training) return results;
+  const double momentum = call.Float("momentum", 0.9);
+  for (const auto& [index, current] :
+       {std::pair(3, mean), std::pair(4, variance)}) {
+    const Array running =
+        parameter(index) * momentum + current * (1 - momentum);
+    results.push_back(running.Reshape({-1}).As(call.Input(index).type()));
+  }
+  return results;
+}
+
+// Scales `y`, which is normalised, by the channel or group along its axis 1.
+Arrays FinishGroups(const Call& call, const Array& y) {
+  const Array x = call.Input(0);
+  return {Affine(y, PerChannel(call.Input(1), y), PerChannel(call.Input(2), y))
+              .Reshape(x.dims())
+              .As(x.type())};
+}
+
+Arrays InstanceNormalization(const Call& call) {
+  const Array x = call.Input(0);
+  return FinishGroups(
+      call, Normalize(x, x.AxesFrom(2), call.Float("epsilon", kEpsilon)).y);
+}
+
+Arrays GroupNormalization(const Call& call) {
+  const Array groups =
+      call.Input(0).Unflatten(1, {call.Count("num_groups"), -1});
+  const Array y =
+      Normalize(groups, groups.AxesFrom(2), call.Float("epsilon", kEpsilon)).y;
+  // Before opset 21 there is a scale for each group, and since for each
+  // channel.
+  const bool by_group = call.Input(1).size() != call.Input(0).dim(1);
+  return FinishGroups(call, by_group ? y : y.Flatten(1, 2));
+}
+
+Arrays MeanVarianceNormalization(const Call& call) {
+  constexpr double kLeastDeviation = 1e-9;
+  const Array x = call.Input(0);
+  const Normalized n = Normalize(x, call.Ints("axes", {0, 2, 3}), 0);
+  return {((x.Widened() - n.mean) / (1 / n.inverse_deviation + kLeastDeviation))
+              .As(x.type())};
+}
+
+Arrays LpNormalization(const Call& call) {
+  const Array x = call.Input(0).Widened();
+  const Dims axes = {call.Int("axis", -1)};
+  const int64_t p = call.Int("p", 2);
+  if (p != 1 && p != 2) return call.Unsupported("p=", p);
+  const Array norm =
+      p == 1 ? x.Map(kAbs).Sum(axes) : (x * x).Sum(axes).Map(kSqrt);
+  return {Where(Equal(norm, 0), 0, x / norm).As(call.Input(0).type())};
+}
+
+}  // namespace
+
+Operators NormalizationOperators() {
+  return {
+      {"BatchNormalization", BatchNormalization},
+      {"GroupNormalization", GroupNormalization},
+      {"InstanceNormalization", InstanceNormalization},
+      {"LayerNormalization", LayerNormalization},
+      {"LpNormalization", LpNormalization},
+      {"MeanVarianceNormalization", MeanVarianceNormalization},
+      {"RMSNormalization", RmsNormalization},
+      {"SimplifiedLayerNormalization", RmsNormalization},
+      {"com.microsoft.EmbedLayerNormalization", EmbedLayerNormalization},
+      {"com.microsoft.SkipLayerNormalization", SkipLayerNormalization<true>},
+      {"com.microsoft.SkipSimplifiedLayerNormalization",
+       SkipLayerNormalization<false>},
+  };
+}
+
+}  // namespace thunkrt::onnx_import

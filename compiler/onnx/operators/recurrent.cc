@@ -1,0 +1,190 @@
+// RNN, GRU and LSTM. The products with the input are taken for all steps at
+// once, and a loop does the rest.
+
+#include <deque>
+
+#include "compiler/onnx/operators/activations.h"
+#include "compiler/onnx/operators/loops.h"
+#include "compiler/onnx/operators/matmul.h"
+#include "compiler/onnx/operators/table.h"
+
+namespace thunkrt::onnx_import {
+namespace {
+
+enum InputIndex { kX, kW, kR, kBias, kLengths, kInitialState, kPeepholes = 7 };
+
+// What one step of one direction works with. Gates lie side by side.
+struct Step {
+  const Call& call;
+  absl::Span<const Activation> activations;
+  Array input;      // x @ W^T + its bias.
+  Array weights;    // R^T.
+  Array bias;       // R's.
+  Array peepholes;  // Zeros if there are none.
+  Arrays state;
+
+  Array Gates(const Array& all, int64_t first, int64_t count = 1) const {
+    const int64_t size = state[0].dim(-1);
+    return all.Slice(-1, first * size, (first + count) * size);
+  }
+  Array Recurrence(const Array& h, int64_t first, int64_t count) const {
+    return Matmul(h, Gates(weights, first, count)) + Gates(bias, first, count);
+  }
+  Array Activate(int which, const Array& x) const {
+    if (!call.Has("clip")) return activations[which](x);
+    return activations[which](
+        Clamp(x, -call.Float("clip"), call.Float("clip")));
+  }
+};
+
+struct Cell {
+  int states;
+  int gates;
+  std::vector<std::string> activations;
+  Arrays (*next_state)(const Step& step);
+};
+
+Arrays RnnStep(const Step& s) {
+  return {s.Activate(0, s.input + s.Recurrence(s.state[0], 0, 1))};
+}
+
+Arrays GruStep(const Step& s) {
+  const Array h = s.state[0];
+  const bool resets_after = s.call.Flag("linear_before_reset");
+  const Array recurrence = s.Recurrence(h, 0, resets_after ? 3 : 2);
+  const Array update =
+      s.Activate(0, s.Gates(s.input, 0) + s.Gates(recurrence, 0));
+  const Array reset =
+      s.Activate(0, s.Gates(s.input, 1) + s.Gates(recurrence, 1));
+  const Array memory = resets_after ? reset * s.Gates(recurrence, 2)
+                                    : s.Recurrence(reset * h, 2, 1);
+  return {(1 - update) * s.Activate(1, s.Gates(s.input, 2) + memory) +
+          update * h};
+}
+
+Arrays LstmStep(const Step& s) {
+  const Array gates = s.input + s.Recurrence(s.state[0], 0, 4);
+  const auto gate = [&](int index, const Array& cell) {
+    const Array x = s.Gates(gates, index);
+    return s.Activate(0, s.call.Optional(kPeepholes)
+                             ? x + s.Gates(s.peepholes, index) * cell
+                             : x);
+  };
+  const Array input = gate(0, s.state[1]);
+  const Array forget =
+      s.call.Flag("input_forget") ? 1 - input : gate(2, s.state[1]);
+  const Array cell =
+      forget * s.state[1] + input * s.Activate(1, s.Gates(gates, 3));
+  return {gate(1, cell) * s.activations[2](cell), cell};
+}
+
+std::vector<Activation> ReadActivations(const Call& call, const Cell& cell,
+                                        int directions) {
+  const std::vector<std::string> names =
+      call.Strings("activations", cell.activations);
+  const std::vector<double> given_alphas = call.Floats("activation_alpha");
+  const std::vector<double> given_betas = call.Floats("activation_beta");
+  std::deque<double> alphas(given_alphas.begin(), given_alphas.end());
+  std::deque<double> betas(given_betas.begin(), given_betas.end());
+  std::vector<Activation> activations;
+  for (size_t i = 0; i < directions * cell.activations.size(); ++i) {
+    activations.push_back(FindActivation(
+        call, names.empty() ? "" : names[i % names.size()], alphas, betas));
+  }
+  return activations;
+}
+
+// Gives the last state and then every step's output, for time along axis 0.
+Arrays RunDirection(const Call& call, const Cell& cell, int direction,
+                    bool backwards, absl::Span<const Activation> activations) {
+  Emitter& emitter = call.emitter();
+  const int64_t batch_axis = call.Flag("layout") ? 0 : 1;
+  const Array x = call.Input(kX).Widened().MoveAxis(batch_axis, 1);
+  const int64_t size = call.Input(kR).dim(2);
+  const auto own = [&](int index, int64_t axis, const Dims& dims) {
+    const OptionalArray given = call.Optional(index);
+    return (given ? given->Widened().At(axis, direction) : x.Like(0))
+        .BroadcastTo(dims);
+  };
+  const int64_t width = cell.gates * size;
+  const Array biases = own(kBias, 0, {2 * width});
+  const Array inputs =
+      Matmul(x, TransposeMatrices(own(kW, 0, {width, x.dim(2)}))) +
+      biases.Slice(0, 0, width);
+  Arrays captures = {inputs, TransposeMatrices(own(kR, 0, {width, size})),
+                     biases.Slice(0, width, 2 * width),
+                     own(kPeepholes, 0, {3 * size})};
+  if (const OptionalArray lengths = call.Optional(kLengths))
+    captures.push_back(lengths->Unsqueeze(1));
+  Arrays state;
+  for (int i = 0; i < cell.states; ++i) {
+    state.push_back(own(kInitialState + i, 1 - batch_axis, {x.dim(1), size}));
+  }
+  const int64_t steps = x.dim(0);
+  const absl::StatusOr<Closure> step =
+      BuildClosure(emitter, StepArguments(emitter, state), captures,
+                   [&](Emitter&, const Arrays& in, const Arrays& captured) {
+                     const Array time = backwards ? (steps - 1) - in[0] : in[0];
+                     Arrays next = cell.next_state(
+                         {call, activations, RowAt(captured[0], time),
+                          captured[1], captured[2], captured[3], Part(in, 1)});
+                     if (!call.Optional(kLengths)) return Join(next, {next[0]});
+                     const Array within = time < captured[4].As(time.type());
+                     const Array output = Where(within, next[0], 0);
+                     for (int i = 0; i < cell.states; ++i)
+                       next[i] = Where(within, next[i], in[1 + i]);
+                     return Join(next, {output});
+                   });
+  if (!step.ok()) return call.Fail(step.status());
+  Arrays results = Repeat(emitter, *step, steps, state);
+  if (backwards) results.back() = results.back().Reverse({0});
+  return results;
+}
+
+Arrays Recur(const Call& call, const Cell& cell) {
+  const std::string direction = call.String("direction", "forward");
+  if (direction != "forward" && direction != "reverse" &&
+      direction != "bidirectional") {
+    return call.Unsupported("the direction ", direction);
+  }
+  const int count = direction == "bidirectional" ? 2 : 1;
+  if (call.Input(kW).dim(0) != count)
+    return call.Invalid("its weights are not for ", count, " directions");
+  const std::vector<Activation> activations =
+      ReadActivations(call, cell, count);
+  // The output, then each state, with a piece for each direction.
+  std::vector<Arrays> pieces(1 + cell.states);
+  for (int d = 0; d < count; ++d) {
+    const Arrays results = RunDirection(
+        call, cell, d, d == 1 || direction == "reverse",
+        absl::MakeSpan(activations).subspan(d * cell.activations.size()));
+    if (!call.ok()) return {};
+    pieces[0].push_back(results.back().Unsqueeze(-3));
+    for (int i = 0; i < cell.states; ++i)
+      pieces[1 + i].push_back(results[i].Unsqueeze(-3));
+  }
+  Arrays outputs;
+  for (const Arrays& directions : pieces) {
+    const Array output = Concatenate(directions, -3).As(call.Input(kX).type());
+    outputs.push_back(call.Flag("layout") ? output.MoveAxis(-2, 0) : output);
+  }
+  return outputs;
+}
+
+Arrays Rnn(const Call& call) { return Recur(call, {1, 1, {"Tanh"}, RnnStep}); }
+
+Arrays Gru(const Call& call) {
+  return Recur(call, {1, 3, {"Sigmoid", "Tanh"}, GruStep});
+}
+
+Arrays Lstm(const Call& call) {
+  return Recur(call, {2, 4, {"Sigmoid", "Tanh", "Tanh"}, LstmStep});
+}
+
+}  // namespace
+
+Operators RecurrentOperators() {
+  return {{"GRU", Gru}, {"LSTM", Lstm}, {"RNN", Rnn}};
+}
+
+}  // namespace thunkrt::onnx_import

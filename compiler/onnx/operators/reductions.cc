@@ -1,0 +1,120 @@
+// Operators that combine or rank the elements along axes.
+
+#include "compiler/onnx/operators/table.h"
+
+namespace thunkrt::onnx_import {
+namespace {
+
+using enum ScalarOp;
+
+// Keeps the reduced axes.
+using Reducer = Array (*)(const Array& x, const Dims& axes);
+
+Array Floating(const Array& x) {
+  return IsFloat(x.type()) ? x : x.As(ElementType::kF64);
+}
+
+template <ScalarOp kCombiner>
+Array Plain(const Array& x, const Dims& axes) {
+  return x.Reduce(kCombiner, axes);
+}
+
+Array Mean(const Array& x, const Dims& axes) { return x.Mean(axes); }
+Array L1(const Array& x, const Dims& axes) { return x.Map(kAbs).Sum(axes); }
+Array SumSquare(const Array& x, const Dims& axes) { return (x * x).Sum(axes); }
+
+Array L2(const Array& x, const Dims& axes) {
+  return SumSquare(Floating(x), axes).Map(kSqrt);
+}
+
+Array LogSum(const Array& x, const Dims& axes) {
+  return Floating(x).Sum(axes).Map(kLog);
+}
+
+Array LogSumExp(const Array& x, const Dims& axes) {
+  const Array values = Floating(x);
+  const Array largest = values.Reduce(kMaximum, axes);
+  const Array shift = Where(largest.Map(kIsFinite), largest, 0);
+  return LogSum((values - shift).Map(kExp), axes) + shift;
+}
+
+// Drops `axes` from `reduced` unless the call keeps them.
+Array Dropping(const Call& call, const Array& reduced, const Dims& axes) {
+  if (call.Flag("keepdims", true)) return reduced;
+  return reduced.Reshape(
+      Pick(reduced.dims(), OtherDimensions(reduced.rank(), axes)));
+}
+
+template <Reducer kReducer>
+Arrays Reduce(const Call& call) {
+  const Array x = call.Input(0);
+  Dims axes = x.Axes(call.IntsOrInput("axes", 1).value_or(Dims()));
+  if (axes.empty() && !call.Flag("noop_with_empty_axes")) axes = x.AxesFrom(0);
+  return {Dropping(call, kReducer(x.Widened(), axes), axes).As(x.type())};
+}
+
+// Two plain reductions, which fuse where one over pairs would not. A NaN wins.
+template <ScalarOp kCombiner>
+Arrays ArgBest(const Call& call) {
+  const Array x = call.Input(0);
+  const Dims axes = {x.Axis(call.Int("axis", 0))};
+  const int64_t size = x.dim(axes[0]);
+  const Array positions = x.Positions(
+      axes[0], size <= INT32_MAX ? ElementType::kS32 : ElementType::kS64);
+  const Array is_best = Equal(x, x.Reduce(kCombiner, axes)) | NotEqual(x, x);
+  const Array index =
+      call.Flag("select_last_index")
+          ? Where(is_best, positions, 0).Reduce(kMaximum, axes)
+          : Where(is_best, positions, size).Reduce(kMinimum, axes);
+  return {Dropping(call, index, axes).As(ElementType::kS64)};
+}
+
+template <ScalarOp kCombiner>
+Arrays Cumulative(const Call& call) {
+  Array x = call.Input(0).Widened();
+  const int64_t axis = x.Axis(call.InputInt(1));
+  const bool reverse = call.Flag("reverse");
+  if (call.Flag("exclusive")) {
+    const int64_t shift = reverse ? -1 : 1;
+    x = x.PadAxis(axis, shift, -shift, x.Like(kCombiner == kAdd ? 0 : 1));
+  }
+  const op::Cumulative op{axis, reverse,
+                          Expression::Binary(kCombiner, x.type())};
+  return {call.emitter().Add(op, {x}).As(call.Input(0).type())};
+}
+
+Arrays TopK(const Call& call) {
+  const int64_t axis = call.Int("axis", -1);
+  const op::TopK op{call.Has("k") ? call.Int("k") : call.InputInt(1),
+                    call.Flag("largest", true)};
+  Array x = call.Input(0).MoveAxis(axis, -1);
+  // ONNX ties -0 with 0, and the total order does not.
+  if (IsFloat(x.type())) x = Where(Equal(x, 0), 0, x);
+  const Arrays best = call.emitter().AddMulti(op, {x});
+  return {best[0].MoveAxis(-1, axis),
+          best[1].As(ElementType::kS64).MoveAxis(-1, axis)};
+}
+
+}  // namespace
+
+Operators ReductionOperators() {
+  return {
+      {"ArgMax", ArgBest<kMaximum>},
+      {"ArgMin", ArgBest<kMinimum>},
+      {"CumProd", Cumulative<kMultiply>},
+      {"CumSum", Cumulative<kAdd>},
+      {"ReduceL1", Reduce<L1>},
+      {"ReduceL2", Reduce<L2>},
+      {"ReduceLogSum", Reduce<LogSum>},
+      {"ReduceLogSumExp", Reduce<LogSumExp>},
+      {"ReduceMax", Reduce<Plain<kMaximum>>},
+      {"ReduceMean", Reduce<Mean>},
+      {"ReduceMin", Reduce<Plain<kMinimum>>},
+      {"ReduceProd", Reduce<Plain<kMultiply>>},
+      {"ReduceSum", Reduce<Plain<kAdd>>},
+      {"ReduceSumSquare", Reduce<SumSquare>},
+      {"TopK", TopK},
+  };
+}
+
+}  // namespace thunkrt::onnx_import

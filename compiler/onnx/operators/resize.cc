@@ -1,0 +1,230 @@
+// Resize works on one axis at a time. Which elements each result reads, and by
+// what weights, is worked out here, when compiling.
+
+#include <algorithm>
+#include <cmath>
+
+#include "base/limits.h"
+#include "compiler/onnx/operators/indexing.h"
+#include "compiler/onnx/operators/table.h"
+
+namespace thunkrt::onnx_import {
+namespace {
+
+// Positions are f32, as in ONNX Runtime, so that ties round the same way.
+struct ResizedAxis {
+  int64_t axis = 0;
+  int64_t from = 0;
+  int64_t to = 0;
+  float scale = 1;
+  float roi_start = 0;
+  float roi_end = 1;
+};
+
+// Where each of the results lies along the input.
+std::vector<float> SourcePositions(const Call& call, std::string_view mode,
+                                   const ResizedAxis& a) {
+  const auto last = static_cast<float>(a.from - 1);
+  std::vector<float> positions;
+  for (int64_t i = 0; i < a.to && call.ok(); ++i) {
+    const auto x = static_cast<float>(i);
+    const float centred = (x + 0.5F) / a.scale - 0.5F;
+    const float span = (a.roi_end - a.roi_start) * last;
+    if (mode == "half_pixel") {
+      positions.push_back(centred);
+    } else if (mode == "half_pixel_symmetric") {
+      positions.push_back(a.from * 0.5F * (1 - a.to / (a.scale * a.from)) +
+                          centred);
+    } else if (mode == "pytorch_half_pixel") {
+      positions.push_back(a.to > 1 ? centred : 0);
+    } else if (mode == "align_corners") {
+      positions.push_back(a.to > 1 ? x * last / (a.to - 1) : 0);
+    } else if (mode == "asymmetric") {
+      positions.push_back(x / a.scale);
+    } else if (mode == "tf_half_pixel_for_nn") {
+      positions.push_back((x + 0.5F) / a.scale);
+    } else if (mode == "tf_crop_and_resize") {
+      positions.push_back(a.roi_start * last +
+                          (a.to > 1 ? x * span / (a.to - 1) : span / 2));
+    } else {
+      call.Unsupported("the coordinate transformation ", mode);
+    }
+  }
+  return positions;
+}
+
+// NaN gives 0.
+int64_t ClampedIndex(double position, int64_t size) {
+  return position > 0
+             ? static_cast<int64_t>(std::min<double>(position, size - 1))
+             : 0;
+}
+
+Array Nearest(const Call& call, const Array& x, const ResizedAxis& a,
+              const std::vector<float>& positions) {
+  const char* oldest = a.scale < 1 ? "ceil" : "floor";
+  const std::string mode = call.String(
+      "nearest_mode", call.opset() < 11 ? oldest : "round_prefer_floor");
+  const auto round = [&](double position) {
+    if (mode == "floor") return std::floor(position);
+    if (mode == "ceil") return std::ceil(position);
+    if (mode == "round_prefer_ceil") return std::floor(position + 0.5);
+    if (mode != "round_prefer_floor")
+      call.Unsupported("the nearest mode ", mode);
+    return std::ceil(position - 0.5);
+  };
+  Dims indices;
+  for (float position : positions)
+    indices.push_back(ClampedIndex(round(position), a.from));
+  return TakeKnown(x, indices, a.axis);
+}
+
+double CubicWeight(double distance, double a) {
+  if (distance <= 1)
+    return ((a + 2) * distance - (a + 3)) * distance * distance + 1;
+  return distance < 2 ? (((distance - 5) * distance + 8) * distance - 4) * a
+                      : 0;
+}
+
+Array Interpolate(const Call& call, const Array& x, const ResizedAxis& a,
+                  const std::vector<float>& positions, bool cubic) {
+  const double stretch =
+      call.Flag("antialias") ? std::min<double>(a.scale, 1) : 1;
+  const double reach =
+      std::ceil((cubic ? 2 : 1) / std::max(stretch, 1.0 / Call::kMaxCount));
+  const auto taps = static_cast<int64_t>(2 * reach);
+  call.Fail(CheckLimit("max_folding_work", taps * a.to,
+                       call.emitter().limits().max_folding_work));
+  const double coefficient = call.Float("cubic_coeff_a", -0.75);
+  const bool excludes_outside = call.Flag("exclude_outside");
+  const auto source = [&](int64_t i, int64_t tap) {
+    return std::floor(positions[i]) - reach + 1 + tap;
+  };
+  const auto weight = [&](int64_t i, int64_t tap) {
+    const double index = source(i, tap);
+    if (excludes_outside && (index < 0 || index >= a.from)) return 0.0;
+    const double distance = std::abs(index - positions[i]) * stretch;
+    return cubic ? CubicWeight(distance, coefficient)
+                 : std::max(1 - distance, 0.0);
+  };
+  if (!call.ok()) return x;
+  std::vector<double> totals(a.to, 0);
+  for (int64_t i = 0; i < a.to; ++i) {
+    for (int64_t tap = 0; tap < taps; ++tap) totals[i] += weight(i, tap);
+  }
+  OptionalArray sum;
+  for (int64_t tap = 0; tap < taps && call.ok(); ++tap) {
+    Dims indices;
+    std::vector<double> weights;
+    for (int64_t i = 0; i < a.to; ++i) {
+      indices.push_back(ClampedIndex(source(i, tap), a.from));
+      weights.push_back(totals[i] == 0 ? 0 : weight(i, tap) / totals[i]);
+    }
+    const Array term =
+        TakeKnown(x, indices, a.axis) *
+        call.emitter().Vector(x.type(), weights).Along(x, a.axis);
+    sum = sum ? *sum + term : term;
+  }
+  return sum.value_or(x);
+}
+
+// `sizes` fix the scales, which a policy may then make equal.
+void ApplySizes(const Call& call, const Dims& sizes,
+                std::vector<ResizedAxis>& axes) {
+  for (size_t i = 0; i < axes.size(); ++i) {
+    axes[i].to = sizes[i];
+    axes[i].scale =
+        axes[i].from == 0 ? 1 : static_cast<float>(sizes[i]) / axes[i].from;
+  }
+  const std::string policy = call.String("keep_aspect_ratio_policy", "stretch");
+  if (policy == "stretch" || axes.empty()) return;
+  if (policy != "not_larger" && policy != "not_smaller")
+    call.Unsupported("the policy ", policy);
+  const auto [least, most] = std::ranges::minmax(axes, {}, &ResizedAxis::scale);
+  for (ResizedAxis& a : axes) {
+    a.scale = (policy == "not_larger" ? least : most).scale;
+    a.to = ClampedIndex(std::round(a.scale * a.from), kMaxBytes);
+  }
+}
+
+std::vector<ResizedAxis> ReadAxes(const Call& call, bool crops) {
+  const Array x = call.Input(0);
+  std::vector<ResizedAxis> axes;
+  for (int64_t axis : x.Axes(call.Ints("axes", x.AxesFrom(0))))
+    axes.push_back({axis, x.dim(axis)});
+  const bool has_sizes = call.Optional(3) && call.Input(3).size() > 0;
+  const Dims sizes = has_sizes ? call.InputInts(3) : Dims();
+  std::vector<double> scales = call.Floats("scales");
+  if (!has_sizes && scales.empty())
+    scales = call.InputFloats(call.num_inputs() == 2 ? 1 : 2);
+  const std::vector<double> roi =
+      crops ? call.InputFloats(1) : std::vector<double>();
+  if ((has_sizes ? sizes.size() : scales.size()) != axes.size() ||
+      (crops && roi.size() != 2 * axes.size())) {
+    call.Invalid("its scales, sizes or region are not for ", axes.size(),
+                 " axes");
+    return {};
+  }
+  if (has_sizes) ApplySizes(call, sizes, axes);
+  for (size_t i = 0; i < axes.size(); ++i) {
+    ResizedAxis& a = axes[i];
+    if (crops)
+      std::tie(a.roi_start, a.roi_end) =
+          std::pair(roi[i], roi[axes.size() + i]);
+    if (!has_sizes) {
+      a.scale = static_cast<float>(scales[i]);
+      a.to = ClampedIndex(a.scale * a.from, kMaxBytes);
+    }
+    if (!(a.scale >= 0) || a.to < 0 || a.to > Call::kMaxCount ||
+        (a.from == 0 && a.to > 0)) {
+      call.Invalid("cannot resize ", a.from, " elements by ", a.scale);
+    }
+    call.Fail(CheckLimit("max_folding_work", a.to,
+                         call.emitter().limits().max_folding_work));
+  }
+  return axes;
+}
+
+Arrays Resize(const Call& call) {
+  const std::string mode = call.String("mode", "nearest");
+  if (mode != "nearest" && mode != "linear" && mode != "cubic")
+    return call.Unsupported("the mode ", mode);
+  const std::string transformation =
+      call.String("coordinate_transformation_mode",
+                  call.opset() < 11 ? "asymmetric" : "half_pixel");
+  const bool crops = transformation == "tf_crop_and_resize";
+  const ElementType type = call.Input(0).type();
+  Array x = call.Input(0);
+  if (mode != "nearest")
+    x = IsFloat(type) ? x.Widened() : x.As(ElementType::kF32);
+  Array outside = x.Like(0).As(ElementType::kPred);
+  std::vector<ResizedAxis> axes = ReadAxes(call, crops);
+  // Inner axes are the dearer to index, so they go while the array is smallest.
+  std::ranges::sort(axes, std::greater(), &ResizedAxis::axis);
+  for (const ResizedAxis& a : axes) {
+    if (a.scale == 1 && a.to == a.from && a.roi_start == 0 && a.roi_end == 1)
+      continue;
+    const std::vector<float> positions =
+        SourcePositions(call, transformation, a);
+    if (!call.ok()) return {};
+    x = mode == "nearest" ? Nearest(call, x, a, positions)
+                          : Interpolate(call, x, a, positions, mode == "cubic");
+    if (!crops) continue;
+    const Array at =
+        call.emitter()
+            .Vector(ElementType::kF32, {positions.begin(), positions.end()})
+            .Along(x, a.axis);
+    outside = outside | (at < 0) | (at > a.from - 1);
+  }
+  if (crops) x = Where(outside, call.Float("extrapolation_value", 0), x);
+  if (x.type() != type && !IsFloat(type)) x = x.Map(ScalarOp::kRoundToEven);
+  return {x.As(type)};
+}
+
+}  // namespace
+
+Operators ResizeOperators() {
+  return {{"Resize", Resize}, {"Upsample", Resize}};
+}
+
+}  // namespace thunkrt::onnx_import

@@ -1,0 +1,115 @@
+// Fourier transforms. ONNX keeps the parts of a complex number in a last axis.
+
+#include <cmath>
+
+#include "compiler/onnx/operators/indexing.h"
+#include "compiler/onnx/operators/table.h"
+
+namespace thunkrt::onnx_import {
+namespace {
+
+using enum ScalarOp;
+using Kind = op::Fft::Kind;
+
+Array ToComplex(const Array& x) {
+  const Array real = x.Widened().At(-1, 0);
+  return Apply(kComplex, real,
+               x.dim(-1) == 1 ? real.Like(0) : x.Widened().At(-1, 1));
+}
+
+Array ToParts(const Array& x) {
+  if (!IsComplex(x.type())) return x.Unsqueeze(-1);
+  return Concatenate({x.Map(kReal).Unsqueeze(-1), x.Map(kImag).Unsqueeze(-1)},
+                     -1);
+}
+
+// Along the last axis, which is first cut or padded to what `length` needs.
+Array Transform(const Array& x, int64_t length, bool inverse, bool one_sided) {
+  if (length < 1 || length > Call::kMaxCount) {
+    return x.emitter().Fail(
+        InvalidArgument("a transform cannot have length ", length));
+  }
+  const int64_t half = length / 2 + 1;
+  const Array fitted = x.PadAxis(
+      -1, 0, (inverse && one_sided ? half : length) - x.dim(-1), x.Like(0));
+  const Kind backward = one_sided ? Kind::kRealInverse : Kind::kInverse;
+  const Array y = x.emitter().Add(
+      op::Fft{inverse ? backward : Kind::kForward, {length}}, {fitted});
+  return one_sided && !inverse ? y.Slice(-1, 0, half) : y;
+}
+
+Arrays Dft(const Call& call) {
+  const Array x = call.Input(0);
+  const int64_t axis =
+      x.Axis(call.Optional(2) ? call.InputInt(2)
+                              : call.Int("axis", call.opset() < 20 ? 1 : -2));
+  const bool inverse = call.Flag("inverse");
+  const bool one_sided = call.Flag("onesided");
+  const int64_t natural =
+      inverse && one_sided ? 2 * (x.dim(axis) - 1) : x.dim(axis);
+  const Array y = Transform(ToComplex(x).MoveAxis(axis, -1),
+                            call.Optional(1) ? call.InputInt(1) : natural,
+                            inverse, one_sided);
+  return {ToParts(y.MoveAxis(-1, axis)).As(x.type())};
+}
+
+Arrays Stft(const Call& call) {
+  const Array signal =
+      call.Input(0).rank() == 2 ? call.Input(0).Unsqueeze(2) : call.Input(0);
+  const int64_t step = call.InputInt(1);
+  const int64_t length =
+      call.Optional(3) ? call.InputInt(3) : call.Input(2).size();
+  if (step < 1 || length < 1 || length > signal.dim(1)) {
+    return call.Invalid("frames of ", length, " every ", step, " do not fit ",
+                        signal.shape().ToString());
+  }
+  Emitter& emitter = call.emitter();
+  const Array starts =
+      emitter.Iota(ElementType::kS64, (signal.dim(1) - length) / step + 1) *
+      step;
+  Array frames = Take(
+      signal, starts.Unsqueeze(1) + emitter.Iota(ElementType::kS64, length), 1);
+  if (const OptionalArray window = call.Optional(2))
+    frames = frames * window->Unsqueeze(1);
+  return {ToParts(Transform(ToComplex(frames), length, /*inverse=*/false,
+                            call.Flag("onesided", true)))
+              .As(signal.type())};
+}
+
+// Triangles whose corners are spaced evenly on the mel scale.
+Arrays MelWeightMatrix(const Call& call) {
+  constexpr double kBreakHertz = 700;
+  const int64_t bands = call.InputInt(0);
+  const int64_t length = call.InputInt(1);
+  if (bands < 1 || bands > Call::kMaxCount || length < 1 ||
+      length > Call::kMaxCount) {
+    return call.Invalid("it cannot have ", bands, " bands of ", length,
+                        " bins");
+  }
+  const double low = std::log1p(call.InputFloat(3) / kBreakHertz);
+  const double high = std::log1p(call.InputFloat(4) / kBreakHertz);
+  Emitter& emitter = call.emitter();
+  const Array mels = emitter.Iota(ElementType::kF64, bands + 2) *
+                         ((high - low) / (bands + 2)) +
+                     low;
+  const Array corners =
+      (mels.Map(kExpm1) * kBreakHertz * (length + 1) / call.InputFloat(2))
+          .Map(kFloor);
+  const Array left = corners.Slice(0, 0, bands);
+  const Array peak = corners.Slice(0, 1, bands + 1);
+  const Array right = corners.Slice(0, 2, bands + 2);
+  const Array bin =
+      emitter.Iota(ElementType::kF64, length / 2 + 1).Unsqueeze(1);
+  const Array slope = Where(bin < peak, (bin - left) / (peak - left),
+                            (right - bin) / (right - peak));
+  return {Where(Equal(bin, peak), 1, Max(slope, 0))
+              .As(call.Type("output_datatype", ElementType::kF32))};
+}
+
+}  // namespace
+
+Operators SignalOperators() {
+  return {{"DFT", Dft}, {"MelWeightMatrix", MelWeightMatrix}, {"STFT", Stft}};
+}
+
+}  // namespace thunkrt::onnx_import

@@ -1,0 +1,106 @@
+// The operators that the onnx library defines in terms of simpler ones.
+
+#include <onnx/defs/schema.h>
+
+#include <algorithm>
+#include <exception>
+
+#include "base/status.h"
+#include "compiler/onnx/proto/conversion.h"
+
+namespace thunkrt::onnx_import {
+namespace {
+
+using onnx::AttributeProto;
+
+const onnx::OpSchema* FindSchema(const std::string& op, int64_t opset) {
+  const onnx::OpSchema* schema = onnx::OpSchemaRegistry::Schema(
+      op, static_cast<int>(std::clamp<int64_t>(opset, 0, kNewestOpset)));
+  const bool has_body =
+      schema != nullptr &&
+      (schema->HasFunction() || schema->HasContextDependentFunction());
+  return has_body ? schema : nullptr;
+}
+
+// No function's body depends on attributes of the other kinds.
+void SetValue(const Attribute& value, AttributeProto& proto) {
+  if (const auto* integer = std::get_if<int64_t>(&value)) {
+    proto.set_type(AttributeProto::INT);
+    proto.set_i(*integer);
+  } else if (const auto* number = std::get_if<double>(&value)) {
+    proto.set_type(AttributeProto::FLOAT);
+    proto.set_f(static_cast<float>(*number));
+  } else if (const auto* text = std::get_if<std::string>(&value)) {
+    proto.set_type(AttributeProto::STRING);
+    proto.set_s(*text);
+  } else if (const auto* integers = std::get_if<Dims>(&value)) {
+    proto.set_type(AttributeProto::INTS);
+    for (int64_t element : *integers) proto.add_ints(element);
+  }
+}
+
+onnx::NodeProto ToProto(const NodeDef& node,
+                        absl::Span<const std::optional<Shape>> inputs) {
+  onnx::NodeProto proto;
+  proto.set_op_type(node.op);
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    proto.add_input(inputs[i] ? node.inputs[i] : "");
+  }
+  for (const std::string& name : node.outputs) proto.add_output(name);
+  for (const auto& [name, value] : node.attributes) {
+    AttributeProto& attribute = *proto.add_attribute();
+    attribute.set_name(name);
+    SetValue(value, attribute);
+  }
+  return proto;
+}
+
+absl::StatusOr<onnx::FunctionProto> BuildBody(
+    const onnx::OpSchema& schema, const onnx::NodeProto& node,
+    absl::Span<const std::optional<Shape>> inputs) try {
+  schema.Verify(node);
+  if (schema.HasFunction()) {
+    return *schema.GetFunction(schema.function_opset_versions().back());
+  }
+  std::vector<onnx::TypeProto> types(inputs.size());
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    if (!inputs[i]) continue;
+    onnx::TypeProto::Tensor& type = *types[i].mutable_tensor_type();
+    type.set_elem_type(DataTypeOf(inputs[i]->type));
+    onnx::TensorShapeProto& shape = *type.mutable_shape();
+    for (int64_t size : inputs[i]->dims) shape.add_dim()->set_dim_value(size);
+  }
+  onnx::FunctionProto body;
+  if (!schema.BuildContextDependentFunction(
+          onnx::FunctionBodyBuildContextImpl(node, types), body,
+          schema.context_dependent_function_opset_versions().back())) {
+    return InvalidArgument("it is not defined for these inputs and attributes");
+  }
+  return body;
+} catch (const std::exception& error) {
+  return InvalidArgument(error.what());
+}
+
+}  // namespace
+
+bool IsStandardFunction(const std::string& op, int64_t opset) {
+  return FindSchema(op, opset) != nullptr;
+}
+
+absl::StatusOr<FunctionDef> ExpandStandardFunction(
+    const NodeDef& node, absl::Span<const std::optional<Shape>> inputs,
+    int64_t opset) {
+  const onnx::OpSchema* schema = FindSchema(node.op, opset);
+  if (schema == nullptr) return Unimplemented("it has no definition");
+  ASSIGN_OR_RETURN(onnx::FunctionProto body,
+                   BuildBody(*schema, ToProto(node, inputs), inputs));
+  for (const auto& [name, attribute] : schema->attributes()) {
+    if (attribute.default_value.has_type()) {
+      *body.add_attribute_proto() = attribute.default_value;
+    }
+  }
+  ExternalData none("", {});
+  return TakeFunction(body, opset, none);
+}
+
+}  // namespace thunkrt::onnx_import
