@@ -22,10 +22,17 @@ std::optional<int32_t> UpdatedParameter(Value value) {
 void Emitter::Emit(const Node& node, const op::While& op) {
   const Graph& body = *op.body;
   std::vector<Operand>& state = operands_[node.id];
+  const Uses body_uses(body);
   std::vector<Operand> initial;
   for (size_t i = 0; i < node.operands.size(); ++i) {
-    initial.push_back(IsInvariant(op, i) ? View(node.operands[i])
-                                         : Owned(node.operands[i]));
+    if (IsInvariant(op, i)) {
+      initial.push_back(View(node.operands[i]));
+    } else if (emission_.options.optimize &&
+               IsStackedOutput(op, i, body_uses)) {
+      initial.push_back(buffers_.NewTemporary(node.shapes[i]));
+    } else {
+      initial.push_back(Owned(node.operands[i]));
+    }
   }
   state = std::move(initial);
   spec::While loop{.trip_count = op.trip_count};
@@ -36,10 +43,9 @@ void Emitter::Emit(const Node& node, const op::While& op) {
     parameters.push_back(outputs[0]);
   } else {
     inputs = {buffers_.NewTemporary({ElementType::kPred, {}})};
-    loop.condition =
-        Emit(emission_, *op.condition, parameters, inputs, /*in_loop=*/true);
+    loop.condition = Emit(emission_, *op.condition, parameters, inputs, &op);
   }
-  loop.body = Emit(emission_, body, parameters, state, /*in_loop=*/true);
+  loop.body = Emit(emission_, body, parameters, state, &op);
   for (size_t i = 0; i < state.size(); ++i) {
     if (!IsInvariant(op, i))
       last_writer_[state[i].allocation] = sequence_.size();
@@ -75,7 +81,7 @@ void Emitter::Emit(const Node& node, const op::Conditional& op) {
   spec::Conditional conditional;
   for (const GraphPtr& branch : op.branches) {
     conditional.branches.push_back(
-        Emit(emission_, *branch, arguments, results, scope_.in_loop));
+        Emit(emission_, *branch, arguments, results, loop_));
   }
   for (const Operand& result : results)
     last_writer_[result.allocation] = sequence_.size();
@@ -88,8 +94,7 @@ void Emitter::Emit(const Node& node, const op::Call& op) {
   for (Value operand : node.operands) arguments.push_back(View(operand));
   for (const Shape& shape : node.shapes)
     results.push_back(buffers_.NewTemporary(shape));
-  spec::Call call{
-      Emit(emission_, *op.body, arguments, results, scope_.in_loop)};
+  spec::Call call{Emit(emission_, *op.body, arguments, results, loop_)};
   for (const Operand& result : results)
     last_writer_[result.allocation] = sequence_.size();
   operands_[node.id] = std::move(results);

@@ -121,6 +121,24 @@ Operand Emitter::DynamicWindow(Operand array, DimsView sizes,
   for (size_t d = 0; d < sizes.size(); ++d) {
     const int64_t limit = array.shape.dims[d] - sizes[d];
     if (limit == 0 || array.strides[d] == 0) continue;
+    // An index that follows the trips within range needs no thunk to compute
+    // it.
+    const bool in_body = emission_.options.optimize && loop_ != nullptr &&
+                         loop_->body.get() == &graph_;
+    if (const auto place =
+            in_body ? ProgressionOf(starts[d], *loop_) : std::nullopt;
+        place && place->step != 0) {
+      const int64_t last_trip = *loop_->trip_count - 1;
+      const auto [low, high] =
+          std::minmax({place->start, place->start + place->step * last_trip});
+      if (last_trip > 0 && low >= 0 && high <= limit) {
+        known_starts[d] = place->start;
+        array.dynamic_offsets.push_back({parameters_.back().allocation, 0,
+                                         ElementType::kS32, last_trip,
+                                         array.strides[d] * place->step});
+        continue;
+      }
+    }
     Operand index = InMemory(starts[d]);
     if (const std::byte* data = buffers_.ConstantData(index)) {
       known_starts[d] = ClampIndex(Scalar::Load(index.shape.type, data), limit);

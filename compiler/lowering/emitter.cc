@@ -57,8 +57,9 @@ Layout LayoutOfInputs(const Kernel& kernel) {
 
 SequenceDef Emitter::Emit(Emission& emission, const Graph& graph,
                           absl::Span<const Operand> parameters,
-                          absl::Span<const Operand> results, bool in_loop) {
-  Emitter emitter(emission, graph, parameters, in_loop);
+                          absl::Span<const Operand> results,
+                          const op::While* loop) {
+  Emitter emitter(emission, graph, parameters, loop);
   for (const Node& node : graph.nodes()) {
     if (emitter.uses_.IsLive(&node)) emitter.EmitNode(node);
   }
@@ -67,12 +68,13 @@ SequenceDef Emitter::Emit(Emission& emission, const Graph& graph,
 }
 
 Emitter::Emitter(Emission& emission, const Graph& graph,
-                 absl::Span<const Operand> parameters, bool in_loop)
+                 absl::Span<const Operand> parameters, const op::While* loop)
     : emission_(emission),
       buffers_(emission.buffers),
       graph_(graph),
       parameters_(parameters),
-      scope_{emission.buffers, emission.buffers.size(), in_loop},
+      loop_(loop),
+      scope_{emission.buffers, emission.buffers.size(), loop != nullptr},
       uses_(graph, emission.options.keep),
       operands_(graph.nodes().size()),
       pending_size_(graph.nodes().size()) {}

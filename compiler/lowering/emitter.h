@@ -33,16 +33,18 @@ struct Emission {
 class Emitter {
  public:
   // Emits `graph`, whose parameters are in `parameters` and whose results are
-  // to end up in `results`. A result may have a parameter's buffer.
+  // to end up in `results`. A result may have a parameter's buffer. `loop`
+  // is the innermost that the graph is in, if any.
   static SequenceDef Emit(Emission& emission, const Graph& graph,
                           absl::Span<const Operand> parameters,
-                          absl::Span<const Operand> results, bool in_loop);
+                          absl::Span<const Operand> results,
+                          const op::While* loop);
 
  private:
   using Terms = absl::flat_hash_map<Value, int32_t>;
 
   Emitter(Emission& emission, const Graph& graph,
-          absl::Span<const Operand> parameters, bool in_loop);
+          absl::Span<const Operand> parameters, const op::While* loop);
 
   // emitter.cc: values, kernels and results.
   void EmitNode(const Node& node);
@@ -119,6 +121,7 @@ class Emitter {
   Buffers& buffers_;
   const Graph& graph_;
   const absl::Span<const Operand> parameters_;
+  const op::While* const loop_;
   const Scope scope_;
   const Uses uses_;
   std::vector<std::vector<Operand>> operands_;  // Each node's results.

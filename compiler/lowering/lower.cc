@@ -130,7 +130,7 @@ absl::StatusOr<EntryDef> LowerModule(Module module, const LowerOptions& options,
 
   emission.entry_graph = graph.get();
   entry.thunks =
-      Emitter::Emit(emission, *graph, parameters, results, /*in_loop=*/false);
+      Emitter::Emit(emission, *graph, parameters, results, /*loop=*/nullptr);
   RETURN_IF_ERROR(Annotate(
       CheckLimit("max_thunks", Tidy(entry.thunks), options.limits.max_thunks),
       "the number of thunks"));

@@ -47,7 +47,8 @@ absl::StatusOr<GraphPtr> RunPasses(GraphPtr graph, const Limits& limits) {
   ASSIGN_OR_RETURN(graph, Simplify(*graph, limits));
   ASSIGN_OR_RETURN(graph, FoldScales(*graph));
   ASSIGN_OR_RETURN(graph, Apply(*graph, {RecognizeAttention}));
-  ASSIGN_OR_RETURN(graph, Apply(*graph, {SplitAtConcatenation}));
+  ASSIGN_OR_RETURN(graph,
+                   Apply(*graph, {AbsorbTranspose, SplitAtConcatenation}));
   return Simplify(*graph, limits);
 }
 

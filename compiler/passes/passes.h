@@ -43,6 +43,10 @@ std::optional<Values> MultiplyByReciprocal(const Site& site);
 // fuses.
 std::optional<Values> SplitAtConcatenation(const Site& site);
 
+// products.cc
+// A product that is only used transposed is computed that way round.
+std::optional<Values> AbsorbTranspose(const Site& site);
+
 // fold_scales.cc
 // Constant scales and shifts of a product's channels, such as a batch norm's,
 // go into its weights and one bias.

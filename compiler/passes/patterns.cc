@@ -10,6 +10,47 @@ namespace {
 // would make a long run quadratic.
 constexpr int kMaxViewsSkipped = 16;
 
+// Index arithmetic takes a few operations.
+constexpr int kMaxProgressionDepth = 6;
+
+std::optional<Progression> ProgressionOf(Value value, const op::While& loop,
+                                         int depth) {
+  const ElementType type = value->type();
+  if (depth > kMaxProgressionDepth ||
+      (type != ElementType::kS32 && type != ElementType::kS64))
+    return std::nullopt;
+  if (value == loop.body->parameters().back()) return Progression{0, 1};
+  if (value->Is(ScalarOp::kConvert))
+    return ProgressionOf(value->operands[0], loop, depth + 1);
+  Progression result;
+  if (const std::optional<Scalar> splat = SplatOf(value)) {
+    result.start = splat->AsInt();
+  } else if (value->Is(ScalarOp::kAdd) || value->Is(ScalarOp::kSubtract) ||
+             value->Is(ScalarOp::kMultiply)) {
+    const std::optional<Progression> a =
+        ProgressionOf(value->operands[0], loop, depth + 1);
+    const std::optional<Progression> b =
+        ProgressionOf(value->operands[1], loop, depth + 1);
+    if (!a || !b || (value->Is(ScalarOp::kMultiply) && b->step != 0))
+      return std::nullopt;
+    const int64_t sign = value->Is(ScalarOp::kSubtract) ? -1 : 1;
+    result =
+        value->Is(ScalarOp::kMultiply)
+            ? Progression{a->start * b->start, a->step * b->start}
+            : Progression{a->start + sign * b->start, a->step + sign * b->step};
+  } else {
+    return std::nullopt;
+  }
+  // Within s32 nothing has wrapped, and nothing here overflows.
+  auto fits = [](int64_t number) {
+    return number >= INT32_MIN && number <= INT32_MAX;
+  };
+  const bool in_range =
+      fits(result.start) && fits(result.step) && fits(*loop.trip_count) &&
+      fits(result.start + result.step * (*loop.trip_count - 1));
+  return in_range ? std::optional(result) : std::nullopt;
+}
+
 }  // namespace
 
 bool IsView(const Operation& operation) {
@@ -65,6 +106,28 @@ int64_t ClampIndex(const Scalar& index, int64_t limit) {
 
 bool IsInvariant(const op::While& loop, size_t index) {
   return loop.body->results()[index] == loop.body->parameters()[index];
+}
+
+std::optional<Progression> ProgressionOf(Value value, const op::While& loop) {
+  return loop.trip_count > 0 ? ProgressionOf(value, loop, 0) : std::nullopt;
+}
+
+bool IsStackedOutput(const op::While& loop, size_t index,
+                     const Uses& body_uses) {
+  const Value stack = loop.body->parameters()[index];
+  const Value update = loop.body->results()[index];
+  if (!update->Is<op::DynamicUpdateSlice>() || update->operands[0] != stack ||
+      !body_uses.HasOneUser(stack) || !body_uses.HasOneUser(update) ||
+      stack->rank() == 0 || loop.trip_count != stack->dims()[0]) {
+    return false;
+  }
+  Dims slice = stack->dims();
+  slice[0] = 1;
+  const std::optional<Progression> place =
+      ProgressionOf(update->operands[2], loop);
+  return update->operands[1]->dims() == slice && place &&
+         ((place->start == 0 && place->step == 1) ||
+          (place->start == *loop.trip_count - 1 && place->step == -1));
 }
 
 }  // namespace thunkrt

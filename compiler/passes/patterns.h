@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "compiler/ir/graph.h"
+#include "compiler/passes/uses.h"
 
 // Questions that passes ask about values.
 
@@ -29,6 +30,20 @@ int64_t ClampIndex(const Scalar& index, int64_t limit);
 
 // True if a loop's body passes state number `index` on unchanged.
 bool IsInvariant(const op::While& loop, size_t index);
+
+// start + step * trip, for trips from 0 to a counted loop's last.
+struct Progression {
+  int64_t start = 0;
+  int64_t step = 0;
+};
+
+// What an integer scalar in a counted loop's body is, if it is that simple.
+std::optional<Progression> ProgressionOf(Value value, const op::While& loop);
+
+// True if the trips of a counted loop write all of state number `index`, a
+// slice each, and never read it: the stacked output of a scan.
+bool IsStackedOutput(const op::While& loop, size_t index,
+                     const Uses& body_uses);
 
 }  // namespace thunkrt
 
