@@ -285,13 +285,18 @@ void SetKernel(Kernel kernel, ThunkDef& thunk) {
 }
 
 void FinishKernels(SequenceDef& sequence, bool use_eltwise) {
+  SequenceDef finished;
   for (ThunkDef& thunk : sequence) {
     for (SequenceDef* nested : thunk.sequences())
       FinishKernels(*nested, use_eltwise);
-    if (std::optional<Kernel> kernel = KernelOf(thunk)) {
-      FinishKernel(*std::move(kernel), thunk, use_eltwise);
-    }
+    std::optional<Kernel> kernel = KernelOf(thunk);
+    if (kernel && kernel->IsCopy() &&
+        SameLoad(kernel->inputs[0], kernel->outputs[0]))
+      continue;
+    if (kernel) FinishKernel(*std::move(kernel), thunk, use_eltwise);
+    finished.push_back(std::move(thunk));
   }
+  sequence = std::move(finished);
 }
 
 }  // namespace thunkrt

@@ -50,6 +50,7 @@ bool HasEpilogue(const ThunkDef& thunk);
 
 // Rewrites every kernel into the form that files use, and into a plainer kind
 // of thunk where one will do. A lone operation is an eltwise if `use_eltwise`.
+// A copy that has come to be onto itself is dropped.
 void FinishKernels(SequenceDef& sequence, bool use_eltwise);
 
 }  // namespace thunkrt
