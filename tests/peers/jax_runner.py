@@ -1,0 +1,24 @@
+"""Checks a JAX function's HLO, as lowered and as XLA optimised it, against JAX's own results."""
+
+import jax
+import numpy as np
+from jaxlib import xla_client
+
+from tests.testing.hlo_runner import check
+
+
+def optimized_text(compiled):
+    """compiled.as_text(), with its constants in full."""
+    options = xla_client._xla.HloPrintOptions()
+    options.print_large_constants = True
+    return compiled.runtime_executable().hlo_modules()[0].to_string(options)
+
+
+def check_against_jax(jitted, arguments, tolerance):
+    inputs = [np.array(leaf) for leaf in jax.tree.leaves(arguments)]
+    lowered = jitted.lower(*arguments)
+    compiled = lowered.compile()
+    wanted = jax.tree.leaves(compiled(*arguments))
+    check(lowered.as_text("hlo"), inputs, wanted, tolerance, levels=["-O0"])
+    check(lowered.as_text("hlo", debug_info=True), inputs, wanted, tolerance, levels=["-O1"])
+    check(optimized_text(compiled), inputs, wanted, tolerance, levels=["-O1"])
