@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <map>
+#include <memory>
+#include <optional>
 #include <vector>
 
 #include "absl/strings/ascii.h"
@@ -118,6 +120,34 @@ absl::Status ParseChoices(const CompileFlags& flags, ImportOptions& to) {
   return absl::OkStatus();
 }
 
+// Converts weights as inputs are, each once however many entry points take it.
+class WeightConverter {
+ public:
+  explicit WeightConverter(TensorArguments given) : given_(std::move(given)) {}
+
+  absl::StatusOr<const Tensor*> operator()(const Tensor& weight,
+                                           const Port& port) {
+    const Shape shape{port.shape.type, weight.shape().dims};
+    const bool is_literal = given_.IsLiteral(weight);
+    if (!CanFit(weight, shape, is_literal)) return &weight;
+    std::optional<Tensor>& converted =
+        (*converted_)[{weight.data(), shape.ToString()}];
+    if (!converted) {
+      ASSIGN_OR_RETURN(converted,
+                       FitTensor(weight, shape, is_literal,
+                                 "the weight for " + DescribeParameter(port)));
+    }
+    return &*converted;
+  }
+
+ private:
+  using Cache =
+      std::map<std::pair<const std::byte*, std::string>, std::optional<Tensor>>;
+
+  TensorArguments given_;
+  std::shared_ptr<Cache> converted_ = std::make_shared<Cache>();
+};
+
 }  // namespace
 
 absl::StatusOr<std::pair<std::string, std::string>> SplitAssignment(
@@ -164,7 +194,8 @@ absl::StatusOr<CompileOptions> ParseCompileOptions(const Options& options) {
   RETURN_IF_ERROR(ParseChoices(flags, import));
   ASSIGN_OR_RETURN(TensorArguments weights,
                    ReadTensorArguments(flags.weights, import.limits));
-  import.weights = std::move(weights.tensors);
+  import.weights = weights.tensors;
+  import.convert_weight = WeightConverter(std::move(weights));
   return parsed;
 }
 

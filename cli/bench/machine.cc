@@ -22,7 +22,7 @@ constexpr int kTries = 5;
 constexpr int64_t kMultiplyAddSteps = 3'000'000;
 // A sweep is twice the last cache's size, as far as these allow.
 constexpr int64_t kMinSweepBytes = int64_t{128} << 20;
-constexpr int64_t kMaxSweepBytes = int64_t{512} << 20;
+constexpr int64_t kMaxSweepBytes = int64_t{256} << 20;
 
 // The best of kTries, in billions a second; `work` returns how much it did.
 double BestRate(absl::FunctionRef<double()> work) {

@@ -8,6 +8,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
+#include "cli/run/outline.h"
 
 namespace thunkrt::cli {
 namespace {
@@ -118,8 +119,10 @@ Value DescribeThunks(const Executable& executable, const Profile& profile,
          {"of_memory", 100 * gb_per_s / peak.gb_per_s},
          {"kind", thunk->kind()},
          {"implementation", thunk->implementation()},
-         {"shape",
-          thunk->outputs().empty() ? "" : thunk->outputs()[0].shape.ToString()},
+         {"shape", thunk->outputs().empty()
+                       ? ""
+                       : AsInSource(thunk->info(), thunk->outputs()[0])
+                             .shape.ToString()},
          {"name", thunk->info().name}}));
   }
   return rows;

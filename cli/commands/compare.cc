@@ -1,5 +1,6 @@
 #include <string>
 
+#include "base/names.h"
 #include "base/status.h"
 #include "cli/commands/commands.h"
 #include "cli/debug/divergence.h"
@@ -52,7 +53,9 @@ absl::StatusOr<Divergence> AgainstTensors(Options options) {
                    Tolerances::Create(options.check, reference.metadata));
   if (!IsThunkFile(options.models[0])) {
     for (const auto& [name, tensor] : reference.tensors) {
-      options.compile.keep.push_back(name);
+      if (!NumberAfter(name, "arg") && !NumberAfter(name, "out")) {
+        options.compile.keep.push_back(name);
+      }
     }
   }
   ASSIGN_OR_RETURN(Caller subject, OpenCaller(options));

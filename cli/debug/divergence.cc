@@ -28,8 +28,8 @@ std::map<std::string, const Thunk*> UniqueValues(const Executable& executable) {
   std::map<std::string, const Thunk*> producers;
   for (const Thunk* thunk : executable.thunks()) {
     for (const NamedValue& value : thunk->info().values) {
-      const auto [entry, added] = producers.emplace(value.name, thunk);
-      if (!added) entry->second = nullptr;
+      const auto entry = producers.emplace(value.name, thunk).first;
+      if (entry->second != thunk) entry->second = nullptr;
     }
   }
   std::erase_if(producers, [](const auto& entry) { return !entry.second; });

@@ -35,15 +35,18 @@ std::vector<Use> ListUses(const Outline& outline, ThunkRange range) {
       uses.push_back({index.slice(), {index.type, {}}});
     }
     const bool whole = operand.slice().size == operand.shape.num_bytes();
-    uses.push_back(
-        {operand.slice(), operand.shape, writes, writes && always && whole});
+    const Shape flat{operand.shape.type, {operand.shape.num_elements()}};
+    uses.push_back({operand.slice(), operand.IsDense() ? operand.shape : flat,
+                    writes, writes && always && whole});
   };
   for (int32_t id = range.first; id < outline[range.last].end; ++id) {
     const OutlineItem& item = outline[id];
     const bool always = item.depth == outline[range.first].depth &&
                         item.def->sequences().empty();
     for (const Operand& in : item.def->info.inputs) add(in, false, always);
-    for (const Operand& out : item.def->info.outputs) add(out, true, always);
+    for (const Operand& out : item.def->info.outputs) {
+      add(AsInSource(item.def->info, out), true, always);
+    }
   }
   for (size_t i = 0; i < uses.size(); ++i) uses[i].order = i;
   return uses;

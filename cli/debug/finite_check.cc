@@ -6,6 +6,7 @@
 #include "absl/strings/str_cat.h"
 #include "base/scalar.h"
 #include "cli/report/describe.h"
+#include "cli/run/outline.h"
 
 namespace thunkrt::cli {
 
@@ -39,7 +40,7 @@ absl::Status FiniteCheck::BeforeThunk(const Thunk& thunk, int,
                                       const ExecuteParams& params) {
   outputs_.clear();
   for (const Operand& output : thunk.outputs()) {
-    outputs_.push_back(params.Data(output));
+    outputs_.push_back(params.Data(AsInSource(thunk.info(), output)));
   }
   bad_input_.clear();
   for (size_t i = 0; i < thunk.inputs().size() && bad_input_.empty(); ++i) {
@@ -54,7 +55,8 @@ absl::Status FiniteCheck::AfterThunk(const Thunk& thunk, int,
                                      const ExecuteParams&) {
   if (!thunk.sequences().empty()) return absl::OkStatus();
   for (size_t i = 0; i < outputs_.size(); ++i) {
-    const std::string bad = FindBad(thunk.outputs()[i], outputs_[i]);
+    const std::string bad =
+        FindBad(AsInSource(thunk.info(), thunk.outputs()[i]), outputs_[i]);
     if (bad.empty()) continue;
     return absl::AbortedError(
         absl::StrCat(DescribeThunk(thunk), " wrote ", bad, "; its ",

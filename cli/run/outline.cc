@@ -25,4 +25,19 @@ Outline MakeOutline(const SequenceDef& thunks) {
   return outline;
 }
 
+const Operand& AsInSource(const ThunkInfo& thunk, const Operand& output) {
+  const auto fills_slice = [](const Operand& operand) {
+    return operand.dynamic_offsets.empty() && operand.HasDistinctElements() &&
+           operand.shape.num_bytes() == operand.slice().size;
+  };
+  for (const auto& [name, value] : thunk.values) {
+    if (value.slice() == output.slice() &&
+        value.shape.type == output.shape.type && fills_slice(value) &&
+        fills_slice(output)) {
+      return value;
+    }
+  }
+  return output;
+}
+
 }  // namespace thunkrt::cli

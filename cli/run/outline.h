@@ -21,6 +21,10 @@ struct OutlineItem {
 using Outline = std::vector<OutlineItem>;
 Outline MakeOutline(const SequenceDef& thunks);
 
+// An output in the shape that the source gives its elements, if it names them.
+// Elementwise thunks often see them with dimensions merged.
+const Operand& AsInSource(const ThunkInfo& thunk, const Operand& output);
+
 }  // namespace thunkrt::cli
 
 #endif  // THUNKRT_CLI_RUN_OUTLINE_H_

@@ -101,6 +101,10 @@ absl::StatusOr<std::vector<const Tensor*>> MatchWeights(
     if ((*taken)[i] < 0) continue;
     const size_t position = positions[(*taken)[i]];
     bound[i] = &options.weights[position].tensor;
+    if (options.convert_weight &&
+        bound[i]->shape().type != ports[i].shape.type) {
+      ASSIGN_OR_RETURN(bound[i], options.convert_weight(*bound[i], ports[i]));
+    }
     if (options.used_weights != nullptr) {
       (*options.used_weights)[position] = true;
     }

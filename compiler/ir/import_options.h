@@ -2,6 +2,7 @@
 #define THUNKRT_COMPILER_IR_IMPORT_OPTIONS_H_
 
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <optional>
 #include <string>
@@ -35,6 +36,10 @@ struct ImportOptions {
   // If set, it has a flag for each weight. Those that this model takes are
   // raised, and the others are no error: another model may take them.
   std::vector<bool>* used_weights = nullptr;
+  // If set, it may give a weight of its port's type in place of one that has
+  // another. What it returns must outlive the import.
+  std::function<absl::StatusOr<const Tensor*>(const Tensor&, const Port&)>
+      convert_weight;
 
   Limits limits;
   HostLayouts host_layouts = HostLayouts::kRowMajor;

@@ -127,8 +127,18 @@ class CopyElider {
   void Elide() {
     const std::vector<Step*> users = schedule_.UsersOf(source_);
     schedule_.Rename(source_, target_);
+    Step* writer = nullptr;
     for (Step* step : users) {
-      if (IsCopy(*step, target_, target_)) schedule_.Remove(*step);
+      if (!IsCopy(*step, target_, target_)) {
+        if (step->Writes(target_)) writer = step;
+        continue;
+      }
+      // The values that the copy made are now there once its source is.
+      if (writer != nullptr) {
+        std::ranges::copy(step->thunk.info.values,
+                          std::back_inserter(writer->thunk.info.values));
+      }
+      schedule_.Remove(*step);
     }
   }
 

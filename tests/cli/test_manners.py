@@ -1,0 +1,71 @@
+"""Help, usage errors and the terminal."""
+
+import os
+import pty
+import re
+import signal
+import subprocess
+
+import pytest
+from harness import FAILED, ROOT, THUNKRT, endless_loop, identity, refusal, run
+
+COMMANDS = ["compile", "replay", "bench", "inspect", "disassemble", "compare", "extract"]
+
+
+@pytest.mark.parametrize("command", COMMANDS)
+def test_help_has_examples_and_every_flag_is_in_the_manual(command):
+    assert command in run("--help").stdout
+    text = run(command, "--help").stdout
+    assert f"Examples:\n  thunkrt {command} " in text
+    manual = (ROOT / "docs/cli.md").read_text()
+    assert set(re.findall(r"--[a-z-]+", text)) <= set(re.findall(r"--[a-z-]+", manual))
+
+
+def test_version():
+    assert re.match(r"thunkrt \d.*\noneDNN 3\..*\ninstruction set \w+", run("--version").stdout, re.S)
+
+
+@pytest.mark.parametrize(
+    ("line", "fault"),
+    [
+        ("", "a command is needed"),
+        ("inspcet m.hlo", "did you mean 'inspect'"),
+        ("replay m.hlo --treads=2", "did you mean '--threads'"),
+        ("compile m.hlo", "--output is required"),
+        ("replay", "MODEL is required"),
+        ("replay missing.thunk", "missing.thunk"),
+        ("replay m.hlo --input missing.npy", "missing.npy"),
+        ("replay m.hlo --input a.npy b.npy", "'b.npy' was not expected"),
+        ("replay m.hlo --repeat 0", "--repeat takes a whole number from 1"),
+        ("replay m.hlo --threads -1", "--threads takes"),
+        ("replay m.hlo --threads 1,2", "only bench"),
+        ("replay m.hlo --rtol nan", "--rtol takes"),
+        ("replay m.hlo --entry other", "other"),
+        ("replay m.hlo --limit max_thunk=1", "max_thunks"),
+        ("replay m.hlo --limit max_thunks=lots", "'max_thunks=lots'"),
+        ("inspect m.hlo --denormals never", "keep or flush"),
+        ("inspect m.hlo --layout x", "NAME={0,1}"),
+        ("inspect m.hlo --dims batch=-1", "--dims takes"),
+        ("bench m.hlo --json --csv", "excludes"),
+    ],
+)
+def test_usage_errors(line, fault):
+    identity("f32[2]", "m.hlo")
+    assert fault in refusal(*line.split())
+
+
+def test_progress_shows_on_a_terminal_and_ctrl_c_ends_it():
+    ours, theirs = pty.openpty()
+    with subprocess.Popen(
+        [THUNKRT, "replay", *endless_loop(), "--output", "y.npy", "--timeout", "60"], stderr=theirs
+    ) as process:
+        os.close(theirs)
+        seen = b""
+        while b"running..." not in seen:
+            seen += os.read(ours, 100)
+        process.send_signal(signal.SIGINT)
+        while b"\n" not in seen:
+            seen += os.read(ours, 100)
+    os.close(ours)
+    assert process.returncode == FAILED and b"\r\x1b[Kthunkrt: interrupted" in seen
+    assert os.listdir() == ["loop.hlo"]
