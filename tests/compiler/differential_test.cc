@@ -8,8 +8,10 @@
 #include <cstdlib>
 #include <iostream>
 #include <numeric>
+#include <optional>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "absl/container/flat_hash_set.h"
@@ -17,6 +19,7 @@
 #include "absl/strings/str_cat.h"
 #include "compiler/ir/evaluator.h"
 #include "compiler/lowering/lower.h"
+#include "compiler/passes/rewriter.h"
 #include "tests/compiler/random_scope.h"
 #include "tests/testing/run_thunk.h"
 #include "tests/testing/status_matchers.h"
@@ -33,7 +36,8 @@ constexpr int kMaxReports = 5;
 struct Recipe {
   uint64_t seed = 0;
   Dims steps;
-  bool plain_ports = false;  // Without host layouts and aliases.
+  bool plain_ports = false;      // Without host layouts and aliases.
+  uint64_t dropped_results = 0;  // A bit for each.
 };
 
 struct RandomProgram {
@@ -113,7 +117,9 @@ absl::StatusOr<RandomProgram> Generate(const Recipe& recipe) {
 
   RandomProgram program;
   Values results;
+  uint64_t dropped = recipe.dropped_results;
   for (const Known& known : ChooseResults(scope, *drafted)) {
+    if (std::exchange(dropped, dropped / 2) % 2 == 1) continue;
     results.push_back(known.value);
     program.tolerances.push_back(known.error);
   }
@@ -189,6 +195,10 @@ Recipe Shrink(Recipe recipe) {
   }
   recipe.plain_ports = true;
   recipe.plain_ports = !Check(recipe).ok();
+  for (uint64_t bit = 1; bit != 0; bit <<= 1) {
+    recipe.dropped_results |= bit;
+    if (Check(recipe).ok()) recipe.dropped_results &= ~bit;
+  }
   return recipe;
 }
 
@@ -210,7 +220,10 @@ std::string Describe(const Recipe& recipe) {
     absl::StrAppend(&text, "out", alias.result, " aliases arg", alias.parameter,
                     "\n");
   }
-  return text + program->module.graph->ToString();
+  const auto keep = [](const Site&) { return std::optional<Values>(); };
+  return text + Rewrite(*program->module.graph, keep)
+                    .value()
+                    ->ToString();  // Its live nodes.
 }
 
 int64_t FromEnvironment(const char* name, int64_t fallback) {
