@@ -4,6 +4,7 @@ project(thunkrt VERSION 0.1.0 LANGUAGES C CXX
 
 option(THUNKRT_DEVELOPER "Build tests, examples and benchmarks, with warnings as errors" OFF)
 option(THUNKRT_BUILD_TOOLS "Build the compiler and the thunkrt command" ${PROJECT_IS_TOP_LEVEL})
+option(THUNKRT_BUILD_PYTHON "Build the Python package, which needs the tools" ${THUNKRT_DEVELOPER})
 option(THUNKRT_FIND_DEPENDENCIES "Inside another project, use its compiler and libraries" OFF)
 
 if(NOT PROJECT_IS_TOP_LEVEL AND NOT THUNKRT_FIND_DEPENDENCIES)
@@ -40,6 +41,9 @@ if(THUNKRT_BUILD_TOOLS)
   add_subdirectory(tensor_io)
   add_subdirectory(compiler)
   add_subdirectory(cli)
+  if(THUNKRT_BUILD_PYTHON OR SKBUILD)
+    add_subdirectory(python)
+  endif()
 endif()
 
 # A wheel has install rules of its own.

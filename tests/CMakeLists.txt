@@ -45,7 +45,7 @@ thunkrt_tests(compiler/lowering thunkrt_lowering)
 file(GLOB_RECURSE python_tests CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} test_*.py)
 list(TRANSFORM python_tests REPLACE "/[^/]*$" "")
 list(REMOVE_DUPLICATES python_tests)
-list(FILTER python_tests EXCLUDE REGEX "^(peers|install)")  # These have ./dev commands of their own.
+list(FILTER python_tests EXCLUDE REGEX "^(peers|install|ray)")  # These have ./dev commands of their own.
 foreach(folder ${python_tests})
   add_test(NAME python/${folder} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}
            COMMAND Python::Interpreter -m pytest -q -p no:cacheprovider tests/${folder})

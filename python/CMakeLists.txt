@@ -1,0 +1,37 @@
+find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module NumPy)
+execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
+  OUTPUT_VARIABLE nanobind_ROOT OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
+find_package(nanobind CONFIG REQUIRED)
+
+# build/python is a complete package for the tests: the modules, and links to the rest.
+set(package ${CMAKE_CURRENT_BINARY_DIR}/thunkrt)
+file(MAKE_DIRECTORY ${package}/bin)
+file(GLOB sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/thunkrt thunkrt/*.py*)
+foreach(source ${sources})
+  file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/thunkrt/${source} ${package}/${source} SYMBOLIC)
+endforeach()
+file(CREATE_LINK ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/thunkrt ${package}/bin/thunkrt SYMBOLIC)
+
+# Debian keeps part of Python's headers where a toolchain with a sysroot does not look.
+if(Python_INCLUDE_DIRS MATCHES "^/usr/include/")
+  add_compile_options("SHELL:-idirafter /usr/include")
+endif()
+
+foreach(module runtime compiler)
+  nanobind_add_module(_${module} NB_SUPPRESS_WARNINGS NB_DOMAIN thunkrt ${module}_module.cc)
+  target_include_directories(_${module} PRIVATE ${PROJECT_SOURCE_DIR})
+  set_target_properties(_${module} PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${package})
+endforeach()
+target_link_libraries(_runtime PRIVATE thunkrt Python::NumPy)
+target_link_libraries(_compiler PRIVATE thunkrt_compiler thunkrt_tensor_io thunkrt_api)
+target_link_options(_compiler PRIVATE LINKER:--exclude-libs,ALL LINKER:--as-needed)
+
+add_custom_target(thunkrt_python DEPENDS _runtime _compiler thunkrt_command)
+
+if(SKBUILD)
+  install(TARGETS _runtime _compiler LIBRARY DESTINATION thunkrt)
+  install(TARGETS thunkrt_command RUNTIME DESTINATION thunkrt/bin)
+  # A wheel cannot hold links, so the library goes by the name that is asked for.
+  install(PROGRAMS $<TARGET_FILE:thunkrt> RENAME $<TARGET_SONAME_FILE_NAME:thunkrt> DESTINATION thunkrt/libs)
+  thunkrt_install_dependencies(thunkrt/libs Unspecified)
+endif()

@@ -1,0 +1,140 @@
+// thunkrt._compiler, which _compiler.pyi describes. It is apart from _runtime
+// so that loading and running a program never loads the compiler or protobuf.
+
+#include <nanobind/nanobind.h>
+#include <nanobind/ndarray.h>
+#include <nanobind/stl/filesystem.h>
+#include <nanobind/stl/map.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/string_view.h>
+#include <nanobind/stl/vector.h>
+
+#include <filesystem>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "api/errors.h"
+#include "compiler/compile.h"
+#include "python/raise.h"
+#include "serialization/verify.h"
+#include "serialization/writer.h"
+#include "tensor_io/tensor_file.h"
+
+namespace thunkrt::python {
+namespace {
+
+namespace nb = nanobind;
+using Path = std::filesystem::path;
+using Bytes = nb::ndarray<const uint8_t, nb::c_contig, nb::device::cpu>;
+using Weights = std::vector<NamedTensor>;
+
+// Calls `function` without the GIL, and raises its failure.
+template <typename Function>
+auto Call(Function function) {
+  decltype(function()) result;
+  {
+    const nb::gil_scoped_release release;
+    result = CatchExceptions(function);
+  }
+  absl::Status status;
+  if constexpr (std::is_same_v<decltype(result), absl::Status>) {
+    status = result;
+  } else {
+    status = result.status();
+  }
+  if (status.ok()) return result;
+  const std::unique_ptr<thunkrt_error, void (*)(thunkrt_error*)> error(
+      api::ToError(status), thunkrt_error_destroy);
+  Raise(thunkrt_error_code(error.get()), status.message());
+}
+
+// The tensor shares `bytes`.
+void MakeWeight(NamedTensor* weight, const std::string& name,
+                std::string_view type_name, const Dims& dims,
+                const Bytes& bytes) {
+  const std::optional<ElementType> type = ParseElementType(type_name);
+  const Shape shape{type.value_or(ElementType::kU8), dims};
+  if (!type || !ValidateShape(shape).ok() ||
+      shape.num_bytes() != bytes.size()) {
+    throw nb::value_error("a weight's bytes do not fit its shape");
+  }
+  const std::shared_ptr<const std::byte> data(
+      std::make_shared<Bytes>(bytes),
+      reinterpret_cast<const std::byte*>(bytes.data()));
+  new (weight) NamedTensor{name, Tensor(shape, data)};
+}
+
+Weights ReadWeights(const Path& path) {
+  return Call([&] { return ReadTensorFile(path); })->tensors;
+}
+
+ProgramDef FromFiles(const std::vector<Path>& paths, const Weights& weights,
+                     const std::vector<std::map<std::string, int64_t>>& dims,
+                     const std::map<std::string, Dims>& shapes,
+                     const std::map<std::string, std::string>& aliases,
+                     bool optimize) {
+  CompileOptions options{.optimize = optimize};
+  options.import.weights = weights;
+  options.import.dims = dims;
+  options.import.input_shapes = shapes;
+  for (const auto& [result, parameter] : aliases) {
+    options.import.aliases.push_back({result, parameter});
+  }
+  const std::vector<std::string> names(paths.begin(), paths.end());
+  return *Call([&] { return CompileFiles(names, options); });
+}
+
+ProgramDef FromHlo(const std::vector<std::string>& texts,
+                   const std::vector<std::string>& entry_names,
+                   const std::vector<Weights>& weights, bool optimize) {
+  const std::vector<std::string_view> views(texts.begin(), texts.end());
+  const CompileOptions options{.model_weights = weights,
+                               .entry_names = entry_names,
+                               .optimize = optimize};
+  return *Call([&] { return CompileHlo(views, options); });
+}
+
+void Rename(std::vector<Port>& ports, const std::vector<std::string>& names) {
+  if (names.size() != ports.size()) {
+    throw nb::value_error("the module's ports are not the function's");
+  }
+  for (size_t i = 0; i < ports.size(); ++i) ports[i].name = names[i];
+}
+
+void NamePorts(ProgramDef& program, size_t entry,
+               const std::vector<std::string>& parameters,
+               const std::vector<std::string>& results) {
+  Signature& signature = program.entries.at(entry).signature;
+  Rename(signature.parameters, parameters);
+  Rename(signature.results, results);
+}
+
+void Write(const ProgramDef& program, const Path& path) {
+  Call([&] {
+    // A file that would not load must not replace one that does.
+    RETURN_IF_ERROR(VerifyProgram(program));
+    return WriteProgram(program, path);
+  }).IgnoreError();
+}
+
+nb::bytes Serialize(const ProgramDef& program) {
+  const auto bytes = Call([&] { return SerializeProgram(program); });
+  return nb::bytes(bytes->data(), bytes->size());
+}
+
+}  // namespace
+
+NB_MODULE(_compiler, module) {
+  nb::class_<NamedTensor>(module, "Weight").def("__init__", MakeWeight);
+  nb::class_<ProgramDef>(module, "ProgramDef")
+      .def_rw("metadata", &ProgramDef::metadata)
+      .def("name_ports", NamePorts)
+      .def("write", Write)
+      .def("serialize", Serialize);
+  module.def("read_weights", ReadWeights);
+  module.def("compile_files", FromFiles);
+  module.def("compile_hlo", FromHlo);
+}
+
+}  // namespace thunkrt::python

@@ -1,0 +1,260 @@
+// thunkrt._runtime: the C interface, on NumPy arrays. _runtime.pyi describes
+// it.
+
+#include <nanobind/nanobind.h>
+#include <nanobind/ndarray.h>
+#include <nanobind/stl/map.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/vector.h>
+
+#include <map>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "python/array_form.h"
+#include "python/raise.h"
+#include "python/tree.h"
+#include "thunkrt/thunkrt.h"
+
+namespace thunkrt::python {
+namespace {
+
+template <typename T>
+using Handle = std::unique_ptr<T, void (*)(T*)>;
+
+void Check(thunkrt_error* error) {
+  if (error == nullptr) return;
+  const Handle<thunkrt_error> owner(error, thunkrt_error_destroy);
+  Raise(thunkrt_error_code(error), thunkrt_error_message(error));
+}
+
+// Calls a function of the C interface without the GIL.
+template <typename Function, typename... Arguments>
+void Call(Function function, Arguments... arguments) {
+  thunkrt_error* error;
+  {
+    const nb::gil_scoped_release release;
+    error = function(arguments...);
+  }
+  Check(error);
+}
+
+template <typename T, typename Function, typename... Arguments>
+Handle<T> Create(void (*destroy)(T*), Function create, Arguments... arguments) {
+  T* made = nullptr;
+  Call(create, arguments..., &made);
+  return {made, destroy};
+}
+
+nb::list DescribePorts(const thunkrt_port* const* ports, size_t count) {
+  nb::list list;
+  for (size_t i = 0; i < count; ++i) {
+    const thunkrt_port& port = *ports[i];
+    list.append(nb::make_tuple(
+        Decode(port.name), thunkrt_type_name(port.type),
+        std::vector(port.dims, port.dims + port.rank),
+        std::vector(port.host_layout, port.host_layout + port.rank),
+        port.alias));
+  }
+  return list;
+}
+
+// Null, which is the runtime that the process shares, unless there are limits.
+Handle<thunkrt_runtime> RuntimeWith(std::map<std::string, int64_t> limits) {
+  if (limits.empty()) return {nullptr, thunkrt_runtime_destroy};
+  const thunkrt_runtime_options options = {
+      .struct_size = sizeof options,
+      .max_nesting = limits["max_nesting"],
+      .max_thunks = limits["max_thunks"],
+      .max_file_bytes = limits["max_file_bytes"],
+      .max_context_bytes = limits["max_context_bytes"]};
+  return Create(thunkrt_runtime_destroy, thunkrt_runtime_create, &options);
+}
+
+class Program {
+ public:
+  Program(nb::handle source, bool check_weights,
+          const std::map<std::string, int64_t>& limits)
+      : source_(nb::borrow(source)) {
+    const Handle<thunkrt_runtime> runtime = RuntimeWith(limits);
+    const thunkrt_load_options options = {.struct_size = sizeof options,
+                                          .borrow_memory = true,
+                                          .skip_weight_check = !check_weights};
+    if (nb::isinstance<nb::bytes>(source)) {
+      program_ = Create(thunkrt_program_destroy, thunkrt_program_load,
+                        runtime.get(), nb::bytes(source).c_str(), &options);
+    } else {
+      const auto bytes =
+          nb::cast<nb::ndarray<const uint8_t, nb::c_contig>>(source, false);
+      program_ = Create(thunkrt_program_destroy, thunkrt_program_from_memory,
+                        runtime.get(), bytes.data(), bytes.size(), &options);
+    }
+  }
+
+  const thunkrt_program* get() const { return program_.get(); }
+
+  nb::list Entries() const {
+    nb::list list;
+    for (size_t i = 0; i < thunkrt_program_num_entries(get()); ++i) {
+      const thunkrt_entry& entry = *thunkrt_program_entry(get(), i);
+      list.append(
+          nb::make_tuple(Decode(entry.name),
+                         DescribePorts(entry.parameters, entry.num_parameters),
+                         DescribePorts(entry.results, entry.num_results)));
+    }
+    return list;
+  }
+
+  nb::object Metadata(const char* key) const {
+    const char* value = thunkrt_program_metadata(get(), key);
+    return value == nullptr ? nb::none() : Decode(value);
+  }
+
+  size_t FindParameter(size_t entry, const char* name) const {
+    size_t index = 0;
+    Check(thunkrt_entry_find_parameter(thunkrt_program_entry(get(), entry),
+                                       name, &index));
+    return index;
+  }
+
+ private:
+  nb::object source_;  // Borrowed by the program, so declared before it.
+  Handle<thunkrt_program> program_{nullptr, thunkrt_program_destroy};
+};
+
+class Executable {
+ public:
+  Executable(nb::handle program, size_t index, int32_t num_threads,
+             const nb::list& parameter_dtypes, const nb::list& result_dtypes,
+             const nb::tuple& trees)
+      : program_(nb::borrow(program)),
+        argument_tree_(trees[0], parameter_dtypes.size()),
+        result_tree_(trees[1], result_dtypes.size()) {
+    const thunkrt_program* source = nb::cast<const Program&>(program).get();
+    const thunkrt_entry* entry = thunkrt_program_entry(source, index);
+    if (entry == nullptr || parameter_dtypes.size() != entry->num_parameters ||
+        result_dtypes.size() != entry->num_results) {
+      throw nb::value_error("the dtypes do not fit the entry");
+    }
+    for (size_t i = 0; i < entry->num_parameters; ++i) {
+      parameters_.emplace_back(*entry->parameters[i], parameter_dtypes[i]);
+    }
+    for (size_t i = 0; i < entry->num_results; ++i) {
+      results_.emplace_back(*entry->results[i], result_dtypes[i]);
+    }
+    const thunkrt_prepare_options options = {sizeof options, num_threads};
+    executable_ = Create(thunkrt_executable_destroy, thunkrt_program_prepare,
+                         source, entry->name, &options);
+  }
+
+  nb::object CallWith(nb::handle arguments, const nb::tuple& donated,
+                      int64_t timeout_ns) {
+    std::vector<nb::object> inputs(parameters_.size());
+    if (!argument_tree_.Flatten(arguments, inputs)) return Refusal();
+    return Run(std::move(inputs), donated, timeout_ns);
+  }
+
+  // Holding `inputs` keeps other threads from dropping them during the run.
+  nb::object Run(std::vector<nb::object> inputs, const nb::tuple& donated,
+                 int64_t timeout_ns) {
+    if (inputs.size() != parameters_.size()) return Refusal();
+    std::vector<thunkrt_buffer> buffers;
+    buffers.reserve(parameters_.size() + results_.size());
+    for (nb::object& input : inputs) {
+      const ArrayForm& form = parameters_[buffers.size()];
+      if (!form.Accept(input)) return Refusal();
+      buffers.push_back(form.BufferOf(input));
+    }
+    std::vector<nb::object> outputs;
+    outputs.reserve(results_.size());
+    for (const ArrayForm& form : results_) {
+      outputs.push_back(MakeOutput(form, inputs, donated));
+      buffers.push_back(form.BufferOf(outputs.back()));
+    }
+
+    Handle<thunkrt_context> context = TakeContext();
+    const thunkrt_run_options options = {.struct_size = sizeof options,
+                                         .timeout_ns = timeout_ns};
+    Call(thunkrt_context_run, context.get(), buffers.data(), parameters_.size(),
+         buffers.data() + parameters_.size(), results_.size(), &options);
+    idle_contexts_.push_back(std::move(context));
+    return result_tree_.Build(outputs);
+  }
+
+ private:
+  static nb::object Refusal() { return nb::borrow(Py_NotImplemented); }
+
+  static nb::object MakeOutput(const ArrayForm& form,
+                               const std::vector<nb::object>& inputs,
+                               const nb::tuple& donated) {
+    const int32_t parameter = form.alias();
+    if (parameter < 0 || parameter >= donated.size() ||
+        !donated[parameter].is(Py_True) ||
+        !PyArray_ISWRITEABLE(AsArray(inputs[parameter]))) {
+      return form.Allocate();
+    }
+    const nb::object& input = inputs[parameter];
+    return form.Fits(input) ? input
+                            : form.Over(PyArray_DATA(AsArray(input)), input);
+  }
+
+  Handle<thunkrt_context> TakeContext() {
+    if (idle_contexts_.empty()) {
+      return Create(thunkrt_context_destroy, thunkrt_context_create,
+                    executable_.get(), nullptr);
+    }
+    Handle<thunkrt_context> context = std::move(idle_contexts_.back());
+    idle_contexts_.pop_back();
+    return context;
+  }
+
+  nb::object program_;
+  Tree argument_tree_;
+  Tree result_tree_;
+  Handle<thunkrt_executable> executable_{nullptr, thunkrt_executable_destroy};
+  std::vector<ArrayForm> parameters_;
+  std::vector<ArrayForm> results_;
+  std::vector<Handle<thunkrt_context>> idle_contexts_;  // Guarded by the GIL.
+};
+
+nb::tuple ViewDlpack(const nb::ndarray<nb::ro, nb::device::cpu>& tensor) {
+  using Tensor = std::remove_cvref_t<decltype(tensor)>;
+  if (tensor.dtype().bits % 8 != 0 || tensor.dtype().lanes != 1) {
+    throw nb::type_error("packed DLPack types are not supported");
+  }
+  std::vector<npy_intp> strides;
+  for (size_t d = 0; d < tensor.ndim(); ++d) {
+    strides.push_back(tensor.stride(d) * tensor.itemsize());
+  }
+  const nb::object dtype = nb::module_::import_("numpy").attr("dtype")(
+      "V" + std::to_string(tensor.itemsize()));
+  nb::capsule owner(new Tensor(tensor),
+                    [](void* p) noexcept { delete static_cast<Tensor*>(p); });
+  return nb::make_tuple(
+      NewArray(reinterpret_cast<PyArray_Descr*>(dtype.ptr()), tensor.ndim(),
+               tensor.shape_ptr(), strides.data(),
+               const_cast<void*>(tensor.data()), 0, std::move(owner)),
+      tensor.dtype().code);
+}
+
+}  // namespace
+
+NB_MODULE(_runtime, module) {
+  if (_import_array() < 0) throw nb::python_error();
+  nb::set_leak_warnings(false);  // Executables may outlive the interpreter.
+  module.def("version", thunkrt_version);
+  module.def("view_dlpack", ViewDlpack);
+  nb::class_<Program>(module, "Program")
+      .def(nb::init<nb::handle, bool, const std::map<std::string, int64_t>&>())
+      .def("entries", &Program::Entries)
+      .def("metadata", &Program::Metadata)
+      .def("find_parameter", &Program::FindParameter);
+  nb::class_<Executable>(module, "Executable")
+      .def(nb::init<nb::handle, size_t, int32_t, const nb::list&,
+                    const nb::list&, const nb::tuple&>())
+      .def("call", &Executable::CallWith)
+      .def("run", &Executable::Run);
+}
+
+}  // namespace thunkrt::python

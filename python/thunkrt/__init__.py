@@ -1,0 +1,28 @@
+"""Compiles JAX functions and ONNX models to .thunk files, and runs them on NumPy arrays.
+
+Only `export` and `jit` need JAX, and they import it when they are called.
+"""
+
+from thunkrt import _runtime
+from thunkrt._compile import compile
+from thunkrt._entry import Entry
+from thunkrt._executable import Executable, load
+from thunkrt._export import Function, Spec, export
+from thunkrt._jit import jit
+from thunkrt._port import Port
+from thunkrt.errors import Error, ErrorCode
+
+__all__ = [
+    "Entry",
+    "Error",
+    "ErrorCode",
+    "Executable",
+    "Function",
+    "Port",
+    "Spec",
+    "compile",
+    "export",
+    "jit",
+    "load",
+]
+__version__ = _runtime.version()

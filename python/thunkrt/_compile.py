@@ -1,0 +1,55 @@
+"""Compiling model files."""
+
+import os
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from thunkrt._arrays import as_array, element_type_of
+from thunkrt._executable import Executable, Path, load
+
+if TYPE_CHECKING:
+    from thunkrt._compiler import ProgramDef, Weight
+
+
+def compile(
+    model: Path | Sequence[Path],
+    *,
+    weights: Path | Mapping[str, Any] | None = None,
+    path: Path | None = None,
+    dims: Mapping[str, int] | Sequence[Mapping[str, int]] = (),
+    shapes: Mapping[str, Sequence[int]] | None = None,
+    aliases: Mapping[str, str] | None = None,
+    optimize: bool = True,
+) -> Executable:
+    """Compiles HLO text, ONNX models or a JSON sequence, and saves the result to `path` if there is one.
+
+    `weights`, a tensor file or arrays by name, turn parameters into constants. For ONNX, each set of `dims` binds the
+    symbolic dimensions of one entry point, and `shapes` gives inputs' whole shapes. `aliases` maps results to the
+    parameters that may be donated to them.
+    """
+    from thunkrt import _compiler
+
+    if isinstance(weights, str | os.PathLike):
+        constants = _compiler.read_weights(weights)
+    else:
+        constants = [as_weight(name, value) for name, value in (weights or {}).items()]
+    models = [model] if isinstance(model, str | os.PathLike) else model
+    all_dims = [dims] if isinstance(dims, Mapping) else dims
+    return finish(_compiler.compile_files(models, constants, all_dims, shapes or {}, aliases or {}, optimize), path)
+
+
+def as_weight(name: str, value: Any) -> "Weight":
+    from thunkrt import _compiler
+
+    array = as_array(value)
+    dense = np.require(array, array.dtype.newbyteorder("=") if not array.dtype.isnative else None, "CA")
+    return _compiler.Weight(name, element_type_of(dense.dtype), array.shape, dense.reshape(-1).view(np.uint8))
+
+
+def finish(program: "ProgramDef", path: Path | None) -> Executable:
+    if path is None:
+        return load(program.serialize(), check_weights=False)
+    program.write(path)
+    return load(path)

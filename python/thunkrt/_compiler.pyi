@@ -1,0 +1,28 @@
+from collections.abc import Mapping, Sequence
+from os import PathLike
+
+import numpy as np
+from numpy.typing import NDArray
+
+class Weight:
+    def __init__(self, name: str, element_type: str, dims: Sequence[int], data: NDArray[np.uint8], /) -> None: ...
+
+class ProgramDef:
+    metadata: dict[str, str]
+    def name_ports(self, entry: int, parameters: Sequence[str], results: Sequence[str], /) -> None: ...
+    def write(self, path: str | PathLike[str], /) -> None: ...
+    def serialize(self) -> bytes: ...
+
+def read_weights(path: str | PathLike[str], /) -> list[Weight]: ...
+def compile_files(
+    paths: Sequence[str | PathLike[str]],
+    weights: Sequence[Weight],
+    dims: Sequence[Mapping[str, int]],
+    shapes: Mapping[str, Sequence[int]],
+    aliases: Mapping[str, str],
+    optimize: bool,
+    /,
+) -> ProgramDef: ...
+def compile_hlo(
+    texts: Sequence[str], entry_names: Sequence[str], weights: Sequence[Sequence[Weight]], optimize: bool, /
+) -> ProgramDef: ...

@@ -1,0 +1,169 @@
+"""Loading a .thunk file, and choosing among its entry points."""
+
+import json
+import mmap
+import os
+from collections.abc import Mapping
+from contextlib import suppress
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from thunkrt import _runtime, _trees
+from thunkrt._entry import Caller, Donate, Entry
+from thunkrt._port import Port, fit
+
+Path: TypeAlias = str | os.PathLike[str]
+
+# Bytes at such an address are used in place.
+_ALIGNMENT = 64
+# About the most that the C interface can count.
+_MAX_TIMEOUT_SECONDS = 9e9
+_LIMITS = ("max_nesting", "max_thunks", "max_file_bytes", "max_context_bytes")
+
+
+def load(
+    source: Path | bytes | bytearray | memoryview,
+    *,
+    num_threads: int = 0,
+    check_weights: bool = True,
+    limits: Mapping[str, int] | None = None,
+) -> "Executable":
+    """Loads a .thunk file from a path, which is mapped, or from its bytes, which are copied.
+
+    `num_threads` caps the threads of each call; by default there is one for each core. Without `check_weights` a load
+    is faster, but damaged weights go unnoticed. `limits` raises or lowers the bounds on what a file may ask for.
+    """
+    if unknown := set(limits or ()) - set(_LIMITS):
+        raise ValueError(f"there are no limits {sorted(unknown)}; there are {list(_LIMITS)}")
+    options = (num_threads, check_weights, dict(limits or {}))
+    if not isinstance(source, str | os.PathLike):
+        return Executable(_aligned_copy(np.frombuffer(source, np.uint8)), None, *options)
+    while True:
+        with open(source, "rb") as file:
+            opened = os.fstat(file.fileno())
+            if opened.st_size == 0:  # A pipe, perhaps.
+                return load(file.read(), num_threads=num_threads, check_weights=check_weights, limits=limits)
+            # This second mapping is read only to pickle, by when the path may hold another file.
+            contents = np.frombuffer(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ), np.uint8)
+        executable = Executable(contents, os.fsencode(source), *options)
+        if os.path.samestat(opened, os.stat(source)):
+            return executable
+
+
+def _aligned_copy(contents: NDArray[np.uint8]) -> NDArray[np.uint8]:
+    block = np.empty(contents.size + _ALIGNMENT, np.uint8)
+    aligned = block[-block.ctypes.data % _ALIGNMENT :][: contents.size]
+    aligned[:] = contents
+    return aligned
+
+
+def _unpickle(contents: NDArray[np.uint8], options: tuple[Any, ...], names: list[str]) -> "Executable":
+    # Read-only memory, such as an object store's, is shared with the other processes that use it.
+    shareable = not contents.flags.writeable and contents.ctypes.data % _ALIGNMENT == 0
+    whole = Executable(contents if shareable else _aligned_copy(contents), None, *options)
+    return whole._narrowed([caller for caller in whole._callers if caller.entry.name in names])
+
+
+def _ports(described: list[tuple[str, str, list[int], list[int], int]]) -> tuple[Port, ...]:
+    return tuple(
+        Port(name, element_type, tuple(dims), tuple(layout), alias if alias >= 0 else None)
+        for name, element_type, dims, layout, alias in described
+    )
+
+
+class Executable:
+    """A compiled program, from `load`, `compile` or `export`. Any number of threads may call it, and it pickles."""
+
+    def __init__(
+        self,
+        contents: NDArray[np.uint8],
+        path: bytes | None,
+        num_threads: int,
+        check_weights: bool,
+        limits: dict[str, int],
+    ) -> None:
+        self._contents = contents
+        self._options = (num_threads, check_weights, limits)
+        self._program = _runtime.Program(path or contents, check_weights, limits)
+        trees = json.loads(self._program.metadata(_trees.METADATA_KEY) or "{}")
+        self._select(
+            [
+                Caller(self._program, i, Entry(name, _ports(parameters), _ports(results)), trees.get(name), num_threads)
+                for i, (name, parameters, results) in enumerate(self._program.entries())
+            ]
+        )
+
+    def _select(self, callers: list[Caller]) -> None:
+        self._callers = callers
+        self._parts: dict[str, Executable] = {}
+        self._candidates = [caller for caller in callers if caller.function == "main"] or callers
+        # The sizes of one function never fit the same arguments, so the first that takes them is the right one.
+        self._sizes = self._candidates if len({caller.function for caller in self._candidates}) == 1 else []
+
+    def _narrowed(self, callers: list[Caller]) -> "Executable":
+        narrowed = object.__new__(Executable)
+        narrowed.__dict__.update(self.__dict__)
+        narrowed._select(callers)
+        return narrowed
+
+    @property
+    def entries(self) -> dict[str, Entry]:
+        return {caller.entry.name: caller.entry for caller in self._callers}
+
+    def metadata(self, key: str) -> str | None:
+        """What a tool stored in the file under `key`."""
+        return self._program.metadata(key)
+
+    def __getitem__(self, name: str) -> "Executable":
+        """One entry point, or all the sizes of one exported function. It shares this executable's weights."""
+        if name not in self._parts:
+            callers = [caller for caller in self._callers if name in (caller.entry.name, caller.function)]
+            if not callers:
+                raise KeyError(f"there is no entry {name!r}; there are {[*self.entries]}")
+            self._parts[name] = self._narrowed(callers)
+        return self._parts[name]
+
+    def __call__(self, /, *args: Any, donate: Donate = False, timeout: float | None = None, **kwargs: Any) -> Any:
+        """Runs the entry point that fits the arguments, without the GIL, and returns new NumPy arrays.
+
+        `donate` lets results take over the memory of the named arguments, or with True of all that were compiled for
+        it. A run that lasts over `timeout` seconds raises `Error`.
+        """
+        timeout_ns = 0 if timeout is None else int(max(min(timeout, _MAX_TIMEOUT_SECONDS), 0) * 1e9) or -1
+        for caller in self._sizes:
+            results = caller.try_call(args, kwargs, donate, timeout_ns)
+            if results is not NotImplemented:
+                return results
+        caller = self._choose(args, kwargs)
+        return caller.run(caller.bind(args, kwargs), caller.donated(donate or False), timeout_ns)
+
+    def _choose(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Caller:
+        if len(self._candidates) == 1:
+            return self._candidates[0]
+        fitting = []
+        for caller in self._candidates:
+            with suppress(TypeError, ValueError):
+                for leaf, port in zip(caller.bind(args, kwargs), caller.entry.parameters, strict=True):
+                    fit(leaf, port)
+                fitting.append(caller)
+        if len(fitting) == 1:
+            return fitting[0]
+        if fitting:
+            names = [caller.entry.name for caller in fitting]
+            raise TypeError(f"the arguments fit each of {names}; choose one, as in executable[{names[0]!r}]")
+        listed = "".join(f"\n  {caller.entry}" for caller in self._candidates)
+        raise ValueError(f"the arguments fit none of these entries:{listed}")
+
+    def to_bytes(self) -> bytes:
+        """The whole .thunk file."""
+        return self._contents.tobytes()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        contents = self._contents.view()
+        contents.flags.writeable = False
+        return _unpickle, (contents, self._options, [*self.entries])
+
+    def __repr__(self) -> str:
+        return f"<thunkrt.Executable {'; '.join(map(repr, self.entries.values()))}>"

@@ -1,0 +1,109 @@
+"""A stand-in for jax.jit."""
+
+import functools
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from typing import Any, overload
+
+import numpy as np
+
+from thunkrt._compile import finish
+from thunkrt._export import positional_names
+
+
+@overload
+def jit(function: Callable[..., Any], /, **options: Any) -> Callable[..., Any]: ...
+@overload
+def jit(function: None = None, /, **options: Any) -> Callable[[Callable[..., Any]], Callable[..., Any]]: ...
+def jit(function: Callable[..., Any] | None = None, /, **options: Any) -> Callable[..., Any]:
+    """Compiles `function` once for each set of shapes, types and static arguments that it is called with.
+
+    The options are jax.jit's `static_argnums`, `static_argnames`, `donate_argnums` and `donate_argnames`. Results are
+    NumPy arrays, in the function's own pytree. Under one of JAX's transformations the function is called as it is.
+    """
+    if function is None:
+        return functools.partial(jit, **options)
+    cache = _Cache(function, **options)
+
+    @functools.wraps(function)
+    def jitted(*args: Any, **kwargs: Any) -> Any:
+        return cache.call({**dict(enumerate(args)), **kwargs})
+
+    return jitted
+
+
+def _marked(function: Callable[..., Any], numbers: int | Iterable[int], names: str | Iterable[str]) -> set[int | str]:
+    """Each marked argument, both by position and by name, since a call may pass it either way."""
+    marked: set[int | str] = {*([numbers] if isinstance(numbers, int) else numbers)}
+    marked |= {*([names] if isinstance(names, str) else names)}
+    for number, name in enumerate(positional_names(function)):
+        if number in marked or name in marked:
+            marked |= {number, name}
+    return marked
+
+
+class _Cache:
+    def __init__(
+        self,
+        function: Callable[..., Any],
+        *,
+        static_argnums: int | Iterable[int] = (),
+        static_argnames: str | Iterable[str] = (),
+        donate_argnums: int | Iterable[int] = (),
+        donate_argnames: str | Iterable[str] = (),
+    ) -> None:
+        self._function = function
+        self._static = _marked(function, static_argnums, static_argnames)
+        self._donated = _marked(function, donate_argnums, donate_argnames)
+        self._compiled: dict[Hashable, Callable[[list[Any]], Any]] = {}
+
+    def _apply(self, arguments: dict[Any, Any]) -> Any:
+        args = [value for key, value in arguments.items() if isinstance(key, int)]
+        return self._function(*args, **{key: value for key, value in arguments.items() if isinstance(key, str)})
+
+    def call(self, arguments: dict[Any, Any]) -> Any:
+        """`arguments` holds the positional ones by number, then the others by name."""
+        import jax
+
+        static = tuple((key, type(value), value) for key, value in arguments.items() if key in self._static)
+        dynamic = {key: value for key, value in arguments.items() if key not in self._static}
+        leaves, structure = jax.tree.flatten([*dynamic.values()])
+        if any(isinstance(leaf, jax.core.Tracer) for leaf in leaves):
+            return self._apply(arguments)
+        signature = (static, tuple(dynamic), structure, *map(_type_of, leaves), jax.config.jax_enable_x64)
+        if signature not in self._compiled:
+            self._compiled[signature] = self._compile(arguments, dynamic)
+        return self._compiled[signature](leaves)
+
+    def _compile(self, arguments: dict[Any, Any], dynamic: dict[Any, Any]) -> Callable[[list[Any]], Any]:
+        import jax
+
+        from thunkrt import _compiler
+        from thunkrt._lowering import lower
+
+        leaves, structure = jax.tree.flatten([*dynamic.values()])
+        donated = tuple(key in self._donated for key, value in dynamic.items() for _ in jax.tree.leaves(value))
+
+        def call(inputs: Sequence[Any], _: Sequence[Any]) -> Any:
+            return self._apply({**arguments, **dict(zip(dynamic, jax.tree.unflatten(structure, inputs), strict=True))})
+
+        lowered = lower(call, leaves, donated=[i for i, is_donated in enumerate(donated) if is_donated])
+        caller = finish(_compiler.compile_hlo([lowered.hlo], ["main"], [lowered.weights], True), None)._callers[0]
+        results, result_structure = jax.tree.flatten(lowered.results)
+        keys = {i: one.dtype for i, one in enumerate(results) if jax.dtypes.issubdtype(one.dtype, jax.dtypes.prng_key)}
+
+        def run(leaves: list[Any]) -> Any:
+            returned = caller.run(leaves, donated, 0)
+            outputs = [returned] if len(results) == 1 else [*returned]
+            for i, dtype in keys.items():
+                outputs[i] = jax.random.wrap_key_data(outputs[i], dtype=dtype)
+            return jax.tree.unflatten(result_structure, outputs)
+
+        return run
+
+
+def _type_of(leaf: Any) -> Hashable:
+    if isinstance(leaf, np.ndarray | np.generic) or hasattr(leaf, "weak_type"):
+        return leaf.shape, leaf.dtype, getattr(leaf, "weak_type", False)
+    import jax
+
+    return jax.typeof(leaf)

@@ -1,0 +1,67 @@
+"""Parameters and results, and making a value fit one."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from thunkrt._arrays import as_array, dtype_of
+
+# What NumPy makes of Python's numbers, and the element types that each may narrow to, by first letter.
+_NARROWING = {"int64": "sufbc", "float64": "fbc", "complex128": "c"}
+
+
+@dataclass(frozen=True)
+class Port:
+    """A parameter or result of an entry point."""
+
+    name: str
+    element_type: str
+    shape: tuple[int, ...]
+    layout: tuple[int, ...]
+    """Dimension numbers from minor to major: (1, 0) is row-major."""
+    alias: int | None
+    """The result that can take over this parameter's memory, or the reverse."""
+
+    @property
+    def dtype(self) -> np.dtype[Any]:
+        return dtype_of(self.element_type)
+
+    def __str__(self) -> str:
+        return f"{self.name}: {self.element_type}[{','.join(map(str, self.shape))}]"
+
+
+def fit(value: Any, port: Port) -> NDArray[Any]:
+    """`value` with the port's type and layout. It is copied only if it must be."""
+    array = as_array(value)
+    if array.shape != port.shape:
+        raise ValueError(f"the parameter {port} cannot take an array of shape {array.shape}")
+    if array.dtype != port.dtype:
+        array = _convert(array, port)
+    major_to_minor = port.layout[::-1]
+    ordered = array.transpose(major_to_minor)
+    if ordered.flags.c_contiguous and ordered.flags.aligned:
+        return array
+    return ordered.copy().transpose(np.argsort(major_to_minor))
+
+
+def _convert(array: NDArray[Any], port: Port) -> NDArray[Any]:
+    """Widens any array, and narrows those of NumPy's default types if their values fit."""
+    if port.dtype.type is np.void:
+        raise TypeError(f"the parameter {port} takes raw {port.dtype} bytes; install ml_dtypes for its own type")
+    if np.can_cast(array.dtype, port.dtype, "safe"):
+        return array.astype(port.dtype)
+    if port.element_type[0] not in _NARROWING.get(array.dtype.name, ""):
+        raise TypeError(f"the parameter {port} cannot take {array.dtype} elements")
+    with np.errstate(over="ignore", invalid="ignore"):
+        narrowed = array.astype(port.dtype)
+    if port.element_type[0] in "su":
+        fits = np.array_equal(narrowed.astype(array.dtype), array) and not (
+            narrowed.dtype.kind == "u" and (array < 0).any()
+        )
+    else:
+        fits = np.array_equal(np.isfinite(narrowed), np.isfinite(array))
+    if not fits:
+        raise ValueError(f"a value is out of range for the parameter {port}")
+    return narrowed

@@ -1,0 +1,38 @@
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from thunkrt._trees import Tree
+
+# Name, element type, dimensions, layout from minor to major, and the aliased port or -1.
+_Port: TypeAlias = tuple[str, str, list[int], list[int], int]
+
+def version() -> str: ...
+def view_dlpack(tensor: object, /) -> tuple[NDArray[np.void], int]:
+    """The tensor's elements, untyped, and DLPack's code for their type."""
+
+class Program:
+    def __init__(self, source: bytes | NDArray[np.uint8], check_weights: bool, limits: dict[str, int], /) -> None:
+        """Loads the file at an encoded path, or borrows an array that holds one."""
+
+    def entries(self) -> list[tuple[str, list[_Port], list[_Port]]]: ...
+    def metadata(self, key: str, /) -> str | None: ...
+    def find_parameter(self, entry: int, name: str, /) -> int: ...
+
+class Executable:
+    def __init__(
+        self,
+        program: Program,
+        entry: int,
+        num_threads: int,
+        parameter_dtypes: list[np.dtype[Any]],
+        result_dtypes: list[np.dtype[Any]],
+        argument_and_result_trees: tuple[Tree, Tree],
+        /,
+    ) -> None: ...
+    def run(self, inputs: list[Any], donated: tuple[bool, ...], timeout_ns: int, /) -> Any:
+        """Returns NotImplemented, having done nothing, unless each input fits its port as it is."""
+
+    def call(self, arguments: tuple[Any, ...], donated: tuple[bool, ...], timeout_ns: int, /) -> Any:
+        """The same for arguments in built-in containers."""

@@ -1,0 +1,89 @@
+"""The nesting of a function's arguments and results, as JSON that a file can carry and that needs no JAX to follow.
+
+A tree is a port's position, None for what was fixed at export, or [kind, [[key, tree], ...]]. A file cannot hold a
+class, so the kind of any node but a list, tuple or named tuple is "dict".
+"""
+
+import sys
+from collections import namedtuple
+from collections.abc import Callable, Iterable, Mapping
+from functools import cache
+from typing import Any, TypeAlias
+
+Tree: TypeAlias = int | None | list[Any]
+Key: TypeAlias = str | int
+
+METADATA_KEY = "python.trees"
+
+
+def _as_key(key: object) -> Key:
+    return key if isinstance(key, str | int) else str(key)
+
+
+def is_named_tuple(node: object) -> bool:
+    return isinstance(node, tuple) and hasattr(node, "_fields")
+
+
+def split(node: Any) -> list[tuple[Key, Any]]:
+    """The keys and children of a node of a JAX pytree, in JAX's order. A leaf is its own only child."""
+    jax = sys.modules["jax"]
+    children, _ = jax.tree_util.tree_flatten_with_path(node, is_leaf=lambda child: child is not node)
+    steps = [(path[0] if path else None, child) for path, child in children]
+    return [
+        (_as_key(next((getattr(step, field) for field in ("key", "name", "idx") if hasattr(step, field)), "")), child)
+        for step, child in steps
+    ]
+
+
+def tuple_of(trees: Iterable[Tree]) -> Tree:
+    return ["tuple", [*enumerate(trees)]]
+
+
+def describe(node: Any, name: str, visit: Callable[[str, Any], int | None]) -> Tree:
+    """The tree of a JAX pytree. `visit` gets the path and value of each leaf, in JAX's order, and gives its tree."""
+    children = split(node)
+    if children and children[0][1] is node:
+        return visit(name, node)
+    if node is None:
+        return None
+    kind = "namedtuple" if is_named_tuple(node) else type(node).__name__ if type(node) in (list, tuple) else "dict"
+    if kind == "namedtuple" and [key for key, _ in children] != list(node._fields):
+        kind = "dict"
+    return [kind, [[key, describe(child, f"{name}[{key!r}]", visit)] for key, child in children]]
+
+
+def _children(node: Any) -> Mapping[Key, Any]:
+    if type(node) is dict:
+        return {_as_key(key): child for key, child in node.items()}
+    if type(node) in (list, tuple):
+        return dict(enumerate(node))
+    if "jax" in sys.modules and all(child is not node for _, child in split(node)):
+        return dict(split(node))
+    if is_named_tuple(node):
+        return dict(zip(node._fields, node, strict=True))
+    return node if isinstance(node, Mapping) else getattr(node, "__dict__", {})
+
+
+def flatten(tree: Tree, node: Any, name: str, leaves: list[Any]) -> None:
+    """Puts each leaf of `node` at its position in `leaves`."""
+    if isinstance(tree, int):
+        leaves[tree] = node
+    elif tree is not None:
+        children = _children(node)
+        if len(children) != len(tree[1]) or any(key not in children for key, _ in tree[1]):
+            expected = [key for key, _ in tree[1]]
+            raise TypeError(f"{name} must hold the keys {expected}, but this {type(node).__name__} has {[*children]}")
+        for key, subtree in tree[1]:
+            flatten(subtree, children[key], f"{name}[{key!r}]", leaves)
+
+
+def _record(fields: tuple[str, ...], values: tuple[Any, ...]) -> Any:
+    return record_type(fields)._make(values)
+
+
+@cache
+def record_type(fields: tuple[str, ...]) -> Any:
+    """A named tuple that pickles, though no module holds its class."""
+    record: Any = namedtuple("Record", fields)  # type: ignore[misc]
+    record.__reduce__ = lambda self: (_record, (fields, tuple(self)))
+    return record

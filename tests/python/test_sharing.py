@@ -1,0 +1,79 @@
+"""Compiling, loading, and sharing an executable among threads and processes."""
+
+import multiprocessing
+import pickle
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import numpy as np
+import pytest
+import thunkrt
+from numpy.testing import assert_allclose, assert_array_equal
+from safetensors.numpy import load_file
+
+ROOT = Path(__file__).parents[2]
+DIGITS = ROOT / "examples" / "digits"
+CHAIN = ROOT / "bench" / "sequences" / "chain.json"
+X = np.random.default_rng(0).normal(size=(64, 256)).astype(np.float32)
+
+
+def test_weights_come_from_a_file_or_from_arrays():
+    held_out = load_file(DIGITS / "held_out.safetensors")
+    weights = DIGITS / "weights.safetensors"
+    for source in (weights, {name: np.asfortranarray(array) for name, array in load_file(weights).items()}):
+        executable = thunkrt.compile(DIGITS / "digits.hlo", weights=source)
+        assert_allclose(executable(held_out["images"], held_out["labels"])[0], held_out["out0"], atol=1e-4)
+
+
+def test_errors_carry_a_code_and_pickle(tmp_path):
+    with pytest.raises(FileNotFoundError):
+        thunkrt.load(tmp_path / "missing.thunk")
+    with pytest.raises(thunkrt.Error, match="missing.hlo"):
+        thunkrt.compile(tmp_path / "missing.hlo")
+    with pytest.raises(thunkrt.Error, match="compile it first"):
+        thunkrt.load(DIGITS / "digits.hlo")
+    contents = bytearray(thunkrt.compile(CHAIN).to_bytes())
+    with pytest.raises(thunkrt.Error, match="max_thunks"):
+        thunkrt.load(contents, limits={"max_thunks": 2})
+    contents[-1] ^= 1
+    assert [*thunkrt.load(contents, check_weights=False).entries] == ["main"]
+    with pytest.raises(thunkrt.Error, match="weights are damaged") as caught:
+        thunkrt.load(contents)
+    assert pickle.loads(pickle.dumps(caught.value)).code == thunkrt.ErrorCode.DATA_LOSS
+
+
+@pytest.mark.parametrize("protocol", [2, pickle.HIGHEST_PROTOCOL])
+def test_a_pickle_holds_the_program_that_was_loaded(tmp_path, protocol):
+    path = tmp_path / "model.thunk"
+    executable = thunkrt.compile(CHAIN, path=path)
+    thunkrt.compile(CHAIN.with_name("diamond.json"), path=path)
+    assert_array_equal(pickle.loads(pickle.dumps(executable, protocol))(X), executable(X))
+
+
+def test_threads_share_one_executable():
+    executable = thunkrt.compile(CHAIN)
+    inputs = [X * scale for scale in range(16)]
+    with ThreadPoolExecutor(8) as pool:
+        results = list(pool.map(executable, inputs))
+    assert_array_equal(results, [executable(x) for x in inputs])
+
+
+@pytest.mark.filterwarnings("ignore:.*multi-threaded")
+def test_a_forked_child_gets_the_same_answers():
+    executable = thunkrt.compile(CHAIN)
+    expected = executable(X)
+
+    def child():
+        assert_array_equal(executable(X), expected)
+        assert_array_equal(thunkrt.load(executable.to_bytes())(X), expected)
+
+    process = multiprocessing.get_context("fork").Process(target=child, daemon=True)
+    process.start()
+    process.join(60)
+    assert process.exitcode == 0
+
+
+def test_the_package_carries_the_command():
+    assert thunkrt.__version__ in subprocess.check_output([sys.executable, "-m", "thunkrt", "--version"], text=True)
