@@ -10,6 +10,7 @@
 #include "base/status.h"
 #include "thunks/create_thunk.h"
 #include "thunks/product/backend.h"
+#include "thunks/product/depthwise_plan.h"
 #include "thunks/product/highway_plans.h"
 #include "thunks/product/onednn_plans.h"
 #include "thunks/product/product.h"
@@ -21,7 +22,7 @@ namespace {
 // Each combination of phases is planned on its own.
 constexpr int64_t kMaxPhases = 1 << 16;
 // Groups with so few outputs leave a panel mostly empty, and go side by side.
-constexpr int64_t kMaxColumnwiseOutputs = 4;
+constexpr int64_t kMaxColumnwiseOutputs = 2;
 
 // How the kernels see the input, which may be a staged copy.
 struct InputView {
@@ -222,7 +223,8 @@ class ConvolutionThunk final : public ProductThunk {
       PlanOrError plan = PlanOneDnnConvolution(product(), op_, params);
       if (!absl::IsUnimplemented(plan.status())) return plan;
     }
-    return Planner(product(), op_).Plan(params);
+    if (IsPlainDepthwise(product(), op_)) return PlanDepthwise(product(), op_, params.num_threads());
+ return Planner(product(), op_).Plan(params);
   }
 
   const op::Convolution op_;

@@ -7,68 +7,136 @@
 
 namespace thunkrt::gemm {
 
+namespace {
+
+using Op = FinishStep::Op;
+
+// So many panels meet a tile's rows while those are in L1. Two also write whole
+// pairs of cache lines; more would have to be prefetched too far ahead.
+constexpr int64_t kPanelsTogether = 2;
+
+}  // namespace
+
 BlockProduct::BlockProduct(Method method, ElementType rhs_type)
     : kernels_(SelectMicrokernels(method, rhs_type)),
       finish_(SelectFinishKernel(ByteWidth(kernels_.sum_type))),
       sum_bytes_(ByteWidth(kernels_.sum_type)) {}
 
-void BlockProduct::Run(const Block& block, const Finish& finish) const {
-  const int64_t width = kernels_.panel_columns;
-  const int64_t columns = block.panel.columns;
-  // How the rows are shared among tiles: as evenly as can be, since a short
-  // tile has too few sums to keep the multipliers busy.
-  const int64_t tiles = CeilDiv(block.rows, kernels_.max_rows);
-  const int64_t short_rows = block.rows / tiles;
-  const int64_t tall_tiles = block.rows % tiles;
-  const bool has_wide =
-      block.rows <= kMaxWideRows && kernels_.wide_tiles[block.rows] != nullptr;
-  const int64_t wide = has_wide ? WidePanels(block.rows) : 1;
+// The state of one Run. Rows are shared among the tiles as evenly as can be,
+// since a short tile has too few sums to keep the multipliers busy.
+class BlockProduct::Walk {
+ public:
+  Walk(const BlockProduct& product, const Block& block, const Finish& finish)
+      : product_(product),
+        kernels_(product.kernels_),
+        block_(block),
+        finish_(finish),
+        panel_(block.panel) {
+    if (block.rows > kernels_.max_rows) {
+      tiles_ = CeilDiv(block.rows, kernels_.max_rows);
+    } else if (block.rows <= kMaxWideRows &&
+               kernels_.wide_tiles[block.rows] != nullptr) {
+      wide_panels_ = WidePanels(block.rows);
+    }
+    if (kernels_.takes_addends) AbsorbSteps();
+    if (block.prefetch_steps == 0) return;
+    // Each tile fetches its share of a contiguous panel, or else all of it.
+    panel_.prefetch_stride = panel_.step_stride;
+    if (panel_.step_stride == kernels_.step_bytes) {
+      panel_.prefetch_stride = CeilDiv(panel_.step_stride, tiles_);
+      prefetch_share_ = block.prefetch_steps * panel_.step_stride / tiles_;
+    }
+  }
 
-  // Each tile prefetches its share of the next panel if that is contiguous.
-  Panel panel = block.panel;
-  const bool shared = panel.step_stride == kernels_.step_bytes;
-  const int64_t prefetch_share =
-      shared ? block.prefetch_steps * panel.step_stride / tiles : 0;
-  if (block.prefetch_steps != 0) {
-    panel.prefetch_stride =
-        shared ? CeilDiv(panel.step_stride, tiles) : panel.step_stride;
-  }
-  alignas(kAlignment) std::byte buffer[kMaxTileBytes];
-  for (int64_t column = 0; column < columns; column += panel.columns) {
-    const int64_t panels = columns - column > (wide - 1) * width ? wide : 1;
-    const int64_t stride = panels * width * sum_bytes_;
-    const int64_t offset = column * sum_bytes_;
-    panel.columns = std::min(panels * width, columns - column);
-    const bool direct =
-        finish.num_steps == 0 && panel.columns == panels * width;
-    const std::byte* next = panel.rhs + panels * panel.panel_stride;
-    Tile tile{block.row_offsets, nullptr, buffer, stride, panel.rhs};
-    if (block.prefetch_steps != 0) {
-      tile.prefetch = column + panel.columns < columns ? next : block.next_rhs;
+  void Run() {
+    const int64_t short_rows = block_.rows / tiles_;
+    const int64_t tall_tiles = block_.rows % tiles_;
+    const int64_t panels = CeilDiv(block_.panel.columns, kernels_.panel_columns);
+    const int64_t group = std::max(kPanelsTogether, wide_panels_);
+    for (int64_t first = 0; first < panels; first += group) {
+      const int64_t end = std::min(panels, first + group);
+      const std::byte* ahead =
+          end < panels ? block_.panel.rhs + end * panel_.panel_stride
+                       : block_.next_rhs;
+      if (block_.prefetch_steps == 0) ahead = block_.panel.rhs;
+      for (int64_t t = 0, row = 0; t < tiles_; ++t) {
+        const int64_t rows = short_rows + (t < tall_tiles ? 1 : 0);
+        for (int64_t p = first, count = 0; p < end; p += count) {
+          count = p + wide_panels_ <= end ? wide_panels_ : 1;
+          RunTile(row, rows, p, count,
+                  ahead + (p - first) * panel_.panel_stride + t * prefetch_share_);
+        }
+        row += rows;
+      }
     }
-    for (int64_t t = 0, row = 0; t < tiles; ++t) {
-      const int64_t rows = short_rows + (t < tall_tiles ? 1 : 0);
-      if (block.partial != nullptr) {
-        tile.partial = block.partial + row * panel.partial_stride + offset;
-      }
-      if (direct) {
-        tile.sums = finish.out + row * finish.out_stride + offset;
-        tile.sums_stride = finish.out_stride;
-      }
-      (panels > 1 ? kernels_.wide_tiles[rows] : kernels_.tiles[rows])(panel,
-                                                                      tile);
-      if (!direct) {
-        finish_(finish, {buffer, stride, row, column, rows, panel.columns});
-      }
-      tile.row_offsets += rows;
-      tile.prefetch += prefetch_share;
-      row += rows;
-    }
-    panel.rhs = next;
-    if (kernels_.columnwise) panel.lhs += stride;
-    panel.scales.data += panel.columns * panel.scales.column_stride;
-    panel.zero_points.data += panel.columns * panel.zero_points.column_stride;
   }
+
+ private:
+  // Has the micro-kernel do the first steps of the finish, if it can.
+  void AbsorbSteps() {
+    const Op add = IsInteger(kernels_.sum_type) ? Op::kAddInteger : Op::kAdd;
+    for (; absorbed_steps_ < finish_.num_steps; ++absorbed_steps_) {
+      const FinishStep& step = finish_.steps[absorbed_steps_];
+      if (step.op == Op::kAtLeast) {
+        lower_bound_ = step.operand;
+        ++absorbed_steps_;
+        return;
+      }
+      if (step.op != add || step.column_stride == 0 || num_addends_ == kMaxAddends) {
+        return;
+      }
+      panel_.addends[num_addends_++] = {step.operand, step.row_stride};
+    }
+  }
+
+  void RunTile(int64_t row, int64_t rows, int64_t first_panel, int64_t panels,
+               const std::byte* prefetch) {
+    const Panel& whole = block_.panel;
+    const int64_t column = first_panel * kernels_.panel_columns;
+    int64_t width = panels * kernels_.panel_columns;
+    const int64_t columns = std::min(width, whole.columns - column);
+    TileKernel kernel = panels > 1 ? kernels_.wide_tiles[rows] : kernels_.tiles[rows];
+    if (2 * columns <= kernels_.panel_columns && kernels_.half_tiles[rows] != nullptr) {
+      kernel = kernels_.half_tiles[rows];
+      width /= 2;
+    }
+    panel_.rhs = whole.rhs + first_panel * whole.panel_stride;
+    panel_.column = column;
+    panel_.columns = columns;
+    // A kernel would read the addends beyond their last column.
+    const bool full = columns == width;
+    panel_.num_addends = full ? num_addends_ : whole.num_addends;
+    panel_.lower_bound = full ? lower_bound_ : nullptr;
+    const int first_step = full ? absorbed_steps_ : 0;
+
+    const int64_t out_stride = finish_.out_stride;
+    std::byte* out = finish_.out + row * out_stride + column * product_.sum_bytes_;
+    for (int64_t r = 0; r < rows; ++r) __builtin_prefetch(out + r * out_stride);
+    const int64_t* offsets = block_.row_offsets + row;
+    if (full && first_step == finish_.num_steps) {
+      return kernel(panel_, {offsets, row, out, out_stride, prefetch});
+    }
+    const int64_t stride = width * product_.sum_bytes_;
+    kernel(panel_, {offsets, row, buffer_, stride, prefetch});
+    product_.finish_(finish_, {buffer_, stride, row, column, rows, columns, first_step});
+  }
+
+  const BlockProduct& product_;
+  const Microkernels& kernels_;
+  const Block& block_;
+  const Finish& finish_;
+  Panel panel_;
+  int num_addends_ = panel_.num_addends;
+  const std::byte* lower_bound_ = nullptr;
+  int absorbed_steps_ = 0;
+  int64_t tiles_ = 1;
+  int64_t wide_panels_ = 1;
+  int64_t prefetch_share_ = 0;
+  alignas(kAlignment) std::byte buffer_[kMaxTileBytes];
+};
+
+void BlockProduct::Run(const Block& block, const Finish& finish) const {
+  Walk(*this, block, finish).Run();
 }
 
 }  // namespace thunkrt::gemm

@@ -11,14 +11,13 @@ namespace thunkrt::gemm {
 
 // A product that is small enough for its operands to stay in cache.
 struct Block {
-  // The first panel, but with all the block's columns. Prefetching is ours.
+  // The first panel, but with all the block's columns. Its one addend, if any,
+  // is earlier sums in whole panels, and may be the Finish's output.
   Panel panel;
   const int64_t* row_offsets;
   int64_t rows;
-  // Earlier sums to add, in whole panels, or null. May be the Finish's output.
-  const std::byte* partial;
-  // If not 0, each panel has so many steps, and is fetched into cache
-  // while the one before is multiplied. `next_rhs` follows the last.
+  // If not 0, each panel has so many steps, and is fetched into cache while the
+  // ones before are multiplied. `next_rhs` follows the last.
   int64_t prefetch_steps;
   const std::byte* next_rhs;
 };
@@ -35,6 +34,8 @@ class BlockProduct {
   void Run(const Block& block, const Finish& finish) const;
 
  private:
+  class Walk;
+
   Microkernels kernels_;
   FinishKernel finish_ = nullptr;
   int64_t sum_bytes_ = 0;

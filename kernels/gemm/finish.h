@@ -46,6 +46,7 @@ struct SumsView {
   int64_t column;
   int64_t rows;
   int64_t columns;
+  int first_step = 0;  // Those before have been done.
 };
 
 using FinishKernel = void (*)(const Finish&, const SumsView&);

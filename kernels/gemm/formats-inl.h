@@ -1,6 +1,8 @@
 // How each type of packed panel is read and multiplied. A format has:
 //   Lhs, Sum            the types of a step of the left operand and of a lane
 //   kStepBytes          the size of a packed step
+//   kColumnBytes        the size of one column's sum
+//   kUnrolled           whether its loop is short enough to be worth unrolling
 //   Begin(...)          called before each segment
 //   Load(step)          a step, widened to two vectors
 //   Accumulate(...)     adds its product with one row's element
@@ -43,6 +45,8 @@ struct Plain {
   };
   static constexpr int kLanes = hn::MaxLanes(D());
   static constexpr int kStepBytes = 2 * kLanes * sizeof(T);
+  static constexpr int kColumnBytes = sizeof(T);
+ static constexpr bool kUnrolled = true;
 
   HWY_INLINE void Begin(const Panel&, const Segment&) {}
   HWY_INLINE Step Load(const std::byte* step) const {
@@ -97,11 +101,12 @@ template <class Integers>
 struct Dequantized : Integers {
   using Floats = Plain<float>;
   using Step = Floats::Step;
+  static constexpr bool kUnrolled = false;
 
-  static HWY_INLINE Step LoadValues(const BlockValues& values, int64_t block,
-                                    int64_t columns) {
+  static HWY_INLINE Step LoadValues(const BlockValues& values, int64_t block, const Panel& panel) {
+ const int64_t columns = panel.columns;
     constexpr int64_t kWidth = 2 * Floats::kLanes;
-    const std::byte* row = values.data + block * values.row_stride;
+    const std::byte* row = values.data + block * values.row_stride + panel.column * values.column_stride;
     if (values.column_stride == 0) {
       const Floats::V all = hn::Set(Floats::D(), *As<float>(row));
       return {all, all};
@@ -117,8 +122,8 @@ struct Dequantized : Integers {
     return Floats().Load(reinterpret_cast<const std::byte*>(gathered));
   }
   HWY_INLINE void Begin(const Panel& panel, const Segment& segment) {
-    scale = LoadValues(panel.scales, segment.block, panel.columns);
-    zero = LoadValues(panel.zero_points, segment.block, panel.columns);
+    scale = LoadValues(panel.scales, segment.block, panel);
+    zero = LoadValues(panel.zero_points, segment.block, panel);
   }
   HWY_INLINE Step Load(const std::byte* step) const {
     const Step raw = Integers::Load(step);
@@ -176,12 +181,14 @@ struct BytePairs : Plain<int32_t> {
 template <typename T>
 struct Complex : Plain<T> {
   using Lhs = T[2];
+ static constexpr int kColumnBytes = 2 * sizeof(T);
   using D = typename Plain<T>::D;
   using V = typename Plain<T>::V;
   using Parts = typename Plain<T>::Step;
   struct Step {
     Parts value, times_i;
   };
+  static constexpr bool kUnrolled = false;
 
   static HWY_INLINE V TimesI(V value) {
     const V swapped = hn::Reverse2(D(), value);
@@ -219,6 +226,7 @@ struct BytePairs : Plain<uint32_t> {
 template <typename T>
 struct Complex : Plain<T> {
   using Lhs = T[2];
+ static constexpr int kColumnBytes = 2 * sizeof(T);
   using V = typename Plain<T>::V;
   using Step = typename Plain<T>::Step;
 

@@ -1,5 +1,6 @@
 #include "kernels/gemm/microkernels.h"
 
+#include <type_traits>
 #include <utility>
 
 #undef HWY_TARGET_INCLUDE
@@ -14,95 +15,152 @@ HWY_BEFORE_NAMESPACE();
 namespace thunkrt::gemm::HWY_NAMESPACE {
 namespace {
 
+// Has a sum computed here and now. Left free, GCC reorders the steps of an
+// unrolled loop until their products no longer fit in the registers.
+template <class V>
+HWY_INLINE void Settle([[maybe_unused]] V& sum) {
+#if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX2
+  asm volatile("" : "+v"(sum.raw));
+#endif
+}
+
 // A tile's sums and the rows that feed them, all in registers. Every loop over
-// them must be unrolled for that.
-template <class Format, int kRows, int kPanels>
+// them must be unrolled for that. A lone vector is the first half of a panel.
+template <class Format, int kRows, int kVectors>
 struct Accumulators {
   using D = typename Format::D;
   using Sum = typename Format::Sum;
-  static constexpr int kVectors = 2 * kPanels;
+  static constexpr int kPanels = (kVectors + 1) / 2;
 
   HWY_INLINE Accumulators(const Panel& panel, const Tile& tile) {
     HWY_UNROLL(6)
     for (int r = 0; r < kRows; ++r) {
       rows[r] = panel.lhs + tile.row_offsets[r];
       HWY_UNROLL(8)
-      for (int v = 0; v < kVectors; ++v) sums[r][v] = hn::Zero(D());
+      for (int v = 0; v < 2 * kPanels; ++v) sums[r][v] = hn::Zero(D());
+    }
+  }
+
+  // Adds the product of each row's element at `k` and a step of panel `p`.
+  HWY_INLINE void Add(int64_t k, int p, const typename Format::Step& step) {
+    HWY_UNROLL(6)
+    for (int r = 0; r < kRows; ++r) {
+      Format::Accumulate(rows[r] + k, step, sums[r][2 * p], sums[r][2 * p + 1]);
+Settle(sums[r][2 * p]);
+if constexpr (kVectors > 1) Settle(sums[r][2 * p + 1]);
+    }
+  }
+
+  template <class Function>
+  HWY_INLINE void ForEach(const Function& function) {
+    HWY_UNROLL(6)
+    for (int r = 0; r < kRows; ++r) {
+      HWY_UNROLL(8)
+      for (int v = 0; v < kVectors; ++v) function(r, v, sums[r][v]);
     }
   }
 
   HWY_INLINE void Store(const Panel& panel, const Tile& tile) {
-    const std::byte* partial = tile.partial;
-    const int64_t partial_stride = panel.partial_stride;
-    std::byte* out = tile.sums;
-    const int64_t out_stride = tile.sums_stride;
-    HWY_UNROLL(6)
-    for (int r = 0; r < kRows; ++r) {
-      HWY_UNROLL(8)
-      for (int v = 0; v < kVectors; ++v) {
-        if (v % 2 == 0) Format::Order(sums[r][v], sums[r][v + 1]);
-        if (partial == nullptr) continue;
-        const Sum* earlier = As<Sum>(partial + r * partial_stride);
-        sums[r][v] =
-            hn::Add(sums[r][v], hn::LoadU(D(), earlier + v * Format::kLanes));
-      }
+    using V = hn::Vec<D>;
+    ForEach([&](int r, int v, V& sum) HWY_ATTR {
+      if (v % 2 == 0) Format::Order(sum, sums[r][v | 1]);
+    });
+    const int64_t offset = panel.column * Format::kColumnBytes;
+    for (int i = 0; i < panel.num_addends; ++i) {
+      const int64_t stride = panel.addends[i].row_stride;
+      const std::byte* data = panel.addends[i].data + tile.row * stride + offset;
+      ForEach([&](int r, int v, V& sum) HWY_ATTR {
+        const Sum* row = As<Sum>(data + r * stride);
+        sum = hn::Add(sum, hn::LoadU(D(), row + v * Format::kLanes));
+      });
     }
-    HWY_UNROLL(6)
-    for (int r = 0; r < kRows; ++r) {
-      auto* row = reinterpret_cast<Sum*>(out + r * out_stride);
-      HWY_UNROLL(8)
-      for (int v = 0; v < kVectors; ++v) {
-        hn::StoreU(sums[r][v], D(), row + v * Format::kLanes);
-      }
+    if (hwy::IsFloat<Sum>() && panel.lower_bound != nullptr) {
+      const V bound = hn::Set(D(), *As<Sum>(panel.lower_bound));
+      ForEach([&](int, int, V& sum) HWY_ATTR {
+        sum = hn::IfThenElse(hn::Le(sum, bound), bound, sum);
+      });
     }
+    std::byte* const out = tile.sums;
+    const int64_t stride = tile.sums_stride;
+    ForEach([&](int r, int v, V& sum) HWY_ATTR {
+      auto* row = reinterpret_cast<Sum*>(out + r * stride);
+      hn::StoreU(sum, D(), row + v * Format::kLanes);
+    });
   }
 
   const std::byte* rows[kRows];
-  hn::Vec<D> sums[kRows][kVectors];
+  hn::Vec<D> sums[kRows][2 * kPanels];
 };
 
-template <class Format, int kRows, int kPanels>
-void OuterProducts(const Panel& panel, const Tile& tile) {
-  Accumulators<Format, kRows, kPanels> acc(panel, tile);
+// Without unrolling, counting and prefetching are a fifth of a tall tile's
+// instructions, which shows as soon as another thread shares the core.
+constexpr int kUnroll = 4;
+constexpr int64_t kCacheLine = 64;
+
+// Stops the compiler from giving each row a pointer of its own to advance.
+HWY_INLINE void KeepAsIndex(int64_t& index) { asm("" : "+r"(index)); }
+
+template <class Format, int kRows, int kVectors, bool kUnrolled>
+HWY_NOINLINE void SumSegments(const Panel& panel, const Tile& tile) {
+  constexpr int64_t kLhsBytes = sizeof(typename Format::Lhs);
+  Accumulators<Format, kRows, kVectors> acc(panel, tile);
   Format format;
   const std::byte* rhs = panel.rhs;
   const std::byte* prefetch = tile.prefetch;
-  const int64_t step_stride = panel.step_stride;
+  const int64_t step_stride = kUnrolled ? Format::kStepBytes : panel.step_stride;
   const int64_t panel_stride = panel.panel_stride;
   const int64_t prefetch_stride = panel.prefetch_stride;
   for (const Segment& segment : panel.segments) {
     format.Begin(panel, segment);
     const int64_t end = segment.end;
     int64_t k = segment.begin;
-    do {
+    while (kUnrolled && k <= end - kUnroll * kLhsBytes) {
       HWY_UNROLL(4)
-      for (int p = 0; p < kPanels; ++p) {
-        const auto step = format.Load(rhs + p * panel_stride);
+      for (int i = 0; i < kUnroll; ++i) {
+        acc.Add(k + i * kLhsBytes, 0, format.Load(rhs + i * step_stride));
+      }
+      hwy::Prefetch(prefetch);
+      hwy::Prefetch(prefetch + 2 * prefetch_stride);
+      rhs += kUnroll * step_stride;
+      prefetch += kUnroll * prefetch_stride;
+      KeepAsIndex(k += kUnroll * kLhsBytes);
+    }
+    while (k != end) {
+      HWY_UNROLL(4)
+      for (int p = 0; p < acc.kPanels; ++p) {
+        acc.Add(k, p, format.Load(rhs + p * panel_stride));
         hwy::Prefetch(prefetch + p * panel_stride);
-        HWY_UNROLL(6)
-        for (int r = 0; r < kRows; ++r) {
-          Format::Accumulate(acc.rows[r] + k, step, acc.sums[r][2 * p],
-                             acc.sums[r][2 * p + 1]);
-        }
       }
       rhs += step_stride;
       prefetch += prefetch_stride;
-      k += sizeof(typename Format::Lhs);
-    } while (k != end);
+      KeepAsIndex(k += kLhsBytes);
+    }
   }
   acc.Store(panel, tile);
 }
 
+template <class Format, int kRows, int kVectors>
+void OuterProducts(const Panel& panel, const Tile& tile) {
+  if constexpr (Format::kUnrolled && kRows > kMaxWideRows && kVectors == 2) {
+    if (panel.step_stride == Format::kStepBytes &&
+        2 * panel.prefetch_stride <= kCacheLine) {
+      return SumSegments<Format, kRows, kVectors, true>(panel, tile);
+    }
+  }
+  SumSegments<Format, kRows, kVectors, false>(panel, tile);
+}
+
 template <class Format, int kRows>
 void Columnwise(const Panel& panel, const Tile& tile) {
-  Accumulators<Format, kRows, 1> acc(panel, tile);
+  Accumulators<Format, kRows, 2> acc(panel, tile);
   const Format format;
   const std::byte* rhs = panel.rhs;
   for (const Segment& segment : panel.segments) {
     const auto weights = format.Load(rhs);
+ const int64_t offset = segment.begin + panel.column * Format::kColumnBytes;
     HWY_UNROLL(6)
     for (int r = 0; r < kRows; ++r) {
-      const auto values = format.Load(acc.rows[r] + segment.begin);
+      const auto values = format.Load(acc.rows[r] + offset);
       auto& sums = acc.sums[r];
       sums[0] = hn::MulAdd(values.first, weights.first, sums[0]);
       sums[1] = hn::MulAdd(values.second, weights.second, sums[1]);
@@ -142,7 +200,7 @@ HWY_INLINE void DotColumns(const T* row, int64_t depth, const std::byte* rhs,
   for (int c = 0; c < kColumns; ++c) out[c] = hn::ReduceSum(d, sums[c]);
 }
 
-// One row, of one segment, with no partial sums.
+// One row, of one segment.
 template <typename T>
 void DotProducts(const Panel& panel, const Tile& tile) {
   constexpr int kTogether = 4;
@@ -168,7 +226,7 @@ Microkernels Describe(ElementType lhs_type, ElementType sum_type) {
   kernels.lhs_type = lhs_type;
   kernels.sum_type = sum_type;
   kernels.panel_columns =
-      2 * Format::kLanes * sizeof(typename Format::Sum) / ByteWidth(sum_type);
+      2 * Format::kLanes * sizeof(typename Format::Sum) / Format::kColumnBytes;
   kernels.step_depth = sizeof(typename Format::Lhs) / ByteWidth(lhs_type);
   kernels.step_bytes = Format::kStepBytes;
   return kernels;
@@ -182,12 +240,15 @@ Microkernels OuterProductKernels(ElementType lhs_type, ElementType sum_type) {
   Microkernels kernels = Describe<Format>(lhs_type, sum_type);
   kernels.max_rows = kMaxRows;
   [&]<int... kIndex>(std::integer_sequence<int, kIndex...>) {
-    kernels.tiles = {nullptr, OuterProducts<Format, kIndex + 1, 1>...};
+    kernels.tiles = {nullptr, OuterProducts<Format, kIndex + 1, 2>...};
+if constexpr (std::is_same_v<Format, Plain<float>> || std::is_same_v<Format, BytePairs<int8_t>>) {
+kernels.half_tiles = {nullptr, OuterProducts<Format, kIndex + 1, 1>...};
+}
   }(std::make_integer_sequence<int, kMaxRows>());
   if constexpr (kMaxRows == kMaxTileRows) {
-    kernels.wide_tiles = {nullptr, OuterProducts<Format, 1, WidePanels(1)>,
-                          OuterProducts<Format, 2, WidePanels(2)>,
-                          OuterProducts<Format, 3, WidePanels(3)>};
+    kernels.wide_tiles = {nullptr, OuterProducts<Format, 1, 2 * WidePanels(1)>,
+                          OuterProducts<Format, 2, 2 * WidePanels(2)>,
+                          OuterProducts<Format, 3, 2 * WidePanels(3)>};
   }
   return kernels;
 }
@@ -254,6 +315,7 @@ template <typename T>
 Microkernels DotProductKernels(ElementType type) {
   Microkernels kernels = Describe<Plain<T>>(type, type);
   kernels.max_rows = 1;
+ kernels.takes_addends = false;
   kernels.tiles = {nullptr, DotProducts<T>};
   return kernels;
 }

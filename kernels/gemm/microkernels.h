@@ -37,6 +37,15 @@ struct BlockValues {
   int64_t column_stride;
 };
 
+// An array with the type of the sums and contiguous columns.
+struct Addend {
+  const std::byte* data;
+  int64_t row_stride;
+};
+
+// Enough for earlier sums, a bias and a residual.
+inline constexpr int kMaxAddends = 3;
+
 // What the tiles of one column of a block share.
 struct Panel {
   absl::Span<const Segment> segments;
@@ -44,16 +53,20 @@ struct Panel {
   const std::byte* rhs;
   int64_t step_stride;
   int64_t panel_stride;
+  int64_t column;  // The first, from that of every array but `rhs`.
   int64_t columns;  // Those that matter. Most kernels compute the rest too.
   int64_t prefetch_stride;  // For each step.
-  int64_t partial_stride;
+  // Added to the sums in turn, and then the bound applied, in their registers.
+  int num_addends;
+  std::array<Addend, kMaxAddends> addends;
+  const std::byte* lower_bound;  // As FinishStep's, or null.
   BlockValues scales;
   BlockValues zero_points;
 };
 
 struct Tile {
   const int64_t* row_offsets;  // From Panel::lhs.
-  const std::byte* partial;    // Earlier sums to add, or null.
+  int64_t row;  // The first, from that of the addends.
   std::byte* sums;
   int64_t sums_stride;
   const std::byte* prefetch;  // Need not be valid.
@@ -81,9 +94,12 @@ struct Microkernels {
   int64_t step_depth = 1;
   int64_t step_bytes = 0;  // Of a packed panel.
   bool columnwise = false;
+ bool takes_addends = true;  // And a lower bound.
   int max_rows = 0;
   std::array<TileKernel, kMaxTileRows + 1> tiles = {};  // By number of rows.
-  std::array<TileKernel, kMaxWideRows + 1> wide_tiles = {};  // May be null.
+  // These may be null.
+  std::array<TileKernel, kMaxWideRows + 1> wide_tiles = {};
+  std::array<TileKernel, kMaxTileRows + 1> half_tiles = {};
 };
 
 constexpr int WidePanels(int rows) { return rows == 1 ? 4 : 2; }

@@ -13,6 +13,25 @@ namespace {
 constexpr int64_t kRowsAtOnce = 16;
 // Steps of a panel that are transposed in one go, within L1.
 constexpr int64_t kTransposedSteps = 128;
+constexpr int64_t kSpreadBytes = 64;
+
+// Spreads contiguous rows over `panels` whole panels. The rows are far apart, so
+// the hardware does not see the next one coming.
+void SpreadRows(const std::byte* source, int64_t source_stride, int64_t rows,
+                int64_t panels, int64_t step_bytes, std::byte* target,
+                int64_t panel_bytes) {
+  for (int64_t row = 0; row < rows; ++row) {
+    const std::byte* from = source + row * source_stride;
+    for (int64_t panel = 0; panel < panels; ++panel) {
+      std::byte* to = target + panel * panel_bytes + row * step_bytes;
+      for (int64_t i = 0; i < step_bytes; i += kSpreadBytes) {
+        __builtin_prefetch(from + kRowsAtOnce * source_stride);
+        std::memcpy(to + i, from, kSpreadBytes);
+        from += kSpreadBytes;
+      }
+    }
+  }
+}
 
 void InterleavePairs(const std::byte* __restrict rows, int64_t steps,
                      int64_t width, std::byte* __restrict target) {
@@ -55,7 +74,8 @@ absl::StatusOr<PanelPacker> PanelPacker::Create(const Microkernels& kernels,
   packer.column_stride_ = column_stride;
   packer.steps_at_once_ =
       column_stride == ByteWidth(from) ? kRowsAtOnce : kTransposedSteps;
-  packer.panel_columns_ = kernels.panel_columns;
+  packer.spreads_ = packer.layout_ == Layout::kRows && from == to && column_stride == ByteWidth(to) && kernels.step_bytes % kSpreadBytes == 0;
+packer.panel_columns_ = kernels.panel_columns;
   packer.step_depth_ = kernels.step_depth;
   packer.step_bytes_ = kernels.step_bytes;
   const BlockStrides strides{packer.depth_stride_, column_stride,
@@ -92,7 +112,14 @@ void PanelPacker::Pack(const std::byte* source, int64_t first_step,
           k * depth_stride_;
       std::byte* target =
           panels + first / panel_columns_ * panel_bytes + done * step_bytes_;
-      for (int64_t column = first; column < last; column += panel_columns_) {
+      int64_t column = first;
+if (spreads_) {
+const int64_t whole = columns / panel_columns_;
+SpreadRows(rows, depth_stride_, count, whole, step_bytes_, target, panel_bytes);
+column += whole * panel_columns_;
+target += whole * panel_bytes;
+}
+for (; column < last; column += panel_columns_) {
         PackRun(rows + column * column_stride_,
                 std::min(count * step_depth_, run_depth_ - k),
                 std::min(panel_columns_, last - column), target, scratch);

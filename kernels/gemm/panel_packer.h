@@ -35,6 +35,7 @@ class PanelPacker {
                std::byte* target, std::byte* scratch) const;
 
   Layout layout_ = Layout::kRows;
+ bool spreads_ = false;  // Whether whole panels are plain copies.
   Axes outer_;  // All of the depth but its last axis.
   int64_t run_depth_ = 0;
   int64_t depth_stride_ = 0;

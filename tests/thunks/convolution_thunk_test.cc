@@ -88,6 +88,32 @@ TEST(ConvolutionThunk, SumsOverSeveralChunksAndBlocks) {
   }
 }
 
+TEST(ConvolutionThunk, DepthwiseReadsItsInputInPlace) {
+  ForEachHighwayTarget([] {
+    for (int seed = 0; seed < 100; ++seed) {
+      Chooser c(seed);
+      op::Convolution op{kF32, {}, c.Among<int64_t>({2, 32, c.Between(3, 80), 300})};
+      Dims input = {c.Between(1, 2)}, kernel;
+      for (int64_t d = c.Between(1, 2); d > 0; --d) {
+        op.window.push_back(AnyWindow(c, false));
+        op.window.back().base_dilation = 1;
+        input.push_back(c.Between(10, d == 1 ? 24 : 11));
+        kernel.push_back(std::min<int64_t>(op.window.back().size, 2 + d % 2));
+        op.window.back().size = kernel.back();
+      }
+      input.push_back(op.groups);
+      kernel.insert(kernel.end(), {1, op.groups});
+      const Shape shapes[] = {{kF32, input}, {kF32, kernel}};
+      ProductCase test{{}, {c.Dense(shapes[0]), c.Dense(shapes[1], c.OneIn(2))}, c.AnyStorage()};
+      test.inputs[0].storage = c.Among({Storage::kDense, Storage::kPadded});
+      const Shape result = op::InferShapes(op, shapes).value()[0];
+      test.spec = spec::Convolution{op, seed % 4 == 0 ? c.AnyEpilogue(result, test.inputs) : Expression()};
+      if (result.num_elements() > 0) test.implementation = "depthwise";
+      ASSERT_TRUE(MatchesEvaluator(test)) << "seed " << seed;
+    }
+  });
+}
+
 TEST(ConvolutionThunk, RunsOnOneDnnWhenAsked) {
   const ScopedBackend backend("onednn");
   for (int seed = 0; seed < 60; ++seed) {

@@ -12,18 +12,21 @@ namespace {
 
 using gemm::Method;
 
-// A chunk of a panel stays in L1 while the rows pass by, and a chunk of a
-// block's rows in L2. Smaller chunks store and reload the sums more often.
-constexpr int64_t kChunkPanelBytes = 24 << 10;
-constexpr int64_t kMaxChunkSteps = 512;
+// Chunks of a panel come from L2, or from L1 if they are short. Shorter ones
+// store and reload the sums more often; longer ones push the rows out of L2,
+// and sooner so if the task packs them itself.
+constexpr int64_t kPrepackedChunkSteps = 1024;
+constexpr int64_t kTaskChunkSteps = 384;
 // A task packs so many panels at a time: enough to read whole pairs of cache
 // lines from each row, and few enough to leave L2 to the left operand.
 constexpr int64_t kPanelsPackedAtOnce = 4;
 // Packing does not pay for so few rows, or for an operand that L1 holds.
 constexpr int64_t kMaxInPlaceRows = 12;
 constexpr int64_t kMaxInPlaceBytes = 24 << 10;
-// Rows of a larger operand that are read in place side by side.
-constexpr int64_t kInPlaceChunkSteps = 16;
+// Rows of a larger operand that are read in place side by side, for each row of
+// the product: more are harder to prefetch, and fewer reload the sums more.
+constexpr int64_t kInPlaceStepsPerRow = 8;
+constexpr int64_t kMaxInPlaceSteps = 32;
 // Dot products reload the right operand for each row, and end in a horizontal
 // sum, which only a long constant is not worth packing to avoid.
 constexpr int64_t kMaxDotRows = 4;
@@ -31,6 +34,9 @@ constexpr int64_t kMinDotDepth = 16;
 constexpr int64_t kMinConstantDotDepth = 256;
 // A smaller right operand is likely to be in L2 already.
 constexpr int64_t kMinPrefetchedBytes = 128 << 10;
+// One tile reads its panels front to back, which the hardware prefetches well
+// unless there is a single stream and it comes from afar.
+constexpr int64_t kMinPrefetchedStreamBytes = 1 << 20;
 constexpr double kStreamedBytesPerNanosecond = 40;
 
 bool FitsInByte(ElementType type) { return ByteWidth(type) == 1; }
@@ -99,12 +105,13 @@ absl::StatusOr<BlockedProduct> BlockedProduct::Create(
   const double nanoseconds =
       std::max(MultiplyAddNanoseconds(weights * rows, kernels.sum_type),
                weight_bytes / kStreamedBytesPerNanosecond);
-  self.prefetch_ = weight_bytes >= kMinPrefetchedBytes;
+  const bool streams = self.source_ == Source::kPrepacked && rows <= kernels.max_rows;
+self.prefetch_ = streams ? rows > gemm::kMaxWideRows && weight_bytes >= kMinPrefetchedStreamBytes : weight_bytes >= kMinPrefetchedBytes;
   self.blocking_ = ChooseBlocking(
       kernels, batches, rows, columns,
       WantedTasks(nanoseconds, params.num_threads()), params.num_threads());
-  ASSIGN_OR_RETURN(
-      self.depth_,
+  self.blocking_.batch_inner = std::abs(self.batch_.back().strides[0]) < std::abs(self.lhs_rows_.back().strides[0]) && rows > columns;
+ASSIGN_OR_RETURN(self.depth_,
       PlanDepth(kernels, lhs_depth, product.block_size, self.MaxChunkSteps()));
   ASSIGN_OR_RETURN(self.packer_,
                    gemm::PanelPacker::Create(kernels, product.type(self.rhs_),
@@ -163,12 +170,12 @@ int64_t BlockedProduct::MaxChunkSteps() const {
   const gemm::Microkernels& kernels = multiplier_.kernels();
   const bool one_tile = blocking_.rows.size <= kernels.max_rows;
   if (source_ == Source::kColumns) return kMaxBytes;
-  if (source_ == Source::kPrepacked && one_tile) return kMaxBytes;
+  if (source_ == Source::kPrepacked) return one_tile ? kMaxBytes : kPrepackedChunkSteps;
   if (source_ == Source::kInPlace && prefetch_ &&
       blocking_.columns.size > kPanelsPackedAtOnce * kernels.panel_columns) {
-    return kInPlaceChunkSteps;
+    return std::min(kMaxInPlaceSteps, kInPlaceStepsPerRow * blocking_.rows.size);
   }
-  return std::min(kMaxChunkSteps, kChunkPanelBytes / kernels.step_bytes);
+  return kTaskChunkSteps;
 }
 
 absl::Status BlockedProduct::Prepack(const ProductSpec& product,
@@ -223,7 +230,7 @@ void BlockedProduct::LayOutScratch() {
 }
 
 std::string BlockedProduct::implementation() const {
-  constexpr const char* kMethods[] = {"gemm", "dequantizing_gemm", "depthwise",
+  constexpr const char* kMethods[] = {"gemm", "dequantizing_gemm", "columnwise",
                                       "dot"};
   constexpr const char* kSources[] = {"_prepacked", "", "_in_place", ""};
   return absl::StrCat("highway:", kMethods[static_cast<int>(choice_.method)],
@@ -254,8 +261,10 @@ void BlockedProduct::RunBlock(int64_t index, const std::byte* lhs,
                               std::byte* scratch) const {
   const Partition& rows = blocking_.rows;
   const Partition& columns = blocking_.columns;
-  const int64_t batch = index / (rows.parts * columns.parts);
-  index %= rows.parts * columns.parts;
+  const int64_t parts = rows.parts * columns.parts;
+const int64_t batches = blocking_.batches;
+const int64_t batch = blocking_.batch_inner ? index % batches : index / parts;
+index = blocking_.batch_inner ? index / batches : index % parts;
   const bool rows_inner = blocking_.rows_inner;
   const int64_t down = rows_inner ? index % rows.parts : index / columns.parts;
   const int64_t across =
@@ -338,7 +347,8 @@ void BlockedProduct::Multiply(const Work& work, const Chunk& chunk,
   panel.segments = absl::MakeConstSpan(
       depth_.segments.data() + chunk.first_segment, chunk.segments);
   panel.lhs = work.lhs + column * lhs_column_stride_;
-  panel.partial_stride = sums_stride_;
+  panel.num_addends = chunk.first_step == 0 ? 0 : 1;
+ panel.addends[0] = {sums, sums_stride_};
   if (!scale_strides_.empty()) {
     const auto locate = [&](int operand, const Dims& strides) {
       return gemm::BlockValues{work.data[operand] + product_column * strides[1],
@@ -349,7 +359,8 @@ void BlockedProduct::Multiply(const Work& work, const Chunk& chunk,
   }
   block.row_offsets = reinterpret_cast<const int64_t*>(work.scratch);
   block.rows = work.place.rows;
-  block.partial = chunk.first_step == 0 ? nullptr : sums;
+ 
+  
 
   gemm::Finish finish;
   if (&chunk == &depth_.chunks.back()) {

@@ -5,8 +5,7 @@
 namespace thunkrt {
 namespace {
 
-// A chunk of this many rows of the left operand stays in L2 while the panels
-// pass by. More rows would reuse each panel more, and push the chunk out.
+// More rows would reuse each panel more, but fall out of cache between panels.
 constexpr int64_t kMaxBlockRows = 192;
 // A block's sums stay in L2 too, between chunks and for the epilogue.
 constexpr int64_t kMaxSumsBytes = 96 << 10;
@@ -24,6 +23,7 @@ Blocking ChooseBlocking(const gemm::Microkernels& kernels, int64_t batches,
                         int64_t rows, int64_t columns, int64_t wanted_tasks,
                         int num_threads) {
   Blocking blocking;
+ blocking.batches = batches;
   Partition& down = blocking.rows;
   Partition& across = blocking.columns;
   down = {rows, kernels.max_rows, CeilDiv(rows, kMaxBlockRows)};

@@ -31,10 +31,13 @@ struct Partition {
 struct Blocking {
   Partition rows;
   Partition columns;
+  int64_t batches = 1;
   int64_t num_blocks = 0;
   int64_t num_tasks = 1;
   // Whether successive blocks share their columns rather than their rows.
   bool rows_inner = false;
+  // Whether they run through the batches first, since those share cache lines.
+  bool batch_inner = false;
 };
 
 Blocking ChooseBlocking(const gemm::Microkernels& kernels, int64_t batches,

@@ -77,13 +77,9 @@ absl::Status PlanEpilogue(const ProductSpec& product, int num_threads,
   if (!plan.sums_in_output) plan.scratch_bytes += plan.rows * plan.sums_stride;
   if (plan.sums_in_output && product.epilogue.empty()) return absl::OkStatus();
 
-  Contraction results;
-  results.rows = product.ResultAxes();
-  results.columns = results.rows.back();
-  results.rows.pop_back();
-  results.origin.resize(product.num_operands());
+  
   ASSIGN_OR_RETURN(plan.epilogue,
-                   Epilogue::Create(product, results,
+                   Epilogue::Create(product, ResultRows(product),
                                     {.sum_type = type,
                                      .max_columns = plan.columns,
                                      .sums_stride = plan.sums_stride,

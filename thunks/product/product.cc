@@ -59,6 +59,15 @@ gemm::Axes ProductSpec::ResultAxes() const {
   return axes;
 }
 
+Contraction ResultRows(const ProductSpec& product) {
+Contraction results;
+results.rows = product.ResultAxes();
+results.columns = results.rows.back();
+results.rows.pop_back();
+results.origin.resize(product.num_operands());
+return results;
+}
+
 ElementType ProductSpec::SumType() const {
   using enum ElementType;
   const ElementType types[] = {type(0), type(1), shape.type};

@@ -66,6 +66,9 @@ struct Contraction {
   Dims origin;       // Each operand's offset at the first iteration, in bytes.
 };
 
+// Only the loops over the result: every dimension but the last is a row.
+Contraction ResultRows(const ProductSpec& product);
+
 // One way to compute a product on this CPU.
 class ProductPlan {
  public:

@@ -1,0 +1,57 @@
+#ifndef THUNKRT_KERNELS_GEMM_DEPTHWISE_H_
+#define THUNKRT_KERNELS_GEMM_DEPTHWISE_H_
+
+#include <cstdint>
+
+#include "base/operations.h"
+#include "base/shape.h"
+
+namespace thunkrt::gemm {
+
+// The taps [begin, end) of a window that lie inside its input.
+struct TapRange {
+  int64_t first_input = 0;  // Under tap 0.
+  int64_t begin = 0;
+  int64_t end = 0;
+};
+
+// For a window with no base dilation, at output `position`.
+inline TapRange TapsInside(const WindowDimension& window, int64_t input_size,
+                           int64_t position) {
+  TapRange taps{position * window.stride - window.padding_low, 0, window.size};
+  const int64_t room = input_size - taps.first_input;
+  if (taps.first_input < 0) {
+    taps.begin = CeilDiv(-taps.first_input, window.window_dilation);
+  }
+  if (room <= (window.size - 1) * window.window_dilation) {
+    taps.end = room <= 0 ? 0 : CeilDiv(room, window.window_dilation);
+  }
+  return taps;
+}
+
+// Part of one line of a depthwise convolution's output. Channels are contiguous
+// in all three arrays, and strides are in elements.
+struct DepthwiseLine {
+  // Both are at the first of `lines` lines of the window.
+  const float* input;
+  const float* weights;
+  int64_t lines;
+  int64_t input_line_stride;  // Between the window's lines.
+  int64_t weights_line_stride;
+  int64_t input_pixel_stride;
+  int64_t weights_tap_stride;
+  WindowDimension window;  // Along the line.
+  int64_t input_pixels;
+  int64_t first_pixel;
+  int64_t pixels;
+  int64_t channels;
+  float* sums;  // Dense.
+};
+
+using DepthwiseKernel = void (*)(const DepthwiseLine&);
+
+DepthwiseKernel SelectDepthwiseKernel();
+
+}  // namespace thunkrt::gemm
+
+#endif  // THUNKRT_KERNELS_GEMM_DEPTHWISE_H_

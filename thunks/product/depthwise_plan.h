@@ -1,0 +1,21 @@
+#ifndef THUNKRT_THUNKS_PRODUCT_DEPTHWISE_PLAN_H_
+#define THUNKRT_THUNKS_PRODUCT_DEPTHWISE_PLAN_H_
+
+#include "base/operations.h"
+#include "thunks/product/product.h"
+
+// A depthwise convolution does so little with each element that a padded copy
+// of its input would double its time. This plan reads both operands in place.
+
+namespace thunkrt {
+
+// One output for each contiguous f32 channel, in one or two dimensions, without
+// base dilation.
+bool IsPlainDepthwise(const ProductSpec& product, const op::Convolution& op);
+
+PlanOrError PlanDepthwise(const ProductSpec& product, const op::Convolution& op,
+                          int num_threads);
+
+}  // namespace thunkrt
+
+#endif  // THUNKRT_THUNKS_PRODUCT_DEPTHWISE_PLAN_H_
