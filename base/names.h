@@ -10,6 +10,10 @@
 
 namespace thunkrt {
 
+// Ends the name of a value that has the elements of a source value, in the same
+// order, under other dimensions.
+inline constexpr std::string_view kReshapedSuffix = "~reshaped";
+
 // 12 for ("arg12", "arg"); nothing unless only digits follow the prefix.
 std::optional<int64_t> NumberAfter(std::string_view name,
                                    std::string_view prefix);

@@ -1,5 +1,6 @@
 #include "cli/bench/machine.h"
 
+#include <sched.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -9,6 +10,7 @@
 #include <thread>
 #include <vector>
 
+#include "absl/functional/function_ref.h"
 #include "base/status.h"
 #include "base/tensor.h"
 #include "cli/bench/peak_loops.h"
@@ -23,6 +25,31 @@ constexpr int64_t kMultiplyAddSteps = 3'000'000;
 // A sweep is twice the last cache's size, as far as these allow.
 constexpr int64_t kMinSweepBytes = int64_t{128} << 20;
 constexpr int64_t kMaxSweepBytes = int64_t{256} << 20;
+constexpr int64_t kMaxPrivateCacheBytes = int64_t{4} << 20;
+
+// Left alone, new threads often share a core for as long as a try lasts.
+void RunOnSeparateCores(int threads, absl::FunctionRef<void(int)> body) {
+  cpu_set_t allowed;
+  CPU_ZERO(&allowed);
+  sched_getaffinity(0, sizeof(allowed), &allowed);
+  std::vector<int> cores;
+  for (int core = 0; core < CPU_SETSIZE; ++core) {
+    if (CPU_ISSET(core, &allowed)) cores.push_back(core);
+  }
+  std::vector<std::jthread> pinned;
+  for (int i = 0; i < threads; ++i) {
+    pinned.emplace_back([&, i] {
+      // With cores to spare, the kernel knows better which of them are free.
+      if (threads >= cores.size() && !cores.empty()) {
+        cpu_set_t own;
+        CPU_ZERO(&own);
+        CPU_SET(cores[i % cores.size()], &own);
+        sched_setaffinity(0, sizeof(own), &own);
+      }
+      body(i);
+    });
+  }
+}
 
 // The best of kTries, in billions a second; `work` returns how much it did.
 double BestRate(absl::FunctionRef<double()> work) {
@@ -37,12 +64,6 @@ double BestRate(absl::FunctionRef<double()> work) {
 
 }  // namespace
 
-void RunOnThreads(int threads, absl::FunctionRef<void(int)> body) {
-  std::vector<std::jthread> others;
-  for (int i = 1; i < threads; ++i) others.emplace_back(body, i);
-  body(0);
-}
-
 absl::StatusOr<CacheSweeper> CacheSweeper::Create(int threads) {
   CacheSweeper sweeper;
   sweeper.threads_ = threads;
@@ -56,7 +77,9 @@ absl::StatusOr<CacheSweeper> CacheSweeper::Create(int threads) {
 
 void CacheSweeper::Sweep() const {
   const int64_t share = size_ / threads_ / kAlignment * kAlignment;
-  RunOnThreads(threads_, [&](int thread) {
+  // The caller's own core has caches to empty too.
+  ReadBytes(bytes_.get(), kMaxPrivateCacheBytes);
+  RunOnSeparateCores(threads_, [&](int thread) {
     ReadBytes(bytes_.get() + thread * share, share);
   });
 }
@@ -66,8 +89,8 @@ absl::StatusOr<MachinePeak> MeasurePeak(int threads) {
   MachinePeak peak;
   peak.gflops = BestRate([&] {
     std::vector<double> flops(threads);
-    RunOnThreads(threads,
-                 [&](int i) { flops[i] = MultiplyAdd(kMultiplyAddSteps); });
+    RunOnSeparateCores(
+        threads, [&](int i) { flops[i] = MultiplyAdd(kMultiplyAddSteps); });
     return flops[0] * threads;
   });
   peak.gb_per_s = BestRate([&] {

@@ -5,7 +5,6 @@
 #include <cstdint>
 #include <memory>
 
-#include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
 
 // What this machine can do, measured.
@@ -35,9 +34,6 @@ class CacheSweeper {
   int64_t size_ = 0;
   int threads_ = 1;
 };
-
-// Calls `body` with 0 here and with each other number on a new thread.
-void RunOnThreads(int threads, absl::FunctionRef<void(int)> body);
 
 // The most memory that this process has had resident so far.
 int64_t PeakResidentBytes();

@@ -61,10 +61,15 @@ absl::StatusOr<Timings> TimeCalls(absl::Span<Caller> callers,
                                   const Pace& pace) {
   std::vector<absl::StatusOr<Timings>> parts(callers.size());
   std::latch ready(callers.size());
-  RunOnThreads(callers.size(), [&](int i) {
+  const auto time = [&](size_t i) {
     ready.arrive_and_wait();
     parts[i] = TimeOneCaller(callers[i], pace);
-  });
+  };
+  // Not jthreads: if one cannot start, joining the others would wait for ever.
+  std::vector<std::thread> others;
+  for (size_t i = 1; i < callers.size(); ++i) others.emplace_back(time, i);
+  time(0);
+  for (std::thread& other : others) other.join();
   Timings all;
   for (const absl::StatusOr<Timings>& part : parts) {
     RETURN_IF_ERROR(part.status());

@@ -1,10 +1,12 @@
 #include "cli/debug/divergence.h"
 
-#include <algorithm>
 #include <map>
 #include <optional>
+#include <set>
 #include <vector>
 
+#include "absl/strings/strip.h"
+#include "base/names.h"
 #include "base/status.h"
 #include "cli/debug/value_watcher.h"
 #include "cli/report/describe.h"
@@ -16,24 +18,40 @@ namespace {
 // Once the copies take this much, later trips of loops go unchecked.
 constexpr int64_t kMaxHeldBytes = int64_t{1} << 30;
 
-// What the subject's run made of one name.
+// What the subject's run made of one source value.
 struct History {
   const Thunk* thunk = nullptr;
   std::vector<Tensor> trips;  // The first few.
   int64_t count = 0;
+  bool is_reshaped = false;
+
+  Tensor Trip(int64_t trip, const Shape& like) const {
+    const Tensor& value = trips[trip];
+    return is_reshaped && value.shape().num_elements() == like.num_elements()
+               ? value.Reshaped(like.dims)
+               : value;
+  }
 };
 
-// The names that exactly one thunk produces: only those mean one value.
-std::map<std::string, const Thunk*> UniqueValues(const Executable& executable) {
-  std::map<std::string, const Thunk*> producers;
+std::string SourceName(std::string_view name) {
+  return std::string(absl::StripSuffix(name, kReshapedSuffix));
+}
+
+// One name for each source value that exactly one thunk produces: only those
+// mean one thing. A reshaped one serves if there is no better.
+std::set<std::string> UniqueNames(const Executable& executable) {
+  std::map<std::string, std::set<const Thunk*>> producers;
   for (const Thunk* thunk : executable.thunks()) {
-    for (const NamedValue& value : thunk->info().values) {
-      const auto entry = producers.emplace(value.name, thunk).first;
-      if (entry->second != thunk) entry->second = nullptr;
-    }
+    for (const NamedValue& value : thunk->info().values)
+      producers[value.name].insert(thunk);
   }
-  std::erase_if(producers, [](const auto& entry) { return !entry.second; });
-  return producers;
+  std::set<std::string> names;
+  for (const auto& [name, thunks] : producers) {
+    const bool has_better =
+        name.ends_with(kReshapedSuffix) && producers.contains(SourceName(name));
+    if (thunks.size() == 1 && !has_better) names.insert(name);
+  }
+  return names;
 }
 
 // `thunk` is null for a result.
@@ -77,22 +95,23 @@ std::map<std::string, Tensor> ByName(absl::Span<const NamedTensor> tensors) {
   return named;
 }
 
-absl::StatusOr<std::map<std::string, History>> RecordSharedValues(
-    Caller& subject, const Executable& reference) {
+// Runs the subject, and keeps by their source names the values among `wanted`.
+absl::StatusOr<std::map<std::string, History>> RecordValues(
+    Caller& subject, const std::set<std::string>& wanted) {
+  const std::set<std::string> names = UniqueNames(subject.executable());
   std::map<std::string, History> histories;
-  const auto theirs = UniqueValues(reference);
-  for (const auto& [name, thunk] : UniqueValues(subject.executable())) {
-    if (theirs.contains(name)) histories[name].thunk = thunk;
-  }
   int64_t held_bytes = 0;
   ValueWatcher watcher(
       [&](const std::string& name) {
-        const auto found = histories.find(name);
-        return found != histories.end() &&
-               (found->second.count++ == 0 || held_bytes < kMaxHeldBytes);
+        return names.contains(name) && wanted.contains(SourceName(name)) &&
+               (histories[SourceName(name)].count++ == 0 ||
+                held_bytes < kMaxHeldBytes);
       },
-      [&](const Thunk&, const NamedTensor& value) {
-        histories[value.name].trips.push_back(value.tensor);
+      [&](const Thunk& thunk, const NamedTensor& value) {
+        History& history = histories[SourceName(value.name)];
+        history.thunk = &thunk;
+        history.is_reshaped = value.name.ends_with(kReshapedSuffix);
+        history.trips.push_back(value.tensor);
         held_bytes += value.tensor.shape().num_bytes() + sizeof(Tensor);
       });
   RETURN_IF_ERROR(subject.Run({.observer = &watcher}));
@@ -105,39 +124,30 @@ absl::StatusOr<Divergence> CompareWithProgram(Caller& subject,
                                               Caller& reference,
                                               const Tolerances& tolerances) {
   ASSIGN_OR_RETURN(const auto histories,
-                   RecordSharedValues(subject, reference.executable()));
-  struct Tally {
-    int64_t count = 0;
-    bool differs = false;
-  };
-  std::map<std::string, Tally> tallies;
-  std::vector<std::pair<std::string, std::string>> differences;
+                   RecordValues(subject, UniqueNames(reference.executable())));
+  Divergence total;
+  std::map<std::string, int64_t> trips_seen;
+  std::set<std::string> differing;
   ValueWatcher watcher(
       [&](const std::string& name) {
         const auto found = histories.find(name);
-        if (found == histories.end() || found->second.count == 0) return false;
-        Tally& tally = tallies[name];
-        return tally.count++ < found->second.trips.size() && !tally.differs;
+        return found != histories.end() && !differing.contains(name) &&
+               trips_seen[name] < found->second.trips.size();
       },
       [&](const Thunk&, const NamedTensor& want) {
         const History& history = histories.at(want.name);
-        Tally& tally = tallies[want.name];
-        const int64_t trip = tally.count - 1;
-        const std::string what = absl::StrCat(
-            want.name,
-            history.count > 1 ? absl::StrCat(" on trip ", trip) : "");
-        if (auto difference =
-                Difference(what, history.thunk, history.trips[trip],
-                           want.tensor, tolerances)) {
-          tally.differs = true;
-          differences.emplace_back(want.name, *std::move(difference));
-        }
+        const int64_t trip = trips_seen[want.name]++;
+        const auto difference = Difference(
+            history.count > 1 ? absl::StrCat(want.name, " on trip ", trip)
+                              : want.name,
+            history.thunk, history.Trip(trip, want.tensor.shape()), want.tensor,
+            tolerances);
+        if (!difference) return;
+        differing.insert(want.name);
+        Count(difference, total);
       });
   RETURN_IF_ERROR(reference.Run({.observer = &watcher}));
-
-  Divergence total{
-      .compared = static_cast<int64_t>(tallies.size() - differences.size())};
-  for (const auto& [name, difference] : differences) Count(difference, total);
+  total.compared = trips_seen.size();
   ASSIGN_OR_RETURN(
       const std::vector<NamedTensor> results,
       NameResults(reference.executable().signature(), reference.results()));
@@ -152,16 +162,21 @@ absl::StatusOr<Divergence> CompareWithTensors(
   std::vector<std::string> order;
   std::map<std::string, History> histories;
   ValueWatcher watcher(
-      [&](const std::string& name) { return wanted.contains(name); },
+      [&](const std::string& name) {
+        return wanted.contains(name) || wanted.contains(SourceName(name));
+      },
       [&](const Thunk& thunk, const NamedTensor& value) {
-        if (!histories.contains(value.name)) order.push_back(value.name);
-        histories[value.name] = {&thunk, {value.tensor}};
+        const std::string name =
+            wanted.contains(value.name) ? value.name : SourceName(value.name);
+        if (!histories.contains(name)) order.push_back(name);
+        histories[name] = {&thunk, {value.tensor}, 1, name != value.name};
       });
   RETURN_IF_ERROR(subject.Run({.observer = &watcher}));
   Divergence total;
   for (const std::string& name : order) {
     const History& history = histories[name];
-    Count(Difference(name, history.thunk, history.trips[0], wanted.at(name),
+    const Tensor& want = wanted.at(name);
+    Count(Difference(name, history.thunk, history.Trip(0, want.shape()), want,
                      tolerances),
           total);
   }

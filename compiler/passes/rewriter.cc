@@ -1,8 +1,25 @@
 #include "compiler/passes/rewriter.h"
 
+#include <string>
 #include <utility>
 
+#include "absl/strings/str_cat.h"
+#include "absl/strings/strip.h"
+#include "base/names.h"
+
 namespace thunkrt {
+namespace {
+
+// A later rule may look through a reshape, so what it reshapes is named too.
+void NameAfter(const std::string& name, Value value, Builder& builder) {
+  builder.Name(value, name);
+  if (name.empty() || !value->Is<op::Reshape>()) return;
+  builder.Name(
+      value->operands[0],
+      absl::StrCat(absl::StripSuffix(name, kReshapedSuffix), kReshapedSuffix));
+}
+
+}  // namespace
 
 GraphCopy::GraphCopy(const Graph& graph, Builder& builder)
     : graph_(graph),
@@ -28,7 +45,7 @@ Values GraphCopy::Run(ValuesView arguments, NodeCopier copy) {
       results = copy(node, operands);
     }
     if (node.shapes.size() == 1 && !nameless_[node.id])
-      builder_.Name(results[0], node.origin.name);
+      NameAfter(node.origin.name, results[0], builder_);
   }
   Values results;
   for (Value result : graph_.results()) {

@@ -76,6 +76,19 @@ def test_compare_with_unoptimised_and_with_another_program():
     assert "--reference" in refusal("compare", "wrong.thunk", "-i", "in.npz")
 
 
+def test_compare_follows_values_that_passes_reshape():
+    body = """
+        x = f32[2,3,8] parameter(0)
+        w = f32[8,8] parameter(1)
+        product = f32[2,3,8] dot(x, w), lhs_contracting_dims={2}, rhs_contracting_dims={0}
+        hidden = f32[2,3,8] STEP(product)
+        ROOT y = f32[2,3,8] dot(hidden, w), lhs_contracting_dims={2}, rhs_contracting_dims={0}
+        """
+    right, wrong = (write_hlo(f"{step}.hlo", body.replace("STEP", step)) for step in ["tanh", "cosine"])
+    run("compare", right, "--seed", 0)
+    assert "hidden f32[2,3,8]" in run("compare", wrong, "--seed", 0, "--reference", right, status=DIFFER).stdout
+
+
 def test_compare_goes_trip_by_trip():
     loop_inputs(trips=4)
     run("compare", loop(), "-i", "in.npz")

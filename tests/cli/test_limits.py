@@ -175,6 +175,20 @@ def test_a_killed_writer_leaves_the_old_file_or_the_whole_new_one():
     ]
 
 
+@pytest.mark.skipif(SANITIZED, reason="the sanitizer takes the signal")
+def test_a_mapped_file_that_is_cut_short():
+    run(*scaler(np.arange(4096, dtype="f4")))
+    np.save("x.npy", np.ones(4096, "f4"))
+    os.mkfifo("pipe")
+    command = [THUNKRT, "replay", "m.thunk", "--input", "pipe", "--timeout", "60"]
+    with subprocess.Popen(command, stderr=subprocess.PIPE) as host:
+        with open("pipe", "wb") as pipe:
+            os.truncate("m.thunk", 0)
+            pipe.write(Path("x.npy").read_bytes())
+        assert b"cut short" in host.stderr.read()
+    assert host.returncode == FAILED
+
+
 def test_compiling_onto_a_mapped_file_does_not_disturb_its_user():
     weights = np.arange(4096, dtype="f4")
     run(*scaler(weights))

@@ -3,7 +3,7 @@
 //
 // A scene is {width, height, boxes, edges, uniform, xLabel, yLabels}. A box is
 // {id, x, y, w, h, color, label, outlined}, and an edge is a pair of boxes. A
-// uniform scene keeps its proportions; any other zooms along x only.
+// uniform scene has no axes and zooms both ways; any other zooms along x only.
 class Plot {
   static MAX_UNIFORM_SCALE = 1.1;
   static MIN_LABEL_WIDTH = 28;
@@ -23,7 +23,8 @@ class Plot {
     this.scaleX = (canvas.clientWidth - margin.left - 2) / scene.width;
     this.scaleY = (canvas.clientHeight - margin.bottom - 2) / scene.height;
     if (scene.uniform) {
-      this.scaleX = this.scaleY = Math.min(this.scaleX, this.scaleY, Plot.MAX_UNIFORM_SCALE);
+      this.scaleX = Math.min(this.scaleX, Plot.MAX_UNIFORM_SCALE);
+      this.scaleY = Math.min(this.scaleY, Plot.MAX_UNIFORM_SCALE);
     }
     this.left = margin.left;
     this.top = 2;
