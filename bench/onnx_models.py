@@ -28,9 +28,20 @@ class Model:
     name: str
     path: Path
     inputs: dict[str, np.ndarray]
-    compile_flags: list[str] = field(default_factory=list)
-    quantised: bool = False
+    sizes: dict[str, int] = field(default_factory=dict)  # Of its symbolic dimensions.
+    aliases: dict[str, str] = field(default_factory=dict)  # From output to input.
     headline: bool = True  # False for the further convolutional networks.
+
+    @property
+    def compile_flags(self) -> list[str]:
+        dims = ",".join(f"{name}={size}" for name, size in self.sizes.items())
+        return [*(["--dims", dims] if dims else []), *(f"--alias={new}={old}" for new, old in self.aliases.items())]
+
+    @property
+    def unquantised(self) -> Path | None:
+        """The model that this one was quantised from, if it was."""
+        stem = self.path.stem
+        return self.path.with_stem(stem.removesuffix("_int8")) if stem.endswith("_int8") else None
 
 
 def image(seed: int = 0) -> np.ndarray:
@@ -48,8 +59,7 @@ def minilm(path: Path, batch: int, length: int) -> Model:
         f"{path.stem}_{batch}x{length}",
         path,
         {"input_ids": tokens, "attention_mask": mask, "token_type_ids": np.zeros_like(tokens)},
-        ["--dims", f"batch_size={batch},sequence_length={length}"],
-        quantised=path.stem.endswith("int8"),
+        {"batch_size": batch, "sequence_length": length},
     )
 
 
@@ -57,7 +67,7 @@ def decode_step(path: Path) -> Model:
     random = np.random.default_rng(0)
     inputs = {"token": np.array([[464]]), "position": np.array([CACHE_LENGTH // 2])}
     inputs |= {f"past_{cache}": random.standard_normal(shape, np.float32) for cache, shape in GPT2_CACHES.items()}
-    return Model(path.stem, path, inputs, [f"--alias=present_{cache}=past_{cache}" for cache in GPT2_CACHES])
+    return Model(path.stem, path, inputs, aliases={f"present_{cache}": f"past_{cache}" for cache in GPT2_CACHES})
 
 
 def light_model(path: Path) -> Model:
@@ -69,7 +79,7 @@ def light_model(path: Path) -> Model:
 
 def models(folder: Path) -> list[Model]:
     def classifier(name: str, headline: bool = True) -> Model:
-        return Model(name, folder / f"{name}.onnx", {"image": image()}, [], name.endswith("int8"), headline)
+        return Model(name, folder / f"{name}.onnx", {"image": image()}, headline=headline)
 
     return [
         *(minilm(folder / f"{name}.onnx", *size) for name in ("minilm", "minilm_int8") for size in MINILM_SIZES),

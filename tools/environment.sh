@@ -4,26 +4,27 @@
 CACHE="${THUNKRT_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/thunkrt}"
 TOOLCHAIN="$CACHE/env"
 
-install_toolchain() {
-  local stamp="$TOOLCHAIN/installed.yml" manager
-  cmp -s "$ROOT/environment.yml" "$stamp" && return
+# install_environment FILE PREFIX: installs the conda packages that FILE lists.
+install_environment() {
+  local file="$1" prefix="$2" stamp="$2/installed.yml" manager
+  cmp -s "$file" "$stamp" && return
   if ! manager="$(type -P micromamba || type -P mamba || type -P conda)"; then
     echo "dev: install micromamba (https://mamba.readthedocs.io), mamba or conda, and put it on PATH" >&2
     exit 2
   fi
-  echo "dev: installing the toolchain into $TOOLCHAIN" >&2
+  echo "dev: installing ${file#"$ROOT"/} into $prefix" >&2
   local packages verb=create
-  mapfile -t packages < <(sed -n '/^dependencies:/,$s/^  - //p' "$ROOT/environment.yml")
+  mapfile -t packages < <(sed -n '/^dependencies:/,$s/^  - //p' "$file")
   if [[ "$(uname -m)" == aarch64 ]]; then packages=("${packages[@]/linux-64/linux-aarch64}"); fi
-  if [[ -d "$TOOLCHAIN/conda-meta" ]]; then verb=install; fi
-  "$manager" "$verb" --yes --quiet --prefix "$TOOLCHAIN" \
+  if [[ -d "$prefix/conda-meta" ]]; then verb=install; fi
+  "$manager" "$verb" --yes --quiet --prefix "$prefix" \
     --override-channels --channel conda-forge "${packages[@]}" >&2
-  cp "$ROOT/environment.yml" "$stamp"
+  cp "$file" "$stamp"
 }
 
 enter_environment() {
   mkdir -p "$CACHE"
-  (flock 9 && install_toolchain) 9>"$CACHE/install.lock"
+  (flock 9 && install_environment "$ROOT/environment.yml" "$TOOLCHAIN") 9>"$CACHE/install.lock"
   export HOST_PATH="${HOST_PATH:-$PATH}"
   export PATH="$TOOLCHAIN/bin:$PATH"
   export CC="$TOOLCHAIN/bin/$(uname -m)-conda-linux-gnu-gcc"

@@ -43,6 +43,8 @@ def row(result: Result) -> dict[str, str]:
     for key, title in (("temp_bytes", "Temporaries"), ("peak_rss_bytes", "Peak memory")):
         if key in theirs:
             cells[f"{title}, MB"] = f"{theirs[key] / MEGABYTE:.1f} / {ours[key] / MEGABYTE:.1f}"
+    if "error" in theirs:
+        cells["Peers' errors"] = " / ".join(f"{result.figures[peer]['error']:.1e}" for peer in peers)
     if "sequential" in result.rounds:
         cells["Over `--sequential`"] = spread(result.ratios("sequential", "thunkrt"))
         cells["The same, 5 ms apart"] = spread(result.ratios("spaced sequential", "spaced"))

@@ -1,10 +1,15 @@
 """What is compared, and with what."""
 
 import importlib
+import subprocess
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+
+from onnx_models import Model, models
+
+DEV = Path(__file__).resolve().parents[2] / "dev"
 
 
 @dataclass(frozen=True)
@@ -42,9 +47,35 @@ def jax_cases(module: str, _cache: Path, folder: Path) -> list[Case]:
     ]
 
 
+def onnx_cases(
+    wanted: Callable[[Model], bool], engines: list[str], callers: int, cache: Path, folder: Path
+) -> list[Case]:
+    chosen = [model for model in models(cache / "models") if wanted(model)]
+    if not all(model.path.exists() for model in chosen):
+        subprocess.run([DEV, "models", "--make-only"], check=True)
+
+    def case(model: Model) -> Case:
+        data = folder / f"{model.name}.safetensors"
+        arguments = [str(cache / "models"), model.name, str(data), str(callers)]
+        peers = {engine: ["compare.onnx_engines", engine, *arguments] for engine in engines}
+        return Case(model.name, model.path, data, peers, tuple(model.compile_flags), callers=callers)
+
+    return [case(model) for model in chosen]
+
+
+ONNX_ENGINES = ["ONNX Runtime", "OpenVINO"]
+
 SUITES = {
     "jax": Suite("JAX workloads, two cores", partial(jax_cases, "jax_workloads"), in_depth=True),
     "jax-one-core": Suite("JAX workloads, one core", partial(jax_cases, "jax_workloads"), cores=1),
     "users": Suite("Flax, Optax, Equinox and jax.scipy programs", partial(jax_cases, "user_programs")),
     "operations": Suite("Single JAX operations", partial(jax_cases, "operations")),
+    "onnx": Suite("ONNX models", partial(onnx_cases, lambda model: model.headline, ONNX_ENGINES, 1)),
+    "onnx-convolutions": Suite(
+        "Other convolutional networks", partial(onnx_cases, lambda model: not model.headline, ONNX_ENGINES[:1], 1)
+    ),
+    "onnx-callers": Suite(
+        "MiniLM with four callers, time for each call done",
+        partial(onnx_cases, lambda model: model.name == "minilm_1x128", ONNX_ENGINES, 4),
+    ),
 }

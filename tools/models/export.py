@@ -15,9 +15,8 @@ import torch
 import torchvision
 import transformers
 from huggingface_hub import hf_hub_download
+from onnx_models import CACHE_LENGTH, CONVOLUTIONAL_NETWORKS, GPT2_CACHES, image
 from onnxruntime import quantization
-
-from bench.onnx_models import CACHE_LENGTH, CONVOLUTIONAL_NETWORKS, GPT2_CACHES, image
 
 OPSET = 17
 CALIBRATION_IMAGES = 4

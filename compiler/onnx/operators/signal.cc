@@ -1,7 +1,5 @@
 // Fourier transforms. ONNX keeps the parts of a complex number in a last axis.
 
-#include <cmath>
-
 #include "compiler/onnx/operators/indexing.h"
 #include "compiler/onnx/operators/table.h"
 
@@ -86,15 +84,17 @@ Arrays MelWeightMatrix(const Call& call) {
     return call.Invalid("it cannot have ", bands, " bands of ", length,
                         " bins");
   }
-  const double low = std::log1p(call.InputFloat(3) / kBreakHertz);
-  const double high = std::log1p(call.InputFloat(4) / kBreakHertz);
+  const auto hertz = [&](int index) {
+    return call.Input(index).Reshape({}).As(ElementType::kF64);
+  };
+  const Array low = (hertz(3) / kBreakHertz).Map(kLog1p);
+  const Array high = (hertz(4) / kBreakHertz).Map(kLog1p);
   Emitter& emitter = call.emitter();
   const Array mels = emitter.Iota(ElementType::kF64, bands + 2) *
                          ((high - low) / (bands + 2)) +
                      low;
   const Array corners =
-      (mels.Map(kExpm1) * kBreakHertz * (length + 1) / call.InputFloat(2))
-          .Map(kFloor);
+      (mels.Map(kExpm1) * kBreakHertz * (length + 1) / hertz(2)).Map(kFloor);
   const Array left = corners.Slice(0, 0, bands);
   const Array peak = corners.Slice(0, 1, bands + 1);
   const Array right = corners.Slice(0, 2, bands + 2);

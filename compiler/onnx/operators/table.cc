@@ -1,25 +1,34 @@
 #include "compiler/onnx/operators/table.h"
 
-#include "absl/container/flat_hash_map.h"
+#include <algorithm>
 
 namespace thunkrt::onnx_import {
 
-const Operator* FindOperator(std::string_view name) {
-  static const auto* const table = [] {
-    auto* all = new absl::flat_hash_map<std::string_view, Operator>;
-    for (const auto family :
-         {ActivationOperators, AttentionOperators, ControlFlowOperators,
-          ConvolutionOperators, EinsumOperators, ElementwiseOperators,
-          GeneratorOperators, GridSampleOperators, IndexingOperators,
-          MatmulOperators, NormalizationOperators, PoolingOperators,
-          QuantizationOperators, RecurrentOperators, ReductionOperators,
-          ResizeOperators, ShapeOperators, SignalOperators, SlicingOperators}) {
-      for (const Operator& op : family()) all->emplace(op.name, op);
+const Operators& AllOperators() {
+  static const Operators* const table = [] {
+    auto* all = new Operators;
+    for (const auto family : {ActivationOperators,       AttentionOperators,
+                              ControlFlowOperators,      ConvolutionOperators,
+                              DecoderAttentionOperators, EinsumOperators,
+                              ElementwiseOperators,      GeneratorOperators,
+                              GridSampleOperators,       IndexingOperators,
+                              MatmulOperators,           NormalizationOperators,
+                              PoolingOperators,          QuantizationOperators,
+                              RecurrentOperators,        ReductionOperators,
+                              ResizeOperators,           ShapeOperators,
+                              SignalOperators,           SlicingOperators}) {
+      for (const Operator& op : family()) all->push_back(op);
     }
+    std::ranges::sort(*all, {}, &Operator::name);
     return all;
   }();
-  const auto found = table->find(name);
-  return found == table->end() ? nullptr : &found->second;
+  return *table;
+}
+
+const Operator* FindOperator(std::string_view name) {
+  const Operators& all = AllOperators();
+  const auto found = std::ranges::lower_bound(all, name, {}, &Operator::name);
+  return found != all.end() && found->name == name ? &*found : nullptr;
 }
 
 }  // namespace thunkrt::onnx_import

@@ -22,6 +22,9 @@ using Operators = std::vector<Operator>;
 
 inline constexpr bool kOnlySelects = true;
 
+// In the order of their names.
+const Operators& AllOperators();
+
 // Null if there is none.
 const Operator* FindOperator(std::string_view name);
 
@@ -29,6 +32,7 @@ Operators ActivationOperators();
 Operators AttentionOperators();
 Operators ControlFlowOperators();
 Operators ConvolutionOperators();
+Operators DecoderAttentionOperators();
 Operators EinsumOperators();
 Operators ElementwiseOperators();
 Operators GeneratorOperators();

@@ -1,0 +1,14 @@
+# Makes the pretrained ONNX models, and checks all or the named ones against ONNX Runtime. --make-only checks none.
+exporters="$CACHE/exporters"
+export PYTHONPATH="$ROOT/bench"
+(
+  flock 9
+  install_environment "$ROOT/tools/requirements/exporters.yml" "$exporters"
+  "$exporters/bin/pip" install --quiet --requirement tools/requirements/exporters.txt
+  "$exporters/bin/python" tools/models/export.py "$CACHE/models"
+) 9>"$exporters.lock"
+[[ "${1:-}" == --make-only ]] && exit
+
+build thunkrt_command
+python="$(python_with peers)"
+exec "$python" tools/models/check.py "$CACHE/models" "$@"
