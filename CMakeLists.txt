@@ -44,6 +44,7 @@ if(THUNKRT_BUILD_TOOLS)
   if(THUNKRT_BUILD_PYTHON OR SKBUILD)
     add_subdirectory(python)
   endif()
+  add_executable(thunkrt::command ALIAS thunkrt_command)
 endif()
 
 # A wheel has install rules of its own.
@@ -55,4 +56,5 @@ if(THUNKRT_DEVELOPER)
   enable_testing()
   add_subdirectory(tests)
   add_subdirectory(bench)
+  add_subdirectory(examples)
 endif()

@@ -1,10 +1,10 @@
 #include "base/signature.h"
 
 #include <algorithm>
+#include <map>
 #include <optional>
 #include <string_view>
 
-#include "absl/container/flat_hash_map.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_replace.h"
 #include "base/names.h"
@@ -55,7 +55,7 @@ class PortIndex {
   }
 
  private:
-  using Names = absl::flat_hash_map<std::string, int>;
+  using Names = std::map<std::string, int>;
 
   static void Add(Names& names, const std::string& name, int port) {
     const auto [entry, added] = names.emplace(name, port);
@@ -101,7 +101,7 @@ class PortIndex {
 
   absl::Span<const Port> ports_;
   Names by_name_, by_path_, by_mangled_path_;
-  absl::flat_hash_map<int64_t, int> by_number_;
+  std::map<int64_t, int> by_number_;
 };
 
 }  // namespace

@@ -10,6 +10,8 @@ namespace thunkrt {
 absl::Status CurrentExceptionStatus() noexcept;
 
 // Calls a function that returns a Status or StatusOr, and lets nothing escape.
+// Abseil's hash tables are left corrupt by a failed allocation, so libthunkrt
+// uses the standard containers.
 template <typename Function>
 auto CatchExceptions(Function&& function) noexcept -> decltype(function()) {
   try {

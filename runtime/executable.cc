@@ -7,7 +7,6 @@
 #include "runtime/catch_exceptions.h"
 #include "runtime/describe_thunk.h"
 #include "runtime/float_mode.h"
-#include "runtime/host_buffers.h"
 #include "runtime/thread_pool.h"
 #include "runtime/unwritten_results.h"
 
@@ -95,7 +94,7 @@ absl::StatusOr<std::shared_ptr<const Executable>> Executable::Create(
     self->sequence_ = std::move(thunks);
 
     const ScopedFloatMode mode(Denormals::kKeep);
-    RETURN_IF_ERROR(self->PlaceAllocations());
+    RETURN_IF_ERROR(self->PlaceTemporaries());
     self->plans_.emplace_back();
     RETURN_IF_ERROR(self->NumberThunks(self->sequence_, 0));
     self->unwritten_results_ = FindUnwrittenResults(
@@ -108,22 +107,11 @@ absl::StatusOr<std::shared_ptr<const Executable>> Executable::Create(
   });
 }
 
-absl::Status Executable::PlaceAllocations() {
-  RETURN_IF_ERROR(HostBuffers::Validate(signature_, allocations_));
-  const std::vector<Tensor>& constants = constants_->constants();
+absl::Status Executable::PlaceTemporaries() {
   for (const Allocation& allocation : allocations_) {
     arena_offsets_.push_back(temp_bytes_);
-    if (allocation.size < 0) {
-      return InvalidArgument("an allocation has size ", allocation.size);
-    }
     if (allocation.kind == Allocation::Kind::kTemporary) {
       RETURN_IF_ERROR(Extend(temp_bytes_, allocation.size, runtime_->limits()));
-    } else if (allocation.kind == Allocation::Kind::kConstant &&
-               (allocation.index < 0 || allocation.index >= constants.size() ||
-                allocation.size >
-                    constants[allocation.index].shape().num_bytes())) {
-      return InvalidArgument("there is no constant ", allocation.index, " of ",
-                             allocation.size, " bytes");
     }
   }
   return absl::OkStatus();
@@ -194,13 +182,16 @@ absl::Status Executable::PrepareThunks() {
   Team& team = runtime_->pool().team();
   const ScopedCaller caller(team);
   const ScopedFloatMode mode(signature_.denormals);
-  team.ParallelFor(0, in_parallel ? num_threads_ : 1, signature_.denormals,
-                   std::ssize(thunks), [&](int64_t id, int) {
-                     statuses[id] = CatchExceptions([&] {
-                       return thunks[id]->Prepare(ThunkPreparation(
-                           *this, *constants_, thunk_threads_[id]));
-                     });
-                   });
+  const auto prepare = [&](int64_t id, std::byte*) {
+    statuses[id] = CatchExceptions([&] {
+      return thunks[id]->Prepare(
+          ThunkPreparation(*this, *constants_, thunk_threads_[id]));
+    });
+  };
+  const std::vector<std::byte*> no_scratch(team.size());
+  team.ParallelFor(0,
+                   {prepare, std::ssize(thunks), in_parallel ? num_threads_ : 1,
+                    signature_.denormals, no_scratch.data()});
   for (const Thunk* thunk : thunks) {
     if (statuses[thunk->id()].ok()) continue;
     return Annotate(statuses[thunk->id()],

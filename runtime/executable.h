@@ -35,8 +35,8 @@ struct SequencePlan {
 // contexts may run it at once.
 class Executable {
  public:
-  // `thunks` come from CreateThunks on the same `allocations`. Checks those
-  // against the signature, the constants and the runtime's limits.
+  // The parts must agree with each other, as those of a verified program do.
+  // Checks them against the runtime's limits.
   static absl::StatusOr<std::shared_ptr<const Executable>> Create(
       std::shared_ptr<const Runtime> runtime, Signature signature,
       std::vector<Allocation> allocations, ThunkSequence thunks,
@@ -89,7 +89,7 @@ class Executable {
  private:
   Executable() = default;
 
-  absl::Status PlaceAllocations();
+  absl::Status PlaceTemporaries();
   absl::Status NumberThunks(const ThunkSequence& sequence, int depth);
   void PlanSequence(int32_t index, const ThunkSequence& sequence,
                     int num_threads, bool may_overlap);

@@ -43,6 +43,7 @@ absl::StatusOr<std::unique_ptr<Executor>> Executor::Create(
     worker.lane = lane;
     worker.params = {self->addresses_.data(), arena + place.scratch_offset,
                      arena + place.task_scratch_offset, &worker};
+    self->task_scratch_.push_back(worker.params.task_scratch);
   }
   for (const Thunk* thunk : executable.thunks()) {
     auto state = thunk->CreateState();
@@ -52,22 +53,81 @@ absl::StatusOr<std::unique_ptr<Executor>> Executor::Create(
     }
     self->states_.push_back(*std::move(state));
   }
-  self->MakeTaskGraphs();
+  self->MakeSteps();
   return self;
 }
 
-void Executor::MakeTaskGraphs() {
+void Executor::MakeSteps() {
   for (const SequencePlan& plan : executable_.plans()) {
-    auto& graphs = task_graphs_.emplace_back(plan.schedule.size());
-    for (size_t index = 0; index < graphs.size(); ++index) {
-      const Stage& stage = plan.schedule[index];
+    std::vector<Step>& steps = steps_.emplace_back();
+    for (const Stage& stage : plan.schedule) {
+      const ThunkPtr* thunks = plan.thunks->data();
+      steps.push_back(
+          {thunks + stage.begin, thunks + stage.end, stage.num_threads});
       if (!stage.overlaps()) continue;
-      graphs[index] = std::make_unique<TaskGraph>(
+      steps.back().graph = std::make_unique<TaskGraph>(
           pool_, stage, [this, &plan, &stage](const Task& task, int lane) {
             RunTask(plan, stage, task, lane);
           });
     }
   }
+}
+
+[[gnu::always_inline]] inline bool Executor::Execute(Worker& worker,
+                                                     const Thunk& thunk) {
+  try {
+    const absl::Status status = thunk.Execute(worker.params);
+    if (status.ok()) [[likely]] {
+      return true;
+    }
+    return FailIn(thunk, status);
+  } catch (...) {
+    return FailIn(thunk, CurrentExceptionStatus());
+  }
+}
+
+[[gnu::always_inline]] inline bool Executor::RunThunk(Worker& worker,
+                                                      const Thunk& thunk) {
+  if (NeedsAttention()) [[unlikely]] {
+    return RunWatchedThunk(worker, thunk);
+  }
+  return Execute(worker, thunk);
+}
+
+bool Executor::RunWatchedThunk(Worker& worker, const Thunk& thunk) {
+  if (!MayContinue()) return false;
+  RunObserver* observer = options_->observer;
+  if (observer == nullptr) return Execute(worker, thunk);
+  const auto notify = [&](auto hook) {
+    absl::Status status = CatchExceptions(
+        [&] { return (observer->*hook)(thunk, worker.lane, worker.params); });
+    return status.ok() || Fail(std::move(status));
+  };
+  return notify(&RunObserver::BeforeThunk) && Execute(worker, thunk) &&
+         notify(&RunObserver::AfterThunk);
+}
+
+// Inlined into RunSequence, which a small loop calls every few nanoseconds.
+[[gnu::always_inline]] inline bool Executor::RunPlan(Worker& worker,
+                                                     int32_t index) {
+  if (NeedsAttention()) [[unlikely]] {
+    // Checked here too, so that a loop with an empty body can be stopped.
+    if (!MayContinue()) return false;
+    if (options_->shuffle_seed) {
+      return RunShuffled(worker, executable_.plans()[index]);
+    }
+  }
+  for (const Step& step : steps_[index]) {
+    if (step.graph != nullptr && use_workers_ && step.graph->TryRun()) {
+      if (failed_.load(std::memory_order_relaxed)) return false;
+      continue;
+    }
+    for (const ThunkPtr* thunk = step.begin; thunk != step.end; ++thunk) {
+      worker.num_threads = step.num_threads;
+      if (!RunThunk(worker, **thunk)) return false;
+    }
+  }
+  return true;
 }
 
 absl::Status Executor::Run(const RunOptions& options) {
@@ -101,67 +161,13 @@ absl::Status Executor::Run(const RunOptions& options) {
   return std::exchange(failure_, absl::OkStatus());
 }
 
-inline bool Executor::Execute(Worker& worker, const Thunk& thunk) {
-  try {
-    const absl::Status status = thunk.Execute(worker.params);
-    if (status.ok()) [[likely]] {
-      return true;
-    }
-    return FailIn(thunk, status);
-  } catch (...) {
-    return FailIn(thunk, CurrentExceptionStatus());
-  }
-}
-
-inline bool Executor::RunThunk(Worker& worker, const Thunk& thunk) {
-  if (NeedsAttention()) [[unlikely]] {
-    return RunWatchedThunk(worker, thunk);
-  }
-  return Execute(worker, thunk);
-}
-
-bool Executor::RunWatchedThunk(Worker& worker, const Thunk& thunk) {
-  if (!MayContinue()) return false;
-  RunObserver* observer = options_->observer;
-  if (observer == nullptr) return Execute(worker, thunk);
-  const auto notify = [&](auto hook) {
-    absl::Status status = CatchExceptions(
-        [&] { return (observer->*hook)(thunk, worker.lane, worker.params); });
-    return status.ok() || Fail(std::move(status));
-  };
-  return notify(&RunObserver::BeforeThunk) && Execute(worker, thunk) &&
-         notify(&RunObserver::AfterThunk);
-}
-
-bool Executor::RunPlan(Worker& worker, int32_t index) {
-  const SequencePlan& plan = executable_.plans()[index];
-  if (NeedsAttention()) [[unlikely]] {
-    // Checked here too, so that a loop with an empty body can be stopped.
-    if (!MayContinue()) return false;
-    if (options_->shuffle_seed) return RunShuffled(worker, plan);
-  }
-  const ThunkPtr* thunks = plan.thunks->data();
-  for (const Stage& stage : plan.schedule) {
-    if (stage.overlaps() && use_workers_ &&
-        task_graphs_[index][&stage - plan.schedule.data()]->TryRun()) {
-      if (failed_.load(std::memory_order_relaxed)) return false;
-      continue;
-    }
-    worker.num_threads = stage.num_threads;
-    for (int32_t at = stage.begin, end = stage.end; at < end; ++at) {
-      if (!RunThunk(worker, *thunks[at])) return false;
-    }
-  }
-  return true;
-}
-
 void Executor::RunTask(const SequencePlan& plan, const Stage& stage,
                        const Task& task, int lane) noexcept {
   const ScopedFloatMode mode(executable_.signature().denormals);
   Worker& worker = workers_[lane];
-  worker.num_threads = stage.num_threads;
   try {
     for (const int32_t position : task.thunks) {
+      worker.num_threads = stage.num_threads;
       if (!RunThunk(worker, *(*plan.thunks)[position])) return;
     }
   } catch (...) {
@@ -191,13 +197,13 @@ bool Executor::RunShuffled(Worker& worker, const SequencePlan& plan) {
   return true;
 }
 
-absl::Status Executor::RunNested(Worker& worker, const Thunk& owner,
-                                 int sequence) {
-  const int num_threads = worker.num_threads;
-  const bool ok = RunPlan(worker, executable_.plan_index(owner, sequence));
-  worker.num_threads = num_threads;
+[[gnu::always_inline]] inline absl::Status Executor::RunNested(
+    Worker& worker, const Thunk& owner, int sequence) {
+  if (RunPlan(worker, executable_.plan_index(owner, sequence))) {
+    return absl::OkStatus();
+  }
   // The cause is already recorded; this only unwinds the owner.
-  return ok ? absl::OkStatus() : absl::CancelledError();
+  return absl::CancelledError();
 }
 
 void Executor::ParallelFor(const Worker& worker, int64_t count,
@@ -208,10 +214,8 @@ void Executor::ParallelFor(const Worker& worker, int64_t count,
     return;
   }
   pool_.team().ParallelFor(
-      worker.lane, worker.num_threads, executable_.signature().denormals, count,
-      [body, workers = workers_.data()](int64_t task, int lane) {
-        body(task, workers[lane].params.task_scratch);
-      });
+      worker.lane, {body, count, worker.num_threads,
+                    executable_.signature().denormals, task_scratch_.data()});
 }
 
 bool Executor::MayContinue() {

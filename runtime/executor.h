@@ -54,8 +54,16 @@ class Executor {
  private:
   using Clock = std::chrono::steady_clock;
 
+  // A stage, in the form that is quickest to run.
+  struct Step {
+    const ThunkPtr* begin;
+    const ThunkPtr* end;
+    int num_threads;
+    std::unique_ptr<TaskGraph> graph;  // Null if it runs inline.
+  };
+
   explicit Executor(const Executable& executable);
-  void MakeTaskGraphs();
+  void MakeSteps();
 
   // Each returns false if the run has failed, and then `failure_` says why.
   bool RunPlan(Worker& worker, int32_t index);
@@ -79,8 +87,8 @@ class Executor {
   std::vector<std::byte*> addresses_;
   std::vector<Worker> workers_;
   std::vector<std::unique_ptr<ThunkState>> states_;  // By thunk id.
-  // By plan and stage; null for a stage that runs inline.
-  std::vector<std::vector<std::unique_ptr<TaskGraph>>> task_graphs_;
+  std::vector<std::byte*> task_scratch_;             // By lane.
+  std::vector<std::vector<Step>> steps_;             // By plan.
   Clock::duration last_duration_ = Clock::duration::max();
 
   // Of the run in progress.

@@ -11,52 +11,7 @@ namespace {
 // Stands for empty buffers, so that no kernel is given a null pointer.
 alignas(kAlignment) std::byte empty_buffer[1];
 
-bool IsPort(const std::vector<Port>& ports, int32_t index, int64_t size) {
-  return index >= 0 && index < ports.size() &&
-         ports[index].shape.num_bytes() == size;
-}
-
 }  // namespace
-
-absl::Status HostBuffers::Validate(const Signature& signature,
-                                   absl::Span<const Allocation> allocations) {
-  const std::vector<Port>& parameters = signature.parameters;
-  const std::vector<Port>& results = signature.results;
-  for (const std::vector<Port>* ports : {&parameters, &results}) {
-    for (const Port& port : *ports) RETURN_IF_ERROR(ValidateShape(port.shape));
-  }
-  // Whether each port has its allocation, or for a parameter, its alias.
-  std::vector<bool> placed(parameters.size() + results.size());
-  for (const Allocation& allocation : allocations) {
-    const bool is_result = allocation.kind == Allocation::Kind::kResult;
-    if (!is_result && allocation.kind != Allocation::Kind::kParameter) continue;
-    const size_t position =
-        allocation.index + (is_result ? parameters.size() : 0);
-    if (!IsPort(is_result ? results : parameters, allocation.index,
-                allocation.size) ||
-        placed[position]) {
-      return InvalidArgument("an allocation of ", allocation.size,
-                             " bytes does not match ",
-                             is_result ? "result " : "parameter ",
-                             allocation.index, ", or repeats it");
-    }
-    placed[position] = true;
-  }
-  std::vector<bool> aliased(results.size());
-  for (const auto [parameter, result] : signature.aliases) {
-    if (result < 0 || result >= results.size() || aliased[result] ||
-        !IsPort(parameters, parameter, results[result].shape.num_bytes()) ||
-        placed[parameter]) {
-      return InvalidArgument("parameter ", parameter, " cannot alias result ",
-                             result);
-    }
-    aliased[result] = placed[parameter] = true;
-  }
-  if (std::find(placed.begin(), placed.end(), false) != placed.end()) {
-    return InvalidArgument("a parameter or result has no allocation");
-  }
-  return absl::OkStatus();
-}
 
 HostBuffers::HostBuffers(const Signature& signature,
                          absl::Span<const Allocation> allocations)

@@ -16,11 +16,7 @@ namespace thunkrt {
 // Checks the buffers of each call, and makes allocations point at them.
 class HostBuffers {
  public:
-  // Checks that the allocations and aliases agree with the ports.
-  static absl::Status Validate(const Signature& signature,
-                               absl::Span<const Allocation> allocations);
-
-  // Both must have passed Validate, and `signature` must outlive this.
+  // `signature` must outlive this.
   HostBuffers(const Signature& signature,
               absl::Span<const Allocation> allocations);
 

@@ -1,7 +1,7 @@
 #include "runtime/team.h"
 
 #include <algorithm>
-#include <optional>
+#include <bit>
 #include <thread>
 #include <utility>
 
@@ -18,44 +18,43 @@ constexpr auto kLinger = std::chrono::microseconds(200);
 // the thread that it waits for needs that very core.
 constexpr int kPollsPerYield = 1024;
 
-// A share's state is its next task, its end, and a flag.
-constexpr int kEndShift = 31;
-constexpr uint64_t kTaskMask = (uint64_t{1} << kEndShift) - 1;
-constexpr uint64_t kOwnerHasCome = uint64_t{1} << 63;
+// The tasks [next, end) are unclaimed. One word, so one exchange claims a task.
+struct ShareState {
+  uint64_t next : 24 = 0;
+  uint64_t end : 24 = 0;
+  uint64_t serial : 15 = 0;  // Tells a loop from the next in its slot.
+  uint64_t has_owner : 1 = 0;
+};
 
-uint32_t Next(uint64_t state) { return state & kTaskMask; }
-uint32_t End(uint64_t state) { return (state >> kEndShift) & kTaskMask; }
+// A longer loop runs in rounds.
+constexpr int64_t kMaxTasksPerRound = (1 << 24) - 1;
 
-enum class Claim : uint8_t { kAsNewOwner, kAsOwner, kAsThief };
+struct Claim {
+  uint32_t task;
+  uint32_t serial;
+};
 
-std::optional<uint32_t> ClaimTask(std::atomic<uint64_t>& share, Claim claim) {
-  uint64_t state = share.load(std::memory_order_relaxed);
-  while (Next(state) < End(state)) {
-    if (claim == Claim::kAsNewOwner && (state & kOwnerHasCome) != 0) break;
-    const bool steal = claim == Claim::kAsThief;
-    const uint64_t rest = steal ? state - (uint64_t{1} << kEndShift)
-                                : (state + 1) | kOwnerHasCome;
-    if (share.compare_exchange_weak(state, rest, std::memory_order_acquire,
+enum class End : uint8_t { kFront, kBack };
+
+// Takes a task from a share of loop `serial`. Without a serial, takes one only
+// from a share that has no owner, and becomes that.
+std::optional<Claim> ClaimTask(std::atomic<uint64_t>& share, End end,
+                               std::optional<uint32_t> serial) {
+  uint64_t word = share.load(std::memory_order_relaxed);
+  while (true) {
+    auto state = std::bit_cast<ShareState>(word);
+    if (state.next == state.end ||
+        (serial ? state.serial != *serial : state.has_owner)) {
+      return std::nullopt;
+    }
+    const uint32_t task = end == End::kFront ? state.next++ : --state.end;
+    state.has_owner |= end == End::kFront;
+    if (share.compare_exchange_weak(word, std::bit_cast<uint64_t>(state),
+                                    std::memory_order_acquire,
                                     std::memory_order_relaxed)) {
-      return steal ? End(rest) : Next(state);
+      return Claim{task, static_cast<uint32_t>(state.serial)};
     }
   }
-  return std::nullopt;
-}
-
-// Runs what is left of share `own`, then of the others. Returns how many tasks.
-template <typename Shares, typename Run>
-uint32_t DrainShares(Shares& shares, int num_shares, int own, const Run& run) {
-  uint32_t done = 0;
-  for (int step = 0; step < num_shares; ++step) {
-    const int index = own + step - (own + step < num_shares ? 0 : num_shares);
-    const Claim claim = step == 0 ? Claim::kAsOwner : Claim::kAsThief;
-    while (const auto task = ClaimTask(shares[index].state, claim)) {
-      run(*task);
-      ++done;
-    }
-  }
-  return done;
 }
 
 // Waits a moment. Returns true on the calls that offered the core.
@@ -78,23 +77,23 @@ Team::Team(int size, std::function<bool()> request_helper)
     : size_(size),
       request_helper_(std::move(request_helper)),
       slots_(size - 1) {  // With any more loops, no thread is left to help.
-  for (Slot& slot : slots_) slot.shares = std::vector<Share>(size);
+  for (Slot& slot : slots_) {
+    slot.shares = std::vector<Share>(size);
+    slot.lent.resize(size);
+  }
 }
 
-void Team::ParallelFor(int lane, int num_threads, Denormals denormals,
-                       int64_t count, Body body) {
-  const int num_shares = std::min<int64_t>({num_threads, size_, count});
-  Slot* slot = num_shares > 1 ? TakeSlot() : nullptr;
+void Team::ParallelFor(int lane, const Loop& loop) {
+  const bool splits = loop.count > 1 && loop.num_threads > 1;
+  Slot* slot = splits ? TakeSlot() : nullptr;
   if (slot == nullptr) {
-    for (int64_t task = 0; task < count; ++task) body(task, lane);
+    for (int64_t task = 0; task < loop.count; ++task) {
+      loop.body(task, loop.scratch_by_lane[lane]);
+    }
     return;
   }
-  slot->body = &body;
-  slot->denormals = denormals;
-  for (int64_t first = 0; first < count; first += kTaskMask) {
-    slot->first_task = first;
-    RunLoop(*slot, lane, num_shares,
-            std::min<int64_t>(count - first, kTaskMask));
+  for (int64_t first = 0; first < loop.count; first += kMaxTasksPerRound) {
+    RunRound(*slot, lane, loop, first);
   }
   slot->taken.store(false, std::memory_order_release);
 }
@@ -111,31 +110,57 @@ Team::Slot* Team::TakeSlot() {
   return nullptr;
 }
 
-void Team::RunLoop(Slot& slot, int lane, int num_shares, uint32_t count) {
-  slot.num_shares.store(num_shares, std::memory_order_relaxed);
-  // Rounding up favours the caller, which starts first.
-  uint64_t end = count;
-  for (int share = num_shares - 1; share >= 0; --share) {
-    const uint64_t begin =
-        (uint64_t{count} * share + num_shares - 1) / num_shares;
-    slot.shares[share].state.store(begin | end << kEndShift,
-                                   std::memory_order_release);
-    end = begin;
+void Team::RunRound(Slot& slot, int lane, const Loop& loop,
+                    int64_t first_task) {
+  const auto count = static_cast<uint32_t>(
+      std::min(loop.count - first_task, kMaxTasksPerRound));
+  const int num_shares = std::min<int64_t>({loop.num_threads, size_, count});
+  // Writing it would take the line from every helper.
+  if (slot.num_shares.load(std::memory_order_relaxed) != num_shares) {
+    slot.num_shares.store(num_shares, std::memory_order_relaxed);
   }
-  const Body body = *slot.body;
-  const int64_t first_task = slot.first_task;
-  const uint32_t done =
-      DrainShares(slot.shares, num_shares, 0, [&](uint32_t task) {
-        // Before each task, since a thread may come free during a long loop.
-        Recruit(num_shares - 1);
-        body(first_task + task, lane);
-      });
-  if (done == count) return;
-  slot.tasks_lent += count - done;
+  ShareState state = {.serial = ++slot.serial};
+  // The caller starts first, so its share is among the larger ones. It claims
+  // task 0 now, since an exchange would wait for these stores to land.
+  const uint32_t smaller = count / num_shares;
+  const uint32_t num_larger = count % num_shares;
+  for (int index = num_shares - 1; index >= 0; --index) {
+    const uint32_t begin =
+        index * smaller + std::min<uint32_t>(index, num_larger);
+    state.next = std::max(begin, 1U);
+    state.end = begin + smaller + (index < num_larger);
+    slot.lent[index] = state.end - state.next;
+    Share& share = slot.shares[index];
+    share.reported.store(0, std::memory_order_relaxed);
+    share.denormals = loop.denormals;
+    share.body.emplace(loop.body);
+    share.first_task = first_task;
+    share.scratch_by_lane = loop.scratch_by_lane;
+    share.state.store(std::bit_cast<uint64_t>(state),
+                      std::memory_order_release);
+  }
+
+  const auto run = [&](uint32_t task) {
+    // Before each task, since a thread may come free during a long loop.
+    Recruit(num_shares - 1);
+    loop.body(first_task + task, loop.scratch_by_lane[lane]);
+  };
+  run(0);
+  const uint32_t serial = state.serial;
+  for (int index = 0; index < num_shares; ++index) {
+    const End end = index == 0 ? End::kFront : End::kBack;
+    while (const auto claim =
+               ClaimTask(slot.shares[index].state, end, serial)) {
+      --slot.lent[index];
+      run(claim->task);
+    }
+  }
   uint32_t polls = 0;
-  while (slot.tasks_reported.load(std::memory_order_acquire) !=
-         slot.tasks_lent) {
-    Pause(polls);
+  for (int index = 0; index < num_shares; ++index) {
+    const std::atomic<uint32_t>& reported = slot.shares[index].reported;
+    while (reported.load(std::memory_order_acquire) != slot.lent[index]) {
+      Pause(polls);
+    }
   }
 }
 
@@ -156,22 +181,32 @@ void Team::Recruit(int wanted) {
 }
 
 bool Team::TryToJoin(Slot& slot, int lane) {
-  // This may belong to an earlier loop, which at worst costs another poll.
-  const int seats = slot.num_shares.load(std::memory_order_relaxed) - 1;
-  for (int step = 0; step < seats; ++step) {
-    // Asking for the same share every time keeps its data in this core's cache.
-    const int own = 1 + (lane - 1 + step) % seats;
-    const auto first = ClaimTask(slot.shares[own].state, Claim::kAsNewOwner);
-    if (!first) continue;
+  // Returns the serial of the loop that it worked on, if it did.
+  const auto drain = [lane](Share& share, End end,
+                            std::optional<uint32_t> serial) {
+    auto claim = ClaimTask(share.state, end, serial);
+    if (!claim) return std::optional<uint32_t>();
+    serial = claim->serial;
+    const ScopedFloatMode mode(share.denormals);
+    uint32_t done = 0;
+    for (; claim; claim = ClaimTask(share.state, end, serial), ++done) {
+      (*share.body)(share.first_task + claim->task,
+                    share.scratch_by_lane[lane]);
+    }
+    share.reported.fetch_add(done, std::memory_order_release);
+    return serial;
+  };
 
-    const ScopedFloatMode mode(slot.denormals);
-    const auto run = [&](uint32_t task) {
-      (*slot.body)(slot.first_task + task, lane);
-    };
-    run(*first);
-    const uint32_t rest = DrainShares(
-        slot.shares, slot.num_shares.load(std::memory_order_relaxed), own, run);
-    slot.tasks_reported.fetch_add(1 + rest, std::memory_order_release);
+  // This may belong to an earlier loop, which at worst costs another poll.
+  const int num_shares = slot.num_shares.load(std::memory_order_relaxed);
+  for (int step = 0; step < num_shares - 1; ++step) {
+    // Asking for the same share every time keeps its data in this core's cache.
+    const int own = 1 + (lane - 1 + step) % (num_shares - 1);
+    const auto serial = drain(slot.shares[own], End::kFront, std::nullopt);
+    if (!serial) continue;
+    for (int other = own + 1; other < own + num_shares; ++other) {
+      drain(slot.shares[other % num_shares], End::kBack, serial);
+    }
     return true;
   }
   return false;

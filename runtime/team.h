@@ -3,8 +3,10 @@
 
 #include <atomic>
 #include <chrono>
+#include <cstddef>
 #include <cstdint>
 #include <functional>
+#include <optional>
 #include <vector>
 
 #include "absl/functional/function_ref.h"
@@ -23,8 +25,16 @@ namespace thunkrt {
 class Team {
  public:
   using Clock = std::chrono::steady_clock;
-  // Must not throw. `lane` is the caller's or a helper's.
-  using Body = absl::FunctionRef<void(int64_t task, int lane)>;
+  // Must not throw.
+  using Body = absl::FunctionRef<void(int64_t task, std::byte* scratch)>;
+
+  struct Loop {
+    Body body;
+    int64_t count = 0;
+    int num_threads = 1;  // The most that may take part, with the caller.
+    Denormals denormals = Denormals::kKeep;  // For the helpers.
+    std::byte* const* scratch_by_lane = nullptr;
+  };
 
   // `request_helper` has some thread call Help soon, or returns false.
   // `size` counts the caller.
@@ -32,10 +42,8 @@ class Team {
 
   int size() const { return size_; }
 
-  // Runs tasks [0, count) on this thread and at most `num_threads` - 1 helpers,
-  // which treat denormals as given. Any number of threads may call it at once.
-  void ParallelFor(int lane, int num_threads, Denormals denormals,
-                   int64_t count, Body body);
+  // Runs tasks [0, count). Any number of threads may call it at once.
+  void ParallelFor(int lane, const Loop& loop);
 
   // Lends this thread, once for each request. No two helpers may have one
   // `lane`, from 1 to size() - 1, at a time; lane 0 declines.
@@ -57,27 +65,32 @@ class Team {
   // Twice a cache line, because lines are prefetched in pairs.
   static constexpr int kApart = 128;
 
-  // The unclaimed tasks of one thread's share, and whether it has come.
+  // One thread's share of a loop. Moving a line between cores takes up to 100
+  // ns, so all that a helper reads and writes to join, work and report is here.
   struct alignas(kApart) Share {
-    std::atomic<uint64_t> state = 0;
+    std::atomic<uint64_t> state = 0;  // See ShareState.
+    // How many of its tasks helpers have finished.
+    std::atomic<uint32_t> reported = 0;
+    // A helper reads the rest only between claiming a task and reporting it,
+    // while the loop cannot end.
+    Denormals denormals = Denormals::kKeep;
+    std::optional<Body> body;
+    int64_t first_task = 0;
+    std::byte* const* scratch_by_lane = nullptr;
   };
 
-  // Holds one loop at a time. A helper reads the plain members only while it
-  // has claimed a task that it has not reported, which keeps the loop alive.
+  // Holds one loop at a time.
   struct Slot {
     alignas(kApart) std::atomic<int> num_shares = 0;
-    const Body* body = nullptr;
-    int64_t first_task = 0;
-    Denormals denormals = Denormals::kKeep;
     std::vector<Share> shares;
-    // Both only grow; the loop is over when they are equal.
-    alignas(kApart) std::atomic<uint64_t> tasks_reported = 0;
-    alignas(kApart) uint64_t tasks_lent = 0;
-    std::atomic<bool> taken = false;
+    // Only the caller that has taken the slot touches this line.
+    alignas(kApart) std::atomic<bool> taken = false;
+    uint32_t serial = 0;
+    std::vector<uint32_t> lent;  // Each share's tasks that helpers took.
   };
 
   Slot* TakeSlot();
-  void RunLoop(Slot& slot, int lane, int num_shares, uint32_t count);
+  void RunRound(Slot& slot, int lane, const Loop& loop, int64_t first_task);
   void Recruit(int wanted);
   bool TryToJoin(Slot& slot, int lane);
   bool ShouldLeave() const;

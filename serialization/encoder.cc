@@ -4,9 +4,9 @@
 
 #include <algorithm>
 #include <cstring>
+#include <map>
 #include <type_traits>
 
-#include "absl/container/flat_hash_map.h"
 #include "base/status.h"
 #include "serialization/fields.h"
 #include "serialization/header.h"
@@ -205,8 +205,8 @@ class Encoder {
   flatbuffers::FlatBufferBuilder builder_;
   bool full_ = false;
   std::vector<Slot> slots_;  // Of every unfinished table, outermost first.
-  absl::flat_hash_map<Dims, Offset> shared_dims_;
-  absl::flat_hash_map<std::string, Offset> shared_strings_;
+  std::map<Dims, Offset> shared_dims_;
+  std::map<std::string, Offset> shared_strings_;
   std::vector<std::string_view> data_;
   int64_t data_bytes_ = 0;
 };

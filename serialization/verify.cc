@@ -1,10 +1,10 @@
 #include "serialization/verify.h"
 
 #include <algorithm>
+#include <set>
 #include <string>
 #include <vector>
 
-#include "absl/container/flat_hash_set.h"
 #include "base/status.h"
 #include "thunks/create_thunk.h"
 
@@ -164,8 +164,7 @@ absl::StatusOr<ThunkSequence> VerifyEntry(const EntryDef& entry,
   RETURN_IF_ERROR(VerifyPorts(entry.signature.parameters, "parameter"));
   RETURN_IF_ERROR(VerifyPorts(entry.signature.results, "result"));
   RETURN_IF_ERROR(MemoryVerifier(entry, constants, limits).Verify());
-  RETURN_IF_ERROR(
-      CheckThunkLimits(entry.thunks, limits, 0, thunk_count));
+  RETURN_IF_ERROR(CheckThunkLimits(entry.thunks, limits, 0, thunk_count));
   return CreateThunks(entry.thunks, entry.allocations);
 }
 
@@ -191,7 +190,7 @@ absl::StatusOr<std::vector<ThunkSequence>> VerifyAndCreateThunks(
     const ProgramDef& program, const Limits& limits) {
   if (program.entries.empty()) return InvalidArgument("there is no entry");
   std::vector<ThunkSequence> sequences;
-  absl::flat_hash_set<std::string_view> names;
+  std::set<std::string_view> names;
   int64_t thunk_count = 0;
   for (const EntryDef& entry : program.entries) {
     const std::string& name = entry.signature.name;

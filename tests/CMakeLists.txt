@@ -33,6 +33,7 @@ thunkrt_tests(kernels thunkrt_kernels)
 thunkrt_tests(runtime thunkrt_serialization)
 thunkrt_tests(thunks thunkrt_serialization thunkrt_ir)
 thunkrt_tests(serialization thunkrt_serialization)
+thunkrt_tests(api thunkrt_api)
 thunkrt_tests(tensor_io thunkrt_tensor_io)
 thunkrt_tests(compiler thunkrt_compiler)
 thunkrt_tests(compiler/ir thunkrt_ir)
@@ -41,6 +42,12 @@ thunkrt_tests(compiler/onnx thunkrt_onnx ONNX::onnx ONNX::onnx_proto protobuf::l
 thunkrt_tests(compiler/sequence thunkrt_sequence)
 thunkrt_tests(compiler/passes thunkrt_passes)
 thunkrt_tests(compiler/lowering thunkrt_lowering)
+
+add_executable(soak soak/soak.cc)
+target_link_libraries(soak PRIVATE thunkrt_testing thunkrt_api)
+foreach(mode threads one-cpu tbb)
+  add_test(NAME soak/${mode} COMMAND soak 1 ${mode})
+endforeach()
 
 # Each folder of Python tests is one CTest test. They find the command through THUNKRT.
 file(GLOB_RECURSE python_tests CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} test_*.py)

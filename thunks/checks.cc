@@ -1,8 +1,8 @@
 #include "thunks/checks.h"
 
+#include <map>
 #include <utility>
 
-#include "absl/container/flat_hash_map.h"
 #include "thunks/overlap.h"
 
 namespace thunkrt {
@@ -51,7 +51,7 @@ absl::Status ExpectDense(const ThunkInfo& info) {
 
 absl::Status ExpectNoOverlap(const ThunkInfo& info, size_t first_in_place) {
   std::vector<const Operand*> written;
-  absl::flat_hash_map<std::pair<int32_t, int64_t>, const Operand*> by_address;
+  std::map<std::pair<int32_t, int64_t>, const Operand*> by_address;
   for (const Operand& output : info.outputs) {
     written.push_back(&output);
     if (first_in_place < info.inputs.size() &&

@@ -2,12 +2,12 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
 #include <string>
 #include <tuple>
 #include <utility>
 #include <vector>
 
-#include "absl/container/flat_hash_map.h"
 #include "kernels/sort_keys.h"
 
 namespace thunkrt {
@@ -27,7 +27,7 @@ class ComparatorReader {
       : terms_(comparator.terms) {
     using Identity = std::tuple<ScalarOp, ElementType, std::array<int32_t, 3>,
                                 int32_t, int32_t, int32_t, std::string>;
-    absl::flat_hash_map<Identity, int32_t> forms;
+    std::map<Identity, int32_t> forms;
     for (const Term& term : terms_) {
       uint8_t sides =
           term.op == ScalarOp::kInput ? (term.index % 2 == 0 ? kA : kB) : 0;

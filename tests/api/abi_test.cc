@@ -1,0 +1,108 @@
+// What compiled hosts depend on. A line here may be added, but never changed.
+
+#include <gtest/gtest.h>
+
+#include <cstddef>
+#include <type_traits>
+#include <utility>
+
+#include "thunkrt/thunkrt.h"
+
+namespace {
+
+#define EXPECT_FIELD(Struct, field, offset, size) \
+  EXPECT_EQ(offsetof(Struct, field), offset);     \
+  EXPECT_EQ(sizeof(Struct::field), size)
+
+TEST(AbiTest, OptionsKeepTheirFields) {
+  EXPECT_FIELD(thunkrt_runtime_options, num_threads, 8, 8);
+  EXPECT_FIELD(thunkrt_runtime_options, max_nesting, 16, 8);
+  EXPECT_FIELD(thunkrt_runtime_options, max_thunks, 24, 8);
+  EXPECT_FIELD(thunkrt_runtime_options, max_file_bytes, 32, 8);
+  EXPECT_FIELD(thunkrt_runtime_options, max_context_bytes, 40, 8);
+  EXPECT_FIELD(thunkrt_load_options, copy_file, 8, 4);
+  EXPECT_FIELD(thunkrt_load_options, borrow_memory, 12, 4);
+  EXPECT_FIELD(thunkrt_load_options, skip_weight_check, 16, 4);
+  EXPECT_FIELD(thunkrt_prepare_options, num_threads, 8, 4);
+  EXPECT_FIELD(thunkrt_prepare_options, sequential, 12, 4);
+  EXPECT_FIELD(thunkrt_run_options, canceller, 8, 8);
+  EXPECT_FIELD(thunkrt_run_options, timeout_ns, 16, 8);
+  EXPECT_FIELD(thunkrt_run_options, record_path, 24, 8);
+}
+
+// An older host leaves padding unset, so a later field could never use it.
+static_assert(
+    std::has_unique_object_representations_v<thunkrt_runtime_options>);
+static_assert(std::has_unique_object_representations_v<thunkrt_load_options>);
+static_assert(
+    std::has_unique_object_representations_v<thunkrt_prepare_options>);
+static_assert(std::has_unique_object_representations_v<thunkrt_run_options>);
+
+TEST(AbiTest, DescriptionsKeepTheirFields) {
+  EXPECT_FIELD(thunkrt_port, name, 0, 8);
+  EXPECT_FIELD(thunkrt_port, size, 8, 8);
+  EXPECT_FIELD(thunkrt_port, dims, 16, 8);
+  EXPECT_FIELD(thunkrt_port, host_layout, 24, 8);
+  EXPECT_FIELD(thunkrt_port, device_layout, 32, 8);
+  EXPECT_FIELD(thunkrt_port, rank, 40, 4);
+  EXPECT_FIELD(thunkrt_port, type, 44, 4);
+  EXPECT_FIELD(thunkrt_port, number, 48, 4);
+  EXPECT_FIELD(thunkrt_port, alias, 52, 4);
+  EXPECT_FIELD(thunkrt_entry, name, 0, 8);
+  EXPECT_FIELD(thunkrt_entry, parameters, 8, 8);
+  EXPECT_FIELD(thunkrt_entry, num_parameters, 16, 8);
+  EXPECT_FIELD(thunkrt_entry, results, 24, 8);
+  EXPECT_FIELD(thunkrt_entry, num_results, 32, 8);
+}
+
+TEST(AbiTest, StructsThatHostsAllocateKeepTheirSizesToo) {
+  EXPECT_EQ(sizeof(thunkrt_buffer), 24);
+  EXPECT_FIELD(thunkrt_buffer, size, 8, 8);
+  EXPECT_FIELD(thunkrt_buffer, type, 16, 4);
+  EXPECT_EQ(sizeof(thunkrt_extent), 24);
+  EXPECT_FIELD(thunkrt_extent, dims, 8, 8);
+  EXPECT_FIELD(thunkrt_extent, rank, 16, 8);
+  EXPECT_EQ(sizeof(thunkrt_array), 32);
+  EXPECT_FIELD(thunkrt_array, size, 8, 8);
+  EXPECT_FIELD(thunkrt_array, dims, 16, 8);
+  EXPECT_FIELD(thunkrt_array, rank, 24, 4);
+  EXPECT_FIELD(thunkrt_array, type, 28, 4);
+}
+
+TEST(AbiTest, EnumeratorsKeepTheirValues) {
+  int next = 0;
+  for (const int code :
+       {THUNKRT_OK, THUNKRT_INVALID_ARGUMENT, THUNKRT_NOT_FOUND,
+        THUNKRT_DATA_LOSS, THUNKRT_UNSUPPORTED, THUNKRT_RESOURCE_EXHAUSTED,
+        THUNKRT_CANCELLED, THUNKRT_DEADLINE_EXCEEDED, THUNKRT_ABORTED,
+        THUNKRT_INTERNAL}) {
+    EXPECT_EQ(code, next++);
+  }
+  next = -1;
+  const std::pair<int, const char*> types[] = {{THUNKRT_UNTYPED, "unknown"},
+                                               {THUNKRT_PRED, "pred"},
+                                               {THUNKRT_S4, "s4"},
+                                               {THUNKRT_S8, "s8"},
+                                               {THUNKRT_S16, "s16"},
+                                               {THUNKRT_S32, "s32"},
+                                               {THUNKRT_S64, "s64"},
+                                               {THUNKRT_U4, "u4"},
+                                               {THUNKRT_U8, "u8"},
+                                               {THUNKRT_U16, "u16"},
+                                               {THUNKRT_U32, "u32"},
+                                               {THUNKRT_U64, "u64"},
+                                               {THUNKRT_F8E4M3FN, "f8e4m3fn"},
+                                               {THUNKRT_F8E5M2, "f8e5m2"},
+                                               {THUNKRT_F16, "f16"},
+                                               {THUNKRT_BF16, "bf16"},
+                                               {THUNKRT_F32, "f32"},
+                                               {THUNKRT_F64, "f64"},
+                                               {THUNKRT_C64, "c64"},
+                                               {THUNKRT_C128, "c128"}};
+  for (const auto& [type, name] : types) {
+    EXPECT_EQ(type, next++);
+    EXPECT_STREQ(thunkrt_type_name(type), name);
+  }
+}
+
+}  // namespace

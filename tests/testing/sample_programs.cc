@@ -1,0 +1,110 @@
+#include "tests/testing/sample_programs.h"
+
+#include <span>
+
+#include "serialization/program.h"
+#include "serialization/writer.h"
+#include "tests/testing/run_thunk.h"
+#include "tests/testing/tensors.h"
+
+namespace thunkrt::testing {
+namespace {
+
+Shape F32(Dims dims) { return {ElementType::kF32, std::move(dims)}; }
+
+FileImage ImageOf(const ProgramDef& program) {
+  const std::string text = SerializeProgram(program).value();
+  const auto bytes = std::as_bytes(std::span(text));
+  return {bytes.begin(), bytes.end()};
+}
+
+EntryDef AccumulatorEntry(int64_t size) {
+  const Shape shape = F32({2, size});
+  const auto port = [&](const char* name, int32_t number) {
+    return Port{name, number, shape, Layout::RowMajor(2), Layout::RowMajor(2)};
+  };
+  const Operand sum = Operand::Dense(0, 0, shape);
+  const Operand x = Operand::Dense(1, 0, shape);
+  const Operand product = Operand::Dense(2, 0, shape);
+  return {{absl::StrCat("add_", size),
+           {port("state", 0), port("inputs['x']", 1)},
+           {port("sum", 0), port("product", 1)},
+           {{0, 0}}},
+          {{Allocation::Kind::kResult, 0, shape.num_bytes()},
+           {Allocation::Kind::kParameter, 1, shape.num_bytes()},
+           {Allocation::Kind::kResult, 1, shape.num_bytes()}},
+          {{{.inputs = {sum, x}, .outputs = {product}},
+            spec::Eltwise{ScalarOp::kMultiply}},
+           {{.inputs = {sum, x}, .outputs = {sum}},
+            spec::Eltwise{ScalarOp::kAdd}}}};
+}
+
+// tanh(input @ random weights).
+Operand AddLayer(TestProgram& program, const Operand& input, int64_t width) {
+  const Tensor weights = RandomTensor(F32({input.shape.dims[1], width}),
+                                      program.def().constants.size());
+  spec::Matmul matmul;
+  matmul.epilogue.results = {
+      matmul.epilogue.AddOp(ScalarOp::kTanh, ElementType::kF32,
+                            {matmul.epilogue.AddInput(0, ElementType::kF32)})};
+  const Operand output = program.Temporary(F32({input.shape.dims[0], width}));
+  program.Add(matmul, {input, program.Constant(weights)}, {output});
+  return output;
+}
+
+}  // namespace
+
+FileImage AccumulatorProgram() {
+  return ImageOf({.entries = {AccumulatorEntry(8), AccumulatorEntry(4),
+                              AccumulatorEntry(16)},
+                  .metadata = {{"author", "tests"}}});
+}
+
+FileImage EndlessProgram() {
+  TestProgram program;
+  program.Add(spec::While{},
+              {program.Constant(MakeTensor({ElementType::kPred, {}}, {1}))},
+              {});
+  return ImageOf(program.def());
+}
+
+FileImage CustomCallProgram() {
+  TestProgram program;
+  program.Add(op::CustomCall{"host", "cfg", false, {F32({3})}},
+              {program.Parameter(RandomTensor(F32({2, 3}), 0))},
+              {program.Result(F32({3}))});
+  return ImageOf(program.def());
+}
+
+FileImage NetworkProgram(int branches, int width) {
+  constexpr int64_t kFeatures = 64;
+  const Shape shape = F32({16, kFeatures});
+  TestProgram program;
+  const Operand input = program.Parameter(RandomTensor(shape, 0));
+  const Operand state = program.Result(shape);
+  std::vector<Operand> ends;
+  for (int branch = 0; branch < branches; ++branch) {
+    ends.push_back(AddLayer(program, AddLayer(program, state, 96), kFeatures));
+  }
+  for (const Operand& end : ends) {
+    program.Add(spec::Eltwise{ScalarOp::kAdd}, {state, end}, {state});
+  }
+  program.Add(spec::Copy{},
+              {AddLayer(program, AddLayer(program, state, width), kFeatures)},
+              {state});
+
+  const SequenceDef body = std::exchange(program.def().entries[0].thunks, {});
+  program.Add(spec::Copy{}, {input}, {state});
+  program.Add(spec::While{.trip_count = 2, .body = body}, {}, {});
+  return ImageOf(program.def());
+}
+
+bool RecordsAccumulation(const std::string& path, float state, float sum) {
+  const absl::StatusOr<Program> program = Program::Load(path);
+  const RecordedCall* call = program.ok() ? program->recorded_call() : nullptr;
+  return call != nullptr && call->entry == "add_4" &&
+         call->inputs.at(0).elements<float>()[0] == state &&
+         call->results.at(0).elements<float>()[0] == sum;
+}
+
+}  // namespace thunkrt::testing

@@ -1,0 +1,35 @@
+#ifndef THUNKRT_TESTS_TESTING_SAMPLE_PROGRAMS_H_
+#define THUNKRT_TESTS_TESTING_SAMPLE_PROGRAMS_H_
+
+#include <cstddef>
+#include <string>
+#include <vector>
+
+// The bytes of .thunk files for tests that act as hosts. This header shows none
+// of the runtime's own classes, whose names the C++ wrapper also has.
+
+namespace thunkrt::testing {
+
+using FileImage = std::vector<std::byte>;
+
+// Entries "add_N" for N of 8, 4 and 16: (state, inputs['x']), both f32[2,N] ->
+// (sum, product). `sum` aliases `state`. The metadata "author" is "tests".
+FileImage AccumulatorProgram();
+
+// () -> (), in a loop that never ends.
+FileImage EndlessProgram();
+
+// f32[2,3] -> f32[3], by the custom call "host" with the configuration "cfg".
+FileImage CustomCallProgram();
+
+// f32[16,64] -> f32[16,64], through a loop of `branches` independent chains of
+// small products, and two products of `width` that split.
+FileImage NetworkProgram(int branches, int width);
+
+// Whether the file records a call of "add_4" whose first input and first result
+// start with these values.
+bool RecordsAccumulation(const std::string& path, float state, float sum);
+
+}  // namespace thunkrt::testing
+
+#endif  // THUNKRT_TESTS_TESTING_SAMPLE_PROGRAMS_H_
