@@ -307,7 +307,6 @@ void AttentionThunk::RunRows(std::byte** table, const std::byte* keys,
   gemm::Finish finish;
   finish.out = scores;
   finish.out_stride = scores_stride_;
-  finish.num_steps = 0;
   if (gather_queries_) {
     gather_queries_->Run(table[kQ], dense_rows, rows, depth_);
     keys_.Multiply(dense_rows, depth_ * kFloatBytes, rows, keys, finish);

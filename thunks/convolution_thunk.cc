@@ -23,6 +23,8 @@ namespace {
 constexpr int64_t kMaxPhases = 1 << 16;
 // Groups with so few outputs leave a panel mostly empty, and go side by side.
 constexpr int64_t kMaxColumnwiseOutputs = 2;
+// A shorter line of the window is too little for a micro-kernel's inner loop.
+constexpr int64_t kMinLineTaps = 8;
 
 // How the kernels see the input, which may be a staged copy.
 struct InputView {
@@ -62,11 +64,18 @@ class Planner {
       view.strides.push_back(dimension.stride);
       view.first.push_back(0);
     }
-    if (!IsReadable(dimensions)) {
+    const bool readable = IsReadable(dimensions);
+    sums_along_window_ = !readable && PrefersLines(params);
+    if (!readable) {
+      Dims order = Sequence(std::ssize(dimensions));
+      if (sums_along_window_)
+        std::rotate(order.begin() + 1, order.end() - 2, order.end());
+      std::vector<Staging::Dimension> ordered;
+      for (const int64_t d : order) ordered.push_back(dimensions[d]);
       ASSIGN_OR_RETURN(staging,
                        Staging::Create(input_.shape.type, kernels_.lhs_type,
-                                       dimensions, params.num_threads()));
-      view.strides = staging->strides();
+                                       ordered, params.num_threads()));
+      view.strides = Pick(staging->strides(), InversePermutation(order));
       for (int d = 1; d <= spatial_; ++d) view.first[d] = dimensions[d].first;
     }
     view.group_stride = view.strides[spatial_ + (kernels_.columnwise ? 2 : 1)];
@@ -140,6 +149,20 @@ class Planner {
     return channels_ == 1 || dimensions.back().stride == width;
   }
 
+  // In the gradient of weights, the "channels" are a batch of images, and lie
+  // far apart in the kernel. The lines of its huge window are then summed
+  // first.
+  bool PrefersLines(const PrepareParams& params) const {
+    const Operand& kernel = product_.operand(1);
+    if (spatial_ == 0 || kernels_.columnwise || kernels_.step_depth != 1 ||
+        params.ConstantData(kernel) != nullptr)
+      return false;
+    const WindowPhase& line = phases_.back()[0];
+    const Dims strides = ByteStrides(kernel, spatial_ + 2);
+    return line.taps >= kMinLineTaps && line.input_per_tap == 1 &&
+           std::abs(strides[spatial_]) > std::abs(strides[spatial_ - 1]);
+  }
+
   // The outputs in phase `which` of each spatial dimension.
   Contraction Contract(const InputView& view, DimsView which) const {
     const Dims kernel = ByteStrides(product_.operand(1), spatial_ + 2);
@@ -172,7 +195,9 @@ class Planner {
       origin[0] += (phase.first_input - view.first[d]) * view.strides[d];
       origin[1] += phase.first_tap * kernel[d - 1];
     }
-    contraction.depth.push_back(
+    contraction.depth.insert(
+        sums_along_window_ ? contraction.depth.begin()
+                           : contraction.depth.end(),
         axis(channels_, view.channel_stride, kernel[spatial_]));
 
     gemm::Axis& columns = contraction.columns;
@@ -197,6 +222,7 @@ class Planner {
   const int64_t channels_;  // These two are for each group.
   const int64_t outputs_;
   KernelChoice choice_;
+  bool sums_along_window_ = false;  // Rather than along the channels.
   gemm::Microkernels kernels_;
   std::vector<std::vector<WindowPhase>> phases_;  // By spatial dimension.
 };
@@ -223,8 +249,9 @@ class ConvolutionThunk final : public ProductThunk {
       PlanOrError plan = PlanOneDnnConvolution(product(), op_, params);
       if (!absl::IsUnimplemented(plan.status())) return plan;
     }
-    if (IsPlainDepthwise(product(), op_)) return PlanDepthwise(product(), op_, params.num_threads());
- return Planner(product(), op_).Plan(params);
+    if (IsPlainDepthwise(product(), op_, params))
+      return PlanDepthwise(product(), op_, params);
+    return Planner(product(), op_).Plan(params);
   }
 
   const op::Convolution op_;

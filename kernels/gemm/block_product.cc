@@ -11,9 +11,8 @@ namespace {
 
 using Op = FinishStep::Op;
 
-// So many panels meet a tile's rows while those are in L1. Two also write whole
-// pairs of cache lines; more would have to be prefetched too far ahead.
-constexpr int64_t kPanelsTogether = 2;
+// Panels that all stay in L1 go together, so that rows are written in order.
+constexpr int64_t kResidentBytes = 16 << 10;
 
 }  // namespace
 
@@ -51,8 +50,13 @@ class BlockProduct::Walk {
   void Run() {
     const int64_t short_rows = block_.rows / tiles_;
     const int64_t tall_tiles = block_.rows % tiles_;
-    const int64_t panels = CeilDiv(block_.panel.columns, kernels_.panel_columns);
-    const int64_t group = std::max(kPanelsTogether, wide_panels_);
+    const int64_t panels =
+        CeilDiv(block_.panel.columns, kernels_.panel_columns);
+    const bool resident = block_.prefetch_steps == 0 &&
+                          panel_.step_stride == kernels_.step_bytes &&
+                          panels * panel_.panel_stride <= kResidentBytes;
+    const int64_t group =
+        resident ? panels : std::max(kPanelsTogether, wide_panels_);
     for (int64_t first = 0; first < panels; first += group) {
       const int64_t end = std::min(panels, first + group);
       const std::byte* ahead =
@@ -63,8 +67,9 @@ class BlockProduct::Walk {
         const int64_t rows = short_rows + (t < tall_tiles ? 1 : 0);
         for (int64_t p = first, count = 0; p < end; p += count) {
           count = p + wide_panels_ <= end ? wide_panels_ : 1;
-          RunTile(row, rows, p, count,
-                  ahead + (p - first) * panel_.panel_stride + t * prefetch_share_);
+          RunTile(
+              row, rows, p, count,
+              ahead + (p - first) * panel_.panel_stride + t * prefetch_share_);
         }
         row += rows;
       }
@@ -77,15 +82,17 @@ class BlockProduct::Walk {
     const Op add = IsInteger(kernels_.sum_type) ? Op::kAddInteger : Op::kAdd;
     for (; absorbed_steps_ < finish_.num_steps; ++absorbed_steps_) {
       const FinishStep& step = finish_.steps[absorbed_steps_];
-      if (step.op == Op::kAtLeast) {
+      if (upper_bound_ != nullptr) return;
+      if (step.op == Op::kAtMost) {
+        upper_bound_ = step.operand;
+      } else if (step.op == Op::kAtLeast && lower_bound_ == nullptr) {
         lower_bound_ = step.operand;
-        ++absorbed_steps_;
+      } else if (step.op == add && step.column_stride != 0 &&
+                 lower_bound_ == nullptr && num_addends_ < kMaxAddends) {
+        panel_.addends[num_addends_++] = {step.operand, step.row_stride};
+      } else {
         return;
       }
-      if (step.op != add || step.column_stride == 0 || num_addends_ == kMaxAddends) {
-        return;
-      }
-      panel_.addends[num_addends_++] = {step.operand, step.row_stride};
     }
   }
 
@@ -95,8 +102,10 @@ class BlockProduct::Walk {
     const int64_t column = first_panel * kernels_.panel_columns;
     int64_t width = panels * kernels_.panel_columns;
     const int64_t columns = std::min(width, whole.columns - column);
-    TileKernel kernel = panels > 1 ? kernels_.wide_tiles[rows] : kernels_.tiles[rows];
-    if (2 * columns <= kernels_.panel_columns && kernels_.half_tiles[rows] != nullptr) {
+    TileKernel kernel =
+        panels > 1 ? kernels_.wide_tiles[rows] : kernels_.tiles[rows];
+    if (2 * columns <= kernels_.panel_columns &&
+        kernels_.half_tiles[rows] != nullptr) {
       kernel = kernels_.half_tiles[rows];
       width /= 2;
     }
@@ -107,18 +116,27 @@ class BlockProduct::Walk {
     const bool full = columns == width;
     panel_.num_addends = full ? num_addends_ : whole.num_addends;
     panel_.lower_bound = full ? lower_bound_ : nullptr;
+    panel_.upper_bound = full ? upper_bound_ : nullptr;
     const int first_step = full ? absorbed_steps_ : 0;
 
     const int64_t out_stride = finish_.out_stride;
-    std::byte* out = finish_.out + row * out_stride + column * product_.sum_bytes_;
-    for (int64_t r = 0; r < rows; ++r) __builtin_prefetch(out + r * out_stride);
+    std::byte* out =
+        finish_.out + row * out_stride + column * product_.sum_bytes_;
+    for (int i = 0; i < finish_.num_upcoming; ++i) {
+      const Upcoming& array = finish_.upcoming[i];
+      const std::byte* last = array.data + row * array.row_stride +
+                              (column + columns - 1) * array.column_stride;
+      for (int64_t r = 0; r < rows; ++r)
+        __builtin_prefetch(last + r * array.row_stride);
+    }
     const int64_t* offsets = block_.row_offsets + row;
     if (full && first_step == finish_.num_steps) {
       return kernel(panel_, {offsets, row, out, out_stride, prefetch});
     }
     const int64_t stride = width * product_.sum_bytes_;
     kernel(panel_, {offsets, row, buffer_, stride, prefetch});
-    product_.finish_(finish_, {buffer_, stride, row, column, rows, columns, first_step});
+    product_.finish_(finish_,
+                     {buffer_, stride, row, column, rows, columns, first_step});
   }
 
   const BlockProduct& product_;
@@ -128,6 +146,7 @@ class BlockProduct::Walk {
   Panel panel_;
   int num_addends_ = panel_.num_addends;
   const std::byte* lower_bound_ = nullptr;
+  const std::byte* upper_bound_ = nullptr;
   int absorbed_steps_ = 0;
   int64_t tiles_ = 1;
   int64_t wide_panels_ = 1;

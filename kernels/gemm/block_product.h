@@ -9,6 +9,10 @@
 
 namespace thunkrt::gemm {
 
+// So many panels meet a tile's rows while those are in L1. Two also write whole
+// pairs of cache lines; more would have to be prefetched too far ahead.
+inline constexpr int64_t kPanelsTogether = 2;
+
 // A product that is small enough for its operands to stay in cache.
 struct Block {
   // The first panel, but with all the block's columns. Its one addend, if any,

@@ -29,13 +29,25 @@ struct FinishStep {
 // Enough for a zero point, conversion, scale, bias, residual and both bounds.
 inline constexpr int kMaxFinishSteps = 7;
 
+// An array that a block will soon read or write, at its first row and column.
+struct Upcoming {
+  const std::byte* data;
+  int64_t row_stride;
+  int64_t column_stride;
+};
+
+// Enough for an optimiser's weights and two moments, and one more.
+inline constexpr int kMaxUpcoming = 4;
+
 // What happens to a block's sums on their way to memory. It is done a tile at a
 // time, so that the arithmetic of the next tile hides its cache misses.
 struct Finish {
-  std::byte* out;  // May have the same elements as an operand.
-  int64_t out_stride;
-  int num_steps;
+  std::byte* out = nullptr;  // May have the same elements as an operand.
+  int64_t out_stride = 0;
+  int num_steps = 0;
+  int num_upcoming = 0;
   std::array<FinishStep, kMaxFinishSteps> steps;
+  std::array<Upcoming, kMaxUpcoming> upcoming;  // Prefetched a tile at a time.
 };
 
 // Sums that lie at `row` and `column` of the block that a Finish describes.

@@ -46,8 +46,8 @@ struct Accumulators {
     HWY_UNROLL(6)
     for (int r = 0; r < kRows; ++r) {
       Format::Accumulate(rows[r] + k, step, sums[r][2 * p], sums[r][2 * p + 1]);
-Settle(sums[r][2 * p]);
-if constexpr (kVectors > 1) Settle(sums[r][2 * p + 1]);
+      Settle(sums[r][2 * p]);
+      if constexpr (kVectors > 1) Settle(sums[r][2 * p + 1]);
     }
   }
 
@@ -68,7 +68,8 @@ if constexpr (kVectors > 1) Settle(sums[r][2 * p + 1]);
     const int64_t offset = panel.column * Format::kColumnBytes;
     for (int i = 0; i < panel.num_addends; ++i) {
       const int64_t stride = panel.addends[i].row_stride;
-      const std::byte* data = panel.addends[i].data + tile.row * stride + offset;
+      const std::byte* data =
+          panel.addends[i].data + tile.row * stride + offset;
       ForEach([&](int r, int v, V& sum) HWY_ATTR {
         const Sum* row = As<Sum>(data + r * stride);
         sum = hn::Add(sum, hn::LoadU(D(), row + v * Format::kLanes));
@@ -78,6 +79,12 @@ if constexpr (kVectors > 1) Settle(sums[r][2 * p + 1]);
       const V bound = hn::Set(D(), *As<Sum>(panel.lower_bound));
       ForEach([&](int, int, V& sum) HWY_ATTR {
         sum = hn::IfThenElse(hn::Le(sum, bound), bound, sum);
+      });
+    }
+    if (hwy::IsFloat<Sum>() && panel.upper_bound != nullptr) {
+      const V bound = hn::Set(D(), *As<Sum>(panel.upper_bound));
+      ForEach([&](int, int, V& sum) HWY_ATTR {
+        sum = hn::IfThenElse(hn::Gt(sum, bound), bound, sum);
       });
     }
     std::byte* const out = tile.sums;
@@ -107,7 +114,8 @@ HWY_NOINLINE void SumSegments(const Panel& panel, const Tile& tile) {
   Format format;
   const std::byte* rhs = panel.rhs;
   const std::byte* prefetch = tile.prefetch;
-  const int64_t step_stride = kUnrolled ? Format::kStepBytes : panel.step_stride;
+  const int64_t step_stride =
+      kUnrolled ? Format::kStepBytes : panel.step_stride;
   const int64_t panel_stride = panel.panel_stride;
   const int64_t prefetch_stride = panel.prefetch_stride;
   for (const Segment& segment : panel.segments) {
@@ -157,7 +165,7 @@ void Columnwise(const Panel& panel, const Tile& tile) {
   const std::byte* rhs = panel.rhs;
   for (const Segment& segment : panel.segments) {
     const auto weights = format.Load(rhs);
- const int64_t offset = segment.begin + panel.column * Format::kColumnBytes;
+    const int64_t offset = segment.begin + panel.column * Format::kColumnBytes;
     HWY_UNROLL(6)
     for (int r = 0; r < kRows; ++r) {
       const auto values = format.Load(acc.rows[r] + offset);
@@ -241,9 +249,10 @@ Microkernels OuterProductKernels(ElementType lhs_type, ElementType sum_type) {
   kernels.max_rows = kMaxRows;
   [&]<int... kIndex>(std::integer_sequence<int, kIndex...>) {
     kernels.tiles = {nullptr, OuterProducts<Format, kIndex + 1, 2>...};
-if constexpr (std::is_same_v<Format, Plain<float>> || std::is_same_v<Format, BytePairs<int8_t>>) {
-kernels.half_tiles = {nullptr, OuterProducts<Format, kIndex + 1, 1>...};
-}
+    if constexpr (std::is_same_v<Format, Plain<float>> ||
+                  std::is_same_v<Format, BytePairs<int8_t>>) {
+      kernels.half_tiles = {nullptr, OuterProducts<Format, kIndex + 1, 1>...};
+    }
   }(std::make_integer_sequence<int, kMaxRows>());
   if constexpr (kMaxRows == kMaxTileRows) {
     kernels.wide_tiles = {nullptr, OuterProducts<Format, 1, 2 * WidePanels(1)>,
@@ -315,7 +324,7 @@ template <typename T>
 Microkernels DotProductKernels(ElementType type) {
   Microkernels kernels = Describe<Plain<T>>(type, type);
   kernels.max_rows = 1;
- kernels.takes_addends = false;
+  kernels.takes_addends = false;
   kernels.tiles = {nullptr, DotProducts<T>};
   return kernels;
 }

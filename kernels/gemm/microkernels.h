@@ -53,20 +53,21 @@ struct Panel {
   const std::byte* rhs;
   int64_t step_stride;
   int64_t panel_stride;
-  int64_t column;  // The first, from that of every array but `rhs`.
+  int64_t column;   // The first, from that of every array but `rhs`.
   int64_t columns;  // Those that matter. Most kernels compute the rest too.
   int64_t prefetch_stride;  // For each step.
-  // Added to the sums in turn, and then the bound applied, in their registers.
+  // Added to the sums in turn, and then the bounds applied, in their registers.
   int num_addends;
   std::array<Addend, kMaxAddends> addends;
-  const std::byte* lower_bound;  // As FinishStep's, or null.
+  const std::byte* lower_bound;  // These are as FinishStep's, or null.
+  const std::byte* upper_bound;
   BlockValues scales;
   BlockValues zero_points;
 };
 
 struct Tile {
   const int64_t* row_offsets;  // From Panel::lhs.
-  int64_t row;  // The first, from that of the addends.
+  int64_t row;                 // The first, from that of the addends.
   std::byte* sums;
   int64_t sums_stride;
   const std::byte* prefetch;  // Need not be valid.
@@ -94,7 +95,7 @@ struct Microkernels {
   int64_t step_depth = 1;
   int64_t step_bytes = 0;  // Of a packed panel.
   bool columnwise = false;
- bool takes_addends = true;  // And a lower bound.
+  bool takes_addends = true;  // And bounds.
   int max_rows = 0;
   std::array<TileKernel, kMaxTileRows + 1> tiles = {};  // By number of rows.
   // These may be null.

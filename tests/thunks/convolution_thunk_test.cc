@@ -88,11 +88,22 @@ TEST(ConvolutionThunk, SumsOverSeveralChunksAndBlocks) {
   }
 }
 
+TEST(ConvolutionThunk, GivesGradientsOfWeightsInAnyLayout) {
+  for (int64_t side = 9; side < 25; ++side) {
+    ProductCase test =
+        Square({kF32, kF32, kF32}, side, 6, 20, {side, 1 + side % 2, 2, 1},
+               1 + side % 3 / 2, false);
+    test.inputs[0].storage = test.inputs[1].storage = Storage::kScrambled;
+    EXPECT_TRUE(MatchesEvaluator(test));
+  }
+}
+
 TEST(ConvolutionThunk, DepthwiseReadsItsInputInPlace) {
   ForEachHighwayTarget([] {
     for (int seed = 0; seed < 100; ++seed) {
       Chooser c(seed);
-      op::Convolution op{kF32, {}, c.Among<int64_t>({2, 32, c.Between(3, 80), 300})};
+      op::Convolution op{
+          kF32, {}, c.Among<int64_t>({2, 32, c.Between(3, 80), 300})};
       Dims input = {c.Between(1, 2)}, kernel;
       for (int64_t d = c.Between(1, 2); d > 0; --d) {
         op.window.push_back(AnyWindow(c, false));
@@ -104,10 +115,15 @@ TEST(ConvolutionThunk, DepthwiseReadsItsInputInPlace) {
       input.push_back(op.groups);
       kernel.insert(kernel.end(), {1, op.groups});
       const Shape shapes[] = {{kF32, input}, {kF32, kernel}};
-      ProductCase test{{}, {c.Dense(shapes[0]), c.Dense(shapes[1], c.OneIn(2))}, c.AnyStorage()};
+      ProductCase test{{},
+                       {c.Dense(shapes[0]), c.Dense(shapes[1], c.OneIn(2))},
+                       c.AnyStorage()};
       test.inputs[0].storage = c.Among({Storage::kDense, Storage::kPadded});
+      if (test.inputs[1].constant) test.inputs[1].storage = c.AnyStorage();
       const Shape result = op::InferShapes(op, shapes).value()[0];
-      test.spec = spec::Convolution{op, seed % 4 == 0 ? c.AnyEpilogue(result, test.inputs) : Expression()};
+      test.spec = spec::Convolution{op, seed % 4 == 0
+                                            ? c.AnyEpilogue(result, test.inputs)
+                                            : Expression()};
       if (result.num_elements() > 0) test.implementation = "depthwise";
       ASSERT_TRUE(MatchesEvaluator(test)) << "seed " << seed;
     }

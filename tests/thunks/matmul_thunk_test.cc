@@ -76,7 +76,8 @@ TEST(MatmulThunk, SumsOverSeveralChunksAndBlocksInPlace) {
   for (const bool constant : {false, true}) {
     for (const Storage storage : {Storage::kDense, Storage::kTransposed}) {
       EXPECT_TRUE(MatchesEvaluator(Layer(197, 401, 37, constant, storage)));
-      EXPECT_TRUE(MatchesEvaluator(Layer(9, 790, 83, constant, storage)));
+      EXPECT_TRUE(MatchesEvaluator(Layer(9, 1100, 83, constant, storage)));
+      EXPECT_TRUE(MatchesEvaluator(Layer(110, 5, 310, constant, storage)));
       EXPECT_TRUE(MatchesEvaluator(Layer(1, 300, 210, constant, storage)));
       EXPECT_TRUE(MatchesEvaluator(Layer(3, 270, 150, constant, storage)));
     }

@@ -20,8 +20,9 @@ constexpr int64_t kTaskChunkSteps = 384;
 // A task packs so many panels at a time: enough to read whole pairs of cache
 // lines from each row, and few enough to leave L2 to the left operand.
 constexpr int64_t kPanelsPackedAtOnce = 4;
-// Packing does not pay for so few rows, or for an operand that L1 holds.
+// Packing does not pay for so few rows, or for a few more if L1 holds it all.
 constexpr int64_t kMaxInPlaceRows = 12;
+constexpr int64_t kMaxCachedInPlaceRows = 48;
 constexpr int64_t kMaxInPlaceBytes = 24 << 10;
 // Rows of a larger operand that are read in place side by side, for each row of
 // the product: more are harder to prefetch, and fewer reload the sums more.
@@ -105,13 +106,19 @@ absl::StatusOr<BlockedProduct> BlockedProduct::Create(
   const double nanoseconds =
       std::max(MultiplyAddNanoseconds(weights * rows, kernels.sum_type),
                weight_bytes / kStreamedBytesPerNanosecond);
-  const bool streams = self.source_ == Source::kPrepacked && rows <= kernels.max_rows;
-self.prefetch_ = streams ? rows > gemm::kMaxWideRows && weight_bytes >= kMinPrefetchedStreamBytes : weight_bytes >= kMinPrefetchedBytes;
+  const bool streams =
+      self.source_ == Source::kPrepacked && rows <= kernels.max_rows;
+  self.prefetch_ = streams ? rows > gemm::kMaxWideRows &&
+                                 weight_bytes >= kMinPrefetchedStreamBytes
+                           : weight_bytes >= kMinPrefetchedBytes;
   self.blocking_ = ChooseBlocking(
       kernels, batches, rows, columns,
       WantedTasks(nanoseconds, params.num_threads()), params.num_threads());
-  self.blocking_.batch_inner = std::abs(self.batch_.back().strides[0]) < std::abs(self.lhs_rows_.back().strides[0]) && rows > columns;
-ASSIGN_OR_RETURN(self.depth_,
+  self.blocking_.batch_inner = std::abs(self.batch_.back().strides[0]) <
+                                   std::abs(self.lhs_rows_.back().strides[0]) &&
+                               rows > columns;
+  ASSIGN_OR_RETURN(
+      self.depth_,
       PlanDepth(kernels, lhs_depth, product.block_size, self.MaxChunkSteps()));
   ASSIGN_OR_RETURN(self.packer_,
                    gemm::PanelPacker::Create(kernels, product.type(self.rhs_),
@@ -160,7 +167,8 @@ void BlockedProduct::ChooseSource(const ProductSpec& product,
   if (plain && !constant && kernels.step_depth == 1 && steps.size() == 1 &&
       rhs_column_stride_ == ByteWidth(type) &&
       (rows <= kMaxInPlaceRows ||
-       depth * std::abs(steps[0].strides[0]) <= kMaxInPlaceBytes)) {
+       (rows <= kMaxCachedInPlaceRows &&
+        depth * std::abs(steps[0].strides[0]) <= kMaxInPlaceBytes))) {
     source_ = Source::kInPlace;
     rhs_depth_ = steps;
   }
@@ -170,10 +178,12 @@ int64_t BlockedProduct::MaxChunkSteps() const {
   const gemm::Microkernels& kernels = multiplier_.kernels();
   const bool one_tile = blocking_.rows.size <= kernels.max_rows;
   if (source_ == Source::kColumns) return kMaxBytes;
-  if (source_ == Source::kPrepacked) return one_tile ? kMaxBytes : kPrepackedChunkSteps;
+  if (source_ == Source::kPrepacked)
+    return one_tile ? kMaxBytes : kPrepackedChunkSteps;
   if (source_ == Source::kInPlace && prefetch_ &&
       blocking_.columns.size > kPanelsPackedAtOnce * kernels.panel_columns) {
-    return std::min(kMaxInPlaceSteps, kInPlaceStepsPerRow * blocking_.rows.size);
+    return std::min(kMaxInPlaceSteps,
+                    kInPlaceStepsPerRow * blocking_.rows.size);
   }
   return kTaskChunkSteps;
 }
@@ -262,9 +272,9 @@ void BlockedProduct::RunBlock(int64_t index, const std::byte* lhs,
   const Partition& rows = blocking_.rows;
   const Partition& columns = blocking_.columns;
   const int64_t parts = rows.parts * columns.parts;
-const int64_t batches = blocking_.batches;
-const int64_t batch = blocking_.batch_inner ? index % batches : index / parts;
-index = blocking_.batch_inner ? index / batches : index % parts;
+  const int64_t batches = blocking_.batches;
+  const int64_t batch = blocking_.batch_inner ? index % batches : index / parts;
+  index = blocking_.batch_inner ? index / batches : index % parts;
   const bool rows_inner = blocking_.rows_inner;
   const int64_t down = rows_inner ? index % rows.parts : index / columns.parts;
   const int64_t across =
@@ -348,7 +358,7 @@ void BlockedProduct::Multiply(const Work& work, const Chunk& chunk,
       depth_.segments.data() + chunk.first_segment, chunk.segments);
   panel.lhs = work.lhs + column * lhs_column_stride_;
   panel.num_addends = chunk.first_step == 0 ? 0 : 1;
- panel.addends[0] = {sums, sums_stride_};
+  panel.addends[0] = {sums, sums_stride_};
   if (!scale_strides_.empty()) {
     const auto locate = [&](int operand, const Dims& strides) {
       return gemm::BlockValues{work.data[operand] + product_column * strides[1],
@@ -359,8 +369,6 @@ void BlockedProduct::Multiply(const Work& work, const Chunk& chunk,
   }
   block.row_offsets = reinterpret_cast<const int64_t*>(work.scratch);
   block.rows = work.place.rows;
- 
-  
 
   gemm::Finish finish;
   if (&chunk == &depth_.chunks.back()) {
@@ -368,7 +376,6 @@ void BlockedProduct::Multiply(const Work& work, const Chunk& chunk,
   } else {
     finish.out = sums;
     finish.out_stride = sums_stride_;
-    finish.num_steps = 0;
   }
   multiplier_.Run(block, finish);
 }

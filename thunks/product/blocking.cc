@@ -1,6 +1,7 @@
 #include "thunks/product/blocking.h"
 
 #include "absl/strings/str_cat.h"
+#include "kernels/gemm/block_product.h"
 
 namespace thunkrt {
 namespace {
@@ -11,7 +12,7 @@ constexpr int64_t kMaxBlockRows = 192;
 constexpr int64_t kMaxSumsBytes = 96 << 10;
 // Rows are cut only once blocks are this many times as tall as they are wide,
 // since each cut reads or packs the right operand again.
-constexpr int64_t kPreferredAspect = 2;
+constexpr int64_t kPreferredAspect = 4;
 // With so many blocks for each thread, an odd one out no longer matters.
 constexpr int64_t kPlentyOfBlocks = 8;
 // Bounds the memory that a plan takes, whatever strides of 0 make possible.
@@ -23,7 +24,7 @@ Blocking ChooseBlocking(const gemm::Microkernels& kernels, int64_t batches,
                         int64_t rows, int64_t columns, int64_t wanted_tasks,
                         int num_threads) {
   Blocking blocking;
- blocking.batches = batches;
+  blocking.batches = batches;
   Partition& down = blocking.rows;
   Partition& across = blocking.columns;
   down = {rows, kernels.max_rows, CeilDiv(rows, kMaxBlockRows)};
@@ -31,6 +32,8 @@ Blocking ChooseBlocking(const gemm::Microkernels& kernels, int64_t batches,
       rows <= gemm::kMaxWideRows && kernels.wide_tiles[rows] != nullptr;
   across = {columns,
             kernels.panel_columns * (wide ? gemm::WidePanels(rows) : 1)};
+  if (!wide && across.units() >= 2 * kPlentyOfBlocks)
+    across.unit *= gemm::kPanelsTogether;
   const int64_t unit_bytes =
       down.max_size() * across.unit * ByteWidth(kernels.sum_type);
   across.parts =
@@ -45,7 +48,8 @@ Blocking ChooseBlocking(const gemm::Microkernels& kernels, int64_t batches,
     const bool can_cut_rows = down.parts < down.units();
     const bool tall = down.max_size() > kPreferredAspect * across.max_size();
     if (across.parts < across.units() && !(tall && can_cut_rows)) {
-      ++across.parts;
+      // Parts of one unit and of two would make very unequal tasks.
+      if (2 * ++across.parts > across.units()) across.parts = across.units();
     } else if (can_cut_rows) {
       ++down.parts;
     } else {

@@ -5,6 +5,7 @@
 #include "base/status.h"
 #include "base/tensor.h"
 #include "kernels/gemm/depthwise.h"
+#include "kernels/strided_copy.h"
 #include "thunks/product/blocking.h"
 #include "thunks/product/epilogue.h"
 
@@ -38,9 +39,11 @@ struct DepthwisePlan final : ProductPlan {
     line.lines = taps.end - taps.begin;
     line.input = reinterpret_cast<const float*>(data[0]) +
                  line_number / output_lines * image_stride +
-                 taps.first_input * line_stride + taps.begin * line.input_line_stride;
-    line.weights = reinterpret_cast<const float*>(data[1]) +
-                   taps.begin * line.weights_line_stride;
+                 taps.first_input * line_stride +
+                 taps.begin * line.input_line_stride;
+    line.weights =
+        reinterpret_cast<const float*>(packed ? packed.get() : data[1]) +
+        taps.begin * line.weights_line_stride;
     line.first_pixel = pieces.Begin(piece);
     line.pixels = pieces.Begin(piece + 1) - line.first_pixel;
     line.sums = reinterpret_cast<float*>(sums);
@@ -54,6 +57,7 @@ struct DepthwisePlan final : ProductPlan {
     epilogue.Complete(data, place, sums, sums + sums_bytes);
   }
 
+  std::shared_ptr<const std::byte> packed;  // A dense copy of the weights.
   WindowDimension down;
   int64_t input_lines = 1;
   int64_t output_lines = 1;
@@ -69,6 +73,18 @@ struct DepthwisePlan final : ProductPlan {
   Epilogue epilogue;
 };
 
+absl::StatusOr<std::shared_ptr<const std::byte>> DenseCopy(
+    const Operand& constant, const PrepareParams& params) {
+  const Shape& shape = constant.shape;
+  return params.PackConstant(
+      constant, "row-major", shape.num_bytes(), [&](std::byte* copy) {
+        StridedCopy(ByteWidth(shape.type), shape.dims, constant.strides,
+                    RowMajorStrides(shape.dims))
+            .Run(params.ConstantData(constant), copy);
+        return absl::OkStatus();
+      });
+}
+
 // Whether no position that the window reaches, times a stride, can overflow.
 bool IsModest(const WindowDimension& w) {
   constexpr int64_t kMost = 64;
@@ -78,28 +94,39 @@ bool IsModest(const WindowDimension& w) {
 
 }  // namespace
 
-bool IsPlainDepthwise(const ProductSpec& product, const op::Convolution& op) {
+bool IsPlainDepthwise(const ProductSpec& product, const op::Convolution& op,
+                      const PrepareParams& params) {
+  const Operand& kernel = product.operand(1);
   const auto has_plain_channels = [&](const Operand& operand) {
     return operand.shape.type == kF32 && operand.shape.num_elements() > 0 &&
-           operand.shape.dims.back() == op.groups && operand.strides.back() == 1;
+           operand.shape.dims.back() == op.groups;
   };
   return op.groups > 1 && product.SumType() == kF32 &&
          (op.window.size() == 1 || op.window.size() == 2) &&
-         has_plain_channels(product.operand(0)) &&
-         has_plain_channels(product.operand(1)) &&
+         has_plain_channels(product.operand(0)) && has_plain_channels(kernel) &&
+         product.operand(0).strides.back() == 1 &&
+         (kernel.strides.back() == 1 ||
+          params.ConstantData(kernel) != nullptr) &&
          std::ranges::all_of(op.window, [](const WindowDimension& w) {
            return w.base_dilation == 1 && IsModest(w);
          });
 }
 
 PlanOrError PlanDepthwise(const ProductSpec& product, const op::Convolution& op,
-                          int num_threads) {
+                          const PrepareParams& params) {
   const int along = static_cast<int>(op.window.size());
   const Dims& input = product.operand(0).shape.dims;
-  const auto stride = [&](int operand, int dimension) {
-    return ByteStrides(product.operand(operand), along + 2)[dimension] / ByteWidth(kF32);
-  };
   auto plan = std::make_unique<DepthwisePlan>();
+  Operand kernel = product.operand(1);
+  if (kernel.strides.back() != 1) {
+    ASSIGN_OR_RETURN(plan->packed, DenseCopy(kernel, params));
+    kernel.strides = RowMajorStrides(kernel.shape.dims);
+  }
+  const auto stride = [&](int operand, int dimension) {
+    return ByteStrides(operand == 0 ? product.operand(0) : kernel,
+                       along + 2)[dimension] /
+           ByteWidth(kF32);
+  };
   gemm::DepthwiseLine& line = plan->common;
   plan->image_stride = stride(0, 0);
   if (along == 2) {
@@ -127,11 +154,13 @@ PlanOrError PlanDepthwise(const ProductSpec& product, const op::Convolution& op,
       1.0 * product.shape.num_elements() * plan->down.size * line.window.size;
   plan->tasks = std::min(
       plan->num_pieces,
-      WantedTasks(kSlowdown * MultiplyAddNanoseconds(multiply_adds, kF32), num_threads));
+      WantedTasks(kSlowdown * MultiplyAddNanoseconds(multiply_adds, kF32),
+                  params.num_threads()));
   plan->sums_bytes = RoundUp(plan->pieces.max_size() * pixel_bytes, kAlignment);
-  ASSIGN_OR_RETURN(plan->epilogue,
-                   Epilogue::Create(product, ResultRows(product),
-                                    {kF32, line.channels, pixel_bytes, pixels}));
+  ASSIGN_OR_RETURN(
+      plan->epilogue,
+      Epilogue::Create(product, ResultRows(product),
+                       {kF32, line.channels, pixel_bytes, pixels}));
   plan->task_scratch_bytes = plan->sums_bytes + plan->epilogue.scratch_bytes();
   plan->implementation = "highway:depthwise_f32";
   return plan;

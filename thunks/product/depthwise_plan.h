@@ -5,16 +5,17 @@
 #include "thunks/product/product.h"
 
 // A depthwise convolution does so little with each element that a padded copy
-// of its input would double its time. This plan reads both operands in place.
+// of its input would double its time. This plan reads it in place.
 
 namespace thunkrt {
 
 // One output for each contiguous f32 channel, in one or two dimensions, without
 // base dilation.
-bool IsPlainDepthwise(const ProductSpec& product, const op::Convolution& op);
+bool IsPlainDepthwise(const ProductSpec& product, const op::Convolution& op,
+                      const PrepareParams& params);
 
 PlanOrError PlanDepthwise(const ProductSpec& product, const op::Convolution& op,
-                          int num_threads);
+                          const PrepareParams& params);
 
 }  // namespace thunkrt
 

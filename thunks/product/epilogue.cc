@@ -11,6 +11,9 @@ namespace {
 
 using Op = gemm::FinishStep::Op;
 
+// A smaller result, and what is added to it, is likely to be in L2.
+constexpr int64_t kMinPrefetchedElements = 32 << 10;
+
 // Appends the terms of `from` that its results need, and takes those results.
 // `mapped` says which of its terms `to` has already, and is -1 for the rest.
 void AppendNeeded(const Expression& from, std::vector<int32_t> mapped,
@@ -114,6 +117,8 @@ absl::StatusOr<Epilogue> Epilogue::Create(const ProductSpec& product,
   epilogue.origin_ = Pick(contraction.origin, operands);
   epilogue.sums_stride_ = blocks.sums_stride;
 
+  epilogue.ChooseUpcoming(product);
+
   const Expression expression = FromSums(product, blocks.sum_type);
   const bool fold =
       blocks.fold && epilogue.rows_.back().size % blocks.row_span == 0;
@@ -126,6 +131,21 @@ absl::StatusOr<Epilogue> Epilogue::Create(const ProductSpec& product,
                                               blocks.max_columns));
   }
   return epilogue;
+}
+
+void Epilogue::ChooseUpcoming(const ProductSpec& product) {
+  if (product.shape.num_elements() < kMinPrefetchedElements) return;
+  for (int i = 0; i < std::ssize(origin_); ++i) {
+    const Operand& operand = product.operand(first_operand_ + i);
+    const bool repeated = std::ranges::any_of(upcoming_, [&](int earlier) {
+      return operand.SameElementsAs(product.operand(first_operand_ + earlier));
+    });
+    if (!repeated && upcoming_.size() < gemm::kMaxUpcoming &&
+        rows_.back().strides[i] != 0 &&
+        column_strides_[i] == ByteWidth(operand.shape.type)) {
+      upcoming_.push_back(i);
+    }
+  }
 }
 
 int32_t Epilogue::Fold(const Expression& expression, int32_t term) {
@@ -198,7 +218,11 @@ void Epilogue::Begin(std::byte* const* data, int64_t row, int64_t column,
   const Dims& row_strides = rows_.back().strides;
   finish.out = remainder_ ? sums : Locate(data, num_inputs_, row, column);
   finish.out_stride = remainder_ ? sums_stride_ : row_strides[num_inputs_];
-  finish.num_steps = 0;
+  for (const int array : upcoming_) {
+    finish.upcoming[finish.num_upcoming++] = {Locate(data, array, row, column),
+                                              row_strides[array],
+                                              column_strides_[array]};
+  }
   for (const Step& step : steps_) {
     gemm::FinishStep& next = finish.steps[finish.num_steps++];
     if (step.array < 0) {

@@ -41,8 +41,9 @@ class Epilogue {
 
   int64_t scratch_bytes() const { return scratch_bytes_; }
 
-  // Says how to store the block at `row` and `column`: to the output if nothing
-  // remains to be done, else to `sums`. `data` is the operands' table.
+  // Says in a new `finish` how to store the block at `row` and `column`: to the
+  // output if nothing remains to be done, else to `sums`. `data` is the
+  // operands' table.
   void Begin(std::byte* const* data, int64_t row, int64_t column,
              std::byte* sums, gemm::Finish& finish) const;
 
@@ -63,6 +64,7 @@ class Epilogue {
   int32_t Fold(const Expression& expression, int32_t term);
   std::optional<Step> AsStep(const Expression& expression, int32_t argument,
                              const Term& term) const;
+  void ChooseUpcoming(const ProductSpec& product);
   absl::Status CompileRemainder(const ProductSpec& product,
                                 const Expression& expression, int32_t start,
                                 int64_t max_columns);
@@ -79,6 +81,7 @@ class Epilogue {
   Dims origin_;
   int64_t sums_stride_ = 0;
   std::vector<Step> steps_;
+  std::vector<int> upcoming_;  // The arrays that are worth prefetching.
   std::optional<TileProgram> remainder_;
   int64_t table_bytes_ = 0;
   int64_t scratch_bytes_ = 0;

@@ -20,9 +20,9 @@ constexpr double kFixedNanoseconds = 30;
 constexpr int64_t kTypicalVectorLanes = 8;
 
 // Less work than this does not pay for handing it to another thread.
-constexpr double kMinTaskNanoseconds = 1500;
+constexpr double kMinTaskNanoseconds = 2500;
 // Longer work is cut finer, so that a thread that is held up can be helped.
-constexpr double kBalancedTaskNanoseconds = 25'000;
+constexpr double kBalancedTaskNanoseconds = 40'000;
 constexpr double kMaxTasksPerThread = 16;
 
 // The bytes of an operand, counting those that it broadcasts once.
@@ -60,12 +60,12 @@ gemm::Axes ProductSpec::ResultAxes() const {
 }
 
 Contraction ResultRows(const ProductSpec& product) {
-Contraction results;
-results.rows = product.ResultAxes();
-results.columns = results.rows.back();
-results.rows.pop_back();
-results.origin.resize(product.num_operands());
-return results;
+  Contraction results;
+  results.rows = product.ResultAxes();
+  results.columns = results.rows.back();
+  results.rows.pop_back();
+  results.origin.resize(product.num_operands());
+  return results;
 }
 
 ElementType ProductSpec::SumType() const {
