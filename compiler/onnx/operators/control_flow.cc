@@ -105,9 +105,7 @@ class LoopImporter {
         body_, emitter,
         Join({as_declared(trip, 0), as_declared(True(emitter), 1)}, state),
         captures);
-    // Without a first condition, the body's is ignored.
-    if (!out.empty())
-      out[0] = call_.Optional(1) ? out[0].Reshape({}) : True(emitter);
+    if (!out.empty()) out[0] = out[0].Reshape({});
     return out;
   }
 

@@ -10,6 +10,9 @@ using enum ElementType;
 constexpr double kLargestE4M3 = 448;
 constexpr double kLargestE5M2 = 57344;
 
+// Enough for a relu of a residual added to a transposed product with a bias.
+constexpr int kMaxRescaledDepth = 5;
+
 bool IsByte(ElementType type) { return type == kS8 || type == kU8; }
 
 // A scale or zero point of `q`, with an entry for each element of a block.
@@ -22,11 +25,68 @@ Array Spread(const Array& parameter, const Quantized& q) {
       .Slice(axis, 0, q.integers.dim(axis));
 }
 
+bool HasOnePositiveScale(const Quantized& q) {
+  if (q.scale.rank() != 0) return false;
+  const auto scale =
+      static_cast<float>(q.scale.emitter().UniformValue(q.scale).value_or(0));
+  return scale > 0 && std::isnormal(scale);
+}
+
 // Whether both have the same constant value throughout.
 bool AreSame(const Array& a, const Array& b) {
   if (a.value() == b.value()) return true;
   const std::optional<double> value = a.emitter().UniformValue(a);
   return value && a.type() == b.type() && value == a.emitter().UniformValue(b);
+}
+
+// A sum of scaled integers and constants, divided by a constant.
+struct Rescaled {
+  Array sum;
+  bool has_product =
+      false;  // Whether some of the integers are sums of products.
+};
+
+// `x / divisor`, with the division done on the scales and constants of `x`, if
+// it is such a sum. Transposes and a relu may come between the terms.
+std::optional<Rescaled> DivideScales(const Array& x, const Array& divisor,
+                                     int depth) {
+  Emitter& emitter = x.emitter();
+  if (emitter.IsConstant(x)) return Rescaled{x / divisor};
+  if (depth == 0) return std::nullopt;
+  const Node& node = *x.value();
+  const auto operand = [&](int i) { return Array(emitter, node.operands[i]); };
+  if (node.Is(ScalarOp::kMultiply) && emitter.IsConstant(operand(1))) {
+    const Node& factor = *node.operands[0];
+    return Rescaled{
+        operand(0) * (operand(1) / divisor),
+        factor.Is(ScalarOp::kConvert) && factor.operands[0]->type() == kS32};
+  }
+  if (!node.Is<op::Transpose>() && !node.Is(ScalarOp::kAdd) &&
+      !node.Is(ScalarOp::kMaximum)) {
+    return std::nullopt;
+  }
+  Arrays operands;
+  bool has_product = false;
+  for (int i = 0; i < node.operands.size(); ++i) {
+    const std::optional<Rescaled> term =
+        DivideScales(operand(i), divisor, depth - 1);
+    if (!term) return std::nullopt;
+    operands.push_back(term->sum);
+    has_product |= term->has_product;
+  }
+  return Rescaled{emitter.Add(node.operation, operands), has_product};
+}
+
+// `x` in steps of the scale of `like`. An integer product is requantized by one
+// multiplier; anything else is divided, since ties must round as ONNX says.
+Array InSteps(const Array& x, const Quantized& like) {
+  const Array scale = Spread(like.scale.As(kF32), like);
+  if (x.type() == kF32 && HasOnePositiveScale(like)) {
+    const std::optional<Rescaled> rescaled =
+        DivideScales(x, scale, kMaxRescaledDepth);
+    if (rescaled && rescaled->has_product) return rescaled->sum;
+  }
+  return x.As(kF32) / scale;
 }
 
 }  // namespace
@@ -89,7 +149,7 @@ Array Quantize(const Array& x, const Quantized& like, bool saturate) {
     return source->integers;
   }
   const ElementType type = like.zero_point.type();
-  Array y = x.As(kF32) / Spread(like.scale.As(kF32), like);
+  Array y = InSteps(x, like);
   if (IsInteger(type)) y = y.Map(ScalarOp::kRoundToEven);
   if (HasZeroPoint(like)) y = y + Spread(like.zero_point.As(kF32), like);
   return saturate ? ConvertSaturating(y, type) : y.As(type);
@@ -120,10 +180,7 @@ std::optional<Quantized> FindQuantizedBytes(const Array& x) {
 
 std::optional<Quantized> FindQuantizedAsWhole(const Array& x) {
   std::optional<Quantized> q = FindQuantizedBytes(x);
-  if (!q || q->scale.rank() != 0) return std::nullopt;
-  const auto scale =
-      static_cast<float>(x.emitter().UniformValue(q->scale).value_or(0));
-  return scale > 0 && std::isnormal(scale) ? q : std::nullopt;
+  return q && HasOnePositiveScale(*q) ? q : std::nullopt;
 }
 
 Quantized AsSignedWeights(Quantized q) {

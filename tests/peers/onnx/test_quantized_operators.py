@@ -83,6 +83,20 @@ def test_selections_between_dequantize_and_quantize(r):
     check(nodes, {"x": r.integers(np.int8, 2, 3, 6, 7)}, parameters(r, "x", np.int8))
 
 
+def test_requantized_residual_block(r):
+    weights = {"w": weight(r, np.int8, 4, 4, 1, 1), "b": r.floats(4)}
+    weights |= parameters(r, "x", np.uint8) | parameters(r, "w", np.int8, 4) | parameters(r, "y", np.uint8, scale=4)
+    nodes = [
+        node("DequantizeLinear", "x xs xz", "fx"),
+        node("DequantizeLinear", "w ws wz", "fw", axis=0),
+        node("Conv", "fx fw b", "c"),
+        node("Add", "c fx", "sum"),
+        node("Relu", "sum", "positive"),
+        node("QuantizeLinear", "positive ys yz"),
+    ]
+    check(nodes, {"x": r.integers(np.uint8, 1, 4, 7, 6)}, weights, steps=1)
+
+
 def test_qlinear_conv(r):
     weights = {"w": weight(r, np.int8, 6, 2, 3, 3), "ws": r.scales(6), "wz": np.zeros(6, np.int8)}
     weights |= parameters(r, "x", np.uint8) | parameters(r, "y", np.uint8, scale=4)

@@ -144,13 +144,14 @@ def subgraph(nodes, inputs, outputs):
     return helper.make_graph(nodes, "body", declare(inputs), declare(outputs))
 
 
-def test_loop_that_ends_on_data(r):
+@pytest.mark.parametrize("names", ["trips go x", "trips _ x", "_ go x"])
+def test_loop_that_ends_on_data(r, names):
     nodes = [
         node("Mul", "v factor", "next"),
         node("ReduceMax", "next", "top", keepdims=0),
         node("Less", "top limit", "c2"),
     ]
-    loop = node("Loop", "trips go x", body=subgraph(nodes, "i c v", "c2 next"))
+    loop = node("Loop", names, body=subgraph(nodes, "i c v", "c2 next"))
     inputs = {"x": r.scales(4), "factor": np.array(1.5, np.float32), "trips": np.array(50), "go": np.array(True)}
     check(loop, inputs, {"limit": np.float32(1)})
 
