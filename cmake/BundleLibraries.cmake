@@ -4,7 +4,7 @@
 # gets a private name, or the loader would take the host's for it, and so does each of its symbols,
 # or the host's would take their place.
 
-cmake_policy(VERSION 3.25)
+cmake_policy(VERSION 3.25...4.4)
 find_program(patchelf patchelf HINTS ${THUNKRT_LIBRARY_FOLDER}/../bin REQUIRED)
 
 function(run)
@@ -14,7 +14,6 @@ endfunction()
 function(find_installed_binaries result)
   set(binaries)
   foreach(file IN LISTS CMAKE_INSTALL_MANIFEST_FILES)
-    cmake_path(ABSOLUTE_PATH file BASE_DIRECTORY ${CMAKE_BINARY_DIR})
     file(READ "$ENV{DESTDIR}${file}" magic LIMIT 4 HEX)
     if(magic STREQUAL "7f454c46" AND NOT IS_SYMLINK "$ENV{DESTDIR}${file}")
       list(APPEND binaries "$ENV{DESTDIR}${file}")

@@ -20,13 +20,14 @@ namespace thunkrt {
 
 class Executor;
 
-// One lane of a context. Only the thread that has the lane touches it.
-class alignas(kAlignment) Worker {
+// One lane of a context. One thread has it at a time.
+class Worker {
  public:
   Executor* executor = nullptr;
   int lane = 0;
   int num_threads = 1;  // That the running thunk may use.
-  ExecuteParams params;
+  // Helpers read it, so it has a cache line that a run never writes.
+  alignas(kAlignment) ExecuteParams params;
 };
 
 // Runs an executable's schedule for one context.

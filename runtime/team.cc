@@ -77,10 +77,7 @@ Team::Team(int size, std::function<bool()> request_helper)
     : size_(size),
       request_helper_(std::move(request_helper)),
       slots_(size - 1) {  // With any more loops, no thread is left to help.
-  for (Slot& slot : slots_) {
-    slot.shares = std::vector<Share>(size);
-    slot.lent.resize(size);
-  }
+  for (Slot& slot : slots_) slot.shares = std::vector<Share>(size);
 }
 
 void Team::ParallelFor(int lane, const Loop& loop) {
@@ -129,8 +126,8 @@ void Team::RunRound(Slot& slot, int lane, const Loop& loop,
         index * smaller + std::min<uint32_t>(index, num_larger);
     state.next = std::max(begin, 1U);
     state.end = begin + smaller + (index < num_larger);
-    slot.lent[index] = state.end - state.next;
     Share& share = slot.shares[index];
+    share.lent = state.end - state.next;
     share.reported.store(0, std::memory_order_relaxed);
     share.denormals = loop.denormals;
     share.body.emplace(loop.body);
@@ -151,14 +148,14 @@ void Team::RunRound(Slot& slot, int lane, const Loop& loop,
     const End end = index == 0 ? End::kFront : End::kBack;
     while (const auto claim =
                ClaimTask(slot.shares[index].state, end, serial)) {
-      --slot.lent[index];
+      --slot.shares[index].lent;
       run(claim->task);
     }
   }
   uint32_t polls = 0;
   for (int index = 0; index < num_shares; ++index) {
-    const std::atomic<uint32_t>& reported = slot.shares[index].reported;
-    while (reported.load(std::memory_order_acquire) != slot.lent[index]) {
+    const Share& share = slot.shares[index];
+    while (share.reported.load(std::memory_order_acquire) != share.lent) {
       Pause(polls);
     }
   }

@@ -65,7 +65,7 @@ class Team {
   // Twice a cache line, because lines are prefetched in pairs.
   static constexpr int kApart = 128;
 
-  // One thread's share of a loop. Moving a line between cores takes up to 100
+  // One thread's share of a loop. Moving a line between cores takes up to 200
   // ns, so all that a helper reads and writes to join, work and report is here.
   struct alignas(kApart) Share {
     std::atomic<uint64_t> state = 0;  // See ShareState.
@@ -77,6 +77,8 @@ class Team {
     std::optional<Body> body;
     int64_t first_task = 0;
     std::byte* const* scratch_by_lane = nullptr;
+    // The caller's count of the tasks that it has left to helpers.
+    alignas(kApart) uint32_t lent = 0;
   };
 
   // Holds one loop at a time.
@@ -86,7 +88,6 @@ class Team {
     // Only the caller that has taken the slot touches this line.
     alignas(kApart) std::atomic<bool> taken = false;
     uint32_t serial = 0;
-    std::vector<uint32_t> lent;  // Each share's tasks that helpers took.
   };
 
   Slot* TakeSlot();
