@@ -239,6 +239,7 @@ void ScatterCombining(const Runs& runs, const std::byte* consecutive,
   const T* updates = reinterpret_cast<const T*>(consecutive);
   T* operand = reinterpret_cast<T*>(scattered);
   if (length == 1) {
+#pragma GCC unroll 4
     for (int64_t i = 0; i < count; ++i) {
       if (offsets[i] >= 0)
         CombineInto<kOp>(d1, updates + i, operand + offsets[i]);

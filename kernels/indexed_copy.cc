@@ -56,6 +56,7 @@ void GatherRuns(const Runs& runs, const std::byte* scattered,
                          offsets[i + kPrefetchDistance] * element_bytes);
       copy(consecutive + i * run_bytes, scattered + offsets[i] * element_bytes);
     }
+#pragma GCC unroll 4
     for (; i < count; ++i) {
       copy(consecutive + i * run_bytes, scattered + offsets[i] * element_bytes);
     }
@@ -66,6 +67,7 @@ void ScatterRuns(const Runs& runs, const std::byte* consecutive,
                  std::byte* scattered) {
   WithCopy(runs.run_bytes, [=](auto copy) {
     const auto [offsets, count, element_bytes, run_bytes] = runs;
+#pragma GCC unroll 4
     for (int64_t i = 0; i < count; ++i) {
       if (offsets[i] < 0) continue;
       copy(scattered + offsets[i] * element_bytes, consecutive + i * run_bytes);

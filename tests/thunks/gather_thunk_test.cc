@@ -27,6 +27,25 @@ TEST(GatherThunk, AgreesOnAnyAttributes) {
   }
 }
 
+TEST(GatherThunk, ClampsVectorsOfIndices) {
+  ForEachHighwayTarget([] {
+    Chooser chooser(3);
+    for (const Dims& map : {Dims{1}, Dims{1, 0}}) {
+      const op::Gather points{.collapsed_slice_dims = {0, 1},
+                              .start_index_map = map,
+                              .index_vector_dim = 1,
+                              .slice_sizes = {1, 1}};
+      for (ElementType type : {kS32, kS64}) {
+        const Shape indices{type, {40, std::ssize(map)}};
+        const Tensor operand = RandomTensor({kF32, {7, 9}}, 1);
+        EXPECT_TRUE(
+            Agrees(points, {operand, WholeNumbers(chooser, indices, -2, 10)}));
+        EXPECT_TRUE(Agrees(points, {operand, RandomTensor(indices, 2)}));
+      }
+    }
+  });
+}
+
 TEST(GatherThunk, CopiesRowsOfEveryLengthOnSeveralThreads) {
   Chooser chooser(2);
   for (int64_t length : {1, 2, 3, 4, 7, 8, 9, 16, 17, 33, 64, 65}) {

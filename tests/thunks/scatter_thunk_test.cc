@@ -73,14 +73,34 @@ TEST(ScatterThunk, CombinesRowsDirectly) {
   });
 }
 
+TEST(ScatterThunk, SkipsAmongVectorsOfIndices) {
+  ForEachHighwayTarget([] {
+    Chooser chooser(5);
+    for (const Dims& map : {Dims{1}, Dims{1, 0}}) {
+      const op::Scatter points{
+          .inserted_window_dims = {0, 1},
+          .scatter_dims_to_operand_dims = map,
+          .index_vector_dim = 1,
+          .combiner = Expression::Binary(ScalarOp::kAdd, kS32)};
+      for (ElementType type : {kS32, kS64}) {
+        Tensor indices =
+            WholeNumbers(chooser, {type, {40, std::ssize(map)}}, -2, 10);
+        indices.Set(2, Scalar::FromDouble(type, 0x1p32));
+        EXPECT_TRUE(Agrees(points, {RandomTensor({kS32, {7, 9}}, 1), indices,
+                                    RandomTensor({kS32, {40}}, 2)}));
+      }
+    }
+  });
+}
+
 TEST(ScatterThunk, KeepsIndexOrderOnSeveralThreads) {
   Chooser chooser(3);
   for (const Expression& combiner :
        {Expression::Binary(ScalarOp::kAdd, kF64), LastNonzero(kF64)}) {
     EXPECT_TRUE(Agrees(RowScatter(combiner),
-                       {RandomTensor({kF64, {11, 40}}, 1),
+                       {RandomTensor({kF64, {11, 70}}, 1),
                         WholeNumbers(chooser, {kS32, {1000}}, -1, 11),
-                        RandomTensor({kF64, {1000, 40}}, 2)}));
+                        RandomTensor({kF64, {1000, 70}}, 2)}));
   }
 }
 

@@ -2,93 +2,11 @@
 
 #include <algorithm>
 #include <array>
-#include <limits>
-#include <type_traits>
 
 namespace thunkrt {
 namespace {
 
-using Component = IndexWalk::Component;
 using Loop = IndexWalk::Loop;
-
-// Outweighs any offset, and cannot overflow even if every component adds it.
-constexpr int64_t kOutside = -2 * kMaxBytes;
-
-template <typename T, int kBits>
-int64_t ReadIndex(T stored) {
-  if constexpr (kBits == 4) {
-    return std::is_signed_v<T> ? ((stored & 15) ^ 8) - 8 : stored & 15;
-  } else if constexpr (std::is_same_v<T, uint64_t>) {
-    return std::min<uint64_t>(stored, std::numeric_limits<int64_t>::max());
-  } else {
-    return stored;
-  }
-}
-
-template <bool kClamp>
-int64_t Displacement(int64_t index, const Component& component) {
-  if constexpr (kClamp) {
-    return std::min(std::max<int64_t>(index, 0), component.limit) *
-           component.operand_stride;
-  } else {
-    const bool fits = static_cast<uint64_t>(index) <= component.limit;
-    return fits ? index * component.operand_stride : kOutside;
-  }
-}
-
-// Finds the offsets of consecutive steps of the innermost loop.
-template <bool kClamp, typename T, int kBits = 8 * sizeof(T)>
-void Decode(const std::byte* indices, const Loop& loop,
-            absl::Span<const Component> components, int64_t operand_offset,
-            absl::Span<int64_t> offsets) {
-  const int64_t operand_stride = loop.operand_stride;
-  const int64_t indices_stride = loop.indices_stride;
-  const auto displacement = [=](const Component& component, int64_t i) {
-    const T* vector = reinterpret_cast<const T*>(indices) + i * indices_stride;
-    return Displacement<kClamp>(ReadIndex<T, kBits>(vector[component.position]),
-                                component);
-  };
-  int64_t* out = offsets.data();
-  const int64_t count = offsets.size();
-  if (components.size() == 1) {
-    const Component only = components[0];
-    for (int64_t i = 0; i < count; ++i) {
-      out[i] = operand_offset + i * operand_stride + displacement(only, i);
-    }
-    return;
-  }
-  for (int64_t i = 0; i < count; ++i)
-    out[i] = operand_offset + i * operand_stride;
-  for (const Component component : components) {
-    for (int64_t i = 0; i < count; ++i) out[i] += displacement(component, i);
-  }
-}
-
-template <bool kClamp>
-auto DecoderFor(ElementType type) {
-  switch (type) {
-    case ElementType::kS4:
-      return Decode<kClamp, int8_t, 4>;
-    case ElementType::kS8:
-      return Decode<kClamp, int8_t>;
-    case ElementType::kS16:
-      return Decode<kClamp, int16_t>;
-    case ElementType::kS32:
-      return Decode<kClamp, int32_t>;
-    case ElementType::kU4:
-      return Decode<kClamp, uint8_t, 4>;
-    case ElementType::kU8:
-      return Decode<kClamp, uint8_t>;
-    case ElementType::kU16:
-      return Decode<kClamp, uint16_t>;
-    case ElementType::kU32:
-      return Decode<kClamp, uint32_t>;
-    case ElementType::kU64:
-      return Decode<kClamp, uint64_t>;
-    default:
-      return Decode<kClamp, int64_t>;
-  }
-}
 
 bool Continues(const Loop& outer, const Loop& inner) {
   return outer.operand_stride == inner.size * inner.operand_stride &&
@@ -111,7 +29,7 @@ struct IndexWalk::Attributes {
 
 IndexWalk::IndexWalk(const op::Gather& op, const Shape& operand,
                      const Shape& indices, const Shape& result)
-    : decode_(DecoderFor<true>(indices.type)) {
+    : kernels_(FindIndexKernels(indices.type, OutOfRange::kClamp)) {
   Plan({op.offset_dims, op.collapsed_slice_dims, op.operand_batching_dims,
         op.indices_batching_dims, op.start_index_map, op.index_vector_dim,
         /*index_order_matters=*/false},
@@ -120,7 +38,7 @@ IndexWalk::IndexWalk(const op::Gather& op, const Shape& operand,
 
 IndexWalk::IndexWalk(const op::Scatter& op, const Shape& operand,
                      const Shape& indices, const Shape& updates)
-    : decode_(DecoderFor<false>(indices.type)) {
+    : kernels_(FindIndexKernels(indices.type, OutOfRange::kMakeNegative)) {
   Plan(
       {op.update_window_dims, op.inserted_window_dims, op.operand_batching_dims,
        op.indices_batching_dims, op.scatter_dims_to_operand_dims,
@@ -207,6 +125,25 @@ void IndexWalk::SetLoops(const std::vector<Loop>& loops) {
   }
 }
 
+void IndexWalk::Decode(const std::byte* indices, int64_t operand_offset,
+                       absl::Span<int64_t> offsets) const {
+  const Loop& loop = loops_.back();
+  const auto span_of = [&](const Component& component) {
+    return IndexSpan{indices + component.position * index_bytes_,
+                     loop.indices_stride, std::ssize(offsets), component.limit,
+                     component.operand_stride};
+  };
+  if (components_.empty()) {
+    for (int64_t i = 0; i < offsets.size(); ++i)
+      offsets[i] = operand_offset + i * loop.operand_stride;
+    return;
+  }
+  kernels_.start(span_of(components_[0]), operand_offset, loop.operand_stride,
+                 offsets.data());
+  for (size_t c = 1; c < components_.size(); ++c)
+    kernels_.move(span_of(components_[c]), offsets.data());
+}
+
 void IndexWalk::Visit(const std::byte* indices, int64_t begin, int64_t end,
                       Visitor visitor) const {
   if (begin >= end) return;
@@ -238,8 +175,8 @@ void IndexWalk::Visit(const std::byte* indices, int64_t begin, int64_t end,
       const Loop& loop = loops_[innermost];
       const int64_t steps =
           std::min(count - done, loop.size - position[innermost]);
-      decode_(indices + indices_offset * index_bytes_, loop, components_,
-              operand_offset, absl::MakeSpan(offsets.data() + done, steps));
+      Decode(indices + indices_offset * index_bytes_, operand_offset,
+             absl::MakeSpan(offsets.data() + done, steps));
       done += steps;
       move(innermost, steps);
       for (size_t d = innermost; d > 0 && position[d] == loops_[d].size; --d) {

@@ -8,6 +8,7 @@
 #include "absl/functional/function_ref.h"
 #include "absl/types/span.h"
 #include "base/operations.h"
+#include "kernels/index_offsets.h"
 
 namespace thunkrt {
 
@@ -46,6 +47,9 @@ class IndexWalk {
     int64_t windows_stride = 0;
     bool indexed = false;  // A window's dimension that an index also moves.
   };
+
+ private:
+  struct Attributes;
   // One number of an index vector.
   struct Component {
     int64_t position = 0;  // In the indices, from the vector's start.
@@ -53,19 +57,16 @@ class IndexWalk {
     int64_t operand_stride = 0;
   };
 
- private:
-  struct Attributes;
-  using Decoder = void (*)(const std::byte* indices, const Loop& loop,
-                           absl::Span<const Component> components,
-                           int64_t operand_offset, absl::Span<int64_t> offsets);
-
   void Plan(const Attributes& op, const Shape& operand, const Shape& indices,
             const Shape& windows);
   void SetLoops(const std::vector<Loop>& loops);
+  // Finds the offsets of consecutive steps of the innermost loop.
+  void Decode(const std::byte* indices, int64_t operand_offset,
+              absl::Span<int64_t> offsets) const;
 
   std::vector<Loop> loops_;  // Outermost first, and never empty.
   std::vector<Component> components_;
-  Decoder decode_ = nullptr;
+  IndexKernels kernels_;
   int64_t index_bytes_ = 0;
   int64_t num_runs_ = 0;
   int64_t run_length_ = 1;

@@ -22,7 +22,7 @@ constexpr double kNanosecondsPerByte = 0.1;
 
 // Threads divide the operand, and each reads every index. That pays only if a
 // run costs much more than its index.
-constexpr int64_t kMinSplitRunBytes = 128;
+constexpr int64_t kMinSplitRunBytes = 512;
 
 // Runs this long are worth a call of the tile program each. Shorter ones are
 // gathered, so that one call combines many.

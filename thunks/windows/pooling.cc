@@ -73,7 +73,13 @@ std::optional<Pooling> Pooling::Plan(std::vector<WindowAxis> axes,
   plan.grid_.push_back(CeilDiv(outputs, plan.segment_));
   plan.num_segments_ = Product(plan.grid_);
   const int64_t span = plan.Span(plan.segment_);
-  plan.line_offsets_ = plan.layout_.Add<int64_t>(lines);
+  // The buffer costs a store for each position, and saves loads where windows
+  // overlap. Narrow channels need its slack.
+  plan.skips_buffer_ =
+      lines * w.size <= std::min((lines + 1) * w.stride + w.size, kMaxLines) &&
+      (w.stride == 1 || position_bytes >= kFoldSlackBytes);
+  plan.line_offsets_ =
+      plan.layout_.Add<int64_t>(lines * (plan.skips_buffer_ ? w.size : 1));
   plan.buffer_ = plan.layout_.Add(span * position_bytes + kFoldSlackBytes);
   plan.nanoseconds_ =
       plan.num_segments_ *
@@ -106,6 +112,16 @@ int64_t Pooling::ListLines(const int64_t* position, int64_t* offsets) const {
     count *= last - first + 1;
   }
   return count;
+}
+
+int64_t Pooling::ListTaps(int64_t lines, int64_t* offsets) const {
+  const int64_t size = line_.window.size;
+  for (int64_t line = lines; line-- > 0;) {
+    const int64_t offset = offsets[line];
+    for (int64_t k = 0; k < size; ++k)
+      offsets[line * size + k] = offset + line_taps_[k];
+  }
+  return lines * size;
 }
 
 void Pooling::CombineLines(Fold lines, int64_t first, int64_t count,
@@ -145,17 +161,26 @@ void Pooling::Run(const std::byte* input, const std::byte* initial_value,
   for (int64_t number = begin; number < end; ++number) {
     const int64_t first = segment * segment_;
     const int64_t count = std::min(segment_, line_.output_size - first);
-    CombineLines({input, offsets, ListLines(position.data(), offsets)},
-                 first * w.stride - w.padding_low, Span(count), buffer);
+    const int64_t start = first * w.stride - w.padding_low;
+    const int64_t lines = ListLines(position.data(), offsets);
     const bool dense = w.stride == 1;
-    fold_({.source = buffer,
-           .taps = line_taps_.data(),
-           .num_taps = w.size,
-           .rows = dense ? 1 : count,
-           .row_stride = w.stride * channels_,
-           .columns = (dense ? count : 1) * channels_,
-           .initial = initial_value,
-           .out = output});
+    Fold windows{.source = buffer,
+                 .taps = line_taps_.data(),
+                 .num_taps = w.size,
+                 .rows = dense ? 1 : count,
+                 .row_stride = w.stride * channels_,
+                 .columns = (dense ? count : 1) * channels_,
+                 .initial = initial_value,
+                 .out = output};
+    if (skips_buffer_ && start >= 0 &&
+        start + Span(count) <= line_.input_size) {
+      windows.source = input + start * position_bytes;
+      windows.taps = offsets;
+      windows.num_taps = ListTaps(lines, offsets);
+    } else {
+      CombineLines({input, offsets, lines}, start, Span(count), buffer);
+    }
+    fold_(windows);
     output += count * position_bytes;
     NextIndex(grid_, absl::MakeSpan(position.data(), grid_.size()));
   }

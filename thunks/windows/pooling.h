@@ -41,6 +41,8 @@ class Pooling {
   int64_t Span(int64_t outputs) const;
   // Lists the offsets of the lines under a window, and returns their number.
   int64_t ListLines(const int64_t* position, int64_t* offsets) const;
+  // Replaces the list of lines by that of all their taps, and returns its size.
+  int64_t ListTaps(int64_t lines, int64_t* offsets) const;
   // Combines the positions [first, first + count) of `lines` into `buffer`.
   void CombineLines(Fold lines, int64_t first, int64_t count,
                     std::byte* buffer) const;
@@ -54,6 +56,7 @@ class Pooling {
   int64_t channels_ = 1;
   int64_t segment_ = 0;  // In outputs along the line.
   int64_t num_segments_ = 0;
+  bool skips_buffer_ = false;  // For segments without padding.
   double nanoseconds_ = 0;
   ScratchLayout layout_;
   ScratchArray<int64_t> line_offsets_;

@@ -91,7 +91,8 @@ WindowWalk::WindowWalk(std::vector<WindowAxis> axes) : axes_(std::move(axes)) {
 double WindowWalk::taps() const {
   double taps = 1;
   for (const WindowAxis& axis : axes_) {
-    taps *= std::min(axis.window.size, axis.input_size + axis.output_size);
+    const auto [first, last] = axis.TapRange(0, axis.output_size);
+    taps *= std::max<int64_t>(last - first + 1, 0);
   }
   return taps;
 }
