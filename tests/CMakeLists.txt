@@ -42,6 +42,7 @@ thunkrt_tests(compiler/onnx thunkrt_onnx ONNX::onnx ONNX::onnx_proto protobuf::l
 thunkrt_tests(compiler/sequence thunkrt_sequence)
 thunkrt_tests(compiler/passes thunkrt_passes)
 thunkrt_tests(compiler/lowering thunkrt_lowering)
+add_subdirectory(fuzz)
 
 add_executable(soak soak/soak.cc)
 target_link_libraries(soak PRIVATE thunkrt_testing thunkrt_api)
