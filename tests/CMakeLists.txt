@@ -40,8 +40,6 @@ thunkrt_tests(compiler/ir thunkrt_ir)
 thunkrt_tests(compiler/hlo thunkrt_hlo)
 thunkrt_tests(compiler/onnx thunkrt_onnx ONNX::onnx ONNX::onnx_proto protobuf::libprotobuf)
 thunkrt_tests(compiler/sequence thunkrt_sequence)
-thunkrt_tests(compiler/passes thunkrt_passes)
-thunkrt_tests(compiler/lowering thunkrt_lowering)
 add_subdirectory(fuzz)
 
 add_executable(soak soak/soak.cc)

@@ -8,6 +8,7 @@
 #include "compiler/lowering/fuse.h"
 #include "compiler/lowering/in_place.h"
 #include "compiler/lowering/views.h"
+#include "compiler/passes/patterns.h"
 
 namespace thunkrt {
 namespace {
@@ -40,6 +41,24 @@ std::optional<Tensor> Gathered(const Operand& view, const std::byte* data) {
     next = std::copy_n(data + offset * width, width, next);
   } while (NextIndex(view.shape.dims, absl::MakeSpan(index)));
   return *std::move(tensor);
+}
+
+// The strides that `array`'s dimensions have in `copy` of its `view`, if that
+// view only transposes it.
+std::optional<Dims> StridesAfterCopy(const Operand& array, const Operand& view,
+                                     const Operand& copy) {
+  if (Squeezed(array.shape.dims).size() != Squeezed(view.shape.dims).size())
+    return std::nullopt;
+  Dims strides(array.shape.rank(), 0);
+  for (int d = 0; d < array.shape.rank(); ++d) {
+    for (int v = 0; v < view.shape.rank(); ++v) {
+      if (view.shape.dims[v] == array.shape.dims[d] &&
+          view.strides[v] == array.strides[d])
+        strides[d] = copy.strides[v];
+    }
+    if (strides[d] == 0 && array.shape.dims[d] > 1) return std::nullopt;
+  }
+  return strides;
 }
 
 }  // namespace
@@ -272,14 +291,12 @@ Operand Emitter::Reordered(Value value, const Layout& layout) {
       return buffers_.AddConstant(*dense);
   }
   Operand copy = Owned(value, layout);
-  Value source = value;
-  Dims strides = copy.strides;
-  for (; source->Is<op::Transpose>(); source = source->operands[0]) {
-    strides = Pick(
-        strides, InversePermutation(source->As<op::Transpose>()->permutation));
-  }
+  const Value source = SkipViews(value);
   if (source->Is<op::Parameter>() && &graph_ == emission_.entry_graph) {
-    emission_.device_strides[view.allocation] = std::move(strides);
+    if (std::optional<Dims> strides =
+            StridesAfterCopy(View(source), view, copy)) {
+      emission_.device_strides[view.allocation] = *std::move(strides);
+    }
   }
   return copy;
 }

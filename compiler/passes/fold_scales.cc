@@ -90,6 +90,17 @@ Affine AffineAfter(Value product, const Uses& uses) {
 // scaled. Null if they are not that, or if a copy would have to be kept.
 Value ScaledWeights(Value weights, const std::vector<double>& scales,
                     GraphCopy& copy) {
+  if (const std::optional<Scalar> splat = SplatOf(weights)) {
+    std::vector<float> channels(scales.size());
+    std::ranges::transform(scales, channels.begin(), [&](double scale) {
+      return static_cast<float>(splat->AsDouble() * scale);
+    });
+    const absl::StatusOr<Tensor> scaled = Tensor::CopyOf(
+        {ElementType::kF32, {weights->dims().back()}}, channels.data());
+    return scaled.ok() ? copy.builder().BroadcastTo(
+                             copy.builder().Constant(*scaled), weights->dims())
+                       : nullptr;
+  }
   Values views;
   Value base = weights;
   for (; copy.uses().HasOneUser(base) &&
