@@ -23,7 +23,7 @@ constexpr int64_t kOverlapBudgetBytes = int64_t{1} << 20;
 constexpr int64_t kOverlapWindow = 512;
 
 // How many blocks are searched for a gap, which keeps assignment linear.
-constexpr int kMaxBlocksSearched = 1024;
+constexpr int kMaxBlocksSearched = 256;
 
 // How much of each end of a constant its hash reads.
 constexpr int64_t kHashedBytes = 512;

@@ -32,7 +32,11 @@ void Emitter::Emit(const Node& node, const op::Elementwise&) {
   for (Value operand : node.operands)
     size += IsPending(operand) ? pending_size_[operand->id] : 0;
   pending_size_[node.id] = size;
-  if (!emission_.options.optimize || !uses_.HasOneUser(&node) ||
+  // If a chain has to go through memory, it had best do so where it is narrow.
+  const bool narrows =
+      node.Is(ScalarOp::kConvert) &&
+      ByteWidth(node.type()) < ByteWidth(node.operands[0]->type());
+  if (!emission_.options.optimize || !uses_.HasOneUser(&node) || narrows ||
       size >= kMaxPendingOperations) {
     Operand result =
         buffers_.NewTemporary(node.shape(), InheritedLayout(&node));

@@ -77,9 +77,18 @@ void Emitter::Emit(const Node& node, const op::Broadcast& op) {
 }
 
 void Emitter::Emit(const Node& node, const op::Reshape& op) {
-  std::optional<Operand> view = ReshapeView(View(node.operands[0]), op.dims);
-  Bind(node, view ? *std::move(view)
-                  : *ReshapeView(Dense(node.operands[0]), op.dims));
+  const Value value = node.operands[0];
+  const Operand operand = View(value);
+  std::optional<Operand> view = ReshapeView(operand, op.dims);
+  if (!view) {
+    const Layout layout = LayoutForReshape(operand, op.dims);
+    const bool is_row_major = Operand{.shape = value->shape(),
+                                      .strides = layout.Strides(value->dims())}
+                                  .IsDense();
+    view = ReshapeView(is_row_major ? Dense(value) : Reordered(value, layout),
+                       op.dims);
+  }
+  Bind(node, *std::move(view));
 }
 
 void Emitter::Emit(const Node& node, const op::Transpose& op) {

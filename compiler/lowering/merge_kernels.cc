@@ -17,6 +17,11 @@ namespace {
 constexpr int64_t kMaxHeldRow = int64_t{1} << 16;
 constexpr int64_t kMaxHeldStridedRow = 1024;
 
+// A held row stays with one thread. A few long ones are better taken in several
+// kernels, each of which all threads share.
+constexpr int64_t kMinRowsToSplit = 4;
+constexpr int64_t kMaxUnsplitRow = 16384;
+
 // A dimension of the merged kernel: for each of the two kernels, a step along
 // it is `step` steps along `dimension`, or none if that is -1.
 struct Axis {
@@ -143,6 +148,9 @@ bool CanHoldRow(const Kernel& kernel) {
         return IsUnbroadcast(input) &&
                MajorToMinor(input).back() >= kernel.kept_rank();
       });
+  if (Product(kernel.dims) < kMinRowsToSplit * kernel.row_size() &&
+      kernel.row_size() > kMaxUnsplitRow)
+    return false;
   return kernel.row_size() <= (contiguous ? kMaxHeldRow : kMaxHeldStridedRow);
 }
 

@@ -104,6 +104,28 @@ Layout LayoutOf(const Operand& operand) {
   return layout;
 }
 
+Layout LayoutForReshape(const Operand& operand, DimsView dims) {
+  // Dimensions that the reshape mixes form a group, which must be row-major.
+  // The groups keep their order in memory.
+  const Dims cuts = RowMajorStrides(dims);
+  const Dims inner = RowMajorStrides(operand.shape.dims);
+  std::vector<std::pair<int64_t, Dims>> groups;  // With their shortest strides.
+  for (int d = operand.shape.rank() - 1; d >= 0; --d) {
+    if (groups.empty() || std::ranges::count(cuts, inner[d]) > 0)
+      groups.emplace_back(INT64_MAX, Dims{});
+    auto& [shortest, members] = groups.back();
+    members.push_back(d);
+    if (operand.shape.dims[d] > 1)
+      shortest = std::min(shortest, std::abs(operand.strides[d]));
+  }
+  if (IsUnbroadcast(operand))
+    std::ranges::stable_sort(groups, {}, &std::pair<int64_t, Dims>::first);
+  Layout layout;
+  for (const auto& [shortest, members] : groups)
+    std::ranges::copy(members, std::back_inserter(layout.minor_to_major));
+  return layout;
+}
+
 bool IsUnbroadcast(const Operand& operand) {
   for (int d = 0; d < operand.shape.rank(); ++d) {
     if (operand.shape.dims[d] > 1 && operand.strides[d] == 0) return false;

@@ -29,6 +29,9 @@ bool IsUnbroadcast(const Operand& operand);
 // False only if the two can be shown to share no byte.
 bool MayOverlap(const Operand& a, const Operand& b);
 
+// The layout nearest to the operand's in which it can be reshaped to `dims`.
+Layout LayoutForReshape(const Operand& operand, DimsView dims);
+
 }  // namespace thunkrt
 
 #endif  // THUNKRT_COMPILER_LOWERING_VIEWS_H_

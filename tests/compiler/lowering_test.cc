@@ -111,6 +111,21 @@ TEST(LayoutTest, ChannelsFirstModelsAreReorderedOnlyAtTheBoundary) {
   }
 }
 
+TEST(LayoutTest, AChannelShuffleStaysChannelsLast) {
+  const EntryDef entry = CompileAndCheck([](Builder& b) {
+    const Value x = ChannelsFirstConvolution(
+        b, b.Transpose(b.Parameter(F32({1, 24, 24, 3})), {0, 3, 1, 2}), 16);
+    const Value shuffled =
+        b.Reshape(b.Transpose(b.Reshape(x, {1, 2, 8, 24, 24}), {0, 2, 1, 3, 4}),
+                  {1, 16, 24, 24});
+    return Values{b.Transpose(
+        ChannelsFirstConvolution(b, b.SliceInDim(shuffled, 1, 8, 16), 8),
+        {0, 2, 3, 1})};
+  });
+  EXPECT_THAT(KindsOf(entry.thunks),
+              ElementsAre("convolution", "reorder", "convolution"));
+}
+
 TEST(InPlaceTest, ADonatedCacheIsNotCopied) {
   const EntryDef entry = CompileAndCheck(
       [](Builder& b) {
