@@ -32,6 +32,7 @@ bool IsHarmless(std::string_view attribute) {
                                        "parameter_replication",
                                        "result_accuracy",
                                        "operand_precision",
+                                       "algorithm",
                                        "indices_are_sorted",
                                        "unique_indices",
                                        "is_stable",
@@ -73,14 +74,15 @@ Origin OriginOf(const Instruction& instruction, const Source& source) {
               absl::StrCat(operation, " at ", file, ":", instruction.line)};
 }
 
-// Only an instruction's last node gets its name, which so means one value.
-void NameResults(const Instruction& instruction, ValuesView results,
-                 Builder& builder) {
+// A name means one value: only an instruction's last node gets it, and the
+// second copy of a computation has NAME@2.
+void NameResults(const Instruction& instruction, int64_t copy,
+                 ValuesView results, Builder& builder) {
   if (results.empty()) return;
-  if (instruction.type.is_array()) builder.Name(results[0], instruction.name);
-  if (results[0]->Is<op::Result>()) {
-    builder.Name(results[0]->operands[0], instruction.name);
-  }
+  std::string name(instruction.name);
+  if (copy > 1) absl::StrAppend(&name, "@", copy);
+  if (instruction.type.is_array()) builder.Name(results[0], name);
+  if (results[0]->Is<op::Result>()) builder.Name(results[0]->operands[0], name);
 }
 
 }  // namespace
@@ -116,7 +118,8 @@ void Translator::Fail(std::string_view name, const absl::Status& status) {
 }
 
 Values Translator::Inline(const Computation& computation, Builder& builder,
-                          ValuesView arguments) {
+                          ValuesView arguments, bool caller_names_result) {
+  const int64_t copy = ++copies_[&computation];
   std::vector<Values> values(computation.instructions.size());
   size_t taken = 0;
   for (const size_t position : computation.parameters) {
@@ -138,7 +141,9 @@ Values Translator::Inline(const Computation& computation, Builder& builder,
       values[i] = Translate(computation, instruction, values, builder);
     }
     Check(instruction, values[i]);
-    if (ok()) NameResults(instruction, values[i], builder);
+    if (ok() && !(caller_names_result && i == computation.root)) {
+      NameResults(instruction, copy, values[i], builder);
+    }
   }
   builder.set_origin(outer);
   return ok() ? std::move(values[computation.root]) : Values();

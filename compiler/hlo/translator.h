@@ -1,6 +1,7 @@
 #ifndef THUNKRT_COMPILER_HLO_TRANSLATOR_H_
 #define THUNKRT_COMPILER_HLO_TRANSLATOR_H_
 
+#include <cstdint>
 #include <optional>
 #include <string_view>
 #include <vector>
@@ -32,7 +33,7 @@ class Translator {
 
   // Adds the computation to `builder`, and returns its results.
   Values Inline(const Computation& computation, Builder& builder,
-                ValuesView arguments);
+                ValuesView arguments, bool caller_names_result = false);
   GraphPtr ToGraph(const Computation& computation);
   // Nothing unless the computation is elementwise on scalars.
   std::optional<Expression> ToScalarFunction(const Computation& computation);
@@ -50,6 +51,7 @@ class Translator {
   Refusals refusals_;
   absl::Status status_;
   bool in_expression_ = false;
+  absl::flat_hash_map<const Computation*, int64_t> copies_;
   absl::flat_hash_map<const Computation*, GraphPtr> graphs_;
   absl::flat_hash_map<const Computation*, std::optional<Expression>>
       expressions_;

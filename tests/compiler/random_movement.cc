@@ -64,7 +64,7 @@ void Broadcast(RandomScope& s) {
   Dims dims = x->dims();
   const int64_t at = s.dice.Between(0, x->rank());
   dims.insert(dims.begin() + at, s.Size());
-  if (Product(dims) > s.max_elements()) dims[at] = 1;
+  if (!s.Fits(dims)) dims[at] = 1;
   s.Keep(
       x.As(s.b.Broadcast(x.value, dims, OtherDimensions(x->rank() + 1, {at}))));
 }

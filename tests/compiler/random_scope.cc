@@ -45,11 +45,16 @@ int64_t RandomScope::Size() {
   return dice.OneOf({1, 1, 2, 2, 3, 3, 4, 4, 5, 7, 8, 16, 17, 33});
 }
 
+bool RandomScope::Fits(Dims dims) const {
+  std::erase(dims, 0);  // A product or a reduction may drop such a dimension.
+  return Product(dims) <= (large ? 40'000 : 1'500);
+}
+
 Dims RandomScope::AnyDims(int64_t rank) {
   Dims dims(rank);
   do {
     for (int64_t& size : dims) size = Size();
-  } while (Product(dims) > max_elements());
+  } while (!Fits(dims));
   return dims;
 }
 
@@ -205,7 +210,7 @@ Known RandomScope::Computed(Known x, double roundings) {
 }
 
 void RandomScope::Keep(const Known& x) {
-  if (x.error <= kLargestError && x->shape().num_elements() <= max_elements()) {
+  if (x.error <= kLargestError && Fits(x->dims())) {
     pool.push_back(x);
   }
 }

@@ -60,7 +60,7 @@ struct RandomScope {
   int64_t Size();
   Dims AnyDims(int64_t rank);
   ElementType AnyType();
-  int64_t max_elements() const { return large ? 40'000 : 1'500; }
+  bool Fits(Dims dims) const;  // Whether the evaluator is quick on such arrays.
 
   // A new constant, or at the top level perhaps a new parameter.
   Known Fresh(const Shape& shape, bool may_have_nan = true);

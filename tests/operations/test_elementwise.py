@@ -2,6 +2,7 @@
 
 import itertools
 import math
+from fractions import Fraction
 
 import ml_dtypes
 import numpy as np
@@ -11,6 +12,7 @@ from tests.testing.hlo_runner import DTYPES, assert_close, check_root, module, n
 
 INEXACT = {
     "abs(p0)": np.abs, "negate(p0)": np.negative, "sign(p0)": np.sign, "real(p0)": np.real, "imag(p0)": np.imag,
+    "exp2(p0)": np.exp2, "log2(p0)": np.log2,
     "sqrt(p0)": np.sqrt, "rsqrt(p0)": lambda x: 1 / np.sqrt(x), "exponential(p0)": np.exp,
     "exponential-minus-one(p0)": np.expm1, "log(p0)": np.log, "log-plus-one(p0)": np.log1p,
     "logistic(p0)": lambda x: 1 / (1 + np.exp(-x)), "sine(p0)": np.sin, "cosine(p0)": np.cos, "tan(p0)": np.tan,
@@ -157,10 +159,26 @@ def test_reduce_precision():
     check_root("reduce-precision(p0), exponent_bits=5, mantissa_bits=10", [x], want, tolerance=0)
 
 
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_fma_gives_the_error_of_a_product(dtype):
+    x, y = noise(40, dtype=dtype), noise(40, dtype=dtype, seed=1)
+    errors = [Fraction(float(a)) * Fraction(float(b)) - Fraction(float(a * b)) for a, b in zip(x, y, strict=True)]
+    check_root("fma(p0, p1, p2)", [x, y, -(x * y)], np.array([float(e) for e in errors], dtype), tolerance=0)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_powers_of_two_are_exact(dtype):
+    exponents = np.arange(-100, 100, dtype=dtype)
+    check_all({"exp2(p0)": 2**exponents, "log2(p1)": exponents}, [exponents, 2**exponents])
+
+
 def test_total_order():
     ranked = np.array([-np.nan, -np.inf, -1, -0.0, 0.0, 1, np.inf, np.nan], np.float32)
     i, j = np.indices((8, 8))
-    wanted = {f"compare(p0, p1), direction={name}, type=TOTALORDER": x for name, x in (("LT", i < j), ("EQ", i == j))}
+    wanted = {
+        "compare(p0, p1), direction=LT, type=TOTALORDER": i < j,
+        "compare(p0, p1), direction=EQ, order=TOTAL": i == j,
+    }
     check_all(wanted, [ranked[i], ranked[j]])
 
 

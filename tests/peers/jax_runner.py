@@ -2,14 +2,14 @@
 
 import jax
 import numpy as np
-from jaxlib import xla_client
+from jax._src.lib import hlo
 
 from tests.testing.hlo_runner import check
 
 
 def optimized_text(compiled):
     """compiled.as_text(), with its constants in full."""
-    options = xla_client._xla.HloPrintOptions()
+    options = hlo.HloPrintOptions()
     options.print_large_constants = True
     return compiled.runtime_executable().hlo_modules()[0].to_string(options)
 

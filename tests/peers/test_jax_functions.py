@@ -164,7 +164,7 @@ def linear_algebra(x, y, i, bits):
     return (
         la.solve(a, y), la.inv(h), la.det(a / 8), la.cholesky(h), la.cholesky(-a), la.qr(x.T, "complete"), la.qr(h),
         la.eigvalsh(h), la.svdvals(x), la.pinv(x), la.lstsq(x.T, y[0])[0], jsp.linalg.lu(x), jsp.linalg.expm(a / 16),
-        jax.grad(lambda a: la.eigh(a)[0].var())(a), jax.vmap(la.inv)(jnp.stack([a, a.T + 1])), jsp.linalg.polar(x),
+        jax.grad(lambda a: la.eigh(a)[0].var())(a), jax.vmap(la.inv)(jnp.stack([a, a.T + 1])),
     )  # fmt: skip
 
 

@@ -14,20 +14,6 @@
 namespace thunkrt::hlo {
 namespace {
 
-// An algorithm names the precision of each operand, which is rounded to it.
-// Those that split an f32 into several parts (_x3, _x6) ask for f32, nearly.
-Value RoundForAlgorithm(Builder& builder, Value x, std::string_view algorithm) {
-  if (!IsFloat(x->type()) || absl::StrContains(algorithm, "_x")) return x;
-  for (const ElementType type : {ElementType::kF16, ElementType::kBF16,
-                                 ElementType::kF32, ElementType::kF64}) {
-    if (algorithm.starts_with(
-            absl::StrCat("dot_", ElementTypeName(type), "_"))) {
-      return builder.Convert(x, type);
-    }
-  }
-  return x;
-}
-
 Values Dot(Site& site) {
   Attributes& a = site.attributes;
   if (absl::StrContains(a.Text("operand_precision"), "packed_nibble")) {
@@ -38,9 +24,6 @@ Values Dot(Site& site) {
       .rhs_batch = a.Integers("rhs_batch_dims"),
       .lhs_contracting = a.Integers("lhs_contracting_dims"),
       .rhs_contracting = a.Integers("rhs_contracting_dims")};
-  const std::string algorithm = a.Text("algorithm");
-  for (Value& input : site.inputs)
-    input = RoundForAlgorithm(site.builder, input, algorithm);
   return {site.builder.Dot(site.inputs[0], site.inputs[1], dimensions,
                            site.shape().type)};
 }
@@ -72,7 +55,6 @@ Values Convolution(Site& site) {
   convolution.canonical = {.type = site.shape().type,
                            .window = a.ReadWindow(&convolution.reversed),
                            .groups = a.Integer("feature_group_count", 1)};
-  a.Text("algorithm");  // Full precision meets any.
   return {Convolve(site.builder, site.inputs[0], site.inputs[1],
                    std::move(convolution))};
 }

@@ -14,7 +14,8 @@ using Computations = std::vector<const Computation*>;
 Values InlineCallee(Site& site, std::string_view attribute) {
   const Computation* callee = site.attributes.Callee(attribute);
   if (!site.ok()) return {};
-  return site.translator.Inline(*callee, site.builder, site.inputs);
+  return site.translator.Inline(*callee, site.builder, site.inputs,
+                                /*caller_names_result=*/true);
 }
 
 GraphPtr CalleeGraph(Site& site, std::string_view attribute) {

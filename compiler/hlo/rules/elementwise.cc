@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <array>
 #include <cstdint>
+#include <numbers>
 #include <string_view>
 #include <vector>
 
@@ -40,10 +41,11 @@ Values Compare(Site& site) {
                                kLessEqual, kGreater,  kGreaterEqual};
   const int direction =
       site.attributes.Choice("direction", {"EQ", "NE", "LT", "LE", "GT", "GE"});
-  const bool total =
-      site.attributes.Choice(
-          "type", {"TOTALORDER", "FLOAT", "SIGNED", "UNSIGNED"}, 1) == 0;
-  if (total && IsFloat(site.inputs[0]->type()) &&
+  // Newer versions say order=TOTAL for type=TOTALORDER.
+  const int type = site.attributes.Choice(
+      "type", {"TOTALORDER", "FLOAT", "SIGNED", "UNSIGNED"}, 1);
+  const int order = site.attributes.Choice("order", {"TOTAL", "PARTIAL"}, 1);
+  if ((type == 0 || order == 0) && IsFloat(site.inputs[0]->type()) &&
       site.inputs[0]->type() == site.inputs[1]->type()) {
     for (Value& input : site.inputs)
       input = site.builder.Unary(kTotalOrderKey, input);
@@ -73,6 +75,10 @@ Values Clamp(Site& site) {
   return {b.Add(op::Elementwise{kMinimum, type}, {raised, site.inputs[2]})};
 }
 
+Value MultiplyAdd(Builder& b, Value x, Value y, Value z) {
+  return b.Binary(kAdd, b.Binary(kMultiply, x, y), z);
+}
+
 // The high half of a 64-bit product, by long multiplication on 32-bit digits.
 // Shifts that keep the sign make it right for signed numbers too.
 Value MultiplyHigh64(Builder& b, Value x, Value y) {
@@ -80,15 +86,12 @@ Value MultiplyHigh64(Builder& b, Value x, Value y) {
       IsSignedInteger(x->type()) ? kShiftRightArithmetic : kShiftRightLogical;
   const auto high = [&](Value v) { return b.Binary(shift, v, 32); };
   const auto low = [&](Value v) { return b.Binary(kAnd, v, UINT32_MAX); };
-  const auto multiply_add = [&](Value p, Value q, Value r) {
-    return b.Binary(kAdd, b.Binary(kMultiply, p, q), r);
-  };
   const Value carry =
       b.Binary(kShiftRightLogical, b.Binary(kMultiply, low(x), low(y)), 32);
-  const Value first = multiply_add(high(x), low(y), carry);
-  const Value second = multiply_add(low(x), high(y), low(first));
-  return multiply_add(high(x), high(y),
-                      b.Binary(kAdd, high(first), high(second)));
+  const Value first = MultiplyAdd(b, high(x), low(y), carry);
+  const Value second = MultiplyAdd(b, low(x), high(y), low(first));
+  return MultiplyAdd(b, high(x), high(y),
+                     b.Binary(kAdd, high(first), high(second)));
 }
 
 Values MultiplyHigh(Site& site) {
@@ -103,6 +106,65 @@ Values MultiplyHigh(Site& site) {
   const Value product = b.Binary(kMultiply, b.Convert(x, ElementType::kS64),
                                  b.Convert(y, ElementType::kS64));
   return {b.Convert(b.Binary(kShiftRightLogical, product, bits), x->type())};
+}
+
+// x * y + z in f64, without rounding the product: halves of 26 bits multiply
+// exactly, so what z cancels leaves the low bits behind.
+Value FusedMultiplyAdd64(Builder& b, Value x, Value y, Value z) {
+  constexpr op::Elementwise kHalf{kReducePrecision, ElementType::kF64, 11, 25};
+  const Value x_high = b.Add(kHalf, {x});
+  const Value y_high = b.Add(kHalf, {y});
+  const Value x_low = b.Binary(kSubtract, x, x_high);
+  const Value y_low = b.Binary(kSubtract, y, y_high);
+  const Value middle =
+      MultiplyAdd(b, x_high, y_low, b.Binary(kMultiply, x_low, y_high));
+  const Value sum =
+      MultiplyAdd(b, x_low, y_low,
+                  b.Binary(kAdd, MultiplyAdd(b, x_high, y_high, z), middle));
+  return b.Select(b.Unary(kIsFinite, sum), sum, MultiplyAdd(b, x, y, z));
+}
+
+Values FusedMultiplyAdd(Site& site) {
+  Builder& b = site.builder;
+  Values& in = site.inputs;
+  const ElementType type = in[0]->type();
+  if (!IsFloat(type) || in[1]->shape() != in[0]->shape() ||
+      in[2]->shape() != in[0]->shape()) {
+    return site.Fail("fma takes three float arrays of one shape");
+  }
+  // JAX's fmuladd, of which its polynomials are made, allows either rounding.
+  if (!site.instruction.name.starts_with("fmuladd")) {
+    if (type == ElementType::kF64)
+      return {FusedMultiplyAdd64(b, in[0], in[1], in[2])};
+    for (Value& input : in) input = b.Convert(input, ElementType::kF64);
+  }
+  return {b.Convert(MultiplyAdd(b, in[0], in[1], in[2]), type)};
+}
+
+Value PowerOfTwo(Builder& b, Value x) {
+  return b.Binary(kPower, b.Constant(x->type(), 2), x);
+}
+
+Values Exp2(Site& site) {
+  if (!IsFloat(RealType(site.inputs[0]->type())))
+    return site.Fail("exp2 takes no integers");
+  return {PowerOfTwo(site.builder, site.inputs[0])};
+}
+
+// Exact for powers of two, as floor(log2(x)) needs.
+Values Log2(Site& site) {
+  Builder& b = site.builder;
+  const ElementType type = site.inputs[0]->type();
+  const bool narrow =
+      IsFloat(type) && ByteWidth(type) < ByteWidth(ElementType::kF32);
+  const Value x = b.Convert(site.inputs[0], narrow ? ElementType::kF32 : type);
+  const Value estimate =
+      b.Binary(kMultiply, b.Unary(kLog, x), std::numbers::log2e);
+  if (IsComplex(type)) return {estimate};
+  const Value whole = b.Unary(kRoundToEven, estimate);
+  return {b.Convert(
+      b.Select(b.Binary(kEqual, PowerOfTwo(b, whole), x), whole, estimate),
+      type)};
 }
 
 Values Map(Site& site) {
@@ -127,9 +189,15 @@ Values Map(Site& site) {
 
 Rules ElementwiseRules() {
   Rules rules = {
-      {"clamp", 3, Clamp},        {"compare", 2, Compare},
-      {"convert", 1, Convert},    {"map", Rule::kAny, Map},
-      {"mulhi", 2, MultiplyHigh}, {"reduce-precision", 1, ReducePrecision},
+      {"clamp", 3, Clamp},
+      {"compare", 2, Compare},
+      {"convert", 1, Convert},
+      {"exp2", 1, Exp2},
+      {"fma", 3, FusedMultiplyAdd},
+      {"log2", 1, Log2},
+      {"map", Rule::kAny, Map},
+      {"mulhi", 2, MultiplyHigh},
+      {"reduce-precision", 1, ReducePrecision},
       {"select", 3, Select},
   };
   // The ops of this range have HLO's names and no attributes.

@@ -19,6 +19,7 @@ class BatchNorm {
     if (!absl::SimpleAtod(site.attributes.Text("epsilon"), &epsilon_)) {
       site.Fail("epsilon must be a number");
     }
+    if (!IsFloat(batch_->type())) site.Fail("a batch norm takes floats");
     if (site.CheckDimension(feature_, batch_)) {
       others_ = OtherDimensions(batch_->rank(), {feature_});
     }
