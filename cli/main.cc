@@ -1,5 +1,6 @@
 #include "base/status.h"
 #include "cli/command_line.h"
+#include "cli/overwriting.h"
 #include "cli/process.h"
 
 namespace thunkrt::cli {
@@ -8,6 +9,7 @@ namespace {
 absl::StatusOr<ExitStatus> Run(int argc, const char* const* argv) {
   ASSIGN_OR_RETURN(const Invocation invocation, ParseCommandLine(argc, argv));
   if (invocation.command == nullptr) return kDone;
+  RETURN_IF_ERROR(CheckNoInputIsOverwritten(invocation.options));
   if (invocation.options.timeout_seconds) {
     ExitAfter(*invocation.options.timeout_seconds);
   }

@@ -1,6 +1,7 @@
 #include "cli/report/value.h"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <nlohmann/json.hpp>
 
@@ -185,12 +186,9 @@ std::string FormatFields(const Value& record) {
 
 std::string FormatBytes(int64_t bytes) {
   if (bytes < 1024) return absl::StrCat(bytes, " B");
-  double size = bytes / 1024.0;
-  std::string_view prefixes = "KMGTP";
-  for (; size >= 1024 && prefixes.size() > 1; size /= 1024) {
-    prefixes.remove_prefix(1);
-  }
-  return absl::StrCat(Rounded(size), " ", prefixes.substr(0, 1), "iB");
+  const int power = (std::bit_width(static_cast<uint64_t>(bytes)) - 1) / 10;
+  return absl::StrFormat("%s %ciB", Rounded(std::ldexp(bytes, -10 * power)),
+                         "KMGTPE"[power - 1]);
 }
 
 }  // namespace thunkrt::cli

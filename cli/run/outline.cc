@@ -25,7 +25,7 @@ Outline MakeOutline(const SequenceDef& thunks) {
   return outline;
 }
 
-const Operand& AsInSource(const ThunkInfo& thunk, const Operand& output) {
+Operand AsInSource(const ThunkInfo& thunk, const Operand& output) {
   const auto fills_slice = [](const Operand& operand) {
     return operand.dynamic_offsets.empty() && operand.HasDistinctElements() &&
            operand.shape.num_bytes() == operand.slice().size;

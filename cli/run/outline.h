@@ -23,7 +23,7 @@ Outline MakeOutline(const SequenceDef& thunks);
 
 // An output in the shape that the source gives its elements, if it names them.
 // Elementwise thunks often see them with dimensions merged.
-const Operand& AsInSource(const ThunkInfo& thunk, const Operand& output);
+Operand AsInSource(const ThunkInfo& thunk, const Operand& output);
 
 }  // namespace thunkrt::cli
 

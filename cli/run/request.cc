@@ -50,7 +50,9 @@ absl::StatusOr<int> ChooseEntry(const Program& program, const Options& options,
                                 const TensorArguments& given) {
   const std::vector<EntryDef>& entries = program.def().entries;
   if (!options.entry.empty() || entries.size() == 1 || given.tensors.empty()) {
-    return program.FindEntry(options.entry);
+    const absl::StatusOr<int> entry = program.FindEntry(options.entry);
+    RETURN_IF_ERROR(Annotate(entry.status(), "--entry"));
+    return entry;
   }
   std::vector<int> fitting;
   std::string listing;

@@ -175,32 +175,29 @@ def test_a_killed_writer_leaves_the_old_file_or_the_whole_new_one():
     ]
 
 
-@pytest.mark.skipif(SANITIZED, reason="the sanitizer takes the signal")
-def test_a_mapped_file_that_is_cut_short():
-    run(*scaler(np.arange(4096, dtype="f4")))
-    np.save("x.npy", np.ones(4096, "f4"))
-    os.mkfifo("pipe")
-    command = [THUNKRT, "replay", "m.thunk", "--input", "pipe", "--timeout", "60"]
-    with subprocess.Popen(command, stderr=subprocess.PIPE) as host:
-        with open("pipe", "wb") as pipe:
-            os.truncate("m.thunk", 0)
-            pipe.write(Path("x.npy").read_bytes())
-        assert b"cut short" in host.stderr.read()
-    assert host.returncode == FAILED
-
-
-def test_compiling_onto_a_mapped_file_does_not_disturb_its_user():
+def replay_after(disturb):
+    """Has a host map m.thunk, calls `disturb`, and only then lets the host run. Returns its status and messages."""
     weights = np.arange(4096, dtype="f4")
     run(*scaler(weights))
     np.save("x.npy", np.ones_like(weights))
     np.save("want.npy", weights)
     os.mkfifo("pipe")
-    with subprocess.Popen(
-        [THUNKRT, "replay", "m.thunk", "--input", "pipe", "--expect", "want.npy", "--timeout", "60"]
-    ) as host:
-        # The host opens the pipe once it has loaded the program, and runs once the pipe is closed.
-        with open("pipe", "wb") as pipe:
-            assert "m.thunk" in Path(f"/proc/{host.pid}/maps").read_text()
-            run(*scaler(-weights[:7]))
-            pipe.write(Path("x.npy").read_bytes())
-    assert host.returncode == 0
+    command = [THUNKRT, "replay", "m.thunk", "--input", "pipe", "--expect", "want.npy", "--timeout", "60"]
+    # The host opens the pipe once it has loaded the program, and runs once the pipe is closed.
+    host = subprocess.Popen(command, stderr=subprocess.PIPE, text=True)
+    with open("pipe", "wb") as pipe:
+        assert "m.thunk" in Path(f"/proc/{host.pid}/maps").read_text()
+        disturb()
+        pipe.write(Path("x.npy").read_bytes())
+    _, messages = host.communicate()
+    return host.returncode, messages
+
+
+def test_compiling_onto_a_mapped_file_does_not_disturb_its_user():
+    assert replay_after(lambda: run(*scaler(np.ones(7, "f4")))) == (0, "")
+
+
+@pytest.mark.skipif(SANITIZED, reason="the sanitizer takes the signal")
+def test_a_mapped_file_that_is_cut_short():
+    status, messages = replay_after(lambda: os.truncate("m.thunk", 0))
+    assert status == FAILED and "cut short" in messages

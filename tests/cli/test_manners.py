@@ -47,6 +47,8 @@ def test_version():
         ("inspect m.hlo --layout x", "NAME={0,1}"),
         ("inspect m.hlo --dims batch=-1", "--dims takes"),
         ("bench m.hlo --json --csv", "excludes"),
+        ("compile m.hlo -o ./m.hlo", "would replace m.hlo"),
+        ("replay other.hlo --input x=m.hlo --output m.hlo", "would replace m.hlo"),
     ],
 )
 def test_usage_errors(line, fault):
