@@ -10,8 +10,9 @@
 namespace thunkrt {
 namespace {
 
-constexpr double kNanosecondsPerRun = 1.5;
-constexpr double kNanosecondsPerByte = 0.08;
+constexpr double kNanosecondsPerCall = 40;
+constexpr double kNanosecondsPerRun = 0.8;
+constexpr double kNanosecondsPerByte = 0.05;
 
 class GatherThunk final : public Thunk {
  public:
@@ -26,7 +27,8 @@ class GatherThunk final : public Thunk {
     const double bytes = outputs()[0].shape.num_bytes();
     return WorkSplit::Cost(
         {.bytes = 2 * bytes + inputs()[1].shape.num_bytes()}, walk_.num_runs(),
-        walk_.num_runs() * kNanosecondsPerRun + bytes * kNanosecondsPerByte);
+        kNanosecondsPerCall + walk_.num_runs() * kNanosecondsPerRun +
+            bytes * kNanosecondsPerByte);
   }
 
   absl::Status Prepare(const PrepareParams& params) override {

@@ -17,8 +17,9 @@
 namespace thunkrt {
 namespace {
 
-constexpr double kNanosecondsPerRun = 2;
-constexpr double kNanosecondsPerByte = 0.1;
+constexpr double kNanosecondsPerCall = 40;
+constexpr double kNanosecondsPerRun = 0.8;
+constexpr double kNanosecondsPerByte = 0.05;
 
 // Threads divide the operand, and each reads every index. That pays only if a
 // run costs much more than its index.
@@ -70,7 +71,8 @@ class ScatterThunk final : public Thunk {
         {.flops = 1.0 * inputs().back().shape.num_elements(),
          .bytes = 3 * bytes + inputs()[count_].shape.num_bytes()},
         MaxTasks(),
-        walk_.num_runs() * kNanosecondsPerRun + bytes * kNanosecondsPerByte);
+        kNanosecondsPerCall + walk_.num_runs() * kNanosecondsPerRun +
+            bytes * kNanosecondsPerByte);
   }
 
   absl::Status Prepare(const PrepareParams& params) override {

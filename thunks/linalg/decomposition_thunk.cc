@@ -13,17 +13,18 @@ struct Method {
   std::string_view name;
   linalg::Routine (*routine_for)(ElementType);
   double flops;  // For each of rows * columns * min(rows, columns).
+  double element_nanoseconds;
 };
 
 // In the order of op::Decomposition::Kind.
 constexpr Method kMethods[] = {
-    {"cholesky", linalg::CholeskyRoutine, 0.4},
-    {"lu", linalg::LuRoutine, 0.8},
-    {"qr", linalg::QrRoutine, 1.7},
-    {"householder-product", linalg::HouseholderProductRoutine, 1.7},
-    {"eigh", linalg::EighRoutine, 12},
-    {"svd", linalg::SvdRoutine, 20},
-    {"singular-values", linalg::SvdRoutine, 5},
+    {"cholesky", linalg::CholeskyRoutine, 0.4, 2},
+    {"lu", linalg::LuRoutine, 0.8, 4},
+    {"qr", linalg::QrRoutine, 1.7, 5},
+    {"householder-product", linalg::HouseholderProductRoutine, 1.7, 5},
+    {"eigh", linalg::EighRoutine, 12, 35},
+    {"svd", linalg::SvdRoutine, 20, 80},
+    {"singular-values", linalg::SvdRoutine, 5, 60},
 };
 
 }  // namespace
@@ -42,8 +43,9 @@ absl::StatusOr<ThunkPtr> CreateThunk(ThunkInfo info,
   const double flops = method.flops * problem.rows * problem.columns *
                        std::min(problem.rows, problem.columns);
   return std::make_unique<MatrixThunk>(
-      std::move(info), MatrixThunk::Job{"decomposition", method.name,
-                                        method.routine_for, problem, flops});
+      std::move(info),
+      MatrixThunk::Job{"decomposition", method.name, method.routine_for,
+                       problem, flops, method.element_nanoseconds});
 }
 
 }  // namespace thunkrt

@@ -8,8 +8,7 @@
 namespace thunkrt {
 namespace {
 
-constexpr double kNanosecondsPerMatrix = 25;
-constexpr double kNanosecondsPerElement = 2;
+constexpr double kNanosecondsPerMatrix = 40;
 constexpr double kNanosecondsPerFlopByte = 0.006;
 
 // A matrix that takes less has few steps long enough to share among threads.
@@ -65,7 +64,7 @@ ThunkCost MatrixThunk::cost() const {
   const double flops = job_.flops * (IsComplex(type) ? 4 : 1);
   const double each =
       kNanosecondsPerMatrix +
-      kNanosecondsPerElement * job_.problem.rows * job_.problem.columns +
+      job_.element_nanoseconds * job_.problem.rows * job_.problem.columns +
       kNanosecondsPerFlopByte * flops *
           std::max<int64_t>(ByteWidth(RealType(type)), 4);
   ThunkCost cost =
