@@ -12,7 +12,7 @@
 namespace thunkrt::testing {
 
 inline const absl::Status& StatusOf(const absl::Status& status) {
-  return status;
+  return status;  // NOLINT(bugprone-return-const-ref-from-parameter)
 }
 template <typename T>
 const absl::Status& StatusOf(const absl::StatusOr<T>& result) {
