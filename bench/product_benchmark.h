@@ -139,10 +139,10 @@ inline absl::Status TimeProduct(benchmark::State& state,
 }
 
 // Registers NAME/THREADS/BACKEND for each product.
-inline bool RegisterProducts(const std::vector<ProductBenchmark>& products) {
+inline bool RegisterProducts(const std::vector<ProductBenchmark>& products, const std::vector<const char*>& backends = {"highway", "onednn"}) {
   for (const ProductBenchmark& product : products) {
     for (const int threads : {1, 2}) {
-      for (const char* backend : {"highway", "onednn"}) {
+      for (const char* backend : backends) {
         const auto run = [=](benchmark::State& state) {
           setenv("THUNKRT_BACKEND", backend, 1);
           const absl::Status status = TimeProduct(state, product, threads);

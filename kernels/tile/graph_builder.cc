@@ -110,12 +110,12 @@ NodeId GraphBuilder::Convert(NodeId value, ElementType from, ElementType to) {
     return Convert(Convert(value, kF32, kF64), kF64, kS64);
   Kernel kernel = FindConversionKernel(from, to);
   if (!kernel) kernel = FindScalarConversionKernel(from, to);
-  if (!kernel) return Evaluate({{.op = kConvert, .type = to}, {from}}, {value});
+  const Evaluation evaluation{{.op = kConvert, .type = to}, {from}};
+if (!kernel) return Evaluate(evaluation, {value});
   return Add({.op = kConvert,
               .type = from,
               .width = ByteWidth(to),
-              .arguments = {value},
-              .kernel = kernel});
+              .arguments = {value}, .kernel = kernel, .evaluation = evaluation});
 }
 
 NodeId GraphBuilder::Reduce(ScalarOp op, ElementType type, NodeId value) {

@@ -32,7 +32,12 @@ enum class MachineOp : uint8_t {
   kMulAddMul,         // (a * b + c) * d
   kMulAddProduct,     // a * b + c * d
   kSubMulAdd,         // (a - b) * c + d
-  kAddAtLeast,        // max(a + b, c)
+  kMulSubMul,  // (a * b - c) * d
+kMulDiv,  // a * b / c
+kMulAddDiv,  // (a * b + c) / d
+kSqrtMul,  // sqrt(a) * b
+kSqrtAdd,  // sqrt(a) + b
+kAddAtLeast,        // max(a + b, c)
   kMulAddAtLeast,     // max(a * b + c, d)
   kClamp,             // min(max(a, b), c)
   kSelectEqual,       // a == b ? c : d
@@ -40,7 +45,11 @@ enum class MachineOp : uint8_t {
   kSelectLessEqual,   // a <= b ? c : d
   kShiftLeftOr,       // a << b | c
   kShiftsOr,          // a >> b | c << d
-  kExpOfDifference,   // exp(a - b)
+  kRotateLeft,  // a << b | a >> (32 - b)
+kRotateLeftXor,  // The same, ^ c
+kExpOfProduct,  // exp(a * b)
+kErfOfProduct,  // erf(a * b)
+kExpOfDifference,   // exp(a - b)
   kRowSumOfProducts,  // The sum of a * b.
 };
 
@@ -57,17 +66,30 @@ class Opcode {
   uint8_t code_;
 };
 
+// Steps of one vector form chains, in which each jumps straight to the next and
+// hands it its result in a processor register. A link's function has a type of
+// its own instruction set, so only the chain's head may call it.
+using ChainFunction = void (*)();
+struct ChainForms {
+  // By the position of the argument that is handed over, or 0 for none.
+  std::array<ChainFunction, 1 + kMaxArguments> links{};
+  bool hands_over = false;
+};
+
 struct Kernel {
   KernelFunction run = nullptr;
-  // The same for one row of at most `lanes` columns, if there is such a form.
-  KernelFunction run_one_vector = nullptr;
+  
   // A vector kernel reads and writes whole vectors of this many elements, so
   // its rows are contiguous and padded, or splats. Others, with 0, take any
   // strides and touch only their elements.
   int lanes = 0;
   float cycles = 1;  // Roughly, for each vector, or else each element.
 
-  explicit operator bool() const { return run != nullptr; }
+  // Faster forms, if it has them: for one row, and for one vector.
+KernelFunction run_one_row = nullptr;
+const ChainForms* chained = nullptr;
+
+explicit operator bool() const { return run != nullptr; }
 };
 
 // The detail of a kEvaluate step, and of a reduction that has no other kernel.
@@ -84,10 +106,12 @@ int64_t VectorBytes();
 
 // `type` is that of the last argument.
 Kernel FindArithmeticKernel(Opcode op, ElementType type);
+// On f32, with the first argument converted from a u8.
+Kernel FindByteKernel(Opcode op);
 Kernel FindMathKernel(Opcode op, ElementType type);
 Kernel FindScalarKernel(Opcode op, ElementType type);
 
-// Narrow types convert only to and from what they are computed in, and pred to
+// Narrow types convert only to and from f32 or what they are computed in, and pred to
 // and from a u32 mask.
 Kernel FindConversionKernel(ElementType from, ElementType to);
 Kernel FindScalarConversionKernel(ElementType from, ElementType to);
@@ -101,6 +125,9 @@ Kernel FindIotaKernel(int64_t element_bytes);
 // These move contiguous rows of any length into and out of a register.
 Kernel FindLoadKernel(int64_t element_bytes);
 Kernel FindStoreKernel(int64_t element_bytes);
+// The head's detail is the first link, and the last link is the end.
+Kernel ChainHeadKernel();
+ChainFunction ChainEnd();
 // Its detail is a BlockCopy.
 Kernel BlockCopyKernel();
 

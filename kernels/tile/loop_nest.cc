@@ -5,6 +5,8 @@
 #include <iterator>
 #include <utility>
 
+#include "kernels/tile/kernel_table.h"
+
 namespace thunkrt::tile {
 namespace {
 
@@ -13,7 +15,7 @@ namespace {
 constexpr int64_t kTileBytes = 16 << 10;
 // Smaller tiles are mostly the overhead of steps, and larger ones gain nothing.
 constexpr int64_t kSmallestTile = 128;
-constexpr int64_t kLargestTile = 1024;
+constexpr int64_t kLargestTile = 2048;
 // A row that is visited again is kept in L2 rather than computed twice.
 constexpr int64_t kRevisitedRowBytes = 192 << 10;
 // Tiles are a multiple of this wide: four vectors of f32, or two with AVX-512.
@@ -147,8 +149,7 @@ void ArrangeLoops(std::vector<Loop> loops, int64_t num_steps, LoopNest& nest) {
 void SizeTiles(int64_t bytes_per_element, bool revisits, LoopNest& nest) {
   Loop& rows = nest.rows;
   Loop& columns = nest.columns;
-  const int64_t elements =
-      std::clamp(kTileBytes / bytes_per_element, kSmallestTile, kLargestTile);
+  const int64_t elements =  std::clamp(kTileBytes / bytes_per_element, kSmallestTile, kLargestTile);
   const int64_t whole_row =
       (revisits ? kRevisitedRowBytes : kTileBytes) / bytes_per_element;
 
@@ -165,8 +166,11 @@ void SizeTiles(int64_t bytes_per_element, bool revisits, LoopNest& nest) {
   columns.tile_size = columns.reduces && columns.size <= whole_row / least_rows
                           ? columns.size
                           : SplitColumns(columns.size, widest);
-  rows.tile_size =
-      std::clamp(elements / RoundUp(columns.tile_size, kNominalLanes),
+  // A ragged tile copies its operands, so the last few columns get their own.
+if (nest.sizes_are_fixed && !columns.reduces && columns.tile_size > 2 * kColumnGranule) {
+  columns.tile_size -= columns.tile_size % (VectorBytes() / sizeof(float));
+}
+rows.tile_size = std::clamp(elements / RoundUp(columns.tile_size, kNominalLanes),
                  least_rows, rows.size);
   rows.axis = kPerRow;
   columns.axis = kPerColumn;

@@ -104,6 +104,9 @@ class Lowering {
     if (term.op == kBitcast) return {.stored = Stored(term.arguments[0])};
 
     const ElementType type = TypeOf(term.arguments[Arity(term.op) - 1]);
+if (term.op == kConvert && LaneType(type) == kF32 && (term.type == kS8 || term.type == kU8)) {
+  return {.stored = graph_.Convert(Rounded(term.arguments[0]), kF32, term.type)};
+}
     NodeId lanes = kNone;
     if (term.op == kConvert) {
       lanes = LowerConvert(term.arguments[0], term.type);

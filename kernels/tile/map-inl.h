@@ -30,6 +30,22 @@ inline constexpr int64_t kLanesOf = hn::MaxLanes(Tag<T>());
 // The fallback would only take longer to compile.
 inline constexpr int kUnroll = HWY_TARGET & (HWY_EMU128 | HWY_SCALAR) ? 1 : 4;
 
+// From this length on, a row pays for a call of its own.
+inline constexpr int64_t kLongRowVectors = 8;
+
+// What one link of a chain hands to the next.
+using Handed = Vec<uint32_t>;
+using LinkFunction = void (*)(const Step*, const Slot*, int64_t columns, Handed);
+
+inline ChainFunction AsChainFunction(LinkFunction link) { return reinterpret_cast<ChainFunction>(link); }
+
+HWY_INLINE void RunLink(const Step* step, const Slot* slots, int64_t columns, Handed handed) {
+  reinterpret_cast<LinkFunction>(reinterpret_cast<ChainFunction>(step->run))(step, slots, columns, handed);
+}
+HWY_INLINE void NextLink(const Step* step, const Slot* slots, int64_t columns, Handed handed) {
+  RunLink(step + 1, slots, columns, handed);
+}
+
 template <int64_t kLanes, typename Function, typename Positions, typename Out,
           typename... In>
 struct Mapper;
@@ -102,29 +118,74 @@ struct Mapper<kLanes, Function, std::index_sequence<kIndex...>, Out, In...> {
     out += kCount * kLanes;
   }
 
-  HWY_FLATTEN static void RunOneVector(const Step& step, const Slot* slots,
-                                       int64_t, int64_t) {
-    const std::byte* const in[] = {step.At(slots, kIndex + 1)...};
-    constexpr int64_t kNoPitch[sizeof...(In)] = {};
-    Compute<1>(in, kNoPitch, step.At<Out>(slots, 0));
+  // Does only the last of `rows`, so that Run can call it for each.
+  HWY_FLATTEN HWY_NOINLINE static void RunOneRow(const Step& step, const Slot* slots, int64_t rows, int64_t columns) {
+    const int64_t pitch[] = {step.strides[kIndex + 1].column * kLanes...};
+    const std::byte* in[] = {step.At(slots, kIndex + 1, rows - 1)...};
+    Out* out = step.At<Out>(slots, 0, rows - 1);
+    size_t vectors = static_cast<size_t>(columns + kLanes - 1) / kLanes;
+    HWY_UNROLL(1)
+    for (; vectors % kUnroll != 0; --vectors) Advance<1>(in, pitch, out);
+    for (const Out* end = out + vectors * kLanes; out != end;) Advance<kUnroll>(in, pitch, out);
   }
 
-  HWY_FLATTEN static void Run(const Step& step, const Slot* slots, int64_t rows,
-                              int64_t columns) {
-    const int64_t pitch[] = {step.strides[kIndex + 1].column * kLanes...};
-    int64_t row = 0;
-    do {
-      const std::byte* in[] = {step.At(slots, kIndex + 1, row)...};
-      Out* out = step.At<Out>(slots, 0, row);
-      int64_t left = columns;
-      if constexpr (kUnroll > 1) {
-        for (; left > (kUnroll - 1) * kLanes; left -= kUnroll * kLanes) {
-          Advance<kUnroll>(in, pitch, out);
-        }
-      }
+  HWY_FLATTEN static void Run(const Step& step, const Slot* slots, int64_t rows, int64_t columns) {
+    if (kUnroll == 1 || columns >= kLongRowVectors * kLanes) {
+      for (int64_t row = 1; row <= rows; ++row) RunOneRow(step, slots, row, columns);
+      return;
+    }
+    // Short rows are walked down their columns.
+    const int64_t pitch[] = {step.strides[kIndex + 1].row...};
+    const int64_t out_pitch = step.strides[0].row / int64_t{sizeof(Out)};
+    for (int64_t column = 0; column < columns; column += kLanes) {
+      const std::byte* in[] = {step.At(slots, kIndex + 1, 0, column)...};
+      Out* out = step.At<Out>(slots, 0) + column;
       HWY_UNROLL(1)
-      for (; left > 0; left -= kLanes) Advance<1>(in, pitch, out);
-    } while (++row < rows);
+      for (int64_t left = rows; left > 0; --left, out += out_pitch) {
+        Compute<1>(in, pitch, out);
+        ((in[kIndex] += pitch[kIndex]), ...);
+      }
+    }
+  }
+
+  // Only whole vectors are handed over.
+  static constexpr bool kHandsOver = ((kLanes == kLanesOf<Out>) && ... && (kLanes == kLanesOf<In>));
+
+  template <typename T, bool kIsHandedOver>
+  static HWY_INLINE hn::Vec<D<T>> Fetch(const Step* step, const Slot* slots, int position, Handed handed) {
+    if constexpr (kIsHandedOver) {
+      return hn::BitCast(D<T>(), handed);
+    } else {
+      return Load<T>(step->At(slots, position));
+    }
+  }
+
+  HWY_NOINLINE static void UnusualLink(const Step* step, const Slot* slots, int64_t columns, Handed handed) {
+    if constexpr (kHasExceptions) StoreWithExceptions(step->At<Out>(slots, 0), step->At(slots, kIndex + 1)...);
+    if constexpr (kHandsOver) handed = hn::BitCast(Tag<uint32_t>(), Load<Out>(step->At(slots, 0)));
+    NextLink(step, slots, columns, handed);
+  }
+
+  template <size_t kHanded>
+  HWY_FLATTEN static void Link(const Step* step, const Slot* slots, int64_t columns, Handed handed) {
+    if constexpr (kHasExceptions) {
+      if (HWY_UNLIKELY(!hn::AllFalse(D<Out>(), Function::IsUnusual(Fetch<In, kIndex + 1 == kHanded>(step, slots, kIndex + 1, handed)...)))) {
+        return UnusualLink(step, slots, columns, handed);
+      }
+    }
+    const auto result = Function()(Fetch<In, kIndex + 1 == kHanded>(step, slots, kIndex + 1, handed)...);
+    hn::StoreU(result, D<Out>(), step->At<Out>(slots, 0));
+    if constexpr (kHandsOver) handed = hn::BitCast(Tag<uint32_t>(), result);
+    NextLink(step, slots, columns, handed);
+  }
+
+  static const ChainForms* Chained() {
+    if constexpr (kUnroll == 1) {
+      return nullptr;
+    } else {
+      static const ChainForms kForms = {{AsChainFunction(Link<0>), AsChainFunction(Link<kHandsOver ? kIndex + 1 : 0>)...}, kHandsOver};
+      return &kForms;
+    }
   }
 };
 
@@ -133,8 +194,7 @@ template <int64_t kLanes, typename Out, typename... In, typename Function>
 Kernel MapLanes(Function, float cycles) {
   using Loops =
       Mapper<kLanes, Function, std::index_sequence_for<In...>, Out, In...>;
-  return {Loops::Run, kUnroll > 1 ? Loops::RunOneVector : nullptr, kLanes,
-          cycles};
+  return {Loops::Run, kLanes, cycles, Loops::RunOneRow, Loops::Chained()};
 }
 
 // The same with as many lanes as the widest type has.

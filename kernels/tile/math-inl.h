@@ -132,19 +132,19 @@ class Math {
                                    0.0002845654f, 1.9867848e-06f};
     static constexpr T kBelow[] = {1.0f,         0.504857f,     0.11534982f,
                                    0.015207214f, 0.0011855665f, 3.7420177e-05f};
-    const V size = NotAbove(hn::Abs(x), 4);
-    const V square = hn::Mul(size, size);
-    const V ratio = hn::Div(hn::Mul(size, Polynomial(square, kAbove)),
-                            Polynomial(square, kBelow));
-    // The maximum makes it exactly 1 from 4 on.
-    return hn::CopySignToAbs(NotAbove(hn::Max(ratio, hn::Sub(size, Set(3))), 1),
-                             x);
+    // The first argument for which the ratio reaches 1, which it does exactly.
+    constexpr T kSaturates = 3.61271954f;
+    x = NotAbove(NotBelow(x, -kSaturates), kSaturates);
+    const V square = hn::Mul(x, x);
+    return hn::Div(hn::Mul(x, Polynomial(square, kAbove)), Polynomial(square, kBelow));
   }
 
-  // Log and Log1p are right only where IsPositiveAndNormal of x, or of 1 + x.
-  static HWY_INLINE Mask IsPositiveAndNormal(V x) {
-    return hn::And(hn::Ge(x, Set(Limits::min())),
-                   hn::Le(x, Set(Limits::max())));
+  // Log and Log1p are right only where this is false of x, or of 1 + x. Adding 1
+  // to the exponent puts these below all others, as signed integers.
+  static HWY_INLINE Mask IsNotPositiveAndNormal(V x) {
+    const hn::RebindToSigned<D> d;
+    const Unsigned one = Bits(Set(Limits::min()));
+    return hn::RebindMask(D(), hn::Lt(hn::BitCast(d, Bits(x) + one), hn::BitCast(d, one + one)));
   }
 
   static HWY_INLINE V Log(V x) {

@@ -24,7 +24,7 @@ template <typename T>
 struct Logarithm {
   using M = Math<Tag<T>>;
   Vec<T> operator()(Vec<T> x) const { return M::Log(x); }
-  static auto IsUnusual(Vec<T> x) { return hn::Not(M::IsPositiveAndNormal(x)); }
+  static auto IsUnusual(Vec<T> x) { return M::IsNotPositiveAndNormal(x); }
   static T Exactly(T x) { return std::log(x); }
 };
 
@@ -61,7 +61,7 @@ struct Power {
                                             M::Log(hn::PromoteTo(wide, x)))));
   }
   static auto IsUnusual(V x, V y) {
-    return hn::Not(hn::And(Math<D>::IsPositiveAndNormal(x), hn::IsFinite(y)));
+    return hn::Or(Math<D>::IsNotPositiveAndNormal(x), hn::Not(hn::IsFinite(y)));
   }
   static float Exactly(float x, float y) { return std::pow(x, y); }
 };
@@ -89,7 +89,9 @@ Kernel FindFor(Opcode op) {
       return Map<T, T>([](V x) HWY_ATTR { return M::Erf(x); }, kCycles);
     if (op == kPower)
       return MapLanes<kLanesOf<double>, T, T, T>(Power(), 3 * kCycles);
-    if (op == MachineOp::kExpOfDifference) {
+    if (op == MachineOp::kExpOfProduct) return Map<T, T, T>([](V a, V b) HWY_ATTR { return M::Exp(hn::Mul(a, b)); }, kCycles);
+if (op == MachineOp::kErfOfProduct) return Map<T, T, T>([](V a, V b) HWY_ATTR { return M::Erf(hn::Mul(a, b)); }, kCycles);
+if (op == MachineOp::kExpOfDifference) {
       return Map<T, T, T>(
           [](V a, V b) HWY_ATTR { return M::Exp(hn::Sub(a, b)); }, kCycles);
     }

@@ -95,7 +95,14 @@ Kernel FindWidening(ElementType from, ElementType to) {
   return {};
 }
 
-Kernel FindNarrowing(ElementType to) {
+template <typename To>
+Kernel Saturating() {
+  return Map<To, float>([](Vec<float> x) HWY_ATTR { return hn::DemoteTo(TagLike<To, Vec<float>>(), Cast<int32_t>(x)); }, 2);
+}
+
+Kernel FindNarrowing(ElementType from, ElementType to) {
+if (from == kF32 && to == kS8) return Saturating<int8_t>();
+if (from == kF32 && to == kU8) return Saturating<uint8_t>();
   if (to == kS8 || to == kU8) return Casting<uint32_t, uint8_t>();
   if (to == kS16 || to == kU16) return Casting<uint32_t, uint16_t>();
   if (to == kPred) {
@@ -120,7 +127,7 @@ Kernel FindNarrowing(ElementType to) {
 
 Kernel FindConversion(ElementType from, ElementType to) {
   if (ByteWidth(from) < 4) return FindWidening(from, to);
-  if (ByteWidth(to) < 4) return FindNarrowing(to);
+  if (ByteWidth(to) < 4) return FindNarrowing(from, to);
   if (IsInteger(from) && IsInteger(to)) {
     if (from == kS32) return Casting<int32_t, int64_t>();
     return from == kU32 ? Casting<uint32_t, uint64_t>()
@@ -185,21 +192,31 @@ void Iota(const Step& step, const Slot* slots, int64_t rows, int64_t columns) {
 // The register's side of a partial vector is moved whole, so that the processor
 // can forward it from store to load. Spare lanes repeat an element, since zeros
 // would send a logarithm down its slow path.
-template <typename T, bool kLoads>
-HWY_INLINE void MoveLastVector(const T* from, T* to, int64_t count) {
-  const Tag<T> d;
-  if constexpr (kLoads) {
-    hn::StoreU(hn::LoadNOr(hn::Set(d, *from), d, from, count), d, to);
-  } else {
-    hn::StoreN(hn::LoadU(d, from), d, to, count);
-  }
+template <typename T>
+HWY_INLINE Vec<T> LoadPart(const T* from, int64_t count) {
+  return hn::LoadNOr(hn::Set(Tag<T>(), *from), Tag<T>(), from, count);
 }
 
-template <typename T, bool kLoads>
-void MoveOneVector(const Step& step, const Slot* slots, int64_t,
-                   int64_t columns) {
-  MoveLastVector<T, kLoads>(step.At<T>(slots, 1), step.At<T>(slots, 0),
-                            columns);
+template <typename T>
+void LoadLink(const Step* step, const Slot* slots, int64_t columns, Handed) {
+  const Vec<T> vector = LoadPart(step->At<T>(slots, 1), columns);
+  hn::StoreU(vector, Tag<T>(), step->At<T>(slots, 0));
+  NextLink(step, slots, columns, hn::BitCast(Tag<uint32_t>(), vector));
+}
+
+template <typename T, bool kIsHandedOver>
+void StoreLink(const Step* step, const Slot* slots, int64_t columns, Handed handed) {
+  const Tag<T> d;
+  const Vec<T> vector = kIsHandedOver ? hn::BitCast(d, handed) : hn::LoadU(d, step->At<T>(slots, 1));
+  hn::StoreN(vector, d, step->At<T>(slots, 0), step->extent == kUniform ? 1 : columns);
+  NextLink(step, slots, columns, handed);
+}
+
+template <typename T>
+void SplatLink(const Step* step, const Slot* slots, int64_t columns, Handed) {
+  const Vec<T> vector = LoadSplat<T>(step->At(slots, 1));
+  hn::StoreU(vector, Tag<T>(), step->At<T>(slots, 0));
+  NextLink(step, slots, columns, hn::BitCast(Tag<uint32_t>(), vector));
 }
 
 template <typename T, bool kLoads>
@@ -213,14 +230,47 @@ void MoveRows(const Step& step, const Slot* slots, int64_t rows,
     for (; i + kLanesOf<T> <= columns; i += kLanesOf<T>) {
       hn::StoreU(hn::LoadU(d, from + i), d, to + i);
     }
-    if (i < columns) MoveLastVector<T, kLoads>(from + i, to + i, columns - i);
+    if (i == columns) continue;
+if constexpr (kLoads) { hn::StoreU(LoadPart(from + i, columns - i), d, to + i); } else { hn::StoreN(hn::LoadU(d, from + i), d, to + i, columns - i); }
   }
 }
 
 template <typename T, bool kLoads>
 Kernel Moving() {
-  return {MoveRows<T, kLoads>, MoveOneVector<T, kLoads>, kLanesOf<T>};
+  Kernel kernel{MoveRows<T, kLoads>, kLanesOf<T>};
+if constexpr (kUnroll > 1) {
+static const ChainForms kLoad = {{AsChainFunction(LoadLink<T>)}, true};
+static const ChainForms kStore = {{AsChainFunction(StoreLink<T, false>), AsChainFunction(StoreLink<T, true>)}};
+kernel.chained = kLoads ? &kLoad : &kStore;
 }
+return kernel;
+}
+
+template <typename T>
+Kernel Splatting() {
+Kernel kernel{Splat<T>};
+if constexpr (kUnroll > 1) {
+static const ChainForms kForms = {{AsChainFunction(SplatLink<T>)}, true};
+kernel.chained = &kForms;
+}
+return kernel;
+}
+
+void RunChain(const Step& step, const Slot* slots, int64_t, int64_t columns) {
+    RunLink(static_cast<const Step*>(step.detail), slots, columns, hn::Zero(Tag<uint32_t>()));
+}
+
+Kernel FindChainHead() { return {RunChain}; }
+
+void EndLink(const Step*, const Slot*, int64_t, Handed) {
+#if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX2
+  // Compilers leave this out of a function that takes a vector, and the SSE code
+  // that follows would be slow without it.
+  _mm256_zeroupper();
+#endif
+}
+
+ChainFunction FindChainEnd() { return AsChainFunction(EndLink); }
 
 Kernel FindMove(int64_t bytes, bool loads) {
   if (bytes == 4)
@@ -231,12 +281,12 @@ Kernel FindMove(int64_t bytes, bool loads) {
 }
 
 Kernel FindSplat(int64_t bytes) {
-  return {bytes == 4 ? Splat<uint32_t> : Splat<uint64_t>};
+  return bytes == 4 ? Splatting<uint32_t>() : Splatting<uint64_t>();
 }
 
 Kernel FindIota(int64_t bytes) {
-  if (bytes == 4) return {Iota<uint32_t>, nullptr, kLanesOf<uint32_t>};
-  return {Iota<uint64_t>, nullptr, kLanesOf<uint64_t>};
+  if (bytes == 4) return {Iota<uint32_t>, kLanesOf<uint32_t>};
+  return {Iota<uint64_t>, kLanesOf<uint64_t>};
 }
 
 }  // namespace
@@ -247,6 +297,8 @@ HWY_AFTER_NAMESPACE();
 namespace thunkrt::tile {
 
 HWY_EXPORT(BytesPerVector);
+HWY_EXPORT(FindChainEnd);
+HWY_EXPORT(FindChainHead);
 HWY_EXPORT(FindConversion);
 HWY_EXPORT(FindIota);
 HWY_EXPORT(FindMove);
@@ -257,6 +309,10 @@ int64_t VectorBytes() { return HWY_DYNAMIC_DISPATCH(BytesPerVector)(); }
 Kernel FindConversionKernel(ElementType from, ElementType to) {
   return HWY_DYNAMIC_DISPATCH(FindConversion)(from, to);
 }
+
+Kernel ChainHeadKernel() { return HWY_DYNAMIC_DISPATCH(FindChainHead)(); }
+
+ChainFunction ChainEnd() { return HWY_DYNAMIC_DISPATCH(FindChainEnd)(); }
 
 Kernel FindSplatKernel(int64_t element_bytes) {
   return HWY_DYNAMIC_DISPATCH(FindSplat)(element_bytes);

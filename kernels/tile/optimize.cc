@@ -34,7 +34,12 @@ constexpr Pattern kPatterns[] = {
     {kSubtract, kMultiply, kFirst, kMulSub},
     {kSubtract, kMultiply, kSecond, kNegMulAdd},
     {kMultiply, kMulAdd, kEither, kMulAddMul},
-    {kMultiply, kSubtract, kEither, kSubMul},
+    {kMultiply, kMulSub, kEither, kMulSubMul},
+{kMultiply, kSqrt, kEither, kSqrtMul},
+{kAdd, kSqrt, kEither, kSqrtAdd},
+{kDivide, kMultiply, kFirst, kMulDiv},
+{kDivide, kMulAdd, kFirst, kMulAddDiv},
+{kMultiply, kSubtract, kEither, kSubMul},
     {kMultiply, kAdd, kEither, kAddMul},
     {kMultiply, kMultiply, kEither, kMulMul},
     {kAtLeast, kAdd, kFirst, kAddAtLeast},
@@ -45,7 +50,10 @@ constexpr Pattern kPatterns[] = {
     {kSelect, kLessEqual, kFirst, kSelectLessEqual},
     {kOr, kShiftLeftInRange, kEither, kShiftLeftOr},
     {kShiftLeftOr, kShiftRightLogicalInRange, kThird, kShiftsOr},
-    {kExp, kSubtract, kFirst, kExpOfDifference},
+    {kXor, kRotateLeft, kEither, kRotateLeftXor},
+{kExp, kMultiply, kFirst, kExpOfProduct},
+{kErf, kMultiply, kFirst, kErfOfProduct},
+{kExp, kSubtract, kFirst, kExpOfDifference},
     {kRowSum, kMultiply, kFirst, kRowSumOfProducts},
 };
 
@@ -86,6 +94,26 @@ bool MergeOnce(Node& node, const Graph& graph, const std::vector<int>& uses,
     }
   }
   return false;
+}
+
+void RecogniseRotation(Node& node, const Graph& graph) {
+  if (node.op != kShiftsOr || node.arguments[0] != node.arguments[2]) return;
+  const auto count = [&](int position) { return graph[node.arguments[position]].evaluation.term.constant.AsInt(); };
+  if (count(1) + count(3) != 32) return;
+  node.op = kRotateLeft;
+  node.kernel = FindKernel(kRotateLeft, node.type);
+  node.arguments = {node.arguments[0], node.arguments[3]};
+}
+
+void AbsorbByteConversion(Node& node, const Graph& graph) {
+  if (node.arguments.empty() || node.type != ElementType::kF32) return;
+  const Node& first = graph[node.arguments[0]];
+  if (first.op != kConvert || first.type != ElementType::kU8 ||
+      first.evaluation.term.type != ElementType::kF32 || first.level() != node.level()) return;
+  if (const Kernel kernel = FindByteKernel(node.op)) {
+    node.kernel = kernel;
+    node.arguments[0] = first.arguments[0];
+  }
 }
 
 // Whether the lanes of `user` run along an axis that `argument` lacks.
@@ -142,8 +170,9 @@ Graph Optimize(Graph graph, const LoopNest& nest) {
   for (Node& node : graph) {
     while (!node.accumulates &&
            MergeOnce(node, graph, uses, nest.kept_level())) {
-    }
-  }
+RecogniseRotation(node, graph);
+    } }
+for (Node& node : graph) AbsorbByteConversion(node, graph);
   return Schedule(std::move(graph));
 }
 

@@ -7,6 +7,7 @@
 
 #include "base/tensor.h"
 #include "kernels/tile/graph.h"
+#include "kernels/tile/prefetch.h"
 #include "kernels/tile/step_writer.h"
 
 namespace thunkrt::tile {
@@ -151,7 +152,8 @@ void WriteSteps(const Graph& graph, const LoopNest& nest,
     Nodes body = sections.bodies[i];
     if (ragged) pass.ragged = writer.WriteTile(body, /*whole_vectors=*/false);
     if (whole) pass.whole = writer.WriteTile(body, /*whole_vectors=*/true);
-    plan.cycles_per_tile += writer.cycles();
+    for (const Step& step : whole ? pass.whole : pass.ragged) plan.cycles_per_tile += step.cycles;
+AddPrefetches(nest, plan, whole ? pass.whole : pass.ragged);
     std::erase_if(body, [&](NodeId id) { return !graph[id].accumulates; });
     pass.merge = writer.WriteMerge(body);
   }

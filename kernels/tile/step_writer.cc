@@ -13,7 +13,10 @@ namespace {
 using enum ScalarOp;
 using enum MachineOp;
 
-constexpr double kCyclesPerStep = 6;
+// Bounds the stack where a compiler does not turn the last call into a jump.
+constexpr size_t kLongestChain = 128;
+
+constexpr float kCyclesPerStep = 6;
 constexpr float kCyclesPerCopiedElement = 0.4;
 
 // Steps of one value for each row lay the rows along their vectors.
@@ -94,21 +97,51 @@ bool StepWriter::IsContiguous(const Node& node) const {
 }
 
 void StepWriter::Append(const Kernel& kernel, uint8_t extent,
-                        absl::Span<const Location> locations,
-                        const void* detail) {
+                        absl::Span<const Location> locations, const void* detail) {
   const auto [rows, columns] = ExtentOf(extent);
-  const bool one_vector =
-      kernel.run_one_vector != nullptr && rows == 1 && columns <= kernel.lanes;
-  Step& step = steps_.emplace_back(
-      Step{.run = one_vector ? kernel.run_one_vector : kernel.run,
-           .extent = extent,
-           .detail = detail});
+  const int64_t vectors = rows * CeilDiv(columns, std::max(kernel.lanes, 1));
+  Step step{.run = rows == 1 && kernel.run_one_row != nullptr ? kernel.run_one_row : kernel.run,
+            .extent = extent, .cycles = kCyclesPerStep + kernel.cycles * vectors, .detail = detail};
   for (size_t i = 0; i < locations.size(); ++i) {
     step.places[i] = locations[i].place;
     step.strides[i] = Oriented(locations[i].strides, extent);
   }
-  cycles_ += kCyclesPerStep +
-             kernel.cycles * rows * CeilDiv(columns, std::max(kernel.lanes, 1));
+  if (vectors == 1 && kernel.chained != nullptr) return AppendLink(*kernel.chained, step);
+  EndChain();
+  steps_.push_back(step);
+}
+
+// A chain passes one number of columns to all its links.
+void StepWriter::AppendLink(const ChainForms& forms, Step link) {
+  if (!chain_.empty()) {
+    const uint8_t extent = steps_.back().extent;
+    if (chain_.size() == kLongestChain || (link.extent != extent && link.extent != kUniform && extent != kUniform)) {
+      EndChain();
+    }
+  }
+  if (chain_.empty()) steps_.push_back({.run = ChainHeadKernel().run, .extent = kUniform});
+  if (link.extent != kUniform) steps_.back().extent = link.extent;
+  steps_.back().cycles += link.cycles;
+
+  ChainFunction function = forms.links[0];
+  for (size_t i = 1; i < forms.links.size() && hands_over_; ++i) {
+    if (forms.links[i] != nullptr && link.places[i] == chain_.back().places[0]) function = forms.links[i];
+  }
+  link.run = reinterpret_cast<KernelFunction>(function);
+  chain_.push_back(link);
+  hands_over_ = forms.hands_over;
+}
+
+void StepWriter::EndChain() {
+  if (chain_.empty()) return;
+  chain_.push_back({.run = reinterpret_cast<KernelFunction>(ChainEnd())});
+  steps_.back().detail = plan_.chains.emplace_front(std::exchange(chain_, {})).data();
+  hands_over_ = false;
+}
+
+Steps StepWriter::Finish() {
+  EndChain();
+  return std::exchange(steps_, {});
 }
 
 void StepWriter::Copy(const Node& node, const Location& from,
@@ -212,7 +245,6 @@ void StepWriter::Begin(bool whole_vectors) {
   whole_vectors_ = whole_vectors;
   free_registers_.clear();
   next_register_ = lasting_bytes_;
-  cycles_ = 0;
 }
 
 void StepWriter::FindLastUses(absl::Span<const NodeId> nodes) {
@@ -257,7 +289,7 @@ Steps StepWriter::WriteLasting(absl::Span<const NodeId> nodes) {
     }
   }
   lasting_bytes_ = next_register_;
-  return std::exchange(steps_, {});
+  return Finish();
 }
 
 Steps StepWriter::WriteTile(absl::Span<const NodeId> nodes,
@@ -268,7 +300,7 @@ Steps StepWriter::WriteTile(absl::Span<const NodeId> nodes,
   if (whole_vectors) ChooseDirectOutputs(nodes);
   for (const NodeId id : nodes) Write(id);
   for (const NodeId id : nodes) last_use_[id] = direct_output_[id] = -1;
-  return std::exchange(steps_, {});
+  return Finish();
 }
 
 Steps StepWriter::WriteMerge(absl::Span<const NodeId> accumulators) {
@@ -278,7 +310,7 @@ Steps StepWriter::WriteMerge(absl::Span<const NodeId> accumulators) {
     Append(graph_[id].kernel, graph_[id].level(), {own, own, partner},
            &plan_.evaluations.emplace_front(graph_[id].evaluation));
   }
-  return std::exchange(steps_, {});
+  return Finish();
 }
 
 }  // namespace thunkrt::tile

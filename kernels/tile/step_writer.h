@@ -27,8 +27,7 @@ class StepWriter {
 
   int64_t lasting_bytes() const { return lasting_bytes_; }
   int64_t register_bytes() const { return register_bytes_; }
-  // An estimate for the steps that were written last.
-  double cycles() const { return cycles_; }
+  
 
  private:
   struct Location {
@@ -58,6 +57,9 @@ class StepWriter {
   void Append(const Kernel& kernel, uint8_t extent,
               absl::Span<const Location> locations,
               const void* detail = nullptr);
+void AppendLink(const ChainForms& forms, Step link);
+void EndChain();
+Steps Finish();
 
   const Graph& graph_;
   const LoopNest& nest_;
@@ -76,7 +78,8 @@ class StepWriter {
   std::vector<NodeId> direct_output_;  // The store that a node does itself.
   std::map<int64_t, std::vector<int32_t>> free_registers_;  // By size.
   int64_t next_register_ = 0;
-  double cycles_ = 0;
+  Steps chain_;
+bool hands_over_ = false;  // Whether the last link does.
 };
 
 }  // namespace thunkrt::tile

@@ -4,6 +4,7 @@
 
 #include <cmath>
 #include <limits>
+#include <random>
 #include <vector>
 
 #include "base/float_format.h"
@@ -208,17 +209,36 @@ TEST(TileProgramTest, ChainsOfFloatOperations) {
   }
 }
 
+TEST(TileProgramTest, FunctionsOfProductsAndQuotients) {
+  for (const auto& [inner, outer] : {std::pair{kMultiply, kExp}, {kSubtract, kExp}, {kMultiply, kErf}, {kMultiply, kDivide}, {kSqrt, kAdd}, {kSqrt, kMultiply}}) {
+    Expression e;
+    const std::vector<int32_t> inputs = {e.AddInput(0, kF32), e.AddInput(1, kF32)};
+    const std::vector<int32_t> arguments = {e.AddOp(inner, kF32, {inputs.data(), static_cast<size_t>(Arity(inner))}), inputs[1]};
+    e.results = {e.AddOp(outer, kF32, {arguments.data(), static_cast<size_t>(Arity(outer))})};
+    ExpectAgreesWithEvaluate(e, EdgeInputs({kF32, kF32}, false), Arity(outer) == 1);
+  }
+}
+
+TEST(TileProgramTest, ScalesBytes) {
+  for (const auto& chain : {std::vector{kMultiply, kAdd}, {kSubtract, kMultiply}, {kMultiply, kSubtract, kMultiply}, {kMultiply, kAdd, kDivide}}) {
+    Expression e;
+    int32_t x = e.AddOp(kConvert, kF32, {e.AddInput(0, kU8)});
+    for (const ScalarOp op : chain) x = e.AddOp(op, kF32, {x, e.AddConstant(Scalar::FromInt(kF32, x + 2))});
+    e.results = {x};
+    ExpectAgreesWithEvaluate(e, {RandomTensor({kU8, {77}}, 1)}, false);
+  }
+}
+
 TEST(TileProgramTest, RotatesBits) {
   Expression e;
   const int32_t x = e.AddInput(0, kU32);
   const auto shift = [&](ScalarOp op, int count) {
     return e.AddOp(op, kU32, {x, e.AddConstant(Scalar::FromInt(kU32, count))});
   };
-  e.results = {e.AddOp(
-      kXor, kU32,
-      {x, e.AddOp(kOr, kU32,
-                  {shift(kShiftLeft, 13), shift(kShiftRightLogical, 19)})})};
+  for (const int right : {19, 20}) {
+e.results = {e.AddOp(kXor, kU32, {x, e.AddOp(kOr, kU32, {shift(kShiftLeft, 13), shift(kShiftRightLogical, right)})})};
   ExpectAgreesWithEvaluate(e, {RandomTensor({kU32, {77}}, 1)}, false);
+}
 }
 
 TEST(TileProgramTest, ComparesNarrowFloatsAsRounded) {

@@ -154,8 +154,11 @@ absl::StatusOr<ThunkPtr> FusionThunk::Create(ThunkInfo info,
 FusionThunk::FusionThunk(ThunkInfo info, const std::vector<size_t>& written,
                          std::optional<FusedLoop> loop, double flops)
     : Thunk(std::move(info)), loop_(std::move(loop)), flops_(flops) {
-  for (const Operand& input : inputs()) operands_.push_back(&input);
-  for (const size_t output : written) operands_.push_back(&outputs()[output]);
+  const auto add = [&](const Operand& operand) {
+addresses_.push_back({operand.allocation, operand.offset, operand.dynamic_offsets.empty() ? nullptr : &operand});
+};
+for (const Operand& input : inputs()) add(input);
+  for (const size_t output : written) add(outputs()[output]);
 }
 
 ThunkCost FusionThunk::cost() const {
@@ -177,8 +180,11 @@ absl::Status FusionThunk::Prepare(const PrepareParams& params) {
 
 absl::Status FusionThunk::Execute(const ExecuteParams& params) const {
   if (loop_) {
-    loop_->Run(
-        [&](int64_t i) { return params.Data(*operands_[i]); }, params.scratch,
+    const auto address = [&](int64_t i) {
+const auto& [allocation, offset, dynamic] = addresses_[i];
+return dynamic != nullptr ? params.Data(*dynamic) : params.allocations[allocation] + offset;
+};
+loop_->Run(address, params.scratch,
         params.task_scratch,
         [&](int64_t count, auto body) { params.ParallelFor(count, body); });
   }

@@ -27,7 +27,14 @@ class FusionThunk final : public Thunk {
   FusionThunk(ThunkInfo info, const std::vector<size_t>& written,
               std::optional<FusedLoop> loop, double flops);
 
-  std::vector<const Operand*> operands_;  // The loop's.
+  // What Execute needs of an operand, packed into few cache lines.
+struct Address {
+  int32_t allocation = 0;
+  int64_t offset = 0;
+  const Operand* dynamic = nullptr;  // Set if it has dynamic offsets.
+};
+
+std::vector<Address> addresses_;  // Of the loop's operands.
   std::optional<FusedLoop> loop_;         // None if no output has an element.
   double flops_;
 };

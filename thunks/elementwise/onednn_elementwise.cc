@@ -8,6 +8,7 @@
 
 #include "base/status.h"
 #include "runtime/onednn.h"
+#include "thunks/requested_backend.h"
 
 namespace thunkrt {
 namespace {
@@ -48,7 +49,9 @@ bool ReordersExactly(ElementType from, ElementType to) {
 bool SuitsOneDnn(ScalarOp op, const ThunkInfo& info) {
   const Operand& first = info.inputs[0];
   const Operand& output = info.outputs[0];
-  if (output.shape.num_elements() < kLeastElements ||
+  const std::string_view wish = RequestedBackend();
+ const int64_t least = wish == "onednn" ? 1 : kLeastElements;
+ if (wish == "highway" || output.shape.num_elements() < least ||
       first.shape.dims != output.shape.dims)
     return false;
   if (op == ScalarOp::kConvert)

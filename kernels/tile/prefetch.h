@@ -1,0 +1,16 @@
+#ifndef THUNKRT_KERNELS_TILE_PREFETCH_H_
+#define THUNKRT_KERNELS_TILE_PREFETCH_H_
+
+#include "kernels/tile/loop_nest.h"
+#include "kernels/tile/plan.h"
+
+namespace thunkrt::tile {
+
+// A step touches its operands in one burst, and then memory idles while others
+// compute. So where the operands outgrow the caches, this spreads requests for
+// the next tile's lines among a tile's `steps`.
+void AddPrefetches(const LoopNest& nest, Plan& plan, Steps& steps);
+
+}  // namespace thunkrt::tile
+
+#endif  // THUNKRT_KERNELS_TILE_PREFETCH_H_
