@@ -15,9 +15,10 @@ namespace {
 // More rows than a tile has, so that the plan keeps a loop over them.
 constexpr int64_t kManyRows = int64_t{1} << 30;
 
+// Row strides say nothing, since a run may have one row.
 bool MayAlias(const BlockAccess& a, const BlockAccess& b) {
   return ByteWidth(a.type) == ByteWidth(b.type) &&
-         a.row_stride == b.row_stride && a.column_stride == b.column_stride;
+         a.column_stride == b.column_stride;
 }
 
 // The first output that may share elements with `access`, or -1.

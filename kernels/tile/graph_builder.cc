@@ -2,12 +2,14 @@
 
 #include <algorithm>
 
+#include "base/float_format.h"
 #include "base/scalar_bits.h"
 
 namespace thunkrt::tile {
 namespace {
 
 using enum ScalarOp;
+using enum MachineOp;
 using enum ElementType;
 
 Variation Join(const Variation& a, const Variation& b) {
@@ -72,7 +74,7 @@ void GraphBuilder::Store(int32_t operand, NodeId value) {
   Variation variation = VariationOf(operand);
   variation.at_all = true;
   variation.along_row = !nest_.operands[operand].reduced;
-  Add({.op = MachineOp::kStore,
+  Add({.op = kStore,
        .width = graph_[value].width,
        .arguments = {value},
        .operand = operand,
@@ -81,8 +83,9 @@ void GraphBuilder::Store(int32_t operand, NodeId value) {
 
 NodeId GraphBuilder::Apply(Opcode op, ElementType type,
                            absl::Span<const NodeId> arguments) {
-  const int64_t width =
-      op == kComplex ? 2 * ByteWidth(type) : ByteWidth(RealType(type));
+  const int64_t width = op == kComplex
+                            ? 2 * ByteWidth(type)
+                            : ByteWidth(op == kDivide ? type : RealType(type));
   return Add({.op = op,
               .type = type,
               .width = width,
@@ -93,11 +96,11 @@ NodeId GraphBuilder::Apply(Opcode op, ElementType type,
 NodeId GraphBuilder::Evaluate(const Evaluation& evaluation,
                               absl::Span<const NodeId> arguments) {
   const ElementType type = evaluation.term.type;
-  return Add({.op = MachineOp::kEvaluate,
+  return Add({.op = kEvaluate,
               .type = type,
               .width = ByteWidth(type),
               .arguments = {arguments.begin(), arguments.end()},
-              .kernel = FindScalarKernel(MachineOp::kEvaluate, type),
+              .kernel = FindScalarKernel(kEvaluate, type),
               .evaluation = evaluation});
 }
 
@@ -111,11 +114,13 @@ NodeId GraphBuilder::Convert(NodeId value, ElementType from, ElementType to) {
   Kernel kernel = FindConversionKernel(from, to);
   if (!kernel) kernel = FindScalarConversionKernel(from, to);
   const Evaluation evaluation{{.op = kConvert, .type = to}, {from}};
-if (!kernel) return Evaluate(evaluation, {value});
+  if (!kernel) return Evaluate(evaluation, {value});
   return Add({.op = kConvert,
               .type = from,
               .width = ByteWidth(to),
-              .arguments = {value}, .kernel = kernel, .evaluation = evaluation});
+              .arguments = {value},
+              .kernel = kernel,
+              .evaluation = evaluation});
 }
 
 NodeId GraphBuilder::Reduce(ScalarOp op, ElementType type, NodeId value) {
@@ -140,11 +145,61 @@ NodeId GraphBuilder::Reduce(ScalarOp op, ElementType type, NodeId value) {
            .width = ByteWidth(wide),
            .arguments = {Constant(IdentityOf(combiner, wide)),
                          Convert(value, type, wide)},
-           .kernel = FindKernel(
-               IsComplex(type) ? Opcode(MachineOp::kEvaluate) : combiner, wide),
+           .kernel =
+               FindKernel(IsComplex(type) ? Opcode(kEvaluate) : combiner, wide),
            .evaluation = evaluation,
            .accumulates = true});
   return Convert(total, wide, type);
+}
+
+NodeId GraphBuilder::Compare(ScalarOp op, ElementType type, NodeId a,
+                             NodeId b) {
+  if (op == kGreater) return Compare(kLess, type, b, a);
+  if (op == kGreaterEqual) return Compare(kLessEqual, type, b, a);
+  return ResizeMask(Apply(op, type, {a, b}), 4);
+}
+
+NodeId GraphBuilder::Negate(ElementType type, NodeId x) {
+  return Apply(kXor, BitsType(ByteWidth(type)),
+               {x, Constant(Scalar::FromDouble(type, -0.0))});
+}
+
+NodeId GraphBuilder::Clamp(ElementType type, NodeId x, int64_t low,
+                           int64_t high) {
+  x = Apply(kMaximum, type, {x, Integer(type, low)});
+  return Apply(kMinimum, type, {x, Integer(type, high)});
+}
+
+// As FloatFormat::ReducePrecision does it.
+NodeId GraphBuilder::ReducePrecision(const Term& term, NodeId x) {
+  constexpr FloatFormat kFormat = FloatFormat::Of(kF32);
+  const auto number = [&](uint64_t bits) { return Integer(kS32, bits); };
+  const auto apply = [&](Opcode op, auto... arguments) {
+    return Apply(op, kS32, {arguments...});
+  };
+  const NodeId magnitude = apply(kAnd, x, number(kFormat.sign_mask() - 1));
+  const NodeId infinity = number(kFormat.exponent_mask());
+  NodeId kept = magnitude;
+  if (const int dropped = kFormat.mantissa_bits - term.mantissa_bits;
+      dropped > 0) {
+    const NodeId odd =
+        apply(kAnd, apply(kShiftRightLogicalInRange, kept, number(dropped)),
+              number(1));
+    kept = apply(kAnd, apply(kAddAdd, kept, odd, number(LowBits(dropped) / 2)),
+                 number(~LowBits(dropped)));
+  }
+  if (term.exponent_bits < kFormat.exponent_bits) {
+    const int bias = (1 << (term.exponent_bits - 1)) - 1;
+    const auto is_below = [&](int exponent) {
+      return apply(
+          kLess, kept,
+          number((kFormat.bias() + exponent) << kFormat.mantissa_bits));
+    };
+    kept = apply(kSelect, is_below(1 - bias), number(0),
+                 apply(kSelect, is_below(bias + 1), kept, infinity));
+  }
+  return apply(kSelect, apply(kLess, infinity, magnitude), x,
+               apply(kOr, kept, apply(kXor, x, magnitude)));
 }
 
 NodeId GraphBuilder::Widen(NodeId stored, ElementType type) {
@@ -162,9 +217,8 @@ NodeId GraphBuilder::Wrap(NodeId lanes, ElementType type, bool with_sign) {
   if (!with_sign)
     return Apply(kAnd, kS32, {lanes, Integer(kS32, LowBits(BitWidth(type)))});
   const NodeId spare = Integer(kS32, 32 - BitWidth(type));
-  return Apply(
-      MachineOp::kShiftRightArithmeticInRange, kS32,
-      {Apply(MachineOp::kShiftLeftInRange, kS32, {lanes, spare}), spare});
+  return Apply(kShiftRightArithmeticInRange, kS32,
+               {Apply(kShiftLeftInRange, kS32, {lanes, spare}), spare});
 }
 
 NodeId GraphBuilder::ResizeMask(NodeId mask, int64_t width) {

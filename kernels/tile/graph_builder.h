@@ -44,6 +44,12 @@ class GraphBuilder {
   NodeId Convert(NodeId value, ElementType from, ElementType to);
   NodeId Reduce(ScalarOp op, ElementType type, NodeId value);
 
+  // Operations on lanes that take several kernels, or another's.
+  NodeId Compare(ScalarOp op, ElementType type, NodeId a, NodeId b);
+  NodeId Negate(ElementType type, NodeId x);  // A float.
+  NodeId Clamp(ElementType type, NodeId x, int64_t low, int64_t high);
+  NodeId ReducePrecision(const Term& term, NodeId x);  // An f32.
+
   // From the way that `type` is stored to its lanes, and back.
   NodeId Widen(NodeId stored, ElementType type);
   NodeId Narrow(NodeId lanes, ElementType type);

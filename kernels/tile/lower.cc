@@ -5,7 +5,6 @@
 #include <optional>
 #include <utility>
 
-#include "base/float_format.h"
 #include "base/scalar_bits.h"
 #include "kernels/tile/graph_builder.h"
 
@@ -104,9 +103,11 @@ class Lowering {
     if (term.op == kBitcast) return {.stored = Stored(term.arguments[0])};
 
     const ElementType type = TypeOf(term.arguments[Arity(term.op) - 1]);
-if (term.op == kConvert && LaneType(type) == kF32 && (term.type == kS8 || term.type == kU8)) {
-  return {.stored = graph_.Convert(Rounded(term.arguments[0]), kF32, term.type)};
-}
+    if (term.op == kConvert && LaneType(type) == kF32 &&
+        (term.type == kS8 || term.type == kU8)) {
+      return {.stored =
+                  graph_.Convert(Rounded(term.arguments[0]), kF32, term.type)};
+    }
     NodeId lanes = kNone;
     if (term.op == kConvert) {
       lanes = LowerConvert(term.arguments[0], term.type);
@@ -118,8 +119,9 @@ if (term.op == kConvert && LaneType(type) == kF32 && (term.type == kS8 || term.t
       lanes = Select(term.arguments[0], Lanes(term.arguments[1]),
                      Lanes(term.arguments[2]));
     } else if (term.op >= kEqual && term.op <= kGreaterEqual) {
-      lanes = Compare(term.op, LaneType(type), Rounded(term.arguments[0]),
-                      Rounded(term.arguments[1]));
+      lanes =
+          graph_.Compare(term.op, LaneType(type), Rounded(term.arguments[0]),
+                         Rounded(term.arguments[1]));
     } else {
       lanes = IsFloat(type) ? LowerFloat(term, type) : LowerInteger(term);
     }
@@ -153,40 +155,37 @@ if (term.op == kConvert && LaneType(type) == kF32 && (term.type == kS8 || term.t
     return graph_.Evaluate(evaluation, arguments);
   }
 
-  NodeId Compare(ScalarOp op, ElementType type, NodeId a, NodeId b) {
-    if (op == kGreater) return Compare(kLess, type, b, a);
-    if (op == kGreaterEqual) return Compare(kLessEqual, type, b, a);
-    return graph_.ResizeMask(graph_.Apply(op, type, {a, b}), 4);
-  }
-
   NodeId Select(int32_t condition, NodeId a, NodeId b) {
     const int64_t width = graph_[a].width;
     return graph_.Apply(kSelect, BitsType(width),
                         {graph_.ResizeMask(Lanes(condition), width), a, b});
   }
 
-  NodeId Negate(ElementType type, NodeId x) {
-    return graph_.Apply(kXor, BitsType(ByteWidth(type)),
-                        {x, graph_.Constant(Scalar::FromDouble(type, -0.0))});
-  }
-
-  NodeId Clamp(ElementType type, NodeId x, int64_t low, int64_t high) {
-    x = graph_.Apply(kMaximum, type, {x, graph_.Integer(type, low)});
-    return graph_.Apply(kMinimum, type, {x, graph_.Integer(type, high)});
+  NodeId LowerComplexConvert(int32_t argument, ElementType to) {
+    const ElementType from = TypeOf(argument);
+    const ElementType real = RealType(to);
+    if (!IsComplex(from)) {
+      return graph_.Apply(
+          kComplex, real,
+          {LowerConvert(argument, real), graph_.Integer(real, 0)});
+    }
+    const auto convert = [&](ScalarOp part) {
+      return graph_.Convert(graph_.Part(part, from, Lanes(argument)),
+                            RealType(from), real);
+    };
+    if (IsComplex(to)) return Partwise(to, convert);
+    return to == kF32 || to == kF64 ? convert(kReal) : kNone;
   }
 
   NodeId LowerConvert(int32_t argument, ElementType to) {
     const ElementType from = TypeOf(argument);
     const ElementType source = LaneType(from);
     const ElementType target = LaneType(to);
-    if (IsComplex(to) && from == RealType(to)) {
-      return graph_.Apply(kComplex, from,
-                          {Lanes(argument), graph_.Integer(from, 0)});
-    }
-    if (IsComplex(from) || IsComplex(to)) return kNone;
+    if (IsComplex(from) || IsComplex(to))
+      return LowerComplexConvert(argument, to);
     if (to == kPred)
-      return Compare(kNotEqual, source, Rounded(argument),
-                     graph_.Integer(source, 0));
+      return graph_.Compare(kNotEqual, source, Rounded(argument),
+                            graph_.Integer(source, 0));
     if (from == kPred) {
       const int64_t width = ByteWidth(target);
       return graph_.Apply(kAnd, BitsType(width),
@@ -201,10 +200,12 @@ if (term.op == kConvert && LaneType(type) == kF32 && (term.type == kS8 || term.t
     }
     const NodeId lanes = graph_.Convert(Rounded(argument), source, target);
     if (IsFloat(from) && IsInteger(to) && to != target) {
-      return Clamp(target, lanes, Scalar::Lowest(to).AsInt(),
-                   Scalar::Highest(to).AsInt());
+      return graph_.Clamp(target, lanes, Scalar::Lowest(to).AsInt(),
+                          Scalar::Highest(to).AsInt());
     }
-    return graph_.Wrap(lanes, to, IsSignedInteger(to));
+    const bool keeps_value = BitWidth(to) > BitWidth(from) &&
+                             (IsSignedInteger(to) || IsUnsignedInteger(from));
+    return keeps_value ? lanes : graph_.Wrap(lanes, to, IsSignedInteger(to));
   }
 
   NodeId LowerReduction(const Term& term) {
@@ -237,10 +238,12 @@ if (term.op == kConvert && LaneType(type) == kF32 && (term.type == kS8 || term.t
       case kImag:
         return of(term.op, 0);
       case kAbs:
-        return graph_.Apply(kAbs, type, {Lanes(term.arguments[0])});
+      case kDivide:
+        return ApplyToLanes(term.op, type, term);
       case kNegate:
-        return Partwise(
-            type, [&](ScalarOp part) { return Negate(real, of(part, 0)); });
+        return Partwise(type, [&](ScalarOp part) {
+          return graph_.Negate(real, of(part, 0));
+        });
       case kAdd:
       case kSubtract:
         return Partwise(type, [&](ScalarOp part) {
@@ -282,41 +285,6 @@ if (term.op == kConvert && LaneType(type) == kF32 && (term.type == kS8 || term.t
     return graph_.Apply(op, type, {Lanes(x), Lanes(bound)});
   }
 
-  // As FloatFormat::ReducePrecision does it.
-  NodeId LowerReducePrecision(const Term& term, NodeId x) {
-    constexpr FloatFormat kFormat = FloatFormat::Of(kF32);
-    const auto number = [&](uint64_t bits) {
-      return graph_.Integer(kS32, bits);
-    };
-    const auto apply = [&](Opcode op, auto... arguments) {
-      return graph_.Apply(op, kS32, {arguments...});
-    };
-    const NodeId magnitude = apply(kAnd, x, number(kFormat.sign_mask() - 1));
-    const NodeId infinity = number(kFormat.exponent_mask());
-    NodeId kept = magnitude;
-    if (const int dropped = kFormat.mantissa_bits - term.mantissa_bits;
-        dropped > 0) {
-      const NodeId odd =
-          apply(kAnd, apply(kShiftRightLogicalInRange, kept, number(dropped)),
-                number(1));
-      kept =
-          apply(kAnd, apply(kAddAdd, kept, odd, number(LowBits(dropped) / 2)),
-                number(~LowBits(dropped)));
-    }
-    if (term.exponent_bits < kFormat.exponent_bits) {
-      const int bias = (1 << (term.exponent_bits - 1)) - 1;
-      const auto is_below = [&](int exponent) {
-        return apply(
-            kLess, kept,
-            number((kFormat.bias() + exponent) << kFormat.mantissa_bits));
-      };
-      kept = apply(kSelect, is_below(1 - bias), number(0),
-                   apply(kSelect, is_below(bias + 1), kept, infinity));
-    }
-    return apply(kSelect, apply(kLess, infinity, magnitude), x,
-                 apply(kOr, kept, apply(kXor, x, magnitude)));
-  }
-
   NodeId LowerFloat(const Term& term, ElementType stored_type) {
     const ElementType type = LaneType(stored_type);
     const ElementType bits = BitsType(ByteWidth(type));
@@ -326,7 +294,7 @@ if (term.op == kConvert && LaneType(type) == kF32 && (term.type == kS8 || term.t
       case kReal:
         return Lanes(a);
       case kNegate:
-        return Negate(type, Lanes(a));
+        return graph_.Negate(type, Lanes(a));
       case kAbs:
         return graph_.Apply(
             kAnd, bits,
@@ -346,7 +314,7 @@ if (term.op == kConvert && LaneType(type) == kF32 && (term.type == kS8 || term.t
       case kMinimum:
         return LowerExtremum(term);
       case kReducePrecision:
-        return stored_type == kF32 ? LowerReducePrecision(term, Lanes(a))
+        return stored_type == kF32 ? graph_.ReducePrecision(term, Lanes(a))
                                    : kNone;
       case kTotalOrderKey: {
         if (stored_type != type) return kNone;
@@ -417,7 +385,7 @@ if (term.op == kConvert && LaneType(type) == kF32 && (term.type == kS8 || term.t
         return is_signed ? wrap(graph_.Apply(kMaximum, type, {a, negated()}))
                          : a;
       case kSign:
-        return Clamp(type, a, is_signed ? -1 : 0, 1);
+        return graph_.Clamp(type, a, is_signed ? -1 : 0, 1);
       case kPopulationCount:
         return graph_.Apply(term.op, type,
                             {graph_.Wrap(a, term.type, /*with_sign=*/false)});

@@ -113,11 +113,29 @@ Kernel FindLibraryCall(Opcode op) {
   return {};
 }
 
+// The plain formula, wherever its squares can neither overflow nor vanish.
+template <typename T>
+std::array<T, 2> ComplexQuotient(std::array<T, 2> x, std::array<T, 2> y) {
+  constexpr double kSafe = 0x1p500;
+  const double a = x[0], b = x[1], c = y[0], d = y[1];
+  const double above = a * a + b * b;
+  const double below = c * c + d * d;
+  const bool is_safe = above < kSafe && below < kSafe && below > 1 / kSafe &&
+                       (above > 1 / kSafe || (a == 0 && b == 0));
+  const std::complex<double> quotient =
+      is_safe ? std::complex(a * c + b * d, b * c - a * d) / below
+              : std::complex(a, b) / std::complex(c, d);
+  return {static_cast<T>(quotient.real()), static_cast<T>(quotient.imag())};
+}
+
 template <typename T>
 Kernel FindComplexOp(Opcode op) {
   using Parts = std::array<T, 2>;
   if (op == kReal) return Each<Parts>([](Parts z) { return z[0]; }, 1);
   if (op == kImag) return Each<Parts>([](Parts z) { return z[1]; }, 1);
+  if (op == kDivide)
+    return Each<Parts, Parts>(
+        [](Parts x, Parts y) { return ComplexQuotient(x, y); }, 15);
   if (op == kAbs)
     return Each<Parts>([](Parts z) { return std::hypot(z[0], z[1]); });
   return {};

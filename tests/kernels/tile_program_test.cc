@@ -2,6 +2,7 @@
 
 #include <gtest/gtest.h>
 
+#include <algorithm>
 #include <cmath>
 #include <limits>
 #include <random>
@@ -52,9 +53,11 @@ bool IsApproximate(const Term& term) {
 bool Matches(const Scalar& got, const Scalar& want, bool approximate) {
   if (got == want) return true;
   if (!IsFloat(RealType(want.type()))) return false;
+  // Four units in the last place, which stop shrinking among the denormals.
+  const FloatFormat format = FloatFormat::Of(RealType(want.type()));
   const double slack =
-      std::ldexp(4, -FloatFormat::Of(RealType(want.type())).mantissa_bits) *
-      std::abs(want.AsComplex());
+      std::ldexp(4, -format.mantissa_bits) *
+      std::max(std::abs(want.AsComplex()), std::ldexp(1, 1 - format.bias()));
   const auto near = [&](double a, double b) {
     return (std::isnan(a) && std::isnan(b)) ||
            (a == b && std::signbit(a) == std::signbit(b)) ||
@@ -210,20 +213,35 @@ TEST(TileProgramTest, ChainsOfFloatOperations) {
 }
 
 TEST(TileProgramTest, FunctionsOfProductsAndQuotients) {
-  for (const auto& [inner, outer] : {std::pair{kMultiply, kExp}, {kSubtract, kExp}, {kMultiply, kErf}, {kMultiply, kDivide}, {kSqrt, kAdd}, {kSqrt, kMultiply}}) {
+  for (const auto& [inner, outer] : {std::pair{kMultiply, kExp},
+                                     {kSubtract, kExp},
+                                     {kMultiply, kErf},
+                                     {kMultiply, kDivide},
+                                     {kSqrt, kAdd},
+                                     {kSqrt, kMultiply}}) {
     Expression e;
-    const std::vector<int32_t> inputs = {e.AddInput(0, kF32), e.AddInput(1, kF32)};
-    const std::vector<int32_t> arguments = {e.AddOp(inner, kF32, {inputs.data(), static_cast<size_t>(Arity(inner))}), inputs[1]};
-    e.results = {e.AddOp(outer, kF32, {arguments.data(), static_cast<size_t>(Arity(outer))})};
-    ExpectAgreesWithEvaluate(e, EdgeInputs({kF32, kF32}, false), Arity(outer) == 1);
+    const std::vector<int32_t> inputs = {e.AddInput(0, kF32),
+                                         e.AddInput(1, kF32)};
+    const std::vector<int32_t> arguments = {
+        e.AddOp(inner, kF32,
+                {inputs.data(), static_cast<size_t>(Arity(inner))}),
+        inputs[1]};
+    e.results = {e.AddOp(
+        outer, kF32, {arguments.data(), static_cast<size_t>(Arity(outer))})};
+    ExpectAgreesWithEvaluate(e, EdgeInputs({kF32, kF32}, false),
+                             Arity(outer) == 1);
   }
 }
 
 TEST(TileProgramTest, ScalesBytes) {
-  for (const auto& chain : {std::vector{kMultiply, kAdd}, {kSubtract, kMultiply}, {kMultiply, kSubtract, kMultiply}, {kMultiply, kAdd, kDivide}}) {
+  for (const auto& chain : {std::vector{kMultiply, kAdd},
+                            {kSubtract, kMultiply},
+                            {kMultiply, kSubtract, kMultiply},
+                            {kMultiply, kAdd, kDivide}}) {
     Expression e;
     int32_t x = e.AddOp(kConvert, kF32, {e.AddInput(0, kU8)});
-    for (const ScalarOp op : chain) x = e.AddOp(op, kF32, {x, e.AddConstant(Scalar::FromInt(kF32, x + 2))});
+    for (const ScalarOp op : chain)
+      x = e.AddOp(op, kF32, {x, e.AddConstant(Scalar::FromInt(kF32, x + 2))});
     e.results = {x};
     ExpectAgreesWithEvaluate(e, {RandomTensor({kU8, {77}}, 1)}, false);
   }
@@ -236,9 +254,12 @@ TEST(TileProgramTest, RotatesBits) {
     return e.AddOp(op, kU32, {x, e.AddConstant(Scalar::FromInt(kU32, count))});
   };
   for (const int right : {19, 20}) {
-e.results = {e.AddOp(kXor, kU32, {x, e.AddOp(kOr, kU32, {shift(kShiftLeft, 13), shift(kShiftRightLogical, right)})})};
-  ExpectAgreesWithEvaluate(e, {RandomTensor({kU32, {77}}, 1)}, false);
-}
+    e.results = {e.AddOp(kXor, kU32,
+                         {x, e.AddOp(kOr, kU32,
+                                     {shift(kShiftLeft, 13),
+                                      shift(kShiftRightLogical, right)})})};
+    ExpectAgreesWithEvaluate(e, {RandomTensor({kU32, {77}}, 1)}, false);
+  }
 }
 
 TEST(TileProgramTest, ComparesNarrowFloatsAsRounded) {

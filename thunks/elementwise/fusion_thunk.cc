@@ -4,6 +4,7 @@
 #include <iterator>
 #include <utility>
 
+#include "absl/container/flat_hash_map.h"
 #include "absl/memory/memory.h"
 #include "base/broadcast.h"
 #include "base/status.h"
@@ -40,19 +41,28 @@ absl::Status CheckExpression(const ThunkInfo& info, const spec::Fusion& spec) {
   return ExpectCounts(info, info.inputs.size(), spec.expression.results.size());
 }
 
-// The output that has the same elements as `input`, or -1.
-int AliasOf(const Operand& input, const ThunkInfo& info) {
-  const auto output =
-      std::ranges::find_if(info.outputs, [&](const Operand& candidate) {
-        return candidate.SameElementsAs(input);
-      });
-  return output == info.outputs.end()
-             ? -1
-             : static_cast<int>(output - info.outputs.begin());
+// For each input, the output that has the same elements, or -1.
+std::vector<int> FindAliases(const ThunkInfo& info) {
+  absl::flat_hash_map<std::pair<int32_t, int64_t>, int> by_address;
+  for (int i = 0; i < std::ssize(info.outputs); ++i) {
+    const Operand& output = info.outputs[i];
+    if (output.shape.num_elements() > 0)
+      by_address[{output.allocation, output.offset}] = i;
+  }
+  std::vector<int> aliases;
+  aliases.reserve(info.inputs.size());
+  for (const Operand& input : info.inputs) {
+    const auto found = by_address.find({input.allocation, input.offset});
+    const bool same = found != by_address.end() &&
+                      info.outputs[found->second].SameElementsAs(input);
+    aliases.push_back(same ? found->second : -1);
+  }
+  return aliases;
 }
 
 absl::StatusOr<std::vector<LoopAccess>> InputAccesses(
     const ThunkInfo& info, const spec::Fusion& spec) {
+  const std::vector<int> aliases = FindAliases(info);
   std::vector<LoopAccess> accesses;
   for (const Operand& input : info.inputs) {
     absl::StatusOr<Dims> strides =
@@ -62,7 +72,7 @@ absl::StatusOr<std::vector<LoopAccess>> InputAccesses(
                       absl::StrCat("input ", accesses.size()));
     accesses.push_back({.type = input.shape.type,
                         .strides = *std::move(strides),
-                        .alias = AliasOf(input, info)});
+                        .alias = aliases[accesses.size()]});
   }
   return accesses;
 }
@@ -97,11 +107,13 @@ absl::StatusOr<std::vector<LoopAccess>> OutputAccesses(
                              " has one element for each row, but its result "
                              "changes along the row");
     }
-    const bool in_place =
-        std::ranges::find(inputs, i, &LoopAccess::alias) != inputs.end();
-    accesses.push_back({full.type, output.strides, reduced, in_place ? i : -1});
+
+    accesses.push_back({full.type, output.strides, reduced});
     if (reduced)
       std::fill_n(accesses.back().strides.begin() + first, spec.row_rank, 0);
+  }
+  for (const LoopAccess& input : inputs) {
+    if (input.alias >= 0) accesses[input.alias].alias = input.alias;
   }
   return accesses;
 }
@@ -155,9 +167,11 @@ FusionThunk::FusionThunk(ThunkInfo info, const std::vector<size_t>& written,
                          std::optional<FusedLoop> loop, double flops)
     : Thunk(std::move(info)), loop_(std::move(loop)), flops_(flops) {
   const auto add = [&](const Operand& operand) {
-addresses_.push_back({operand.allocation, operand.offset, operand.dynamic_offsets.empty() ? nullptr : &operand});
-};
-for (const Operand& input : inputs()) add(input);
+    addresses_.push_back(
+        {operand.allocation, operand.offset,
+         operand.dynamic_offsets.empty() ? nullptr : &operand});
+  };
+  for (const Operand& input : inputs()) add(input);
   for (const size_t output : written) add(outputs()[output]);
 }
 
@@ -181,11 +195,12 @@ absl::Status FusionThunk::Prepare(const PrepareParams& params) {
 absl::Status FusionThunk::Execute(const ExecuteParams& params) const {
   if (loop_) {
     const auto address = [&](int64_t i) {
-const auto& [allocation, offset, dynamic] = addresses_[i];
-return dynamic != nullptr ? params.Data(*dynamic) : params.allocations[allocation] + offset;
-};
-loop_->Run(address, params.scratch,
-        params.task_scratch,
+      const auto& [allocation, offset, dynamic] = addresses_[i];
+      return dynamic != nullptr ? params.Data(*dynamic)
+                                : params.allocations[allocation] + offset;
+    };
+    loop_->Run(
+        address, params.scratch, params.task_scratch,
         [&](int64_t count, auto body) { params.ParallelFor(count, body); });
   }
   return absl::OkStatus();

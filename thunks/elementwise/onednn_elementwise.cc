@@ -15,8 +15,11 @@ namespace {
 
 using enum ElementType;
 
-// Below this, oneDNN's fixed cost of a microsecond or two is most of a call.
-constexpr int64_t kLeastElements = 1 << 14;
+// Both come from bench/fusion_benchmark.cc. Below the first, oneDNN's fixed
+// cost of a microsecond or two shows. Above the second, its transposes miss the
+// cache.
+constexpr int64_t kLeastElements = 1 << 16;
+constexpr int64_t kMostStridedElements = 1 << 18;
 
 // The operations in which oneDNN keeps NaN, infinities and signed zeros, and is
 // correctly rounded.
@@ -45,22 +48,34 @@ bool ReordersExactly(ElementType from, ElementType to) {
   return is_byte ? to == from || to == kF32 : from == kF32 && to == kF32;
 }
 
-// The rule. oneDNN must also have an implementation that is not a reference.
-bool SuitsOneDnn(ScalarOp op, const ThunkInfo& info) {
+bool IsDense(const ThunkInfo& info) {
+  return info.outputs[0].IsDense() &&
+         std::ranges::all_of(info.inputs, &Operand::IsDense);
+}
+
+// oneDNN neither broadcasts its first input nor overwrites any other, and only
+// its reorder takes every stride.
+bool IsExactOnOneDnn(ScalarOp op, const ThunkInfo& info) {
   const Operand& first = info.inputs[0];
   const Operand& output = info.outputs[0];
-  const std::string_view wish = RequestedBackend();
- const int64_t least = wish == "onednn" ? 1 : kLeastElements;
- if (wish == "highway" || output.shape.num_elements() < least ||
-      first.shape.dims != output.shape.dims)
+  if (first.shape.dims != output.shape.dims || output.shape.num_elements() == 0)
     return false;
-  if (op == ScalarOp::kConvert)
+  if (op == ScalarOp::kConvert) {
     return ReordersExactly(first.shape.type, output.shape.type) &&
            !first.SameElementsAs(output);
-  // It works in place on its first input only, and ignores some strides.
-  return ExactAlgorithm(op) && first.shape.type == kF32 && output.IsDense() &&
-         std::ranges::all_of(info.inputs, &Operand::IsDense) &&
+  }
+  return ExactAlgorithm(op) && first.shape.type == kF32 && IsDense(info) &&
          (info.inputs.size() == 1 || !info.inputs[1].SameElementsAs(output));
+}
+
+// The rule. oneDNN must also have an implementation that is not a reference.
+bool SuitsOneDnn(ScalarOp op, const ThunkInfo& info) {
+  const int64_t elements = info.outputs[0].shape.num_elements();
+  const bool is_fast = elements >= kLeastElements &&
+                       (elements <= kMostStridedElements || IsDense(info));
+  const std::string_view wish = RequestedBackend();
+  return (wish == "onednn" || (is_fast && wish != "highway")) &&
+         IsExactOnOneDnn(op, info);
 }
 
 absl::StatusOr<OneDnnPrimitive> CreatePrimitive(ScalarOp op,

@@ -7,6 +7,8 @@
 #include <string_view>
 #include <vector>
 
+#include "thunks/requested_backend.h"
+
 namespace thunkrt {
 namespace {
 
@@ -95,8 +97,7 @@ bool IsLikelyFaster(const ProductSpec& product, int64_t depth) {
 
 bool PrefersOneDnn(const ProductSpec& product, int64_t depth,
                    const PrepareParams& params) {
-  const char* variable = std::getenv("THUNKRT_BACKEND");
-  const std::string_view wish = variable == nullptr ? "" : variable;
+  const std::string_view wish = RequestedBackend();
   if (wish == "highway") return false;
   return (wish == "onednn" || IsLikelyFaster(product, depth)) &&
          KeepsNumerics(product, depth, params);
