@@ -2,6 +2,8 @@
 
 include(CMakePackageConfigHelpers)
 
+# Otherwise CMake pads the built file's search path with empty entries, which mean the current folder.
+set_target_properties(thunkrt PROPERTIES BUILD_WITH_INSTALL_RPATH ON)
 install(TARGETS thunkrt EXPORT thunkrt LIBRARY DESTINATION lib COMPONENT library)
 install(DIRECTORY api/include/ DESTINATION include COMPONENT library)
 install(EXPORT thunkrt NAMESPACE thunkrt:: FILE thunkrt-targets.cmake DESTINATION lib/cmake/thunkrt
@@ -13,6 +15,7 @@ configure_file(cmake/thunkrt.pc.in thunkrt.pc @ONLY)
 install(FILES ${PROJECT_BINARY_DIR}/thunkrt.pc DESTINATION lib/pkgconfig COMPONENT library)
 
 if(THUNKRT_BUILD_TOOLS)
+  set_target_properties(thunkrt_command PROPERTIES BUILD_WITH_INSTALL_RPATH ON)
   install(TARGETS thunkrt_command RUNTIME DESTINATION bin COMPONENT command)
 endif()
 thunkrt_install_dependencies(lib/thunkrt library command)

@@ -25,18 +25,14 @@ def test_exports_exactly_the_frozen_c_interface():
     assert exported == {f"{name}@@THUNKRT_0" for name in frozen}
 
 
-def snippets():
-    for page in ("README.md", "docs/embedding.md"):
-        blocks = re.findall(r"^```cpp\n(.*?)^```", (ROOT / page).read_text(), re.M | re.S)
-        assert blocks, f"{page} shows no host"
-        for number, code in enumerate(blocks):
-            yield pytest.param(code, id=f"{page}-{number}")
-
-
-@pytest.mark.parametrize("code", list(snippets()))
-def test_snippet_compiles_and_runs(code, tmp_path):
+@pytest.mark.parametrize("page", ["README.md", "docs/embedding.md"])
+def test_snippets_compile_and_run(page, tmp_path):
+    snippets = re.findall(r"^```cpp\n(.*?)^```", (ROOT / page).read_text(), re.M | re.S)
+    assert snippets
     host = tmp_path / "host"
     flags = ["-std=c++20", "-Wall", "-Wextra", "-Werror", f"-I{ROOT}/api/include"]
-    link = ["-x", "none", LIBRARY, f"-Wl,-rpath,{LIBRARY.parent}"]
-    output_of(CXX, *flags, "-o", host, "-x", "c++", "-", *link, input=code)
-    assert output_of(host, cwd=BUILD / "examples").strip()
+    # A linker with a sysroot does not find the libraries that an uninstalled libthunkrt needs.
+    link = ["-x", "none", LIBRARY, f"-Wl,-rpath,{LIBRARY.parent},--allow-shlib-undefined"]
+    for code in snippets:
+        output_of(CXX, *flags, "-o", host, "-x", "c++", "-", *link, input=code)
+        assert output_of(host, cwd=BUILD / "examples").strip()

@@ -1,6 +1,7 @@
 // Many callers load, run, cancel and unload several programs on one runtime.
 // Every finished run must give the same bits, and memory must stay flat.
 
+#include <malloc.h>
 #include <oneapi/tbb/task_group.h>
 #include <sched.h>
 #include <unistd.h>
@@ -27,9 +28,10 @@ constexpr int kRunsPerVisit = 8;
 
 // The heap takes a while to settle, so a shorter soak does not judge memory.
 constexpr double kMinSecondsToJudgeMemory = 30;
-constexpr double kMaxGrowth = 1.25;
+constexpr double kMaxGrowth = 1.2;
 
 double ResidentMegabytes() {
+  malloc_trim(0);  // What the allocator keeps in hand is not ours.
   double pages = 0;
   std::ifstream("/proc/self/statm") >> pages >> pages;
   return pages * sysconf(_SC_PAGESIZE) / 1e6;
