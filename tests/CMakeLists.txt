@@ -48,6 +48,10 @@ foreach(mode threads one-cpu tbb)
   add_test(NAME soak/${mode} COMMAND soak 1 ${mode})
 endforeach()
 
+# Without AVX2 the rule for backends gives oneDNN more products, and it has other kernels.
+add_test(NAME products/sse41 COMMAND thunks_test --gtest_filter=MatmulThunk.*OneDnn*:ConvolutionThunk.*OneDnn*)
+set_tests_properties(products/sse41 PROPERTIES ENVIRONMENT ONEDNN_MAX_CPU_ISA=SSE41)
+
 # Each folder of Python tests is one CTest test. They find the command through THUNKRT.
 file(GLOB_RECURSE python_tests CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} test_*.py)
 list(TRANSFORM python_tests REPLACE "/[^/]*$" "")

@@ -1,8 +1,8 @@
 // Attention, a few rows of q at a time, so that the scores never leave cache.
 
 #include <algorithm>
-#include <cstdlib>
 #include <memory>
+#include <optional>
 #include <utility>
 #include <vector>
 
@@ -17,6 +17,7 @@
 #include "thunks/create_thunk.h"
 #include "thunks/product/blocking.h"
 #include "thunks/product/product.h"
+#include "thunks/scratch_layout.h"
 
 namespace thunkrt {
 namespace {
@@ -162,6 +163,7 @@ class AttentionThunk final : public Thunk {
   };
 
   absl::Status CompileScores();
+  void LayOutScratch();
   void RunTask(int64_t task, std::byte* const* data, std::byte* scratch) const;
   void RunRows(std::byte** table, const std::byte* keys,
                const std::byte* values, int64_t rows, std::byte* scratch) const;
@@ -242,11 +244,18 @@ absl::Status AttentionThunk::Prepare(const PrepareParams& params) {
     num_tasks_ = heads;
   }
 
+  LayOutScratch();
+  set_implementation(absl::StrCat(
+      "highway:attention:", absl::AsciiStrToLower(keys_.kernels().target)));
+  return absl::OkStatus();
+}
+
+void AttentionThunk::LayOutScratch() {
   const int64_t rows = std::min(num_queries_, blocks_.max_size());
   const int64_t table_bytes = (output_ + 1) * sizeof(std::byte*);
-  int64_t size = 0;
-  const auto take = [&size](int64_t bytes) {
-    return std::exchange(size, size + RoundUp(bytes, kAlignment));
+  ScratchLayout layout;
+  const auto take = [&layout](int64_t bytes) {
+    return layout.Add(bytes).offset;
   };
   scratch_ = {take(table_bytes),
               take(keys_.packed_bytes()),
@@ -255,16 +264,13 @@ absl::Status AttentionThunk::Prepare(const PrepareParams& params) {
               take(rows * kFloatBytes),
               take(rows * scores_stride_),
               take(program_ ? program_->scratch_bytes() : 0)};
-  set_task_scratch_bytes(size);
+  set_task_scratch_bytes(layout.bytes());
   set_scratch_bytes(table_bytes);
-  set_implementation(absl::StrCat(
-      "highway:attention:", absl::AsciiStrToLower(keys_.kernels().target)));
-  return absl::OkStatus();
 }
 
 absl::Status AttentionThunk::Execute(const ExecuteParams& params) const {
   if (num_tasks_ == 0) return absl::OkStatus();
-  std::byte** data = LocateOperands(info(), params);
+  std::byte* const* data = LocateOperands(*this, params);
   params.ParallelFor(num_tasks_,
                      [this, data](int64_t task, std::byte* scratch) {
                        RunTask(task, data, scratch);

@@ -244,8 +244,9 @@ class ConvolutionThunk final : public ProductThunk {
  private:
   PlanOrError Plan(const PrepareParams& params) const override {
     const Shape& kernel = inputs()[1].shape;
-    if (PrefersOneDnn(product(), kernel.num_elements() / kernel.dims.back(),
-                      params)) {
+    const ProductTraits traits{kernel.num_elements() / kernel.dims.back(), true,
+                               op_.groups};
+    if (PrefersOneDnn(product(), traits, params)) {
       PlanOrError plan = PlanOneDnnConvolution(product(), op_, params);
       if (!absl::IsUnimplemented(plan.status())) return plan;
     }

@@ -104,7 +104,7 @@ class MatmulThunk final : public ProductThunk {
 
  private:
   PlanOrError Plan(const PrepareParams& params) const override {
-    if (PrefersOneDnn(product(), inputs()[0].shape.dims.back(), params)) {
+    if (PrefersOneDnn(product(), {inputs()[0].shape.dims.back()}, params)) {
       PlanOrError plan = PlanOneDnnMatmul(product(), params);
       if (!absl::IsUnimplemented(plan.status())) return plan;
     }

@@ -23,11 +23,13 @@ HWY_INLINE void SumChannels(const DepthwiseLine& line, const TapRange& taps,
   constexpr int kLanes = hn::MaxLanes(d);
   constexpr int kCount = kPixels * kVectors;
   const int64_t pixel_stride = line.window.stride * line.input_pixel_stride;
-  const int64_t tap_stride = line.window.window_dilation * line.input_pixel_stride;
+  const int64_t tap_stride =
+      line.window.window_dilation * line.input_pixel_stride;
   const int64_t first_input =
       taps.first_input * line.input_pixel_stride + taps.begin * tap_stride;
   const int64_t first_weight = taps.begin * line.weights_tap_stride;
-  for (; channel + kVectors * kLanes <= line.channels; channel += kVectors * kLanes) {
+  for (; channel + kVectors * kLanes <= line.channels;
+       channel += kVectors * kLanes) {
     hn::Vec<D> sums[kCount];
     HWY_UNROLL(12)
     for (int i = 0; i < kCount; ++i) sums[i] = hn::Zero(d);
@@ -40,8 +42,9 @@ HWY_INLINE void SumChannels(const DepthwiseLine& line, const TapRange& taps,
         HWY_UNROLL(12)
         for (int i = 0; i < kCount; ++i) {
           const int lane = i / kPixels * kLanes;
-          sums[i] = hn::MulAdd(hn::LoadU(d, input + i % kPixels * pixel_stride + lane),
-                               hn::LoadU(d, weights + lane), sums[i]);
+          sums[i] = hn::MulAdd(
+              hn::LoadU(d, input + i % kPixels * pixel_stride + lane),
+              hn::LoadU(d, weights + lane), sums[i]);
         }
         input += tap_stride;
         weights += line.weights_tap_stride;
@@ -51,8 +54,9 @@ HWY_INLINE void SumChannels(const DepthwiseLine& line, const TapRange& taps,
     }
     HWY_UNROLL(12)
     for (int i = 0; i < kCount; ++i) {
-      hn::StoreU(sums[i], d,
-                 out + i % kPixels * line.channels + channel + i / kPixels * kLanes);
+      hn::StoreU(
+          sums[i], d,
+          out + i % kPixels * line.channels + channel + i / kPixels * kLanes);
     }
   }
 }
@@ -75,7 +79,8 @@ void SumLine(const DepthwiseLine& line) {
   const int64_t reach = (kPixelsTogether - 1) * window.stride +
                         (window.size - 1) * window.window_dilation;
   for (int64_t done = 0; done < line.pixels;) {
-    const TapRange taps = TapsInside(window, line.input_pixels, line.first_pixel + done);
+    const TapRange taps =
+        TapsInside(window, line.input_pixels, line.first_pixel + done);
     float* out = line.sums + done * line.channels;
     if (done + kPixelsTogether <= line.pixels && taps.begin == 0 &&
         taps.first_input + reach < line.input_pixels) {

@@ -149,12 +149,12 @@ void FinishSums(const Finish& finish, const SumsView& view) {
   using D = hn::ScalableTag<T>;
   constexpr int kWidth = 2 * hn::MaxLanes(D());
   int64_t column = view.columns / (4 * kWidth) * (4 * kWidth);
-for (int64_t row = 0; column > 0 && row < view.rows; ++row) {
-for (int64_t first = 0; first < column; first += 4 * kWidth) {
-Registers<D, 1, 8>::Run(finish, view, row, first);
-}
-}
-for (; column + kWidth <= view.columns; column += kWidth) {
+  for (int64_t row = 0; column > 0 && row < view.rows; ++row) {
+    for (int64_t first = 0; first < column; first += 4 * kWidth) {
+      Registers<D, 1, 8>::Run(finish, view, row, first);
+    }
+  }
+  for (; column + kWidth <= view.columns; column += kWidth) {
     int64_t row = 0;
     for (; row + 6 <= view.rows; row += 6) {
       Registers<D, 6, 2>::Run(finish, view, row, column);

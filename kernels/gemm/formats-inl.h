@@ -46,7 +46,7 @@ struct Plain {
   static constexpr int kLanes = hn::MaxLanes(D());
   static constexpr int kStepBytes = 2 * kLanes * sizeof(T);
   static constexpr int kColumnBytes = sizeof(T);
- static constexpr bool kUnrolled = true;
+  static constexpr bool kUnrolled = true;
 
   HWY_INLINE void Begin(const Panel&, const Segment&) {}
   HWY_INLINE Step Load(const std::byte* step) const {
@@ -103,10 +103,12 @@ struct Dequantized : Integers {
   using Step = Floats::Step;
   static constexpr bool kUnrolled = false;
 
-  static HWY_INLINE Step LoadValues(const BlockValues& values, int64_t block, const Panel& panel) {
- const int64_t columns = panel.columns;
+  static HWY_INLINE Step LoadValues(const BlockValues& values, int64_t block,
+                                    const Panel& panel) {
+    const int64_t columns = panel.columns;
     constexpr int64_t kWidth = 2 * Floats::kLanes;
-    const std::byte* row = values.data + block * values.row_stride + panel.column * values.column_stride;
+    const std::byte* row = values.data + block * values.row_stride +
+                           panel.column * values.column_stride;
     if (values.column_stride == 0) {
       const Floats::V all = hn::Set(Floats::D(), *As<float>(row));
       return {all, all};
@@ -181,7 +183,7 @@ struct BytePairs : Plain<int32_t> {
 template <typename T>
 struct Complex : Plain<T> {
   using Lhs = T[2];
- static constexpr int kColumnBytes = 2 * sizeof(T);
+  static constexpr int kColumnBytes = 2 * sizeof(T);
   using D = typename Plain<T>::D;
   using V = typename Plain<T>::V;
   using Parts = typename Plain<T>::Step;
@@ -226,7 +228,7 @@ struct BytePairs : Plain<uint32_t> {
 template <typename T>
 struct Complex : Plain<T> {
   using Lhs = T[2];
- static constexpr int kColumnBytes = 2 * sizeof(T);
+  static constexpr int kColumnBytes = 2 * sizeof(T);
   using V = typename Plain<T>::V;
   using Step = typename Plain<T>::Step;
 

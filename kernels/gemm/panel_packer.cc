@@ -15,8 +15,8 @@ constexpr int64_t kRowsAtOnce = 16;
 constexpr int64_t kTransposedSteps = 128;
 constexpr int64_t kSpreadBytes = 64;
 
-// Spreads contiguous rows over `panels` whole panels. The rows are far apart, so
-// the hardware does not see the next one coming.
+// Spreads contiguous rows over `panels` whole panels. The rows are far apart,
+// so the hardware does not see the next one coming.
 void SpreadRows(const std::byte* source, int64_t source_stride, int64_t rows,
                 int64_t panels, int64_t step_bytes, std::byte* target,
                 int64_t panel_bytes) {
@@ -74,8 +74,10 @@ absl::StatusOr<PanelPacker> PanelPacker::Create(const Microkernels& kernels,
   packer.column_stride_ = column_stride;
   packer.steps_at_once_ =
       column_stride == ByteWidth(from) ? kRowsAtOnce : kTransposedSteps;
-  packer.spreads_ = packer.layout_ == Layout::kRows && from == to && column_stride == ByteWidth(to) && kernels.step_bytes % kSpreadBytes == 0;
-packer.panel_columns_ = kernels.panel_columns;
+  packer.spreads_ = packer.layout_ == Layout::kRows && from == to &&
+                    column_stride == ByteWidth(to) &&
+                    kernels.step_bytes % kSpreadBytes == 0;
+  packer.panel_columns_ = kernels.panel_columns;
   packer.step_depth_ = kernels.step_depth;
   packer.step_bytes_ = kernels.step_bytes;
   const BlockStrides strides{packer.depth_stride_, column_stride,
@@ -113,13 +115,14 @@ void PanelPacker::Pack(const std::byte* source, int64_t first_step,
       std::byte* target =
           panels + first / panel_columns_ * panel_bytes + done * step_bytes_;
       int64_t column = first;
-if (spreads_) {
-const int64_t whole = columns / panel_columns_;
-SpreadRows(rows, depth_stride_, count, whole, step_bytes_, target, panel_bytes);
-column += whole * panel_columns_;
-target += whole * panel_bytes;
-}
-for (; column < last; column += panel_columns_) {
+      if (spreads_) {
+        const int64_t whole = columns / panel_columns_;
+        SpreadRows(rows, depth_stride_, count, whole, step_bytes_, target,
+                   panel_bytes);
+        column += whole * panel_columns_;
+        target += whole * panel_bytes;
+      }
+      for (; column < last; column += panel_columns_) {
         PackRun(rows + column * column_stride_,
                 std::min(count * step_depth_, run_depth_ - k),
                 std::min(panel_columns_, last - column), target, scratch);

@@ -35,8 +35,8 @@ class PanelPacker {
                std::byte* target, std::byte* scratch) const;
 
   Layout layout_ = Layout::kRows;
- bool spreads_ = false;  // Whether whole panels are plain copies.
-  Axes outer_;  // All of the depth but its last axis.
+  bool spreads_ = false;  // Whether whole panels are plain copies.
+  Axes outer_;            // All of the depth but its last axis.
   int64_t run_depth_ = 0;
   int64_t depth_stride_ = 0;
   int64_t column_stride_ = 0;

@@ -55,6 +55,8 @@ Placement Place(DimsView dims, Storage storage, Chooser& chooser) {
       placement.size += chooser.Between(1, 3);
     }
   }
+  if (storage == Storage::kBroadcast && rank > 0)
+    placement.strides[chooser.Between(0, rank - 1)] = 0;
   return placement;
 }
 
@@ -91,6 +93,17 @@ Tensor Scatter(const Tensor& value, const Placement& placement) {
     from += width;
   }
   return buffer;
+}
+
+Tensor Gather(const Tensor& buffer, const Shape& shape,
+              const Placement& placement) {
+  Tensor value = Tensor::Zeros(shape).value();
+  int64_t next = 0;
+  for (const int64_t position :
+       Positions(shape.dims, placement.strides, placement.first)) {
+    value.Set(next++, buffer.Get(position));
+  }
+  return value;
 }
 
 Operand View(Operand buffer, const Shape& shape, const Placement& placement) {
@@ -143,9 +156,8 @@ std::vector<Tensor> EvaluateSpec(const spec::WithEpilogue<Op>& spec, size_t own,
   return results;
 }
 
-std::vector<Tensor> Expected(const ProductCase& test) {
-  std::vector<Tensor> values;
-  for (const ProductInput& input : test.inputs) values.push_back(input.value);
+std::vector<Tensor> Expected(const ProductCase& test,
+                             absl::Span<const Tensor> values) {
   if (const auto* matmul = std::get_if<spec::Matmul>(&test.spec)) {
     return EvaluateSpec(*matmul, matmul->op.block_size == 0 ? 2 : 4, values);
   }
@@ -172,8 +184,8 @@ std::vector<Tensor> Expected(const ProductCase& test) {
 }  // namespace
 
 ::testing::AssertionResult MatchesEvaluator(const ProductCase& test) {
-  const std::vector<Tensor> expected = Expected(test);
-  Chooser chooser(expected[0].shape().num_elements());
+  Chooser chooser(test.inputs[0].value.shape().num_elements());
+  std::vector<Tensor> values;
   TestProgram program;
   std::string description;
   std::vector<Operand> inputs, outputs;
@@ -181,12 +193,16 @@ std::vector<Tensor> Expected(const ProductCase& test) {
     const Shape& shape = input.value.shape();
     const Placement placement = Place(shape.dims, input.storage, chooser);
     const Tensor buffer = Scatter(input.value, placement);
+    values.push_back(input.storage == Storage::kBroadcast
+                         ? Gather(buffer, shape, placement)
+                         : input.value);
     inputs.push_back(View(
         input.constant ? program.Constant(buffer) : program.Parameter(buffer),
         shape, placement));
     description +=
         inputs.back().ToString() + (input.constant ? " constant\n" : "\n");
   }
+  const std::vector<Tensor> expected = Expected(test, values);
   std::vector<Tensor> expected_buffers;
   for (const Tensor& value : expected) {
     const Placement placement =
@@ -230,7 +246,8 @@ ProductInput Chooser::Dense(const Shape& shape, bool constant) {
 }
 
 ProductInput Chooser::AnyInput(const Shape& shape) {
-  return {RandomTensor(shape, random_()), OneIn(2), AnyStorage()};
+  return {RandomTensor(shape, random_()), OneIn(2),
+          OneIn(8) ? Storage::kBroadcast : AnyStorage()};
 }
 
 Expression Chooser::AnyEpilogue(const Shape& shape,

@@ -22,6 +22,7 @@ enum class Storage : uint8_t {
   kTransposed,  // The last two dimensions trade places.
   kPadded,      // Rows have gaps between them.
   kScrambled,   // Any order, gaps and reversals.
+  kBroadcast,   // One dimension has stride 0, which only an input may.
 };
 
 struct ProductInput {

@@ -34,43 +34,40 @@ bool HasVnni() {
   return Has(dnnl_cpu_isa_avx2_vnni) || Has(dnnl_cpu_isa_avx512_core_vnni);
 }
 
-// The magnitudes of s8 weights.
-struct WeightBounds {
-  int64_t largest = 0;
-  int64_t largest_column_sum = 0;
-};
-
-WeightBounds MeasureWeights(const Operand& weights, const std::byte* data) {
+// Whether no s8 weight's magnitude exceeds `largest`, and no column's sum of
+// them exceeds `largest_sum`.
+bool WeightsAreWithin(const Operand& weights, const std::byte* data,
+                      int64_t largest, int64_t largest_sum) {
   const int rank = weights.shape.rank();
   const DimsView rows = DimsView(weights.shape.dims).first(rank - 1);
   const int64_t stride = weights.strides.back();
   std::vector<int64_t> sums(weights.shape.dims.back());
-  WeightBounds bounds;
   Dims index(rank - 1);
   do {
     const auto* row = reinterpret_cast<const int8_t*>(data);
     for (int d = 0; d < rank - 1; ++d) row += index[d] * weights.strides[d];
     for (int64_t column = 0; column < std::ssize(sums); ++column) {
       const int64_t magnitude = std::abs(row[column * stride]);
-      bounds.largest = std::max(bounds.largest, magnitude);
       sums[column] += magnitude;
+      if (magnitude > largest || sums[column] > largest_sum) return false;
     }
   } while (NextIndex(rows, absl::MakeSpan(index)));
-  bounds.largest_column_sum = std::ranges::max(sums);
-  return bounds;
+  return true;
 }
 
 bool IsExactOnOneDnn(const ProductSpec& product, int64_t depth,
                      const PrepareParams& params) {
   const ElementType lhs = product.type(0);
-  if (product.type(1) != kS8 || (lhs != kU8 && lhs != kS8)) return false;
+  if (product.type(1) != kS8 || (lhs != kU8 && (lhs != kS8 || !HasVnni()))) {
+    return false;
+  }
+  constexpr int64_t kLargestSum = kLargestExactSum / kLargestByte;
   const std::byte* weights = params.ConstantData(product.operand(1));
-  const WeightBounds bounds =
-      weights == nullptr ? WeightBounds{kLargestWeight, kLargestWeight * depth}
-                         : MeasureWeights(product.operand(1), weights);
-  return bounds.largest_column_sum <= kLargestExactSum / kLargestByte &&
-         (HasVnni() ||
-          (lhs == kU8 && bounds.largest <= kLargestUnsaturatedWeight));
+  if (weights == nullptr)
+    return HasVnni() && depth <= kLargestSum / kLargestWeight;
+  return WeightsAreWithin(
+      product.operand(1), weights,
+      HasVnni() ? kLargestWeight : kLargestUnsaturatedWeight, kLargestSum);
 }
 
 bool KeepsNumerics(const ProductSpec& product, int64_t depth,
@@ -83,24 +80,27 @@ bool KeepsNumerics(const ProductSpec& product, int64_t depth,
          (rhs == kF32 || rhs == kBF16 || rhs == kF16);
 }
 
-bool IsLikelyFaster(const ProductSpec& product, int64_t depth) {
+bool IsLikelyFaster(const ProductSpec& product, const ProductTraits& traits) {
   const int64_t elements = product.shape.num_elements();
-  if (1.0 * elements * depth < kMinMultiplyAdds ||
+  if (1.0 * elements * traits.depth < kMinMultiplyAdds ||
       elements / product.shape.dims.back() < kMinRows) {
     return false;
   }
-  if (product.SumType() == kS32) return HasVnni();
-  return !Has(dnnl_cpu_isa_avx2) || Has(dnnl_cpu_isa_avx512_core);
+  if (product.SumType() == kS32) return HasVnni() || traits.convolution;
+  if (!Has(dnnl_cpu_isa_avx2) || Has(dnnl_cpu_isa_avx512_core)) return true;
+  // On AVX2 it wins only where each group fills half a vector, or one.
+  const int64_t outputs = product.shape.dims.back() / traits.groups;
+  return traits.groups > 1 && (outputs == 4 || outputs == 8);
 }
 
 }  // namespace
 
-bool PrefersOneDnn(const ProductSpec& product, int64_t depth,
+bool PrefersOneDnn(const ProductSpec& product, const ProductTraits& traits,
                    const PrepareParams& params) {
   const std::string_view wish = RequestedBackend();
   if (wish == "highway") return false;
-  return (wish == "onednn" || IsLikelyFaster(product, depth)) &&
-         KeepsNumerics(product, depth, params);
+  return (wish == "onednn" || IsLikelyFaster(product, traits)) &&
+         KeepsNumerics(product, traits.depth, params);
 }
 
 }  // namespace thunkrt

@@ -5,13 +5,19 @@
 
 namespace thunkrt {
 
+struct ProductTraits {
+  int64_t depth = 0;  // The number of terms in each sum.
+  bool convolution = false;
+  int64_t groups = 1;
+};
+
 // The one rule that says whether a product is offered to oneDNN, which may
-// still have no fast implementation of it. `depth` is the number of terms in
-// each sum. docs/kernels.md has the measurements behind it.
+// still have no fast implementation of it. docs/kernels.md has the measurements
+// behind it.
 //
 // THUNKRT_BACKEND=onednn or =highway in the environment overrides what the rule
 // says about speed, but never what it says about exactness.
-bool PrefersOneDnn(const ProductSpec& product, int64_t depth,
+bool PrefersOneDnn(const ProductSpec& product, const ProductTraits& traits,
                    const PrepareParams& params);
 
 }  // namespace thunkrt

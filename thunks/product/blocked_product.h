@@ -83,7 +83,7 @@ class BlockedProduct {
   gemm::PanelPacker packer_;
   std::shared_ptr<const std::byte> packed_;
   bool prefetch_ = false;
-  
+
   Epilogue epilogue_;
   // A task's scratch has the row offsets, then these.
   int64_t sums_offset_ = 0;

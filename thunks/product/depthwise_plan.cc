@@ -21,7 +21,7 @@ constexpr double kSlowdown = 3;
 
 struct DepthwisePlan final : ProductPlan {
   absl::Status Run(const Thunk&, const ExecuteParams& params,
-                   std::byte** data) const override {
+                   std::byte* const* data) const override {
     params.ParallelFor(tasks, [this, data](int64_t task, std::byte* scratch) {
       const int64_t end = gemm::PartBegin(num_pieces, tasks, task + 1);
       for (int64_t i = gemm::PartBegin(num_pieces, tasks, task); i < end; ++i) {

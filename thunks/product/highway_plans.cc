@@ -21,7 +21,7 @@ constexpr double kTinySlowdown = 3;      // Of its arithmetic.
 
 struct BlockedPlan final : ProductPlan {
   absl::Status Run(const Thunk&, const ExecuteParams& params,
-                   std::byte** data) const override {
+                   std::byte* const* data) const override {
     std::byte* left = data[lhs];
     if (staging) {
       left = params.scratch + table_bytes;
@@ -39,7 +39,7 @@ struct BlockedPlan final : ProductPlan {
 
 struct TinyPlan final : ProductPlan {
   absl::Status Run(const Thunk&, const ExecuteParams& params,
-                   std::byte** data) const override {
+                   std::byte* const* data) const override {
     if (batches == 1) {
       RunGroup(data, 0, 1, params.task_scratch);
       return absl::OkStatus();

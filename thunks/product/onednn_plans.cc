@@ -25,7 +25,7 @@ struct OneDnnPlan final : ProductPlan {
   }
 
   absl::Status Run(const Thunk& thunk, const ExecuteParams& params,
-                   std::byte** data) const override {
+                   std::byte* const* data) const override {
     std::byte* sums = sums_in_output ? data[thunk.inputs().size()]
                                      : params.scratch + sums_offset;
     ExecuteParams inner = params;
@@ -77,7 +77,6 @@ absl::Status PlanEpilogue(const ProductSpec& product, int num_threads,
   if (!plan.sums_in_output) plan.scratch_bytes += plan.rows * plan.sums_stride;
   if (plan.sums_in_output && product.epilogue.empty()) return absl::OkStatus();
 
-  
   ASSIGN_OR_RETURN(plan.epilogue,
                    Epilogue::Create(product, ResultRows(product),
                                     {.sum_type = type,

@@ -8,6 +8,7 @@
 #include "base/status.h"
 #include "base/tensor.h"
 #include "thunks/checks.h"
+#include "thunks/scratch_layout.h"
 
 namespace thunkrt {
 namespace {
@@ -83,12 +84,9 @@ int64_t ProductSpec::table_bytes() const {
   return RoundUp(num_operands() * sizeof(std::byte*), kAlignment);
 }
 
-std::byte** LocateOperands(const ThunkInfo& info, const ExecuteParams& params) {
-  auto** const table = reinterpret_cast<std::byte**>(params.scratch);
-  std::byte** next = table;
-  for (const Operand& input : info.inputs) *next++ = params.Data(input);
-  for (const Operand& output : info.outputs) *next++ = params.Data(output);
-  return table;
+std::byte* const* LocateOperands(const Thunk& thunk,
+                                 const ExecuteParams& params) {
+  return const_cast<std::byte* const*>(OperandAddresses(thunk, params).inputs);
 }
 
 absl::Status CheckEpilogue(const ProductSpec& product) {
@@ -158,7 +156,7 @@ absl::StatusOr<std::unique_ptr<ThunkState>> ProductThunk::CreateState() const {
 
 absl::Status ProductThunk::Execute(const ExecuteParams& params) const {
   if (plan_ == nullptr) return absl::OkStatus();
-  return plan_->Run(*this, params, LocateOperands(info(), params));
+  return plan_->Run(*this, params, LocateOperands(*this, params));
 }
 
 double MultiplyAddNanoseconds(double count, ElementType sum_type) {

@@ -47,7 +47,8 @@ struct ProductSpec {
 
 // Writes a table of each input's and then each output's first element at the
 // start of `params.scratch`.
-std::byte** LocateOperands(const ThunkInfo& info, const ExecuteParams& params);
+std::byte* const* LocateOperands(const Thunk& thunk,
+                                 const ExecuteParams& params);
 
 // The strides in bytes that read `operand` as an array of `rank` dimensions,
 // with 0 for each that it lacks or has a size of 1 in.
@@ -80,7 +81,7 @@ class ProductPlan {
   // `data` is the operands' table, and lies before `params.scratch +
   // table_bytes()`, which is where the plan's scratch begins.
   virtual absl::Status Run(const Thunk& thunk, const ExecuteParams& params,
-                           std::byte** data) const = 0;
+                           std::byte* const* data) const = 0;
 
   std::string implementation;
   int64_t scratch_bytes = 0;
