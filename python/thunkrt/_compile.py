@@ -44,7 +44,8 @@ def as_weight(name: str, value: Any) -> "Weight":
     from thunkrt import _compiler
 
     array = as_array(value)
-    dense = np.require(array, array.dtype.newbyteorder("=") if not array.dtype.isnative else None, "CA")
+    native = array.dtype if array.dtype.isnative else array.dtype.newbyteorder("=")
+    dense = np.require(array, native, ["C", "A"])
     return _compiler.Weight(name, element_type_of(dense.dtype), array.shape, dense.reshape(-1).view(np.uint8))
 
 

@@ -84,6 +84,5 @@ def _record(fields: tuple[str, ...], values: tuple[Any, ...]) -> Any:
 @cache
 def record_type(fields: tuple[str, ...]) -> Any:
     """A named tuple that pickles, though no module holds its class."""
-    record: Any = namedtuple("Record", fields)  # type: ignore[misc]
-    record.__reduce__ = lambda self: (_record, (fields, tuple(self)))
-    return record
+    base = namedtuple("base", fields)  # type: ignore[misc]
+    return type("Record", (base,), {"__reduce__": lambda self: (_record, (fields, tuple(self)))})

@@ -1,6 +1,6 @@
 """Files and the schema of every released format version must keep working.
 
-To add a version N: copy the schema to vN/, and record each sequence of this folder there with `thunkrt replay --record`.
+A folder vN holds the schema, a `thunkrt replay --record` of every_thunk.json, and custom_call.json compiled.
 """
 
 import json

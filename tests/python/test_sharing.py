@@ -1,5 +1,6 @@
 """Compiling, loading, and sharing an executable among threads and processes."""
 
+import json
 import multiprocessing
 import pickle
 import subprocess
@@ -25,6 +26,11 @@ def test_weights_come_from_a_file_or_from_arrays():
     for source in (weights, {name: np.asfortranarray(array) for name, array in load_file(weights).items()}):
         executable = thunkrt.compile(DIGITS / "digits.hlo", weights=source)
         assert_allclose(executable(held_out["images"], held_out["labels"])[0], held_out["out0"], atol=1e-4)
+
+
+def test_the_sequence_in_the_manual_runs(compile_sequence):
+    text = (ROOT / "docs" / "sequences.md").read_text().split("```json")[1].split("```")[0]
+    assert_allclose(compile_sequence(json.loads(text))(np.zeros((64, 512))), np.full((64, 10), 0.1), rtol=1e-6)
 
 
 def test_errors_carry_a_code_and_pickle(tmp_path):

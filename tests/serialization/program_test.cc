@@ -47,11 +47,13 @@ TEST_F(ProgramTest, UsesAlignedBytesInPlaceAndCopiesOthers) {
   for (int64_t shift : {0, 1}) {
     const auto start = block.At(shift);
     std::memcpy(const_cast<std::byte*>(start.get()), bytes_.data(), size);
-    ASSERT_OK_AND_ASSIGN(const Program program, Program::FromBytes(start, size));
+    ASSERT_OK_AND_ASSIGN(const Program program,
+                         Program::FromBytes(start, size));
     EXPECT_TRUE(program.def() == def_);
     const Tensor& constant = program.def().constants[0];
-    EXPECT_EQ(constant.data() + constant.shape().num_bytes() == start.get() + size,
-              shift == 0);
+    EXPECT_EQ(
+        constant.data() + constant.shape().num_bytes() == start.get() + size,
+        shift == 0);
   }
 }
 
@@ -64,7 +66,8 @@ TEST_F(ProgramTest, EveryTruncationAndEveryFlippedBitIsRefused) {
       ASSERT_FALSE(Program::FromBytes(damaged).ok()) << i << " bit " << bit;
     }
   }
-  EXPECT_THAT(Program::FromBytes(bytes_.substr(0, 100)), FailsWith("truncated"));
+  EXPECT_THAT(Program::FromBytes(bytes_.substr(0, 100)),
+              FailsWith("truncated"));
   EXPECT_THAT(Program::FromBytes(bytes_ + "\n"), FailsWith("too long"));
 }
 
@@ -100,8 +103,9 @@ TEST_F(ProgramTest, ANewerFileIsRefusedOnlyIfItNeedsANewerReader) {
   EXPECT_OK(Program::FromBytes(WithHeader([](Header& h) { h.version = 99; })));
   EXPECT_THAT(
       Program::FromBytes(WithHeader([](Header& h) { h.oldest_reader = 99; })),
-      FailsWith(absl::StrCat("version 99, and this thunkrt reads up to version ",
-                             kFormatVersion)));
+      FailsWith(
+          absl::StrCat("version 99, and this thunkrt reads up to version ",
+                       kFormatVersion)));
 }
 
 TEST_F(ProgramTest, RefusesImpossibleSizes) {

@@ -3,6 +3,7 @@
 
 #include <flatbuffers/idl.h>
 #include <flatbuffers/reflection.h>
+#include <sys/mman.h>
 
 #include <random>
 
@@ -164,7 +165,8 @@ class Scrambler {
 class SchemaTest : public ::testing::Test {
  protected:
   void SetUp() override {
-    ASSERT_OK_AND_ASSIGN(const auto schema, ReadFile("serialization/program.fbs"));
+    ASSERT_OK_AND_ASSIGN(const auto schema,
+                         ReadFile("serialization/program.fbs"));
     ASSERT_TRUE(parser_.Parse(std::string(schema.view()).c_str()))
         << parser_.error_;
   }
@@ -194,7 +196,8 @@ TEST_F(SchemaTest, AgreesWithTheFieldLists) {
 
 TEST_F(SchemaTest, EveryFieldSurvivesInAValidFlatBuffer) {
   parser_.Serialize();
-  const auto& schema = *reflection::GetSchema(parser_.builder_.GetBufferPointer());
+  const auto& schema =
+      *reflection::GetSchema(parser_.builder_.GetBufferPointer());
   Scrambler scrambler;
   for (int trial = 0; trial < 100; ++trial) {
     ProgramDef program;
@@ -215,6 +218,25 @@ TEST_F(SchemaTest, EveryFieldSurvivesInAValidFlatBuffer) {
         DecodeProgram(encoded.flatbuffer, {data->shared_data(), size}, {}));
     ASSERT_TRUE(decoded.program == program && decoded.call == call) << trial;
   }
+}
+
+TEST_F(SchemaTest, ConstantsMayLieBeyondFourGigabytes) {
+  constexpr int64_t kSize = int64_t{5} << 30;
+  // Only addresses are worked out, so the range needs no memory behind it.
+  void* range = mmap(nullptr, kSize + 4, PROT_NONE,
+                     MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+  ASSERT_NE(range, MAP_FAILED);
+  const FileBytes data{{static_cast<const std::byte*>(range),
+                        [range](auto) { munmap(range, kSize + 4); }},
+                       kSize + 4};
+  const ProgramDef program{
+      .constants = {Tensor({ElementType::kU8, {kSize}}, data.At(0)),
+                    Tensor(Shape(), data.At(kSize))}};
+  ASSERT_OK_AND_ASSIGN(const auto encoded, EncodeProgram(program, nullptr));
+  ASSERT_OK_AND_ASSIGN(const DecodedProgram decoded,
+                       DecodeProgram(encoded.flatbuffer, data, {}));
+  EXPECT_EQ(decoded.program.constants[0].shape().num_bytes(), kSize);
+  EXPECT_EQ(decoded.program.constants[1].data(), data.At(kSize).get());
 }
 
 TEST_F(SchemaTest, ReadsWhatAnotherWriterEmits) {

@@ -11,7 +11,8 @@ from safetensors.numpy import load_file
 
 def main(digits: Path, compiled: Path) -> None:
     # Imported late, when NumPy and JAX have loaded the system's older libstdc++.
-    expected = jax.nn.gelu(np.float32([-1, 2]))
+    x = np.array([-1, 2], np.float32)
+    expected = jax.nn.gelu(x)
     thunkrt = importlib.import_module("thunkrt")
 
     held_out = load_file(digits / "held_out.safetensors")
@@ -20,7 +21,7 @@ def main(digits: Path, compiled: Path) -> None:
         probabilities, _, right = executable(held_out["images"], held_out["labels"])
         np.testing.assert_allclose(probabilities, held_out["out0"], atol=1e-4)
         assert right == held_out["out2"]
-    np.testing.assert_allclose(thunkrt.jit(jax.nn.gelu)(np.float32([-1, 2])), expected, rtol=1e-5)
+    np.testing.assert_allclose(thunkrt.jit(jax.nn.gelu)(x), expected, rtol=1e-5)
 
     mapped = {line.split()[-1] for line in Path("/proc/self/maps").read_text().splitlines()}
     strays = [path for path in mapped if ".so" in path and not path.startswith((sys.prefix, "/usr/", "/lib"))]

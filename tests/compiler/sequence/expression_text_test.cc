@@ -96,10 +96,12 @@ TEST(LiteralsTest, AnyBitsOfAnyTypeSurviveAsText) {
   for (int i = 0; i <= static_cast<int>(kF64); ++i) {
     const auto type = static_cast<ElementType>(i);
     for (int trial = 0; trial < 5000; ++trial) {
-      // 0x15AE43FD is an f32 whose shortest decimal, via a double, rounds wrong.
+      // 0x15AE43FD is an f32 whose shortest decimal, via a double, rounds
+      // wrong.
       const uint64_t words[2] = {trial == 0 ? 0x15AE43FD : random()};
       const Scalar value = Scalar::Load(type, words);
-      const absl::StatusOr<Scalar> back = ParseElement(type, PrintElement(value));
+      const absl::StatusOr<Scalar> back =
+          ParseElement(type, PrintElement(value));
       ASSERT_TRUE(back.ok() && *back == value) << PrintElement(value);
     }
   }
@@ -107,10 +109,10 @@ TEST(LiteralsTest, AnyBitsOfAnyTypeSurviveAsText) {
 
 TEST(LiteralsTest, RefusesWhatDoesNotFit) {
   const std::pair<ElementType, const char*> cases[] = {
-      {kS8, "128"},   {kU8, "-1"},    {kS4, "8"},       {kPred, "2"},
-      {kF16, "1e6"},  {kS32, "1.5"},  {kU8, "0x100"},   {kF32, "one"},
-      {kS32, "true"}, {kS64, "1e18"}, {kF8E4M3FN, "inf"},
-      {kU64, "18446744073709551616"}};
+      {kS8, "128"},   {kU8, "-1"},        {kS4, "8"},
+      {kPred, "2"},   {kF16, "1e6"},      {kS32, "1.5"},
+      {kU8, "0x100"}, {kF32, "one"},      {kS32, "true"},
+      {kS64, "1e18"}, {kF8E4M3FN, "inf"}, {kU64, "18446744073709551616"}};
   for (const auto& [type, text] : cases) {
     EXPECT_THAT(ParseElement(type, text), FailsWith("is not a value")) << text;
   }

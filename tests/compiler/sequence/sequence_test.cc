@@ -68,7 +68,8 @@ TEST(SequenceTest, RunsWhatWasWrittenByHand) {
 
 TEST(SequenceTest, EveryExampleSurvivesARoundTrip) {
   std::vector<std::string> paths = {"tests/compatibility/every_thunk.json"};
-  for (const auto& file : std::filesystem::directory_iterator("bench/sequences")) {
+  for (const auto& file :
+       std::filesystem::directory_iterator("bench/sequences")) {
     paths.push_back(file.path());
   }
   ASSERT_GT(paths.size(), 6);
@@ -84,14 +85,17 @@ TEST(SequenceTest, AwkwardProgramsSurviveARoundTrip) {
   for (int type = 0; type < kNumElementTypes; ++type) {
     Tensor bits = testing::RandomTensor({kU8, {64}}, type);
     const auto element = static_cast<ElementType>(type);
-    builder.Constant({{element, {64 / ByteWidth(element)}}, bits.shared_data()});
+    builder.Constant(
+        {{element, {64 / ByteWidth(element)}}, bits.shared_data()});
   }
   builder.Constant(MakeTensor({kF32, {4}}, {-0.0, NAN, -INFINITY, 1e-45}));
   builder.Constant(MakeTensor({kF32, {0, 3}}, {}));
   const Operand counter = builder.Temporary({kS32, {}});
-  for (int i = 0; i < 6; ++i) builder.Parameter(MakeTensor({kF32, {1, 1}}, {0}));
-  builder.Add(op::CustomCall{"f", std::string("\xFF\0\"", 3), true, {{kS32, {}}}},
-              {}, {counter});
+  for (int i = 0; i < 6; ++i)
+    builder.Parameter(MakeTensor({kF32, {1, 1}}, {0}));
+  builder.Add(
+      op::CustomCall{"f", std::string("\xFF\0\"", 3), true, {{kS32, {}}}}, {},
+      {counter});
   ProgramDef& program = builder.def();
   EntryDef& entry = program.entries[0];
   entry.allocations.push_back(entry.allocations[0]);
@@ -110,7 +114,8 @@ TEST(SequenceTest, AwkwardProgramsSurviveARoundTrip) {
 
 TEST(SequenceTest, RandomConstantsAreSeededAndInRange) {
   const auto draw = [](const std::string& rest) {
-    return Parse(WithConstant(R"({"shape": "s8[1000]", )" + rest))->constants[0];
+    return Parse(WithConstant(R"({"shape": "s8[1000]", )" + rest))
+        ->constants[0];
   };
   const Tensor tensor = draw(R"("random": 1, "range": [-2, 1]})");
   EXPECT_TRUE(tensor == draw(R"("range": [-2, 1], "random": 1})"));
@@ -136,8 +141,9 @@ TEST(SequenceTest, ErrorsGiveThePlaceAndTheCause) {
   const std::string copy = R"({"thunk": "copy", "outputs": ["y"], "inputs": )";
   const std::pair<std::string, std::string> cases[] = {
       {"{\n  \"thunks\": [,", "test.json:2:14: not JSON"},
-      {"{\n  \"thunk\": []}", "test.json:2:12: unknown key \"thunk\"; did you "
-                              "mean 'thunks'?"},
+      {"{\n  \"thunk\": []}",
+       "test.json:2:12: unknown key \"thunk\"; did you "
+       "mean 'thunks'?"},
       {R"({"thunks": [], "thunks": []})", "repeated"},
       {R"({"thunks": {}})", "must be a list, not an object"},
       {R"({"version": 99, "new": 1})", "needs format version 99"},
@@ -159,7 +165,8 @@ TEST(SequenceTest, ErrorsGiveThePlaceAndTheCause) {
       {WithThunks(R"({"thunk": "eltwise", "inputs": ["x", "x: f32[3]"],
                       "outputs": ["y"]})"),
        "[2,2]"},
-      {WithConstant(R"({"shape": "f32[3,2]", "values": [[1, 2, 3], [4, 5, 6]]})"),
+      {WithConstant(
+           R"({"shape": "f32[3,2]", "values": [[1, 2, 3], [4, 5, 6]]})"),
        "has 2 items, not 3"},
       {WithConstant(R"({"shape": "f32[2]"})"), "a constant needs"},
       {WithConstant(R"({"shape": "f32[2]", "fill": 1, "random": 1})"),
