@@ -43,7 +43,7 @@ struct TrackingIterator {
   using pointer = const char*;
   using reference = const char&;
 
-  const char* position;
+  std::string_view::const_iterator position;
   Progress* progress;
 
   const char& operator*() const { return *position; }
@@ -241,11 +241,11 @@ absl::StatusOr<Json> ParseJson(std::string_view text, int64_t max_depth) {
   }
   Progress progress;
   TreeBuilder builder(progress, max_depth);
-  nlohmann::json::sax_parse(
-      TrackingIterator{text.data(), &progress},
-      TrackingIterator{text.data() + text.size(), &progress}, &builder,
-      nlohmann::json::input_format_t::json, /*strict=*/true,
-      /*ignore_comments=*/true);
+  nlohmann::json::sax_parse(TrackingIterator{text.begin(), &progress},
+                            TrackingIterator{text.end(), &progress}, &builder,
+                            nlohmann::json::input_format_t::json,
+                            /*strict=*/true,
+                            /*ignore_comments=*/true);
   return std::move(builder).Finish();
 }
 

@@ -37,8 +37,9 @@ bool ConsumeNumbers(std::string_view& text, char open, char close,
 template <typename T, typename... Base>
 std::optional<T> ParseWhole(std::string_view text, Base... base) {
   T value;
-  const char* const end = text.data() + text.size();
-  const auto result = std::from_chars(text.data(), end, value, base...);
+  const char* const begin = text.data();
+  const char* const end = begin + text.size();
+  const auto result = std::from_chars(begin, end, value, base...);
   if (result.ec != std::errc() || result.ptr != end) return std::nullopt;
   return value;
 }

@@ -7,8 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-ROOT = Path(__file__).parents[2]
-EXAMPLE = ROOT / "examples" / "jax_to_cpp"
+EXAMPLE = Path(__file__).parents[2] / "examples" / "jax_to_cpp"
 
 
 def printed_numbers(*command):
@@ -18,8 +17,6 @@ def printed_numbers(*command):
 def test_the_host_prints_what_jax_does(tmp_path):
     path = tmp_path / "classify.thunk"
     expected = printed_numbers(sys.executable, EXAMPLE / "export.py", path)
-    host, libraries = tmp_path / "host", Path(os.environ["THUNKRT"]).parents[1] / "lib"
-    flags = ["-std=c++20", f"-I{ROOT}/api/include", f"-L{libraries}", f"-Wl,-rpath,{libraries}", "-lthunkrt"]
-    subprocess.run([os.environ["CXX"], EXAMPLE / "host.cc", *flags, "-o", host], check=True)
+    host = Path(os.environ["THUNKRT"]).with_name("example_jax_to_cpp")
     assert len(expected) == 3
     np.testing.assert_allclose(printed_numbers(host, path), expected, rtol=1e-4)
