@@ -139,7 +139,9 @@ inline absl::Status TimeProduct(benchmark::State& state,
 }
 
 // Registers NAME/THREADS/BACKEND for each product.
-inline bool RegisterProducts(const std::vector<ProductBenchmark>& products, const std::vector<const char*>& backends = {"highway", "onednn"}) {
+inline bool RegisterProducts(const std::vector<ProductBenchmark>& products,
+                             const std::vector<const char*>& backends = {
+                                 "highway", "onednn"}) {
   for (const ProductBenchmark& product : products) {
     for (const int threads : {1, 2}) {
       for (const char* backend : backends) {
