@@ -110,12 +110,26 @@ Kernel FindFloatCombination(Opcode op) {
           [](V a, V b, V c, V d)
               HWY_ATTR { return hn::MulAdd(hn::Sub(a, b), c, d); },
           2);
-    if (op == kMulSubMul) return Lanewise<T>([](V a, V b, V c, V d) HWY_ATTR { return hn::Mul(hn::MulSub(a, b, c), d); }, 2);
-if (op == kMulDiv) return Lanewise<T>([](V a, V b, V c) HWY_ATTR { return hn::Div(hn::Mul(a, b), c); }, 4);
-if (op == kMulAddDiv) return Lanewise<T>([](V a, V b, V c, V d) HWY_ATTR { return hn::Div(hn::MulAdd(a, b, c), d); }, 4);
-if (op == kSqrtMul) return Lanewise<T>([](V a, V b) HWY_ATTR { return hn::Mul(hn::Sqrt(a), b); }, 5);
-if (op == kSqrtAdd) return Lanewise<T>([](V a, V b) HWY_ATTR { return hn::Add(hn::Sqrt(a), b); }, 5);
-if (op == kAddAtLeast)
+    if (op == kMulSubMul)
+      return Lanewise<T>(
+          [](V a, V b, V c, V d)
+              HWY_ATTR { return hn::Mul(hn::MulSub(a, b, c), d); },
+          2);
+    if (op == kMulDiv)
+      return Lanewise<T>(
+          [](V a, V b, V c) HWY_ATTR { return hn::Div(hn::Mul(a, b), c); }, 4);
+    if (op == kMulAddDiv)
+      return Lanewise<T>(
+          [](V a, V b, V c, V d)
+              HWY_ATTR { return hn::Div(hn::MulAdd(a, b, c), d); },
+          4);
+    if (op == kSqrtMul)
+      return Lanewise<T>(
+          [](V a, V b) HWY_ATTR { return hn::Mul(hn::Sqrt(a), b); }, 5);
+    if (op == kSqrtAdd)
+      return Lanewise<T>(
+          [](V a, V b) HWY_ATTR { return hn::Add(hn::Sqrt(a), b); }, 5);
+    if (op == kAddAtLeast)
       return Lanewise<T>([](V a, V b, V c)
                              HWY_ATTR { return AtLeast(hn::Add(a, b), c); });
     if (op == kMulAddAtLeast)
@@ -242,9 +256,13 @@ Kernel FindBitOp(Opcode op) {
     if (op == kShiftLeftOr)
       return Lanewise<T>([](V a, V b, V c)
                              HWY_ATTR { return hn::Or(hn::Shl(a, b), c); });
-    if (op == kRotateLeft) return Lanewise<T>([](V a, V b) HWY_ATTR { return RotateLeft(a, b); });
-if (op == kRotateLeftXor) return Lanewise<T>([](V a, V b, V c) HWY_ATTR { return hn::Xor(RotateLeft(a, b), c); }, 2);
-if (op == kShiftsOr)
+    if (op == kRotateLeft)
+      return Lanewise<T>([](V a, V b) HWY_ATTR { return RotateLeft(a, b); });
+    if (op == kRotateLeftXor)
+      return Lanewise<T>([](V a, V b, V c)
+                             HWY_ATTR { return hn::Xor(RotateLeft(a, b), c); },
+                         2);
+    if (op == kShiftsOr)
       return Lanewise<T>(
           [](V a, V b, V c, V d)
               HWY_ATTR { return hn::Or(hn::Shr(a, b), hn::Shl(c, d)); },
@@ -291,10 +309,23 @@ Kernel FindOnBytes(Opcode op) {
   using T = float;
   using V = Vec<T>;
   using Bytes = hn::Vec<hn::Rebind<uint8_t, Tag<T>>>;
-  static constexpr auto kWiden = [](Bytes a) HWY_ATTR { return hn::ConvertTo(Tag<T>(), hn::PromoteTo(Tag<int32_t>(), a)); };
-  if (op == kMulAdd) return Map<T, uint8_t, T, T>([](Bytes a, V b, V c) HWY_ATTR { return hn::MulAdd(kWiden(a), b, c); }, 2);
-  if (op == kSubMul) return Map<T, uint8_t, T, T>([](Bytes a, V b, V c) HWY_ATTR { return hn::Mul(hn::Sub(kWiden(a), b), c); }, 2);
-  if (op == kMulSubMul) return Map<T, uint8_t, T, T, T>([](Bytes a, V b, V c, V d) HWY_ATTR { return hn::Mul(hn::MulSub(kWiden(a), b, c), d); }, 2);
+  static constexpr auto kWiden = [](Bytes a) HWY_ATTR {
+    return hn::ConvertTo(Tag<T>(), hn::PromoteTo(Tag<int32_t>(), a));
+  };
+  if (op == kMulAdd)
+    return Map<T, uint8_t, T, T>(
+        [](Bytes a, V b, V c) HWY_ATTR { return hn::MulAdd(kWiden(a), b, c); },
+        2);
+  if (op == kSubMul)
+    return Map<T, uint8_t, T, T>(
+        [](Bytes a, V b, V c)
+            HWY_ATTR { return hn::Mul(hn::Sub(kWiden(a), b), c); },
+        2);
+  if (op == kMulSubMul)
+    return Map<T, uint8_t, T, T, T>(
+        [](Bytes a, V b, V c, V d)
+            HWY_ATTR { return hn::Mul(hn::MulSub(kWiden(a), b, c), d); },
+        2);
   return {};
 }
 
@@ -328,7 +359,9 @@ namespace thunkrt::tile {
 HWY_EXPORT(FindArithmetic);
 HWY_EXPORT(FindOnBytes);
 
-Kernel FindByteKernel(Opcode op) { return HWY_DYNAMIC_DISPATCH(FindOnBytes)(op); }
+Kernel FindByteKernel(Opcode op) {
+  return HWY_DYNAMIC_DISPATCH(FindOnBytes)(op);
+}
 
 Kernel FindArithmeticKernel(Opcode op, ElementType type) {
   return HWY_DYNAMIC_DISPATCH(FindArithmetic)(op, type);

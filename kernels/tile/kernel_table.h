@@ -32,12 +32,12 @@ enum class MachineOp : uint8_t {
   kMulAddMul,         // (a * b + c) * d
   kMulAddProduct,     // a * b + c * d
   kSubMulAdd,         // (a - b) * c + d
-  kMulSubMul,  // (a * b - c) * d
-kMulDiv,  // a * b / c
-kMulAddDiv,  // (a * b + c) / d
-kSqrtMul,  // sqrt(a) * b
-kSqrtAdd,  // sqrt(a) + b
-kAddAtLeast,        // max(a + b, c)
+  kMulSubMul,         // (a * b - c) * d
+  kMulDiv,            // a * b / c
+  kMulAddDiv,         // (a * b + c) / d
+  kSqrtMul,           // sqrt(a) * b
+  kSqrtAdd,           // sqrt(a) + b
+  kAddAtLeast,        // max(a + b, c)
   kMulAddAtLeast,     // max(a * b + c, d)
   kClamp,             // min(max(a, b), c)
   kSelectEqual,       // a == b ? c : d
@@ -45,11 +45,11 @@ kAddAtLeast,        // max(a + b, c)
   kSelectLessEqual,   // a <= b ? c : d
   kShiftLeftOr,       // a << b | c
   kShiftsOr,          // a >> b | c << d
-  kRotateLeft,  // a << b | a >> (32 - b)
-kRotateLeftXor,  // The same, ^ c
-kExpOfProduct,  // exp(a * b)
-kErfOfProduct,  // erf(a * b)
-kExpOfDifference,   // exp(a - b)
+  kRotateLeft,        // a << b | a >> (32 - b)
+  kRotateLeftXor,     // The same, ^ c
+  kExpOfProduct,      // exp(a * b)
+  kErfOfProduct,      // erf(a * b)
+  kExpOfDifference,   // exp(a - b)
   kRowSumOfProducts,  // The sum of a * b.
 };
 
@@ -78,7 +78,7 @@ struct ChainForms {
 
 struct Kernel {
   KernelFunction run = nullptr;
-  
+
   // A vector kernel reads and writes whole vectors of this many elements, so
   // its rows are contiguous and padded, or splats. Others, with 0, take any
   // strides and touch only their elements.
@@ -86,10 +86,10 @@ struct Kernel {
   float cycles = 1;  // Roughly, for each vector, or else each element.
 
   // Faster forms, if it has them: for one row, and for one vector.
-KernelFunction run_one_row = nullptr;
-const ChainForms* chained = nullptr;
+  KernelFunction run_one_row = nullptr;
+  const ChainForms* chained = nullptr;
 
-explicit operator bool() const { return run != nullptr; }
+  explicit operator bool() const { return run != nullptr; }
 };
 
 // The detail of a kEvaluate step, and of a reduction that has no other kernel.
@@ -111,8 +111,8 @@ Kernel FindByteKernel(Opcode op);
 Kernel FindMathKernel(Opcode op, ElementType type);
 Kernel FindScalarKernel(Opcode op, ElementType type);
 
-// Narrow types convert only to and from f32 or what they are computed in, and pred to
-// and from a u32 mask.
+// Narrow types convert only to and from f32 or what they are computed in, and
+// pred to and from a u32 mask.
 Kernel FindConversionKernel(ElementType from, ElementType to);
 Kernel FindScalarConversionKernel(ElementType from, ElementType to);
 

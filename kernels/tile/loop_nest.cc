@@ -149,7 +149,8 @@ void ArrangeLoops(std::vector<Loop> loops, int64_t num_steps, LoopNest& nest) {
 void SizeTiles(int64_t bytes_per_element, bool revisits, LoopNest& nest) {
   Loop& rows = nest.rows;
   Loop& columns = nest.columns;
-  const int64_t elements =  std::clamp(kTileBytes / bytes_per_element, kSmallestTile, kLargestTile);
+  const int64_t elements =
+      std::clamp(kTileBytes / bytes_per_element, kSmallestTile, kLargestTile);
   const int64_t whole_row =
       (revisits ? kRevisitedRowBytes : kTileBytes) / bytes_per_element;
 
@@ -167,10 +168,12 @@ void SizeTiles(int64_t bytes_per_element, bool revisits, LoopNest& nest) {
                           ? columns.size
                           : SplitColumns(columns.size, widest);
   // A ragged tile copies its operands, so the last few columns get their own.
-if (nest.sizes_are_fixed && !columns.reduces && columns.tile_size > 2 * kColumnGranule) {
-  columns.tile_size -= columns.tile_size % (VectorBytes() / sizeof(float));
-}
-rows.tile_size = std::clamp(elements / RoundUp(columns.tile_size, kNominalLanes),
+  if (nest.sizes_are_fixed && !columns.reduces &&
+      columns.tile_size > 2 * kColumnGranule) {
+    columns.tile_size -= columns.tile_size % (VectorBytes() / sizeof(float));
+  }
+  rows.tile_size =
+      std::clamp(elements / RoundUp(columns.tile_size, kNominalLanes),
                  least_rows, rows.size);
   rows.axis = kPerRow;
   columns.axis = kPerColumn;

@@ -35,14 +35,20 @@ inline constexpr int64_t kLongRowVectors = 8;
 
 // What one link of a chain hands to the next.
 using Handed = Vec<uint32_t>;
-using LinkFunction = void (*)(const Step*, const Slot*, int64_t columns, Handed);
+using LinkFunction = void (*)(const Step*, const Slot*, int64_t columns,
+                              Handed);
 
-inline ChainFunction AsChainFunction(LinkFunction link) { return reinterpret_cast<ChainFunction>(link); }
-
-HWY_INLINE void RunLink(const Step* step, const Slot* slots, int64_t columns, Handed handed) {
-  reinterpret_cast<LinkFunction>(reinterpret_cast<ChainFunction>(step->run))(step, slots, columns, handed);
+inline ChainFunction AsChainFunction(LinkFunction link) {
+  return reinterpret_cast<ChainFunction>(link);
 }
-HWY_INLINE void NextLink(const Step* step, const Slot* slots, int64_t columns, Handed handed) {
+
+HWY_INLINE void RunLink(const Step* step, const Slot* slots, int64_t columns,
+                        Handed handed) {
+  reinterpret_cast<LinkFunction>(reinterpret_cast<ChainFunction>(step->run))(
+      step, slots, columns, handed);
+}
+HWY_INLINE void NextLink(const Step* step, const Slot* slots, int64_t columns,
+                         Handed handed) {
   RunLink(step + 1, slots, columns, handed);
 }
 
@@ -119,19 +125,25 @@ struct Mapper<kLanes, Function, std::index_sequence<kIndex...>, Out, In...> {
   }
 
   // Does only the last of `rows`, so that Run can call it for each.
-  HWY_FLATTEN HWY_NOINLINE static void RunOneRow(const Step& step, const Slot* slots, int64_t rows, int64_t columns) {
+  HWY_FLATTEN HWY_NOINLINE static void RunOneRow(const Step& step,
+                                                 const Slot* slots,
+                                                 int64_t rows,
+                                                 int64_t columns) {
     const int64_t pitch[] = {step.strides[kIndex + 1].column * kLanes...};
     const std::byte* in[] = {step.At(slots, kIndex + 1, rows - 1)...};
     Out* out = step.At<Out>(slots, 0, rows - 1);
     size_t vectors = static_cast<size_t>(columns + kLanes - 1) / kLanes;
     HWY_UNROLL(1)
     for (; vectors % kUnroll != 0; --vectors) Advance<1>(in, pitch, out);
-    for (const Out* end = out + vectors * kLanes; out != end;) Advance<kUnroll>(in, pitch, out);
+    for (const Out* end = out + vectors * kLanes; out != end;)
+      Advance<kUnroll>(in, pitch, out);
   }
 
-  HWY_FLATTEN static void Run(const Step& step, const Slot* slots, int64_t rows, int64_t columns) {
+  HWY_FLATTEN static void Run(const Step& step, const Slot* slots, int64_t rows,
+                              int64_t columns) {
     if (kUnroll == 1 || columns >= kLongRowVectors * kLanes) {
-      for (int64_t row = 1; row <= rows; ++row) RunOneRow(step, slots, row, columns);
+      for (int64_t row = 1; row <= rows; ++row)
+        RunOneRow(step, slots, row, columns);
       return;
     }
     // Short rows are walked down their columns.
@@ -149,10 +161,12 @@ struct Mapper<kLanes, Function, std::index_sequence<kIndex...>, Out, In...> {
   }
 
   // Only whole vectors are handed over.
-  static constexpr bool kHandsOver = ((kLanes == kLanesOf<Out>) && ... && (kLanes == kLanesOf<In>));
+  static constexpr bool kHandsOver =
+      ((kLanes == kLanesOf<Out>) && ... && (kLanes == kLanesOf<In>));
 
   template <typename T, bool kIsHandedOver>
-  static HWY_INLINE hn::Vec<D<T>> Fetch(const Step* step, const Slot* slots, int position, Handed handed) {
+  static HWY_INLINE hn::Vec<D<T>> Fetch(const Step* step, const Slot* slots,
+                                        int position, Handed handed) {
     if constexpr (kIsHandedOver) {
       return hn::BitCast(D<T>(), handed);
     } else {
@@ -160,20 +174,28 @@ struct Mapper<kLanes, Function, std::index_sequence<kIndex...>, Out, In...> {
     }
   }
 
-  HWY_NOINLINE static void UnusualLink(const Step* step, const Slot* slots, int64_t columns, Handed handed) {
-    if constexpr (kHasExceptions) StoreWithExceptions(step->At<Out>(slots, 0), step->At(slots, kIndex + 1)...);
-    if constexpr (kHandsOver) handed = hn::BitCast(Tag<uint32_t>(), Load<Out>(step->At(slots, 0)));
+  HWY_NOINLINE static void UnusualLink(const Step* step, const Slot* slots,
+                                       int64_t columns, Handed handed) {
+    if constexpr (kHasExceptions)
+      StoreWithExceptions(step->At<Out>(slots, 0),
+                          step->At(slots, kIndex + 1)...);
+    if constexpr (kHandsOver)
+      handed = hn::BitCast(Tag<uint32_t>(), Load<Out>(step->At(slots, 0)));
     NextLink(step, slots, columns, handed);
   }
 
   template <size_t kHanded>
-  HWY_FLATTEN static void Link(const Step* step, const Slot* slots, int64_t columns, Handed handed) {
+  HWY_FLATTEN static void Link(const Step* step, const Slot* slots,
+                               int64_t columns, Handed handed) {
     if constexpr (kHasExceptions) {
-      if (HWY_UNLIKELY(!hn::AllFalse(D<Out>(), Function::IsUnusual(Fetch<In, kIndex + 1 == kHanded>(step, slots, kIndex + 1, handed)...)))) {
+      if (HWY_UNLIKELY(!hn::AllFalse(
+              D<Out>(), Function::IsUnusual(Fetch<In, kIndex + 1 == kHanded>(
+                            step, slots, kIndex + 1, handed)...)))) {
         return UnusualLink(step, slots, columns, handed);
       }
     }
-    const auto result = Function()(Fetch<In, kIndex + 1 == kHanded>(step, slots, kIndex + 1, handed)...);
+    const auto result = Function()(
+        Fetch<In, kIndex + 1 == kHanded>(step, slots, kIndex + 1, handed)...);
     hn::StoreU(result, D<Out>(), step->At<Out>(slots, 0));
     if constexpr (kHandsOver) handed = hn::BitCast(Tag<uint32_t>(), result);
     NextLink(step, slots, columns, handed);
@@ -183,7 +205,10 @@ struct Mapper<kLanes, Function, std::index_sequence<kIndex...>, Out, In...> {
     if constexpr (kUnroll == 1) {
       return nullptr;
     } else {
-      static const ChainForms kForms = {{AsChainFunction(Link<0>), AsChainFunction(Link<kHandsOver ? kIndex + 1 : 0>)...}, kHandsOver};
+      static const ChainForms kForms = {
+          {AsChainFunction(Link<0>),
+           AsChainFunction(Link < kHandsOver ? kIndex + 1 : 0 >)...},
+          kHandsOver};
       return &kForms;
     }
   }

@@ -136,15 +136,17 @@ class Math {
     constexpr T kSaturates = 3.61271954f;
     x = NotAbove(NotBelow(x, -kSaturates), kSaturates);
     const V square = hn::Mul(x, x);
-    return hn::Div(hn::Mul(x, Polynomial(square, kAbove)), Polynomial(square, kBelow));
+    return hn::Div(hn::Mul(x, Polynomial(square, kAbove)),
+                   Polynomial(square, kBelow));
   }
 
-  // Log and Log1p are right only where this is false of x, or of 1 + x. Adding 1
-  // to the exponent puts these below all others, as signed integers.
+  // Log and Log1p are right only where this is false of x, or of 1 + x. Adding
+  // 1 to the exponent puts these below all others, as signed integers.
   static HWY_INLINE Mask IsNotPositiveAndNormal(V x) {
     const hn::RebindToSigned<D> d;
     const Unsigned one = Bits(Set(Limits::min()));
-    return hn::RebindMask(D(), hn::Lt(hn::BitCast(d, Bits(x) + one), hn::BitCast(d, one + one)));
+    return hn::RebindMask(
+        D(), hn::Lt(hn::BitCast(d, Bits(x) + one), hn::BitCast(d, one + one)));
   }
 
   static HWY_INLINE V Log(V x) {

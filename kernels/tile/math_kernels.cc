@@ -89,9 +89,13 @@ Kernel FindFor(Opcode op) {
       return Map<T, T>([](V x) HWY_ATTR { return M::Erf(x); }, kCycles);
     if (op == kPower)
       return MapLanes<kLanesOf<double>, T, T, T>(Power(), 3 * kCycles);
-    if (op == MachineOp::kExpOfProduct) return Map<T, T, T>([](V a, V b) HWY_ATTR { return M::Exp(hn::Mul(a, b)); }, kCycles);
-if (op == MachineOp::kErfOfProduct) return Map<T, T, T>([](V a, V b) HWY_ATTR { return M::Erf(hn::Mul(a, b)); }, kCycles);
-if (op == MachineOp::kExpOfDifference) {
+    if (op == MachineOp::kExpOfProduct)
+      return Map<T, T, T>(
+          [](V a, V b) HWY_ATTR { return M::Exp(hn::Mul(a, b)); }, kCycles);
+    if (op == MachineOp::kErfOfProduct)
+      return Map<T, T, T>(
+          [](V a, V b) HWY_ATTR { return M::Erf(hn::Mul(a, b)); }, kCycles);
+    if (op == MachineOp::kExpOfDifference) {
       return Map<T, T, T>(
           [](V a, V b) HWY_ATTR { return M::Exp(hn::Sub(a, b)); }, kCycles);
     }

@@ -97,12 +97,16 @@ Kernel FindWidening(ElementType from, ElementType to) {
 
 template <typename To>
 Kernel Saturating() {
-  return Map<To, float>([](Vec<float> x) HWY_ATTR { return hn::DemoteTo(TagLike<To, Vec<float>>(), Cast<int32_t>(x)); }, 2);
+  return Map<To, float>(
+      [](Vec<float> x) HWY_ATTR {
+        return hn::DemoteTo(TagLike<To, Vec<float>>(), Cast<int32_t>(x));
+      },
+      2);
 }
 
 Kernel FindNarrowing(ElementType from, ElementType to) {
-if (from == kF32 && to == kS8) return Saturating<int8_t>();
-if (from == kF32 && to == kU8) return Saturating<uint8_t>();
+  if (from == kF32 && to == kS8) return Saturating<int8_t>();
+  if (from == kF32 && to == kU8) return Saturating<uint8_t>();
   if (to == kS8 || to == kU8) return Casting<uint32_t, uint8_t>();
   if (to == kS16 || to == kU16) return Casting<uint32_t, uint16_t>();
   if (to == kPred) {
@@ -205,10 +209,13 @@ void LoadLink(const Step* step, const Slot* slots, int64_t columns, Handed) {
 }
 
 template <typename T, bool kIsHandedOver>
-void StoreLink(const Step* step, const Slot* slots, int64_t columns, Handed handed) {
+void StoreLink(const Step* step, const Slot* slots, int64_t columns,
+               Handed handed) {
   const Tag<T> d;
-  const Vec<T> vector = kIsHandedOver ? hn::BitCast(d, handed) : hn::LoadU(d, step->At<T>(slots, 1));
-  hn::StoreN(vector, d, step->At<T>(slots, 0), step->extent == kUniform ? 1 : columns);
+  const Vec<T> vector = kIsHandedOver ? hn::BitCast(d, handed)
+                                      : hn::LoadU(d, step->At<T>(slots, 1));
+  hn::StoreN(vector, d, step->At<T>(slots, 0),
+             step->extent == kUniform ? 1 : columns);
   NextLink(step, slots, columns, handed);
 }
 
@@ -231,41 +238,47 @@ void MoveRows(const Step& step, const Slot* slots, int64_t rows,
       hn::StoreU(hn::LoadU(d, from + i), d, to + i);
     }
     if (i == columns) continue;
-if constexpr (kLoads) { hn::StoreU(LoadPart(from + i, columns - i), d, to + i); } else { hn::StoreN(hn::LoadU(d, from + i), d, to + i, columns - i); }
+    if constexpr (kLoads) {
+      hn::StoreU(LoadPart(from + i, columns - i), d, to + i);
+    } else {
+      hn::StoreN(hn::LoadU(d, from + i), d, to + i, columns - i);
+    }
   }
 }
 
 template <typename T, bool kLoads>
 Kernel Moving() {
   Kernel kernel{MoveRows<T, kLoads>, kLanesOf<T>};
-if constexpr (kUnroll > 1) {
-static const ChainForms kLoad = {{AsChainFunction(LoadLink<T>)}, true};
-static const ChainForms kStore = {{AsChainFunction(StoreLink<T, false>), AsChainFunction(StoreLink<T, true>)}};
-kernel.chained = kLoads ? &kLoad : &kStore;
-}
-return kernel;
+  if constexpr (kUnroll > 1) {
+    static const ChainForms kLoad = {{AsChainFunction(LoadLink<T>)}, true};
+    static const ChainForms kStore = {{AsChainFunction(StoreLink<T, false>),
+                                       AsChainFunction(StoreLink<T, true>)}};
+    kernel.chained = kLoads ? &kLoad : &kStore;
+  }
+  return kernel;
 }
 
 template <typename T>
 Kernel Splatting() {
-Kernel kernel{Splat<T>};
-if constexpr (kUnroll > 1) {
-static const ChainForms kForms = {{AsChainFunction(SplatLink<T>)}, true};
-kernel.chained = &kForms;
-}
-return kernel;
+  Kernel kernel{Splat<T>};
+  if constexpr (kUnroll > 1) {
+    static const ChainForms kForms = {{AsChainFunction(SplatLink<T>)}, true};
+    kernel.chained = &kForms;
+  }
+  return kernel;
 }
 
 void RunChain(const Step& step, const Slot* slots, int64_t, int64_t columns) {
-    RunLink(static_cast<const Step*>(step.detail), slots, columns, hn::Zero(Tag<uint32_t>()));
+  RunLink(static_cast<const Step*>(step.detail), slots, columns,
+          hn::Zero(Tag<uint32_t>()));
 }
 
 Kernel FindChainHead() { return {RunChain}; }
 
 void EndLink(const Step*, const Slot*, int64_t, Handed) {
 #if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX2
-  // Compilers leave this out of a function that takes a vector, and the SSE code
-  // that follows would be slow without it.
+  // Compilers leave this out of a function that takes a vector, and the SSE
+  // code that follows would be slow without it.
   _mm256_zeroupper();
 #endif
 }

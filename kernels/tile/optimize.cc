@@ -35,11 +35,11 @@ constexpr Pattern kPatterns[] = {
     {kSubtract, kMultiply, kSecond, kNegMulAdd},
     {kMultiply, kMulAdd, kEither, kMulAddMul},
     {kMultiply, kMulSub, kEither, kMulSubMul},
-{kMultiply, kSqrt, kEither, kSqrtMul},
-{kAdd, kSqrt, kEither, kSqrtAdd},
-{kDivide, kMultiply, kFirst, kMulDiv},
-{kDivide, kMulAdd, kFirst, kMulAddDiv},
-{kMultiply, kSubtract, kEither, kSubMul},
+    {kMultiply, kSqrt, kEither, kSqrtMul},
+    {kAdd, kSqrt, kEither, kSqrtAdd},
+    {kDivide, kMultiply, kFirst, kMulDiv},
+    {kDivide, kMulAdd, kFirst, kMulAddDiv},
+    {kMultiply, kSubtract, kEither, kSubMul},
     {kMultiply, kAdd, kEither, kAddMul},
     {kMultiply, kMultiply, kEither, kMulMul},
     {kAtLeast, kAdd, kFirst, kAddAtLeast},
@@ -51,9 +51,9 @@ constexpr Pattern kPatterns[] = {
     {kOr, kShiftLeftInRange, kEither, kShiftLeftOr},
     {kShiftLeftOr, kShiftRightLogicalInRange, kThird, kShiftsOr},
     {kXor, kRotateLeft, kEither, kRotateLeftXor},
-{kExp, kMultiply, kFirst, kExpOfProduct},
-{kErf, kMultiply, kFirst, kErfOfProduct},
-{kExp, kSubtract, kFirst, kExpOfDifference},
+    {kExp, kMultiply, kFirst, kExpOfProduct},
+    {kErf, kMultiply, kFirst, kErfOfProduct},
+    {kExp, kSubtract, kFirst, kExpOfDifference},
     {kRowSum, kMultiply, kFirst, kRowSumOfProducts},
 };
 
@@ -98,7 +98,9 @@ bool MergeOnce(Node& node, const Graph& graph, const std::vector<int>& uses,
 
 void RecogniseRotation(Node& node, const Graph& graph) {
   if (node.op != kShiftsOr || node.arguments[0] != node.arguments[2]) return;
-  const auto count = [&](int position) { return graph[node.arguments[position]].evaluation.term.constant.AsInt(); };
+  const auto count = [&](int position) {
+    return graph[node.arguments[position]].evaluation.term.constant.AsInt();
+  };
   if (count(1) + count(3) != 32) return;
   node.op = kRotateLeft;
   node.kernel = FindKernel(kRotateLeft, node.type);
@@ -109,7 +111,9 @@ void AbsorbByteConversion(Node& node, const Graph& graph) {
   if (node.arguments.empty() || node.type != ElementType::kF32) return;
   const Node& first = graph[node.arguments[0]];
   if (first.op != kConvert || first.type != ElementType::kU8 ||
-      first.evaluation.term.type != ElementType::kF32 || first.level() != node.level()) return;
+      first.evaluation.term.type != ElementType::kF32 ||
+      first.level() != node.level())
+    return;
   if (const Kernel kernel = FindByteKernel(node.op)) {
     node.kernel = kernel;
     node.arguments[0] = first.arguments[0];
@@ -170,9 +174,10 @@ Graph Optimize(Graph graph, const LoopNest& nest) {
   for (Node& node : graph) {
     while (!node.accumulates &&
            MergeOnce(node, graph, uses, nest.kept_level())) {
-RecogniseRotation(node, graph);
-    } }
-for (Node& node : graph) AbsorbByteConversion(node, graph);
+      RecogniseRotation(node, graph);
+    }
+  }
+  for (Node& node : graph) AbsorbByteConversion(node, graph);
   return Schedule(std::move(graph));
 }
 

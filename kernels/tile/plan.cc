@@ -152,8 +152,9 @@ void WriteSteps(const Graph& graph, const LoopNest& nest,
     Nodes body = sections.bodies[i];
     if (ragged) pass.ragged = writer.WriteTile(body, /*whole_vectors=*/false);
     if (whole) pass.whole = writer.WriteTile(body, /*whole_vectors=*/true);
-    for (const Step& step : whole ? pass.whole : pass.ragged) plan.cycles_per_tile += step.cycles;
-AddPrefetches(nest, plan, whole ? pass.whole : pass.ragged);
+    for (const Step& step : whole ? pass.whole : pass.ragged)
+      plan.cycles_per_tile += step.cycles;
+    AddPrefetches(nest, plan, whole ? pass.whole : pass.ragged);
     std::erase_if(body, [&](NodeId id) { return !graph[id].accumulates; });
     pass.merge = writer.WriteMerge(body);
   }

@@ -68,8 +68,8 @@ struct Plan {
   std::vector<Splatted> constants;
   std::forward_list<Evaluation> evaluations;
   std::forward_list<BlockCopy> copies;
-std::forward_list<Steps> chains;
-std::forward_list<std::vector<Place>> prefetches;
+  std::forward_list<Steps> chains;
+  std::forward_list<std::vector<Place>> prefetches;
 };
 
 // `expression` is valid, with an iota's index naming its operand. No loop is

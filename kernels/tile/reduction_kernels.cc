@@ -18,31 +18,33 @@ namespace {
 
 using enum ScalarOp;
 
-  // A position in both arguments.
-  struct Cursor {
-    const std::byte* a;
-    const std::byte* b;
+// A position in both arguments.
+struct Cursor {
+  const std::byte* a;
+  const std::byte* b;
 
-    HWY_INLINE Cursor Plus(int64_t count, int64_t a_stride,
-                           int64_t b_stride) const {
-      return {a + count * a_stride, b + count * b_stride};
-    }
-  };
+  HWY_INLINE Cursor Plus(int64_t count, int64_t a_stride,
+                         int64_t b_stride) const {
+    return {a + count * a_stride, b + count * b_stride};
+  }
+};
 
 // Combines elements of argument 1, or their products with those of argument 2.
 // A quick maximum or minimum of floats may be wrong in the sign of a zero or a
 // NaN, and is done again carefully if it gives one.
 template <typename T, ScalarOp kOp, bool kOfProducts = false,
-bool kQuick = hwy::IsFloat<T>() && (kOp == kMaximum || kOp == kMinimum)> class Reducer {
+          bool kQuick =
+              hwy::IsFloat<T>() && (kOp == kMaximum || kOp == kMinimum)>
+class Reducer {
  public:
   static Kernel For(Level kept) {
     return {kept == kPerRow ? AlongRows : DownColumns, kLanes};
   }
 
  private:
- friend class Reducer<T, kOp, kOfProducts, true>;
- using Careful = Reducer<T, kOp, kOfProducts, false>;
- using V = Vec<T>;
+  friend class Reducer<T, kOp, kOfProducts, true>;
+  using Careful = Reducer<T, kOp, kOfProducts, false>;
+  using V = Vec<T>;
   static constexpr int64_t kLanes = kLanesOf<T>;
 
   static HWY_INLINE V Identity() {
@@ -59,9 +61,10 @@ bool kQuick = hwy::IsFloat<T>() && (kOp == kMaximum || kOp == kMinimum)> class R
 
   static HWY_INLINE V Combine(V a, V b) {
     if constexpr (kQuick) {
- return hn::Or(kOp == kMaximum ? hn::Max(a, b) : hn::Min(a, b), hn::VecFromMask(Tag<T>(), hn::IsEitherNaN(a, b)));
-}
-if constexpr (kOp == kAdd) return hn::Add(a, b);
+      return hn::Or(kOp == kMaximum ? hn::Max(a, b) : hn::Min(a, b),
+                    hn::VecFromMask(Tag<T>(), hn::IsEitherNaN(a, b)));
+    }
+    if constexpr (kOp == kAdd) return hn::Add(a, b);
     if constexpr (kOp == kMultiply) return hn::Mul(a, b);
     if constexpr (kOp == kMaximum) return Maximum(a, b);
     if constexpr (kOp == kMinimum) return Minimum(a, b);
@@ -116,17 +119,17 @@ if constexpr (kOp == kAdd) return hn::Add(a, b);
     Cursor at{step.At(slots, 1), step.At(slots, 2)};
     T* out = step.At<T>(slots, 0);
     bool doubtful = false;
-for (int64_t row = 0; row < rows; ++row, at = at.Plus(1, a.row, b.row)) {
+    for (int64_t row = 0; row < rows; ++row, at = at.Plus(1, a.row, b.row)) {
       V total = Fold(at, whole, a.column * kLanes, b.column * kLanes);
       if (columns % kLanes != 0) {
         total = hn::IfThenElse(
             in_tail,
             Include(total, at.Plus(whole * kLanes, a.column, b.column)), total);
       }
-      out[row] = CombineLanes(total); 
-if constexpr (kQuick) doubtful = doubtful || !(std::abs(out[row]) > 0);
-}
-if (doubtful) Careful::AlongRows(step, slots, rows, columns);
+      out[row] = CombineLanes(total);
+      if constexpr (kQuick) doubtful = doubtful || !(std::abs(out[row]) > 0);
+    }
+    if (doubtful) Careful::AlongRows(step, slots, rows, columns);
   }
 
   static void DownColumns(const Step& step, const Slot* slots, int64_t rows,
@@ -137,11 +140,12 @@ if (doubtful) Careful::AlongRows(step, slots, rows, columns);
     T* out = step.At<T>(slots, 0);
     for (int64_t i = 0; i < columns; i += kLanes) {
       const Cursor top = at.Plus(i, a.column, b.column);
-V total = Fold(top, rows, a.row, b.row);
-if constexpr (kQuick) {
-  if (!hn::AllTrue(Tag<T>(), hn::Gt(hn::Abs(total), hn::Zero(Tag<T>())))) total = Careful::Fold(top, rows, a.row, b.row);
-}
-hn::StoreU(total, Tag<T>(), out + i);
+      V total = Fold(top, rows, a.row, b.row);
+      if constexpr (kQuick) {
+        if (!hn::AllTrue(Tag<T>(), hn::Gt(hn::Abs(total), hn::Zero(Tag<T>()))))
+          total = Careful::Fold(top, rows, a.row, b.row);
+      }
+      hn::StoreU(total, Tag<T>(), out + i);
     }
   }
 };

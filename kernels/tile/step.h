@@ -28,7 +28,7 @@ inline constexpr int kMaxArguments = 4;
 struct Place {
   int32_t slot = kRegisterSlot;
   int32_t offset = 0;
-bool operator==(const Place&) const = default;
+  bool operator==(const Place&) const = default;
 };
 
 // In bytes; 0 repeats a value.
@@ -47,7 +47,7 @@ struct Step {
   KernelFunction run = nullptr;
   uint8_t extent = kFull;  // Which of the tile's extents it covers.
   std::array<Place, 1 + kMaxArguments> places;
- float cycles = 0;  // An estimate for a whole tile.
+  float cycles = 0;              // An estimate for a whole tile.
   const void* detail = nullptr;  // What only this kind of kernel understands.
   std::array<Strides, 1 + kMaxArguments> strides;
 

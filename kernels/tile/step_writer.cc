@@ -97,16 +97,22 @@ bool StepWriter::IsContiguous(const Node& node) const {
 }
 
 void StepWriter::Append(const Kernel& kernel, uint8_t extent,
-                        absl::Span<const Location> locations, const void* detail) {
+                        absl::Span<const Location> locations,
+                        const void* detail) {
   const auto [rows, columns] = ExtentOf(extent);
   const int64_t vectors = rows * CeilDiv(columns, std::max(kernel.lanes, 1));
-  Step step{.run = rows == 1 && kernel.run_one_row != nullptr ? kernel.run_one_row : kernel.run,
-            .extent = extent, .cycles = kCyclesPerStep + kernel.cycles * vectors, .detail = detail};
+  Step step{.run = rows == 1 && kernel.run_one_row != nullptr
+                       ? kernel.run_one_row
+                       : kernel.run,
+            .extent = extent,
+            .cycles = kCyclesPerStep + kernel.cycles * vectors,
+            .detail = detail};
   for (size_t i = 0; i < locations.size(); ++i) {
     step.places[i] = locations[i].place;
     step.strides[i] = Oriented(locations[i].strides, extent);
   }
-  if (vectors == 1 && kernel.chained != nullptr) return AppendLink(*kernel.chained, step);
+  if (vectors == 1 && kernel.chained != nullptr)
+    return AppendLink(*kernel.chained, step);
   EndChain();
   steps_.push_back(step);
 }
@@ -115,17 +121,21 @@ void StepWriter::Append(const Kernel& kernel, uint8_t extent,
 void StepWriter::AppendLink(const ChainForms& forms, Step link) {
   if (!chain_.empty()) {
     const uint8_t extent = steps_.back().extent;
-    if (chain_.size() == kLongestChain || (link.extent != extent && link.extent != kUniform && extent != kUniform)) {
+    if (chain_.size() == kLongestChain ||
+        (link.extent != extent && link.extent != kUniform &&
+         extent != kUniform)) {
       EndChain();
     }
   }
-  if (chain_.empty()) steps_.push_back({.run = ChainHeadKernel().run, .extent = kUniform});
+  if (chain_.empty())
+    steps_.push_back({.run = ChainHeadKernel().run, .extent = kUniform});
   if (link.extent != kUniform) steps_.back().extent = link.extent;
   steps_.back().cycles += link.cycles;
 
   ChainFunction function = forms.links[0];
   for (size_t i = 1; i < forms.links.size() && hands_over_; ++i) {
-    if (forms.links[i] != nullptr && link.places[i] == chain_.back().places[0]) function = forms.links[i];
+    if (forms.links[i] != nullptr && link.places[i] == chain_.back().places[0])
+      function = forms.links[i];
   }
   link.run = reinterpret_cast<KernelFunction>(function);
   chain_.push_back(link);
@@ -135,7 +145,8 @@ void StepWriter::AppendLink(const ChainForms& forms, Step link) {
 void StepWriter::EndChain() {
   if (chain_.empty()) return;
   chain_.push_back({.run = reinterpret_cast<KernelFunction>(ChainEnd())});
-  steps_.back().detail = plan_.chains.emplace_front(std::exchange(chain_, {})).data();
+  steps_.back().detail =
+      plan_.chains.emplace_front(std::exchange(chain_, {})).data();
   hands_over_ = false;
 }
 

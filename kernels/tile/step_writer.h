@@ -27,7 +27,6 @@ class StepWriter {
 
   int64_t lasting_bytes() const { return lasting_bytes_; }
   int64_t register_bytes() const { return register_bytes_; }
-  
 
  private:
   struct Location {
@@ -57,9 +56,9 @@ class StepWriter {
   void Append(const Kernel& kernel, uint8_t extent,
               absl::Span<const Location> locations,
               const void* detail = nullptr);
-void AppendLink(const ChainForms& forms, Step link);
-void EndChain();
-Steps Finish();
+  void AppendLink(const ChainForms& forms, Step link);
+  void EndChain();
+  Steps Finish();
 
   const Graph& graph_;
   const LoopNest& nest_;
@@ -79,7 +78,7 @@ Steps Finish();
   std::map<int64_t, std::vector<int32_t>> free_registers_;  // By size.
   int64_t next_register_ = 0;
   Steps chain_;
-bool hands_over_ = false;  // Whether the last link does.
+  bool hands_over_ = false;  // Whether the last link does.
 };
 
 }  // namespace thunkrt::tile

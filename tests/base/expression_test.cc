@@ -18,22 +18,27 @@ constexpr double kNaN = std::numeric_limits<double>::quiet_NaN();
 
 Scalar Apply(ScalarOp op, const Scalar& a, const Scalar& b) {
   const std::vector types(Arity(op), a.type());
-  return EvaluateTerm({op, InferScalarType(op, types, a.type()).value()}, {a, b});
+  return EvaluateTerm({op, InferScalarType(op, types, a.type()).value()},
+                      {a, b});
 }
 int64_t OnIntegers(ScalarOp op, ElementType type, int64_t a, int64_t b = 0) {
   return Apply(op, Scalar::FromInt(type, a), Scalar::FromInt(type, b)).AsInt();
 }
 // As text, which tells NaN and the zeros apart.
 std::string OnFloats(ScalarOp op, double a, double b = 0) {
-  return Apply(op, Scalar::FromDouble(kF32, a), Scalar::FromDouble(kF32, b)).ToString();
+  return Apply(op, Scalar::FromDouble(kF32, a), Scalar::FromDouble(kF32, b))
+      .ToString();
 }
-std::complex<double> OnComplex(ScalarOp op, std::complex<double> a, std::complex<double> b = 0) {
-  return Apply(op, Scalar::FromComplex(kC128, a), Scalar::FromComplex(kC128, b)).AsComplex();
+std::complex<double> OnComplex(ScalarOp op, std::complex<double> a,
+                               std::complex<double> b = 0) {
+  return Apply(op, Scalar::FromComplex(kC128, a), Scalar::FromComplex(kC128, b))
+      .AsComplex();
 }
 
 TEST(ExpressionTest, NamesParseBack) {
   for (int i = 0; i < kNumScalarOps; ++i) {
-    EXPECT_EQ(ParseScalarOp(ScalarOpName(static_cast<ScalarOp>(i))), static_cast<ScalarOp>(i));
+    EXPECT_EQ(ParseScalarOp(ScalarOpName(static_cast<ScalarOp>(i))),
+              static_cast<ScalarOp>(i));
   }
   EXPECT_EQ(ScalarOpName(kLog1p), "log-plus-one");
   EXPECT_EQ(ParseScalarOp("exp"), std::nullopt);
@@ -83,7 +88,10 @@ TEST(ExpressionTest, FloatsKeepNaNAndSignedZeros) {
 
 TEST(ExpressionTest, ReducesPrecision) {
   const auto reduce = [](double x) {
-    return EvaluateTerm({.op = kReducePrecision, .exponent_bits = 5, .mantissa_bits = 2}, {Scalar::FromDouble(kF32, x)}).ToString();
+    return EvaluateTerm(
+               {.op = kReducePrecision, .exponent_bits = 5, .mantissa_bits = 2},
+               {Scalar::FromDouble(kF32, x)})
+        .ToString();
   };
   EXPECT_EQ(reduce(1.125), "1");
   EXPECT_EQ(reduce(1.375), "1.5");
@@ -110,29 +118,42 @@ TEST(ExpressionTest, RecognisesBinaryOperations) {
   EXPECT_EQ(e.AsBinaryOp(), std::nullopt);
   e.terms[2].op = kAdd;
   EXPECT_EQ(e.AsBinaryOp(), kAdd);
-  EXPECT_EQ(e.ToString(), "%0 = s32 input(1); %1 = s32 input(0); %2 = s32 add(%0, %1); return %2");
+  EXPECT_EQ(
+      e.ToString(),
+      "%0 = s32 input(1); %1 = s32 input(0); %2 = s32 add(%0, %1); return %2");
 }
 
 TEST(ExpressionTest, RefusesDamagedTerms) {
-  const auto validate = [](const Term& term, std::optional<int> rank = std::nullopt) {
+  const auto validate = [](const Term& term,
+                           std::optional<int> rank = std::nullopt) {
     Expression e = Expression::Binary(kAdd, kF32);
     e.Add(term);
     return e.Validate({kF32, kF32}, rank);
   };
   EXPECT_OK(validate({kRowSum, kF32, {2, -1, -1}}, 1));
-  EXPECT_THAT(validate({kRowSum, kF32, {2, -1, -1}}), FailsWith("term 3: row-sum is allowed only in a fusion"));
-  EXPECT_THAT(validate({static_cast<ScalarOp>(200)}), FailsWith("unknown operation 200"));
-  EXPECT_THAT(validate({kConvert, static_cast<ElementType>(99)}), FailsWith("unknown type 99"));
-  EXPECT_THAT(validate({kAbs, kF32, {3, -1, -1}}), FailsWith("not an earlier term"));
+  EXPECT_THAT(validate({kRowSum, kF32, {2, -1, -1}}),
+              FailsWith("term 3: row-sum is allowed only in a fusion"));
+  EXPECT_THAT(validate({static_cast<ScalarOp>(200)}),
+              FailsWith("unknown operation 200"));
+  EXPECT_THAT(validate({kConvert, static_cast<ElementType>(99)}),
+              FailsWith("unknown type 99"));
+  EXPECT_THAT(validate({kAbs, kF32, {3, -1, -1}}),
+              FailsWith("not an earlier term"));
   EXPECT_THAT(validate({kAbs, kF32, {0, 7, -1}}), FailsWith("takes only 1"));
-  EXPECT_THAT(validate({kAbs, kF64, {0, -1, -1}}), FailsWith("gives f32, not f64"));
-  EXPECT_THAT(validate({kAnd, kF32, {0, 1, -1}}), FailsWith("does not take f32"));
+  EXPECT_THAT(validate({kAbs, kF64, {0, -1, -1}}),
+              FailsWith("gives f32, not f64"));
+  EXPECT_THAT(validate({kAnd, kF32, {0, 1, -1}}),
+              FailsWith("does not take f32"));
   EXPECT_THAT(validate({kSelect, kF32, {0, 1, 2}}), FailsWith("by a pred"));
-  EXPECT_THAT(validate({kBitcast, kS64, {0, -1, -1}}), FailsWith("changes the width"));
-  EXPECT_THAT(validate({kReducePrecision, kF32, {0, -1, -1}}), FailsWith("0 exponent bits"));
+  EXPECT_THAT(validate({kBitcast, kS64, {0, -1, -1}}),
+              FailsWith("changes the width"));
+  EXPECT_THAT(validate({kReducePrecision, kF32, {0, -1, -1}}),
+              FailsWith("0 exponent bits"));
   EXPECT_THAT(validate({.op = kInput, .index = 2}), FailsWith("no input 2"));
-  EXPECT_THAT(validate({.op = kIota, .type = kS32, .index = 1}, 1), FailsWith("no dimension 1"));
-  EXPECT_THAT(validate({.op = kConstant, .type = kS8}), FailsWith("gives f32, not s8"));
+  EXPECT_THAT(validate({.op = kIota, .type = kS32, .index = 1}, 1),
+              FailsWith("no dimension 1"));
+  EXPECT_THAT(validate({.op = kConstant, .type = kS8}),
+              FailsWith("gives f32, not s8"));
   EXPECT_THAT((Expression{{}, {0}}).Validate({}), FailsWith("result 0"));
 }
 

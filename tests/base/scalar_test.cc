@@ -14,7 +14,9 @@ using enum ElementType;
 
 constexpr double kInfinity = std::numeric_limits<double>::infinity();
 
-uint64_t Encode(ElementType type, double value) { return BitsOf(Scalar::FromDouble(type, value)); }
+uint64_t Encode(ElementType type, double value) {
+  return BitsOf(Scalar::FromDouble(type, value));
+}
 
 TEST(ScalarTest, EncodesKnownValues) {
   EXPECT_EQ(Encode(kF16, 1), 0x3C00);
@@ -48,8 +50,10 @@ TEST(ScalarTest, NarrowFloatsRoundToTheNearestAndThenToEven) {
 
 TEST(ScalarTest, LargeIntegersRoundOnce) {
   const int64_t power = int64_t{1} << 62;
-  EXPECT_EQ(Scalar::FromInt(kF32, power + (power >> 24) + 1).AsDouble(), 0x1.000002p62);
-  EXPECT_EQ(Scalar::FromInt(kBF16, -(power + (power >> 8) + 1)).AsDouble(), -0x1.02p62);
+  EXPECT_EQ(Scalar::FromInt(kF32, power + (power >> 24) + 1).AsDouble(),
+            0x1.000002p62);
+  EXPECT_EQ(Scalar::FromInt(kBF16, -(power + (power >> 8) + 1)).AsDouble(),
+            -0x1.02p62);
   EXPECT_EQ(Scalar::Highest(kU64).ConvertTo(kF64).AsDouble(), 0x1p64);
 }
 
@@ -57,7 +61,8 @@ TEST(ScalarTest, FloatsSaturateAndIntegersWrap) {
   EXPECT_EQ(Scalar::FromDouble(kS8, -2.9).AsInt(), -2);
   EXPECT_EQ(Scalar::FromDouble(kS8, 300).AsInt(), 127);
   EXPECT_EQ(Scalar::FromDouble(kU4, -1).AsInt(), 0);
-  EXPECT_EQ(Scalar::FromDouble(kS64, 0x1p63).AsInt(), std::numeric_limits<int64_t>::max());
+  EXPECT_EQ(Scalar::FromDouble(kS64, 0x1p63).AsInt(),
+            std::numeric_limits<int64_t>::max());
   EXPECT_EQ(Scalar::FromDouble(kS32, std::nan("")).AsInt(), 0);
   EXPECT_EQ(Scalar::FromInt(kS4, 9).AsInt(), -7);
   EXPECT_EQ(Scalar::FromInt(kU8, -1).AsInt(), 255);

@@ -25,7 +25,8 @@ TEST(CopyThunkTest, ReversesAndBroadcasts) {
 
 TEST(CopyThunkTest, RefusesAnotherTypeAndOverlap) {
   TestProgram retyping;
-  retyping.Add(spec::Copy(), {retyping.Temporary({kS32, {4}})}, {retyping.Result({kF32, {4}})});
+  retyping.Add(spec::Copy(), {retyping.Temporary({kS32, {4}})},
+               {retyping.Result({kF32, {4}})});
   EXPECT_THAT(retyping.Run(), FailsWith("must be s32[4]"));
 
   TestProgram overlapping;

@@ -17,7 +17,9 @@ using enum ScalarOp;
 Expression Softmax() {
   Expression e;
   const int32_t x = e.AddInput(0, kF32);
-  const int32_t power = e.AddOp(kExp, kF32, {e.AddOp(kSubtract, kF32, {x, e.AddOp(kRowMaximum, kF32, {x})})});
+  const int32_t power =
+      e.AddOp(kExp, kF32,
+              {e.AddOp(kSubtract, kF32, {x, e.AddOp(kRowMaximum, kF32, {x})})});
   const int32_t sum = e.AddOp(kRowSum, kF32, {power});
   e.results = {e.AddOp(kDivide, kF32, {power, sum}), sum};
   return e;
@@ -26,15 +28,17 @@ Expression Softmax() {
 TEST(FusionThunkTest, SoftmaxOfShortAndLongRowsOnSeveralThreads) {
   for (const Dims& dims : {Dims{3, 10}, Dims{300, 129}, Dims{1, 200'003}}) {
     const Tensor x = RandomTensor({kF32, dims}, 1);
-    std::vector<double> want(x.elements<float>().begin(), x.elements<float>().end());
+    std::vector<double> want(x.elements<float>().begin(),
+                             x.elements<float>().end());
     for (auto row = want.begin(); row != want.end(); row += dims[1]) {
       double sum = 0;
       for (int64_t i = 0; i < dims[1]; ++i) sum += row[i] = std::exp(row[i]);
       for (int64_t i = 0; i < dims[1]; ++i) row[i] /= sum;
     }
     TestProgram program;
-    program.Add(spec::Fusion{dims, 1, Softmax()}, {program.Parameter(x)},
-                {program.Result(x.shape()), program.Result({kF32, {dims[0], 1}})});
+    program.Add(
+        spec::Fusion{dims, 1, Softmax()}, {program.Parameter(x)},
+        {program.Result(x.shape()), program.Result({kF32, {dims[0], 1}})});
     ASSERT_OK_AND_ASSIGN(const auto results, program.Run());
     EXPECT_TRUE(TensorsNear(results[0], MakeTensor(x.shape(), want), 2e-6));
   }
@@ -60,12 +64,15 @@ TEST(FusionThunkTest, ExchangesTwoArraysInPlace) {
 TEST(FusionThunkTest, AnEmptyRowGivesTheIdentity) {
   Expression e;
   const int32_t x = e.AddInput(0, kS8);
-  e.results = {x, e.AddOp(kRowMaximum, kS8, {x}), e.AddOp(kRowProduct, kS8, {x})};
+  e.results = {x, e.AddOp(kRowMaximum, kS8, {x}),
+               e.AddOp(kRowProduct, kS8, {x})};
   const Shape empty{kS8, {2, 0}};
   const Shape column{kS8, {2, 1}};
   TestProgram program;
-  program.Add(spec::Fusion{empty.dims, 1, e}, {program.Parameter(MakeTensor(empty, {}))},
-              {program.Result(empty), program.Result(column), program.Result(column)});
+  program.Add(
+      spec::Fusion{empty.dims, 1, e},
+      {program.Parameter(MakeTensor(empty, {}))},
+      {program.Result(empty), program.Result(column), program.Result(column)});
   ASSERT_OK_AND_ASSIGN(const auto results, program.Run());
   EXPECT_TRUE(TensorsNear(results[1], MakeTensor(column, {-128, -128})));
   EXPECT_TRUE(TensorsNear(results[2], MakeTensor(column, {1, 1})));
@@ -74,7 +81,8 @@ TEST(FusionThunkTest, AnEmptyRowGivesTheIdentity) {
 TEST(FusionThunkTest, RefusesOperandsThatDoNotFit) {
   const auto run = [](int row_rank, const Shape& input, const Shape& output) {
     TestProgram program;
-    program.Add(spec::Fusion{{2, 3}, row_rank, Softmax()}, {program.Parameter(RandomTensor(input, 1))},
+    program.Add(spec::Fusion{{2, 3}, row_rank, Softmax()},
+                {program.Parameter(RandomTensor(input, 1))},
                 {program.Result(output), program.Result({kF32, {2, 1}})});
     return program.Run();
   };

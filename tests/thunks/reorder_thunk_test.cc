@@ -14,7 +14,8 @@ using enum ElementType;
 using ::testing::StartsWith;
 
 // Transposes and converts, and returns the implementation.
-std::string Check(ElementType from, ElementType to, int64_t rows, int64_t columns) {
+std::string Check(ElementType from, ElementType to, int64_t rows,
+                  int64_t columns) {
   Tensor input = RandomTensor({from, {columns, rows}}, 1);
   input.Set(1, Scalar::FromDouble(from, NAN));
   input.Set(2, Scalar::FromDouble(from, 1e-40));
@@ -28,7 +29,8 @@ std::string Check(ElementType from, ElementType to, int64_t rows, int64_t column
   source.strides = {1, rows};
   program.Add(spec::Reorder(), {source}, {program.Result(want.shape())});
   std::vector<std::string> implementations;
-  EXPECT_TRUE(TensorsNear(program.Run({.implementations = &implementations}).value()[0], want));
+  EXPECT_TRUE(TensorsNear(
+      program.Run({.implementations = &implementations}).value()[0], want));
   return implementations[0];
 }
 
@@ -45,7 +47,8 @@ TEST(ReorderThunkTest, OthersRunOnOurKernels) {
 
 TEST(ReorderThunkTest, RefusesOtherDimensions) {
   TestProgram program;
-  program.Add(spec::Reorder(), {program.Temporary({kU8, {2, 3}})}, {program.Result({kF32, {3, 2}})});
+  program.Add(spec::Reorder(), {program.Temporary({kU8, {2, 3}})},
+              {program.Result({kF32, {3, 2}})});
   EXPECT_THAT(program.Run(), FailsWith("must be f32[2,3]"));
 }
 

@@ -28,14 +28,14 @@ class FusionThunk final : public Thunk {
               std::optional<FusedLoop> loop, double flops);
 
   // What Execute needs of an operand, packed into few cache lines.
-struct Address {
-  int32_t allocation = 0;
-  int64_t offset = 0;
-  const Operand* dynamic = nullptr;  // Set if it has dynamic offsets.
-};
+  struct Address {
+    int32_t allocation = 0;
+    int64_t offset = 0;
+    const Operand* dynamic = nullptr;  // Set if it has dynamic offsets.
+  };
 
-std::vector<Address> addresses_;  // Of the loop's operands.
-  std::optional<FusedLoop> loop_;         // None if no output has an element.
+  std::vector<Address> addresses_;  // Of the loop's operands.
+  std::optional<FusedLoop> loop_;   // None if no output has an element.
   double flops_;
 };
 
