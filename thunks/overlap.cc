@@ -36,10 +36,12 @@ std::vector<Items> GroupsAtRisk(Items items) {
   std::vector<Items> groups;
   for (size_t first = 0, last = 0; first < items.size(); first = last) {
     int64_t end = items[first].footprint.end();
-    while (++last < items.size() && items[last].footprint.start < end &&
-           items[last].operand->allocation ==
-               items[first].operand->allocation) {
-      end = std::max(end, items[last].footprint.end());
+    const int32_t allocation = items[first].operand->allocation;
+    for (last = first + 1; last < items.size(); ++last) {
+      const Item& next = items[last];
+      if (next.operand->allocation != allocation || next.footprint.start >= end)
+        break;
+      end = std::max(end, next.footprint.end());
     }
     const Items group = items.subspan(first, last - first);
     if (group.size() > 1 && std::ranges::any_of(group, &Item::written)) {

@@ -12,7 +12,7 @@ namespace {
 
 #define EXPECT_FIELD(Struct, field, offset, size) \
   EXPECT_EQ(offsetof(Struct, field), offset);     \
-  EXPECT_EQ(sizeof(Struct::field), size)
+  EXPECT_EQ(sizeof(decltype(Struct::field)), size)
 
 TEST(AbiTest, OptionsKeepTheirFields) {
   EXPECT_FIELD(thunkrt_runtime_options, num_threads, 8, 8);
