@@ -193,7 +193,7 @@ Window Attributes::ReadWindow(Dims* reversed) {
       if (valid) return;
       scanner.Fail(InvalidArgument("this ", key, " does not suit a window of ",
                                    window.size(), " dimensions"),
-                   key.data());
+                   key);
     });
   });
   return window;

@@ -21,7 +21,7 @@ class Attributes {
  public:
   // `owner` is the place of errors about a missing attribute.
   Attributes(const Source& source, absl::Span<const Attribute> attributes,
-             const char* owner)
+             std::string_view owner)
       : source_(source),
         attributes_(attributes),
         owner_(owner),
@@ -59,7 +59,7 @@ class Attributes {
 
   const Source& source_;
   absl::Span<const Attribute> attributes_;
-  const char* owner_;
+  std::string_view owner_;
   std::vector<bool> read_;
   absl::Status status_;
 };

@@ -60,7 +60,7 @@ std::vector<Port> ParameterPorts(const Computation& entry) {
 
 void ReadLayouts(Scanner& scanner, const Limits& limits,
                  std::vector<Port>& ports) {
-  const char* start = scanner.Position();
+  const std::string_view start = scanner.Rest();
   std::vector<std::string> refused;  // The instructions have the same types.
   const Type type = ReadType(scanner, limits.max_nesting, refused);
   if (!std::ranges::equal(type.arrays, ports, {}, &Array::shape,
@@ -91,7 +91,7 @@ class References {
   // (3, {}) or (3, {}, may-alias)
   std::optional<int32_t> Parameter(Scanner& scanner) const {
     scanner.Expect("(");
-    const char* start = scanner.Position();
+    const std::string_view start = scanner.Rest();
     const int64_t number = scanner.Integer();
     if (number < 0 || number >= std::ssize(entry_.parameters)) {
       scanner.Fail(InvalidArgument("there is no parameter ", number), start);
@@ -109,7 +109,7 @@ class References {
  private:
   static std::optional<int32_t> ArrayAt(Scanner& scanner, const Type& type,
                                         size_t first) {
-    const char* start = scanner.Position();
+    const std::string_view start = scanner.Rest();
     const Type::Part* part = &type.whole;
     for (const int64_t index : scanner.Integers()) {
       if (index < 0 || index >= std::ssize(part->elements)) {
@@ -133,7 +133,7 @@ void ReadAliases(Scanner& scanner, const References& references,
   absl::flat_hash_set<int32_t> parameters;
   absl::flat_hash_set<int32_t> results;
   scanner.List("{", "}", [&] {
-    const char* start = scanner.Position();
+    const std::string_view start = scanner.Rest();
     const std::optional<int32_t> result = references.Result(scanner);
     scanner.Expect(":");
     const std::optional<int32_t> parameter = references.Parameter(scanner);
@@ -190,7 +190,7 @@ absl::StatusOr<Signature> ReadSignature(const Source& source,
     AddPort(absl::StrCat("out", signature.results.size()), array,
             signature.results);
   }
-  Attributes header(source, syntax.attributes, source.text.data());
+  Attributes header(source, syntax.attributes, source.text);
   header.Read("entry_computation_layout", [&](Scanner& scanner) {
     scanner.Expect("{");
     ReadLayouts(scanner, limits, signature.parameters);
@@ -209,7 +209,7 @@ absl::Status PairDonors(const Source& source, const Syntax& syntax,
                         Signature& signature) {
   absl::flat_hash_set<int32_t> donors;
   const References references(*syntax.entry);
-  Attributes header(source, syntax.attributes, source.text.data());
+  Attributes header(source, syntax.attributes, source.text);
   header.Read("buffer_donor", [&](Scanner& scanner) {
     scanner.List("{", "}", [&] {
       donors.insert(references.Parameter(scanner).value_or(-1));

@@ -160,7 +160,7 @@ absl::StatusOr<Module> Import(const hlo::Source& source,
                               const ImportOptions& options) {
   ASSIGN_OR_RETURN(const std::unique_ptr<hlo::Syntax> syntax,
                    hlo::Parse(source, options.limits));
-  hlo::Attributes header(source, syntax->attributes, source.text.data());
+  hlo::Attributes header(source, syntax->attributes, source.text);
   const bool one_device = header.Integer("replica_count", 1) <= 1 &&
                           header.Integer("num_partitions", 1) <= 1;
   RETURN_IF_ERROR(header.status());

@@ -91,7 +91,7 @@ void ReadElements(Scanner& scanner, int depth, Tensor& tensor, int64_t& next) {
     tensor.Set(next++, ReadElement(scanner, shape.type));
     return;
   }
-  const char* start = scanner.Position();
+  const std::string_view start = scanner.Rest();
   const int64_t size = shape.dims[depth];
   int64_t count = 0;
   const auto fail = [&](std::string_view found) {
@@ -113,12 +113,12 @@ Tensor ReadLiteral(Scanner& scanner, const Shape& shape) {
   if (std::cmp_greater(shape.num_elements(), scanner.Rest().size())) {
     scanner.Fail(InvalidArgument("the text ends before all the elements of ",
                                  shape.ToString()),
-                 scanner.Position());
+                 scanner.Rest());
     return {};
   }
   absl::StatusOr<Tensor> tensor = Tensor::Zeros(shape);
   if (!tensor.ok()) {
-    scanner.Fail(tensor.status(), scanner.Position());
+    scanner.Fail(tensor.status(), scanner.Rest());
     return {};
   }
   int64_t next = 0;

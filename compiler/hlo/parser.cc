@@ -36,7 +36,7 @@ class Parser {
       : source_(source),
         limits_(limits),
         scanner_(source, source.text, status_),
-        counted_to_(source.text.data()) {}
+        counted_to_(source.text.begin()) {}
 
   absl::StatusOr<std::unique_ptr<Syntax>> Run() && {
     if (scanner_.AcceptWord("HloModule")) {
@@ -56,12 +56,12 @@ class Parser {
  private:
   template <typename... Parts>
   void Fail(std::string_view at, const Parts&... parts) {
-    scanner_.Fail(InvalidArgument(parts...), at.data());
+    scanner_.Fail(InvalidArgument(parts...), at);
   }
 
   // The line of the next token.
   int64_t Line() {
-    const char* position = scanner_.Position();
+    const char* position = scanner_.Rest().begin();
     line_ += std::count(counted_to_, position, '\n');
     counted_to_ = position;
     return line_;
@@ -148,7 +148,7 @@ class Parser {
     status.Update(Annotate(
         CheckLimit("max_nesting", computation.nesting, limits_.max_nesting),
         "the nesting of computations"));
-    if (!status.ok()) scanner_.Fail(status, instruction.name.data());
+    if (!status.ok()) scanner_.Fail(status, instruction.name);
   }
 
   void NumberParameters(Computation& computation) {
@@ -253,12 +253,12 @@ class Parser {
     const std::string_view unread = scanner_.unread();
     if (unread.starts_with('\n') || unread.starts_with('\r'))
       return unread.substr(0, 0);
-    const char* start = scanner_.Balanced().data();
+    const char* start = scanner_.Balanced().begin();
     if (scanner_.unread().starts_with(" {") ||
         (name == "literal" && scanner_.unread().starts_with(' '))) {
       scanner_.Balanced();
     }
-    return {start, scanner_.unread().data()};
+    return {start, scanner_.unread().begin()};
   }
 
   void ResolveComputations(Attribute& attribute) {

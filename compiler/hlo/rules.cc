@@ -36,7 +36,8 @@ const Rules& AllRules() {
 
 const Rules& AllTargets() {
   static const absl::NoDestructor<Rules> rules(
-      Merge({XlaTargets(), LapackTargets(), OneDnnTargets()}));
+      Merge({XlaTargets(), LapackTargets(), OneDnnTargets(),
+             SpecialFunctionTargets()}));
   return *rules;
 }
 

@@ -26,6 +26,7 @@ Rules ReductionRules();
 Rules XlaTargets();
 Rules LapackTargets();
 Rules OneDnnTargets();
+Rules SpecialFunctionTargets();
 
 // Every operation but `parameter`, and every target, sorted by name.
 const Rules& AllRules();

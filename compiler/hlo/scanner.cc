@@ -25,7 +25,7 @@ bool IsWordCharacter(char c) {
 
 }  // namespace
 
-void Scanner::Fail(const absl::Status& status, const char* position) {
+void Scanner::Fail(const absl::Status& status, std::string_view position) {
   if (ok()) *status_ = Annotate(status, source_->Locate(position));
   Skip(rest_.size());
 }
@@ -36,7 +36,7 @@ void Scanner::FailExpecting(std::string_view what) {
   Fail(found.empty() ? InvalidArgument("expected ", what, ", but the text ends")
                      : InvalidArgument("expected ", what, ", but found '",
                                        absl::CHexEscape(found), "'"),
-       rest_.data());
+       rest_);
 }
 
 bool Scanner::SkipComment() {
@@ -47,7 +47,7 @@ bool Scanner::SkipComment() {
   if (!rest_.starts_with("/*")) return false;
   const size_t end = rest_.find("*/", 2);
   if (end == std::string_view::npos) {
-    Fail(InvalidArgument("this comment never ends"), rest_.data());
+    Fail(InvalidArgument("this comment never ends"), rest_);
   } else {
     Skip(end + 2);
   }
@@ -112,7 +112,7 @@ Dims Scanner::Integers() {
 }
 
 std::string_view Scanner::Quoted() {
-  const char* start = Position();
+  const std::string_view start = Rest();
   Expect("\"");
   for (size_t i = 0; i < rest_.size(); i += rest_[i] == '\\' ? 2 : 1) {
     if (rest_[i] != '"') continue;
@@ -132,7 +132,7 @@ std::string Scanner::String() {
 }
 
 std::string_view Scanner::Balanced() {
-  const char* start = Position();
+  const std::string_view start = Rest();
   int64_t depth = 0;
   while (!rest_.empty()) {
     const char c = rest_.front();
@@ -147,7 +147,7 @@ std::string_view Scanner::Balanced() {
     }
   }
   if (depth > 0) Fail(InvalidArgument("a bracket is never closed"), start);
-  return {start, rest_.data()};
+  return {start.begin(), rest_.begin()};
 }
 
 void Scanner::List(std::string_view open, std::string_view close,

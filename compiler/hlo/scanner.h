@@ -23,13 +23,12 @@ class Scanner {
       : source_(&source), rest_(stretch), status_(&status) {}
 
   bool ok() const { return status_->ok(); }
-  void Fail(const absl::Status& status, const char* position);
+  void Fail(const absl::Status& status, std::string_view position);
   // Fails at the next token, saying that `what` should be there.
   void FailExpecting(std::string_view what);
 
   // The unread text, from the next token on.
   std::string_view Rest();
-  const char* Position() { return Rest().data(); }
   bool AtEnd() { return Rest().empty(); }
   char Peek() { return AtEnd() ? '\0' : rest_.front(); }
   // The unread text, blanks included.

@@ -17,8 +17,7 @@ Site::Site(Translator& translator, Builder& builder,
     : translator(translator),
       builder(builder),
       instruction(instruction),
-      attributes(translator.source(), instruction.attributes,
-                 instruction.name.data()),
+      attributes(translator.source(), instruction.attributes, instruction.name),
       computation_(computation),
       values_(values) {
   // Copying a whole tuple for each of its elements would take quadratic time.

@@ -93,8 +93,8 @@ std::optional<std::string_view> OtherKind(std::string_view text) {
 
 }  // namespace
 
-std::string Source::Locate(const char* position) const {
-  const std::string_view before = text.substr(0, position - text.data());
+std::string Source::Locate(std::string_view position) const {
+  const std::string_view before = text.substr(0, position.data() - text.data());
   const size_t line_start = before.rfind('\n') + 1;  // npos wraps to 0.
   return absl::StrCat(name, ":", std::ranges::count(before, '\n') + 1, ":",
                       before.size() - line_start + 1);

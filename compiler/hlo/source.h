@@ -13,8 +13,8 @@ struct Source {
   std::string name;
   std::string_view text;
 
-  // "name:line:column" of a character of `text`. It takes linear time.
-  std::string Locate(const char* position) const;
+  // "name:line:column" of the start of a part of `text`. It takes linear time.
+  std::string Locate(std::string_view position) const;
 };
 
 // Returns `bytes` as UTF-8 without a byte-order mark. UTF-16 is converted into

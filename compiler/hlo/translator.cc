@@ -113,8 +113,7 @@ absl::Status Translator::Finish() const {
 
 void Translator::Fail(std::string_view name, const absl::Status& status) {
   if (!ok() || status.ok()) return;
-  status_ =
-      Annotate(status, absl::StrCat(source_.Locate(name.data()), ": ", name));
+  status_ = Annotate(status, absl::StrCat(source_.Locate(name), ": ", name));
 }
 
 Values Translator::Inline(const Computation& computation, Builder& builder,

@@ -30,7 +30,7 @@ class TypeReader {
  private:
   Type::Part ReadPart(int64_t nesting) {
     Type::Part part{.begin = type_.arrays.size()};
-    const char* start = scanner_.Position();
+    const std::string_view start = scanner_.Rest();
     if (const absl::Status status =
             CheckLimit("max_nesting", nesting, max_nesting_);
         !status.ok()) {

@@ -193,3 +193,20 @@ def test_map():
     function = "f { a = f32[] parameter(0)  b = s32[] parameter(1)  c = f32[] convert(b)  ROOT d = f32[] add(a, c) }"
     x, y = noise(2, 3), np.arange(6, dtype=np.int32).reshape(2, 3)
     check_root("map(p0, p1), dimensions={0,1}, to_apply=f", [x, y], x + y.astype(np.float32), function)
+
+
+def test_log_gamma():
+    finite = np.concatenate([10 * noise(200, dtype=np.float64), [1e-300, -1e-300, 1, 2, 8, 1e100, np.inf, np.nan]])
+    poles = [0.0, -0.0, -1, -40, -np.inf]
+    want = np.array([*map(math.lgamma, finite), *[np.inf] * len(poles)])
+    call = 'custom-call(p0), custom_call_target="cpu_lgamma_ffi"'
+    check_root(call, [np.concatenate([finite, poles])], want, tolerance=1e-13)
+
+
+def test_digamma():
+    one, half = -np.euler_gamma, -np.euler_gamma - math.log(4)
+    quarter = one - math.pi / 2 - math.log(8)
+    known = {1: one, 0.5: half, -0.5: half + 2, -0.75: quarter + 4 / 3, 30: one + sum(1 / k for k in range(1, 30))}
+    known |= {0: -np.inf, -3: np.nan, np.inf: np.inf}
+    call = 'custom-call(p0), custom_call_target="cpu_digamma_ffi"'
+    check_root(call, [np.array(list(known))], np.array(list(known.values())), tolerance=1e-13)
