@@ -128,8 +128,11 @@ TEST_F(IrTest, MovesElements) {
 }
 
 TEST_F(IrTest, TransposesAcrossTiles) {
-  std::vector<double> want(37 * 19);
-  for (int i = 0; i < want.size(); ++i) want[i] = i % 19 * 37 + i / 19;
+  std::vector<double> want;
+  for (int row = 0; row < 37; ++row) {
+    for (int column = 0; column < 19; ++column)
+      want.push_back(column * 37 + row);
+  }
   Expect(b_.Transpose(Counting({19, 37}), {1, 0}), {37, 19}, want);
 }
 
