@@ -32,6 +32,10 @@ std::optional<Values> ExpandArgExtremum(const Site& site);
 // A window over everything so far becomes op::Cumulative.
 std::optional<Values> RecognizeCumulative(const Site& site);
 
+// Sums of windows that each hold one element among zeros, as in the gradient of
+// average pooling, become repeats of the elements.
+std::optional<Values> RecognizeUpsampling(const Site& site);
+
 // attention.cc
 // A matmul, elementwise work, a softmax and a matmul become op::Attention.
 std::optional<Values> RecognizeAttention(const Site& site);

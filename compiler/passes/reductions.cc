@@ -145,4 +145,39 @@ std::optional<Values> RecognizeCumulative(const Site& site) {
   return Values{site.copy.builder().Add(*cumulative, {site.operands[0]})};
 }
 
+std::optional<Values> RecognizeUpsampling(const Site& site) {
+  const auto* reduce = site.node.As<op::ReduceWindow>();
+  if (reduce == nullptr || site.operands.size() != 2 ||
+      reduce->combiner.AsBinaryOp() != kAdd)
+    return std::nullopt;
+  const Value padded = site.operands[0];
+  const auto* pad = padded->As<op::Pad>();
+  if (pad == nullptr || !IsSplatOf(padded->operands[1], 0) ||
+      !IsSplatOf(site.operands[1], 0) || padded->type() != site.node.type() ||
+      2 * padded->rank() > kMaxRank ||
+      padded->operands[0]->shape().num_elements() == 0) {
+    return std::nullopt;
+  }
+  const Value x = padded->operands[0];
+  op::Broadcast repeat;
+  Dims dims, rest;
+  for (int d = 0; d < x->rank(); ++d) {
+    const int64_t size = reduce->window[d].size;
+    if (reduce->window[d] != WindowDimension{.size = size} ||
+        pad->interior[d] != size - 1 || pad->low[d] != size - 1 ||
+        pad->high[d] < size - 1) {
+      return std::nullopt;
+    }
+    repeat.dimensions.push_back(2 * d);
+    repeat.dims.insert(repeat.dims.end(), {x->dims()[d], size});
+    dims.push_back(x->dims()[d] * size);
+    rest.push_back(pad->high[d] - (size - 1));
+  }
+  Builder& builder = site.copy.builder();
+  const Dims none(x->rank(), 0);
+  return Values{builder.Add(
+      op::Pad{none, rest, none},
+      {builder.Reshape(builder.Add(repeat, {x}), dims), site.operands[1]})};
+}
+
 }  // namespace thunkrt

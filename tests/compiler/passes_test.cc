@@ -141,6 +141,20 @@ TEST(ReductionsTest, AWindowOverAllSoFarIsCumulative) {
   }
 }
 
+TEST(ReductionsTest, TheGradientOfAveragePoolingOnlyRepeatsElements) {
+  for (const int64_t size : {2, 3}) {
+    const GraphPtr graph = Optimized([&](Builder& b) {
+      const Value zero = b.Constant(kF32, 0);
+      const Value spread = b.Add(op::Pad{{0, 1}, {0, 2}, {0, 1}},
+                                 {b.Parameter(F32({3, 5})), zero});
+      return Values{b.Add(op::ReduceWindow{{{}, {.size = size}},
+                                           Expression::Binary(kAdd, kF32)},
+                          {spread, zero})};
+    });
+    EXPECT_EQ(WorkOf(*graph).back(), size == 2 ? "pad" : "reduce-window");
+  }
+}
+
 TEST(LoopsTest, CountsTripsHoistsInvariantsAndDropsDeadState) {
   const GraphPtr graph = Optimized([](Builder& b) {
     const Value x = b.Parameter(F32({4}));
