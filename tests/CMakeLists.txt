@@ -9,7 +9,7 @@ target_link_libraries(thunkrt_test_headers PRIVATE GTest::gmock)
 
 file(GLOB support CONFIGURE_DEPENDS testing/*.cc)
 add_library(thunkrt_testing STATIC ${support})
-target_link_libraries(thunkrt_testing PUBLIC thunkrt_base GTest::gmock)
+target_link_libraries(thunkrt_testing PUBLIC thunkrt_base GTest::gmock PRIVATE $<LINK_ONLY:thunkrt_serialization>)
 target_precompile_headers(thunkrt_testing REUSE_FROM thunkrt_test_headers)
 
 # thunkrt_tests(FOLDER LIBRARY...) builds tests/FOLDER/*.cc as build/bin/FOLDER_test.

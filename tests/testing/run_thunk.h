@@ -22,9 +22,9 @@ struct RunOptions {
 
 // Runs the first entry twice in one context, and returns the second results.
 // Tensors hold the host buffers' raw bytes.
-absl::StatusOr<std::vector<Tensor>> RunProgram(const ProgramDef& program,
-                                               const std::vector<Tensor>& inputs,
-                                               const RunOptions& options = {});
+absl::StatusOr<std::vector<Tensor>> RunProgram(
+    const ProgramDef& program, const std::vector<Tensor>& inputs,
+    const RunOptions& options = {});
 
 // Builds a program of one entry by hand. Each method returns a dense operand
 // over a new allocation, which a test may then restride.
@@ -35,7 +35,8 @@ class TestProgram {
   Operand Constant(Tensor value);
   Operand Temporary(Shape shape);
   Operand Result(Shape shape);
-  void Add(ThunkSpec spec, std::vector<Operand> inputs, std::vector<Operand> outputs);
+  void Add(ThunkSpec spec, std::vector<Operand> inputs,
+           std::vector<Operand> outputs);
 
   ProgramDef& def() { return def_; }
   absl::StatusOr<std::vector<Tensor>> Run(const RunOptions& options = {}) const;

@@ -14,7 +14,8 @@ bool Near(double got, double want, double slack) {
 
 bool Near(const Scalar& got, const Scalar& want, double rtol, double atol) {
   if (got == want) return true;
-  if (!IsFloat(want.type()) && !IsComplex(want.type())) return got.AsInt() == want.AsInt();
+  if (!IsFloat(want.type()) && !IsComplex(want.type()))
+    return got.AsInt() == want.AsInt();
   const std::complex<double> a = got.AsComplex();
   const std::complex<double> b = want.AsComplex();
   const double slack = atol + rtol * std::abs(b);
@@ -38,11 +39,13 @@ Tensor RandomTensor(const Shape& shape, uint64_t seed) {
   const int64_t count = shape.num_elements();
   for (int64_t i = 0; i < count; ++i) {
     if (IsComplex(shape.type)) {
-      tensor.Set(i, Scalar::FromComplex(shape.type, {normal(random), normal(random)}));
+      tensor.Set(
+          i, Scalar::FromComplex(shape.type, {normal(random), normal(random)}));
     } else if (IsFloat(shape.type)) {
       tensor.Set(i, Scalar::FromDouble(shape.type, normal(random)));
     } else {
-      const uint64_t bits = shape.type == ElementType::kPred ? random() % 2 : random();
+      const uint64_t bits =
+          shape.type == ElementType::kPred ? random() % 2 : random();
       tensor.Set(i, Scalar::FromInt(shape.type, static_cast<int64_t>(bits)));
     }
   }
@@ -52,8 +55,8 @@ Tensor RandomTensor(const Shape& shape, uint64_t seed) {
 ::testing::AssertionResult TensorsNear(const Tensor& got, const Tensor& want,
                                        double rtol, double atol) {
   if (got.shape() != want.shape()) {
-    return ::testing::AssertionFailure() << "got " << got.shape().ToString() << ", not "
-                                         << want.shape().ToString();
+    return ::testing::AssertionFailure() << "got " << got.shape().ToString()
+                                         << ", not " << want.shape().ToString();
   }
   const int64_t count = want.shape().num_elements();
   for (int64_t i = 0; i < count; ++i) {

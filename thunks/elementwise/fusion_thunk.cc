@@ -2,9 +2,9 @@
 
 #include <algorithm>
 #include <iterator>
+#include <map>
 #include <utility>
 
-#include "absl/container/flat_hash_map.h"
 #include "absl/memory/memory.h"
 #include "base/broadcast.h"
 #include "base/status.h"
@@ -43,7 +43,7 @@ absl::Status CheckExpression(const ThunkInfo& info, const spec::Fusion& spec) {
 
 // For each input, the output that has the same elements, or -1.
 std::vector<int> FindAliases(const ThunkInfo& info) {
-  absl::flat_hash_map<std::pair<int32_t, int64_t>, int> by_address;
+  std::map<std::pair<int32_t, int64_t>, int> by_address;
   for (int i = 0; i < std::ssize(info.outputs); ++i) {
     const Operand& output = info.outputs[i];
     if (output.shape.num_elements() > 0)
