@@ -14,6 +14,9 @@ namespace {
 // it, and less than serialising the branches that would write into it.
 constexpr int64_t kSmallArrayBytes = int64_t{64} << 10;
 
+// A slice of an array that is updated is copied out if it is this much smaller.
+constexpr int64_t kMinCopiedSliceRatio = 4;
+
 // True if some user of `value` would like to overwrite it.
 bool IsUpdated(Value value, const Uses& uses) {
   return std::ranges::any_of(uses.UsersOf(value), [&](Value user) {
@@ -120,8 +123,12 @@ void Emitter::Emit(const Node& node, const op::DynamicSlice& op) {
 void Emitter::BindSlice(const Node& node, Operand slice) {
   Bind(node, std::move(slice));
   // A view would keep the old array alive, and so have the update copy it all.
-  if (IsUpdated(SkipReshapes(node.operands[0]), uses_))
+  const Value array = SkipReshapes(node.operands[0]);
+  if (node.shape().num_bytes() <=
+          array->shape().num_bytes() / kMinCopiedSliceRatio &&
+      IsUpdated(array, uses_)) {
     Bind(node, Owned(&node));
+  }
 }
 
 Operand Emitter::DynamicWindow(Operand array, DimsView sizes,
@@ -163,7 +170,10 @@ Operand Emitter::DynamicWindow(Operand array, DimsView sizes,
 }
 
 void Emitter::Emit(const Node& node, const op::DynamicUpdateSlice&) {
+  // The update may read the array anywhere, so it is computed first. Fusion
+  // joins the two where that is safe.
   const Value update = node.operands[1];
+  View(update);
   const Operand array = Owned(node.operands[0]);
   Operand window = DynamicWindow(array, update->dims(),
                                  absl::MakeSpan(node.operands).subspan(2));

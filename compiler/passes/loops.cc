@@ -31,47 +31,55 @@ Values InlineLive(const Graph& graph, ValuesView arguments, Builder& builder) {
       });
 }
 
-struct Counter {
-  size_t index = 0;
-  int64_t start = 0;
-  int64_t step = 0;
-  int64_t trips = 0;
-};
+// The constant that each trip adds to state number `index`, an integer scalar.
+std::optional<Scalar> StepOf(const op::While& loop, size_t index) {
+  const Value next = loop.body->results()[index];
+  const bool counts = next->rank() == 0 && IsInteger(next->type()) &&
+                      next->Is(ScalarOp::kAdd) &&
+                      next->operands[0] == loop.body->parameters()[index];
+  return counts ? SplatOf(next->operands[1]) : std::nullopt;
+}
 
-// The state i of `for (i = start; i < limit; i += step)`, all constants.
-std::optional<Counter> FindCounter(const op::While& loop,
-                                   const Values& initial) {
+// The trips of `for (i = start; i < limit; i += step)`, all constants.
+std::optional<int64_t> FindTripCount(const op::While& loop,
+                                     const Values& initial) {
   const Value test = loop.condition->results()[0];
   const bool inclusive = test->Is(ScalarOp::kLessEqual);
   if (loop.condition->has_side_effect() ||
       (!inclusive && !test->Is(ScalarOp::kLess)))
     return std::nullopt;
-  const auto* parameter = test->operands[0]->As<op::Parameter>();
-  const ElementType type = test->operands[0]->type();
-  if (parameter == nullptr || !IsInteger(type) || ByteWidth(type) < 4)
-    return std::nullopt;
-  const size_t index = parameter->index;
-  const Value next = loop.body->results()[index];
-  if (!next->Is(ScalarOp::kAdd) ||
-      next->operands[0] != loop.body->parameters()[index])
+  const auto* counter = test->operands[0]->As<op::Parameter>();
+  if (counter == nullptr || ByteWidth(counter->shape.type) < 4)
     return std::nullopt;
 
   // Values this small leave the counter room to pass its limit without
   // wrapping.
   constexpr double kLargest = 1 << 30;
-  std::vector<int64_t> numbers;
-  for (Value value : {initial[index], next->operands[1], test->operands[1]}) {
-    const std::optional<Scalar> number = SplatOf(value);
+  const std::optional<Scalar> start = SplatOf(initial[counter->index]);
+  const std::optional<Scalar> step = StepOf(loop, counter->index);
+  const std::optional<Scalar> limit = SplatOf(test->operands[1]);
+  for (const std::optional<Scalar>& number : {start, step, limit}) {
     if (!number || std::abs(number->AsDouble()) >= kLargest)
       return std::nullopt;
-    numbers.push_back(number->AsInt());
   }
-  Counter counter{index, numbers[0], numbers[1]};
-  if (counter.step <= 0) return std::nullopt;
-  counter.trips = CeilDiv(
-      std::max<int64_t>(numbers[2] + (inclusive ? 1 : 0) - counter.start, 0),
-      counter.step);
-  return counter;
+  if (step->AsInt() <= 0) return std::nullopt;
+  return CeilDiv(std::max<int64_t>(
+                     limit->AsInt() + (inclusive ? 1 : 0) - start->AsInt(), 0),
+                 step->AsInt());
+}
+
+// `state` with its counters as they are after `trips`, an s32 scalar.
+Values AfterTrips(const op::While& loop, Values state, Value trips,
+                  Builder& builder) {
+  for (size_t i = 0; i < state.size(); ++i) {
+    if (const std::optional<Scalar> step = StepOf(loop, i)) {
+      const Value gained = builder.Binary(ScalarOp::kMultiply,
+                                          builder.Convert(trips, step->type()),
+                                          builder.Constant(*step));
+      state[i] = builder.Binary(ScalarOp::kAdd, gained, state[i]);
+    }
+  }
+  return state;
 }
 
 bool IsCheapToRepeat(const Node& node) {
@@ -166,30 +174,28 @@ void MarkNeededState(const Graph& graph, Values roots, const Graph* body,
 
 std::optional<Values> CountTrips(const Site& site) {
   const auto* loop = std::get_if<op::While>(&site.operation);
-  const std::optional<Counter> counter = loop != nullptr && !loop->trip_count
-                                             ? FindCounter(*loop, site.operands)
-                                             : std::nullopt;
-  if (!counter) return std::nullopt;
+  if (loop == nullptr) return std::nullopt;
+  const std::optional<int64_t> trips =
+      loop->trip_count ? loop->trip_count : FindTripCount(*loop, site.operands);
+  if (!trips || *trips > INT32_MAX) return std::nullopt;
   Builder& outer = site.copy.builder();
-  const ElementType type = site.operands[counter->index]->type();
   const GraphPtr body = MakeGraph(
       site.operands, outer, [&](Builder& builder, const Values& state) {
-        const Value trip =
-            builder.Convert(builder.Parameter({ElementType::kS32, {}}), type);
-        Values arguments = state;
-        arguments[counter->index] = builder.Binary(
-            ScalarOp::kAdd,
-            builder.Binary(ScalarOp::kMultiply, trip, counter->step),
-            counter->start);
+        const Value trip = builder.Parameter({ElementType::kS32, {}});
+        Values arguments = AfterTrips(*loop, state, trip, builder);
+        arguments.push_back(trip);
         Values results = InlineLive(*loop->body, arguments, builder);
-        results[counter->index] = state[counter->index];
+        for (size_t i = 0; i < state.size(); ++i) {
+          if (StepOf(*loop, i)) results[i] = state[i];
+        }
         return results;
       });
   Values results =
-      outer.AddMulti(op::While{nullptr, body, counter->trips}, site.operands);
-  results[counter->index] = outer.Constant(
-      Scalar::FromInt(type, counter->start + counter->trips * counter->step));
-  return results;
+      outer.AddMulti(op::While{nullptr, body, trips}, site.operands);
+  results.resize(site.operands.size());
+  return AfterTrips(*loop, results,
+                    outer.Constant(Scalar::FromInt(ElementType::kS32, *trips)),
+                    outer);
 }
 
 std::optional<Values> UnrollShortLoop(const Site& site) {

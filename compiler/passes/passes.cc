@@ -43,7 +43,8 @@ absl::StatusOr<GraphPtr> RunPasses(GraphPtr graph, const Limits& limits) {
   }
   ASSIGN_OR_RETURN(graph,
                    Apply(*graph, {MultiplyByReciprocal, ExpandArgExtremum,
-                                  RecognizeCumulative, RecognizeUpsampling}));
+                                  RecognizeCumulative, RecognizeUpsampling,
+                                  ExpandLoneScatter}));
   ASSIGN_OR_RETURN(graph, Simplify(*graph, limits));
   ASSIGN_OR_RETURN(graph, FoldScales(*graph));
   ASSIGN_OR_RETURN(graph, Apply(*graph, {RecognizeAttention}));

@@ -17,7 +17,8 @@ absl::StatusOr<GraphPtr> RunPasses(GraphPtr graph, const Limits& limits);
 absl::StatusOr<GraphPtr> Simplify(const Graph& graph, const Limits& limits);
 
 // loops.cc
-// A loop that counts up to a constant gets a trip count.
+// A loop that counts up to a constant gets a trip count, and its counters are
+// computed from the number of the trip.
 std::optional<Values> CountTrips(const Site& site);
 // A short loop of elementwise work, such as threefry's, becomes straight code.
 std::optional<Values> UnrollShortLoop(const Site& site);
@@ -35,6 +36,11 @@ std::optional<Values> RecognizeCumulative(const Site& site);
 // Sums of windows that each hold one element among zeros, as in the gradient of
 // average pooling, become repeats of the elements.
 std::optional<Values> RecognizeUpsampling(const Site& site);
+
+// scatter.cc
+// A scatter of one window, as x.at[i].set(y) gives, becomes a dynamic update,
+// which fuses.
+std::optional<Values> ExpandLoneScatter(const Site& site);
 
 // attention.cc
 // A matmul, elementwise work, a softmax and a matmul become op::Attention.

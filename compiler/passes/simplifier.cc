@@ -160,9 +160,13 @@ std::optional<Simplifier::Static> Simplifier::StaticOf(const Node& node) const {
 
 bool Simplifier::IsWorthFolding(const Node& node, const Static& known) const {
   if (node.Is<op::Constant>() || node.Is<op::Broadcast>() ||
-      node.Is<op::Iota>())
+      node.shapes.empty())
     return false;
   const Shape& shape = node.shape();
+  // Kernels count in 32-bit and 64-bit integers for free.
+  if (node.Is<op::Iota>() && IsInteger(shape.type) &&
+      ByteWidth(shape.type) >= 4)
+    return false;
   if (IsView(node.operation)) {
     return shape.num_elements() <= kMaxFoldedViewElements &&
            shape.num_bytes() <= known.stored_bytes;

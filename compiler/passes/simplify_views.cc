@@ -161,6 +161,15 @@ Value Simplifier::SliceOfConcatenation(const op::Slice& op, Value whole) {
 
 Value Simplifier::Simplify(const op::DynamicSlice& op, const Values& operands) {
   const Value x = operands[0];
+  // A scan over arange(n) need not make the array.
+  if (x->Is<op::Iota>() && op.sizes == Dims{1}) {
+    const std::optional<Range> range = RangeOf(operands[1]);
+    if (range && range->low >= 0 && range->high < x->dims()[0]) {
+      return Reshape(
+          Add(op::Elementwise{ScalarOp::kConvert, x->type()}, {operands[1]}),
+          {1});
+    }
+  }
   op::Slice fixed{.strides = Dims(x->rank(), 1)};
   for (int d = 0; d < x->rank(); ++d) {
     const int64_t limit = x->dims()[d] - op.sizes[d];

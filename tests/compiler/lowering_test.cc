@@ -166,6 +166,26 @@ TEST(InPlaceTest, AReversedScanIsOneThunkATripAndNothingElse) {
   EXPECT_THAT(KindsOf(BodyOf(entry)), ElementsAre("fusion"));
 }
 
+TEST(InPlaceTest, ASecondCounterAndARangeCostNoThunk) {
+  const EntryDef entry = CompileAndCheck([](Builder& b) {
+    const Values initial = {b.Parameter(F32({40, 8})),
+                            b.Constant(ElementType::kS32, 5),
+                            b.Iota({ElementType::kS32, {30}}, 0)};
+    const Values final = ForLoop(
+        b, 30, initial, [](Builder& in, Value trip, const Values& state) {
+          const Value number =
+              in.Convert(in.Add(op::DynamicSlice{{1}}, {state[2], trip}), kF32);
+          const Value updated =
+              in.Add(op::DynamicUpdateSlice{},
+                     {state[0], in.Reshape(number, {1, 1}), state[1],
+                      in.Constant(ElementType::kS32, 0)});
+          return Values{updated, in.Binary(kAdd, state[1], 1), state[2]};
+        });
+    return Values{final[0], final[1]};
+  });
+  EXPECT_THAT(KindsOf(BodyOf(entry)), ElementsAre("fusion"));
+}
+
 TEST(InPlaceTest, SwappingRowsInALoopTouchesOnlyThoseRows) {
   const EntryDef entry = CompileAndCheck([](Builder& b) {
     return ForLoop(

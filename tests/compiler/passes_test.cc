@@ -155,6 +155,27 @@ TEST(ReductionsTest, TheGradientOfAveragePoolingOnlyRepeatsElements) {
   }
 }
 
+TEST(ScatterTest, ALoneWindowIsAnUpdateThatIsSkippedOutOfRange) {
+  const op::Scatter add_to_row{.update_window_dims = {0},
+                               .inserted_window_dims = {0},
+                               .scatter_dims_to_operand_dims = {0},
+                               .combiner = Expression::Binary(kAdd, kF32)};
+  for (const int64_t first : {-2, 0, 2}) {
+    const GraphPtr graph = Optimized([&](Builder& b) {
+      return ForLoop(
+          b, 10, {b.Parameter(F32({10, 3})), b.Parameter(F32({3}))},
+          [&](Builder& in, Value i, const Values& state) {
+            const Value row = in.Reshape(in.Binary(kAdd, i, first), {1});
+            return Values{in.Add(add_to_row, {state[0], row, state[1]}),
+                          state[1]};
+          });
+    });
+    const std::vector<std::string> work = WorkOf(*LoopOf(*graph).body);
+    EXPECT_EQ(work.back(), "dynamic-update-slice");
+    EXPECT_EQ(std::ranges::count(work, "select"), first == 0 ? 0 : 1);
+  }
+}
+
 TEST(LoopsTest, CountsTripsHoistsInvariantsAndDropsDeadState) {
   const GraphPtr graph = Optimized([](Builder& b) {
     const Value x = b.Parameter(F32({4}));
