@@ -46,7 +46,52 @@ bool IsWorthSplitting(Value whole) {
          });
 }
 
+// The dimension along which `value` is an array spread out with a zero between
+// its elements, and `low` zeros before them.
+std::optional<int64_t> SpreadDimension(Value value, int64_t low) {
+  const auto* pad = value->As<op::Pad>();
+  if (pad == nullptr || !IsSplatOf(value->operands[1], 0) ||
+      value->operands[0]->shape().num_elements() == 0)
+    return std::nullopt;
+  std::optional<int64_t> dimension;
+  for (int d = 0; d < value->rank(); ++d) {
+    if (pad->interior[d] == 0 && pad->low[d] == 0 && pad->high[d] == 0)
+      continue;
+    if (dimension || pad->interior[d] != 1 || pad->low[d] != low ||
+        pad->high[d] < 0 || pad->high[d] > 1)
+      return std::nullopt;
+    dimension = d;
+  }
+  return dimension;
+}
+
 }  // namespace
+
+std::optional<Values> RecognizeInterleaving(const Site& site) {
+  if ((!site.node.Is(kAdd) && !site.node.Is(kOr)) ||
+      site.node.rank() == kMaxRank)
+    return std::nullopt;
+  const std::optional<int64_t> d = SpreadDimension(site.operands[0], 0);
+  if (!d || d != SpreadDimension(site.operands[1], 1)) return std::nullopt;
+  Builder& builder = site.copy.builder();
+  // Adding the zero is kept, since it turns -0 into +0.
+  const ScalarOp op = site.node.As<op::Elementwise>()->op;
+  const Value even = builder.Binary(op, site.operands[0]->operands[0], 0.0);
+  const Value odd = builder.Binary(op, site.operands[1]->operands[0], 0.0);
+  const int64_t pairs = odd->dims()[*d];
+  Dims dims = odd->dims();
+  dims.insert(dims.begin() + *d + 1, 1);
+  const Value paired = builder.Concatenate(
+      {builder.Reshape(builder.SliceInDim(even, *d, 0, pairs), dims),
+       builder.Reshape(odd, dims)},
+      *d + 1);
+  dims = odd->dims();
+  dims[*d] *= 2;
+  return Values{builder.Concatenate(
+      {builder.Reshape(paired, dims),
+       builder.SliceInDim(even, *d, pairs, even->dims()[*d])},
+      *d)};
+}
 
 std::optional<Values> MultiplyByReciprocal(const Site& site) {
   const Node& node = site.node;

@@ -42,6 +42,11 @@ std::optional<Values> RecognizeUpsampling(const Site& site);
 // which fuses.
 std::optional<Values> ExpandLoneScatter(const Site& site);
 
+// grouped_products.cc
+// The two matmuls of grouped-query attention get a batch for each head.
+std::optional<Values> UngroupScores(const Site& site);
+std::optional<Values> UngroupMixing(const Site& site);
+
 // attention.cc
 // A matmul, elementwise work, a softmax and a matmul become op::Attention.
 std::optional<Values> RecognizeAttention(const Site& site);
@@ -49,6 +54,9 @@ std::optional<Values> RecognizeAttention(const Site& site);
 // elementwise.cc
 // Dividing by a constant becomes multiplying by its reciprocal.
 std::optional<Values> MultiplyByReciprocal(const Site& site);
+// The sum of two arrays that are spread out into each other's gaps, as in an
+// associative scan, becomes a concatenation.
+std::optional<Values> RecognizeInterleaving(const Site& site);
 // Elementwise work on a concatenation is done on its pieces, with which it
 // fuses.
 std::optional<Values> SplitAtConcatenation(const Site& site);

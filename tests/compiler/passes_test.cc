@@ -91,6 +91,20 @@ TEST(ReciprocalTest, SparesAQuotientThatIsRounded) {
               ElementsAre("multiply", "divide", "floor", "divide"));
 }
 
+TEST(InterleavingTest, NeedsNoPadding) {
+  for (const int64_t extra : {0, 1}) {
+    const GraphPtr graph = Optimized([&](Builder& b) {
+      const Value zero = b.Constant(kF32, 0);
+      const Value even = b.Add(op::Pad{{0, 0}, {1 - extra, 0}, {1, 0}},
+                               {b.Parameter(F32({4 + extra, 3})), zero});
+      const Value odd = b.Add(op::Pad{{1, 0}, {extra, 0}, {1, 0}},
+                              {b.Parameter(F32({4, 3})), zero});
+      return Values{b.Binary(kAdd, even, odd)};
+    });
+    EXPECT_EQ(std::ranges::count(WorkOf(*graph), "pad"), 0);
+  }
+}
+
 TEST(FoldScalesTest, BatchNormAndPaddingGoIntoTheConvolution) {
   const GraphPtr graph = Optimized([](Builder& b) {
     const Value padded =
@@ -126,6 +140,22 @@ TEST(AttentionTest, IsRecognisedUnlessItsWeightsAreUsedElsewhere) {
     EXPECT_EQ(WorkOf(*graph) == std::vector<std::string>{"attention"},
               !returns_weights);
   }
+}
+
+TEST(AttentionTest, IsRecognisedWhenHeadsShareKeys) {
+  const GraphPtr graph = Optimized([](Builder& b) {
+    // Tokens, key heads, heads in a group, and features; as JAX orders them.
+    const Value q = b.Parameter(F32({7, 2, 3, 8}));
+    const Value k = b.Parameter(F32({9, 2, 8}));
+    const Value v = b.Parameter(F32({9, 2, 5}));
+    const Value scores =
+        b.Binary(kMultiply, b.Dot(q, k, {{1}, {1}, {3}, {2}}, kF32), 0.3);
+    const Value weights =
+        Softmax(b, b.Binary(kAdd, b.Transpose(scores, {2, 0, 1, 3}),
+                            b.Parameter(F32({7, 9}))));
+    return Values{b.Dot(v, weights, {{1}, {1}, {0}, {3}}, kF32)};
+  });
+  EXPECT_THAT(WorkOf(*graph), ElementsAre("attention"));
 }
 
 TEST(ReductionsTest, AWindowOverAllSoFarIsCumulative) {
