@@ -1,4 +1,4 @@
-// Kernels for elementary functions.
+// Kernels for elementary functions, and for the parts of complex numbers.
 
 #include <cmath>
 
@@ -103,7 +103,31 @@ Kernel FindFor(Opcode op) {
   return {};
 }
 
+// Splits and joins c64 numbers as the halves of 64-bit lanes.
+Kernel FindComplexMove(Opcode op) {
+  using Whole = Vec<uint64_t>;
+  using Halves = hn::Rebind<uint32_t, Tag<uint64_t>>;
+  using Half = hn::Vec<Halves>;
+  if (op == kReal) {
+    return Map<uint32_t, uint64_t>(
+        [](Whole z) HWY_ATTR { return hn::TruncateTo(Halves(), z); });
+  }
+  if (op == kImag) {
+    return Map<uint32_t, uint64_t>([](Whole z) HWY_ATTR {
+      return hn::TruncateTo(Halves(), hn::ShiftRight<32>(z));
+    });
+  }
+  if (op != kComplex) return {};
+  return Map<uint64_t, uint32_t, uint32_t>([](Half real, Half imag) HWY_ATTR {
+    const Tag<uint64_t> d;
+    return hn::Or(hn::PromoteTo(d, real),
+                  hn::ShiftLeft<32>(hn::PromoteTo(d, imag)));
+  });
+}
+
 Kernel FindMath(Opcode op, ElementType type) {
+  if (type == (op == kComplex ? ElementType::kF32 : ElementType::kC64))
+    return FindComplexMove(op);
   if (type == ElementType::kF32) return FindFor<float>(op);
   return type == ElementType::kF64 ? FindFor<double>(op) : Kernel();
 }
