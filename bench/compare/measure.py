@@ -97,4 +97,5 @@ def empty_program_rss(folder: Path) -> float:
     (folder / "empty.hlo").write_text("HloModule empty\nENTRY main {\n  ROOT x = f32[] parameter(0)\n}\n")
     cores = sorted(os.sched_getaffinity(0))
     thunkrt(cores, "compile", folder / "empty.hlo", "-o", folder / "empty.thunk")
-    return float(json.loads(thunkrt(cores, "bench", folder / "empty.thunk", "--json", "--runs", 10, "--warmup", 0))["peak_rss_bytes"])
+    report = thunkrt(cores, "bench", folder / "empty.thunk", "--json", "--runs", 10, "--warmup", 0)
+    return float(json.loads(report)["peak_rss_bytes"])
