@@ -17,7 +17,6 @@ include(cmake/Rooms.cmake)
 
 find_package(absl CONFIG REQUIRED)
 find_package(dnnl CONFIG REQUIRED)
-find_package(Eigen3 CONFIG REQUIRED)
 find_package(flatbuffers CONFIG REQUIRED)
 find_package(hwy CONFIG REQUIRED)
 find_package(TBB CONFIG REQUIRED)

@@ -16,7 +16,6 @@ dependencies:
   - libabseil=20260526.0
   - flatbuffers=25.12.19
   - libhwy=1.4
-  - eigen=5.0
   - xxhash=0.8
   - dlpack=1.3
   # The compiler's and the command's libraries.
