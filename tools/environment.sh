@@ -3,6 +3,7 @@
 # Checkouts share one cache, so a second clone installs and compiles nothing twice.
 CACHE="${THUNKRT_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/thunkrt}"
 TOOLCHAIN="$CACHE/env"
+INSTRUMENTED="$ROOT/build/instrumented"
 
 # install_environment FILE PREFIX: installs the conda packages that FILE lists.
 install_environment() {
@@ -39,6 +40,20 @@ enter_environment() {
 build() {
   [[ -f "$ROOT/build/build.ninja" ]] || cmake -S "$ROOT" --preset dev >&2
   cmake --build "$ROOT/build" --parallel "${THUNKRT_JOBS:-$(nproc)}" ${1:+--target "$@"} >&2
+}
+
+# build_instrumented TARGET...: builds in $INSTRUMENTED with ASan, UBSan and libFuzzer's counters,
+# which need Clang. It borrows GCC's standard library and system headers.
+build_instrumented() {
+  local triple flags
+  triple="$(uname -m)-conda-linux-gnu"
+  flags="--target=$triple --gcc-toolchain=$TOOLCHAIN --sysroot=$TOOLCHAIN/$triple/sysroot -g1 -w"
+  flags+=" -fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all"
+  CC=clang-22 CXX=clang++-22 cmake --preset dev -B "$INSTRUMENTED" \
+    -DCMAKE_C_FLAGS="$flags" -DCMAKE_CXX_FLAGS="$flags" >&2
+  cmake --build "$INSTRUMENTED" --parallel "${THUNKRT_JOBS:-$(nproc)}" --target "$@" >&2
+  # Tests and inputs ask for more memory than there is, and expect a status.
+  export ASAN_OPTIONS=allocator_may_return_null=1 UBSAN_OPTIONS=print_stacktrace=1
 }
 
 # python_with NAME: prints the interpreter of a virtual environment that holds
