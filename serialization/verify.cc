@@ -7,6 +7,7 @@
 
 #include "base/status.h"
 #include "thunks/create_thunk.h"
+#include "thunks/overlap.h"
 
 namespace thunkrt {
 namespace {
@@ -213,6 +214,10 @@ absl::Status VerifyProgram(const ProgramDef& program, const Limits& limits) {
 absl::Status VerifyThunk(const ThunkDef& thunk,
                          absl::Span<const Allocation> allocations) {
   return CreateThunk(thunk, allocations).status();
+}
+
+bool VerifiesAsDisjoint(const Operand& a, const Operand& b) {
+  return a.allocation != b.allocation || !FindOverlap({&a}, {&b});
 }
 
 absl::Status VerifyRecordedCall(const RecordedCall& call,

@@ -23,6 +23,10 @@ absl::StatusOr<std::vector<ThunkSequence>> VerifyAndCreateThunks(
 absl::Status VerifyThunk(const ThunkDef& thunk,
                          absl::Span<const Allocation> allocations);
 
+// Whether verification can prove that two operands share no byte. A compiler
+// that relied on a stronger proof would write files that are refused.
+bool VerifiesAsDisjoint(const Operand& a, const Operand& b);
+
 absl::Status VerifyRecordedCall(const RecordedCall& call,
                                 const ProgramDef& program);
 

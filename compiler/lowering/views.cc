@@ -4,23 +4,9 @@
 #include <cstdlib>
 #include <utility>
 
+#include "serialization/verify.h"
+
 namespace thunkrt {
-namespace {
-
-// The bytes that `operand` covers once all steps that are multiples of
-// `period` bytes are left out.
-Slice WithinPeriod(Operand operand, int64_t period) {
-  const int64_t width = ByteWidth(operand.shape.type);
-  for (int64_t& stride : operand.strides) {
-    if (stride * width % period == 0) stride = 0;
-  }
-  std::erase_if(operand.dynamic_offsets, [&](const DynamicOffset& dynamic) {
-    return dynamic.stride * width % period == 0;
-  });
-  return operand.slice();
-}
-
-}  // namespace
 
 Operand TransposeView(Operand operand, DimsView permutation) {
   operand.shape.dims = Pick(operand.shape.dims, permutation);
@@ -134,19 +120,7 @@ bool IsUnbroadcast(const Operand& operand) {
 }
 
 bool MayOverlap(const Operand& a, const Operand& b) {
-  if (a.allocation != b.allocation || a.allocation < 0) return false;
-  if (!a.slice().Overlaps(b.slice())) return false;
-  // Column blocks of one matrix repeat with the period of its rows.
-  for (int d = 0; d < a.shape.rank(); ++d) {
-    const int64_t period = std::abs(a.strides[d]) * ByteWidth(a.shape.type);
-    if (period == 0 || a.shape.dims[d] == 1) continue;
-    const Slice first = WithinPeriod(a, period);
-    const Slice second = WithinPeriod(b, period);
-    const int64_t gap =
-        ((second.offset - first.offset) % period + period) % period;
-    if (gap >= first.size && gap + second.size <= period) return false;
-  }
-  return true;
+  return a.allocation >= 0 && !VerifiesAsDisjoint(a, b);
 }
 
 }  // namespace thunkrt

@@ -26,7 +26,8 @@ Layout LayoutOf(const Operand& operand);
 // True if every step along a dimension reaches a new element.
 bool IsUnbroadcast(const Operand& operand);
 
-// False only if the two can be shown to share no byte.
+// False only if the two are not in memory, or the loader can show that they
+// share no byte.
 bool MayOverlap(const Operand& a, const Operand& b);
 
 // The layout nearest to the operand's in which it can be reshaped to `dims`.
