@@ -43,7 +43,11 @@ double LineOrderer::nanoseconds() const {
                        k_ * std::log2(length_ + 1.0) * comparison);
 }
 
-absl::Status LineOrderer::Prepare(ScratchLayout& layout) {
+ThunkCost LineOrderer::Cost(ThunkCost cost) const {
+  return WorkSplit::Cost({.bytes = cost.bytes}, num_lines_, nanoseconds());
+}
+
+absl::Status LineOrderer::Prepare(int num_threads, ScratchLayout& layout) {
   if (num_lines_ == 0) return absl::OkStatus();
   if (length_ > SortKeys::kMaxCount) {
     return Unimplemented("cannot sort ", length_, " elements: the most is ",
@@ -64,6 +68,7 @@ absl::Status LineOrderer::Prepare(ScratchLayout& layout) {
   words_ = layout.Add<int32_t>(keys * results.size());
   order_ = layout.Add<int64_t>(length_ * (uses_keys() ? 1 : 2));
   program_scratch_ = layout.Add(program_.scratch_bytes());
+  split_ = WorkSplit(num_lines_, nanoseconds(), num_threads);
   return absl::OkStatus();
 }
 
@@ -123,12 +128,20 @@ int64_t* LineOrderer::MergeSort(const std::byte* const* arrays, int64_t offset,
   return order;
 }
 
-void LineOrderer::Run(const std::byte* const* arrays, int64_t begin,
-                      int64_t end, std::byte* scratch, Visitor visit) const {
+void LineOrderer::Run(const ExecuteParams& params,
+                      const std::byte* const* arrays, Visitor visit) const {
+  split_.Run(params, [&](int64_t begin, int64_t end, std::byte* scratch) {
+    RunLines(arrays, begin, end, scratch, visit);
+  });
+}
+
+void LineOrderer::RunLines(const std::byte* const* arrays, int64_t begin,
+                           int64_t end, std::byte* scratch,
+                           Visitor visit) const {
   for (int64_t line = begin; line < end;) {
     const int64_t offset = OffsetOf(line);
     if (!uses_keys()) {
-      visit(line++, offset, MergeSort(arrays, offset, scratch));
+      visit(line++, offset, MergeSort(arrays, offset, scratch), scratch);
       continue;
     }
     int64_t lines = std::min(block_, end - line);
@@ -138,7 +151,8 @@ void LineOrderer::Run(const std::byte* const* arrays, int64_t begin,
       FindLowestKeys({words_.In(scratch) + i * length_, block_ * length_,
                       static_cast<int>(function_.results.size()), length_},
                      k_, order_.In(scratch));
-      visit(line, offset + i * (inner_ == 1 ? length_ : 1), order_.In(scratch));
+      visit(line, offset + i * (inner_ == 1 ? length_ : 1), order_.In(scratch),
+            scratch);
     }
   }
 }

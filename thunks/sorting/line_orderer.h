@@ -10,6 +10,7 @@
 #include "base/expression.h"
 #include "kernels/tile_program.h"
 #include "thunks/scratch_layout.h"
+#include "thunks/work_split.h"
 
 namespace thunkrt {
 
@@ -27,18 +28,24 @@ class LineOrderer {
   int64_t length() const { return length_; }
   int64_t inner() const { return inner_; }
   bool uses_keys() const { return by_ == By::kKeyFunction; }
-  double nanoseconds() const;
+  // `cost` with the time that ordering takes.
+  ThunkCost Cost(ThunkCost cost) const;
 
-  // Adds what Run needs to the layout of its scratch.
-  absl::Status Prepare(ScratchLayout& layout);
+  // Adds what Run needs to the layout of each task's scratch.
+  absl::Status Prepare(int num_threads, ScratchLayout& layout);
 
-  // Calls `visit(line, offset, order)` for the lines [begin, end). `offset` is
-  // that of the line's first element, and the visitor may change `order`.
-  using Visitor = absl::FunctionRef<void(int64_t, int64_t, int64_t*)>;
-  void Run(const std::byte* const* arrays, int64_t begin, int64_t end,
-           std::byte* scratch, Visitor visit) const;
+  // Calls `visit(line, offset, order, task_scratch)` for every line, from
+  // several tasks. `offset` is that of the line's first element, and the
+  // visitor may change `order`.
+  using Visitor =
+      absl::FunctionRef<void(int64_t, int64_t, int64_t*, std::byte*)>;
+  void Run(const ExecuteParams& params, const std::byte* const* arrays,
+           Visitor visit) const;
 
  private:
+  double nanoseconds() const;
+  void RunLines(const std::byte* const* arrays, int64_t begin, int64_t end,
+                std::byte* scratch, Visitor visit) const;
   int64_t OffsetOf(int64_t line) const;
   void ComputeKeys(const std::byte* const* arrays, int64_t offset,
                    int64_t lines, std::byte* scratch) const;
@@ -54,6 +61,7 @@ class LineOrderer {
   int64_t num_lines_ = 0;
   int64_t block_ = 1;  // The lines whose keys are computed together.
 
+  WorkSplit split_;
   TileProgram program_;
   ScratchArray<const std::byte*> arguments_;
   ScratchArray<int32_t> words_;

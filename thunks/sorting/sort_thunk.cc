@@ -9,7 +9,6 @@
 #include "thunks/create_thunk.h"
 #include "thunks/sorting/key_functions.h"
 #include "thunks/sorting/line_orderer.h"
-#include "thunks/work_split.h"
 
 namespace thunkrt {
 namespace {
@@ -21,14 +20,11 @@ class SortThunk final : public Thunk {
 
   std::string_view kind() const override { return "sort"; }
 
-  ThunkCost cost() const override {
-    return WorkSplit::Cost({.bytes = Thunk::cost().bytes}, orderer_.num_lines(),
-                           orderer_.nanoseconds());
-  }
+  ThunkCost cost() const override { return orderer_.Cost(Thunk::cost()); }
 
   absl::Status Prepare(const PrepareParams& params) override {
     ScratchLayout layout;
-    RETURN_IF_ERROR(orderer_.Prepare(layout));
+    RETURN_IF_ERROR(orderer_.Prepare(params.num_threads(), layout));
     if (orderer_.inner() > 1 && orderer_.num_lines() > 0) {
       int64_t widest = 0;
       for (const Operand& array : inputs()) {
@@ -43,20 +39,16 @@ class SortThunk final : public Thunk {
     ScratchLayout shared;
     OperandAddresses::Reserve(*this, shared);
     set_scratch_bytes(shared.bytes());
-    split_ = WorkSplit(orderer_.num_lines(), cost().nanoseconds,
-                       params.num_threads());
     set_implementation(orderer_.uses_keys() ? "sort:keys" : "sort:comparator");
     return absl::OkStatus();
   }
 
   absl::Status Execute(const ExecuteParams& params) const override {
     const OperandAddresses data(*this, params);
-    split_.Run(params, [&](int64_t begin, int64_t end, std::byte* scratch) {
-      orderer_.Run(data.inputs, begin, end, scratch,
-                   [&](int64_t /*line*/, int64_t offset, int64_t* order) {
-                     Permute(data, offset, order, scratch);
-                   });
-    });
+    orderer_.Run(
+        params, data.inputs,
+        [&](int64_t /*line*/, int64_t offset, int64_t* order,
+            std::byte* scratch) { Permute(data, offset, order, scratch); });
     return absl::OkStatus();
   }
 
@@ -75,7 +67,6 @@ class SortThunk final : public Thunk {
   }
 
   LineOrderer orderer_;
-  WorkSplit split_;
   // Where lines are strided, each array's is sorted here and then spread out.
   ScratchArray<std::byte> line_;
   std::vector<BlockCopy> spreads_;

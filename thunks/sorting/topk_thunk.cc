@@ -7,7 +7,6 @@
 #include "thunks/create_thunk.h"
 #include "thunks/sorting/key_functions.h"
 #include "thunks/sorting/line_orderer.h"
-#include "thunks/work_split.h"
 
 namespace thunkrt {
 namespace {
@@ -23,17 +22,12 @@ class TopKThunk final : public Thunk {
 
   std::string_view kind() const override { return "topk"; }
 
-  ThunkCost cost() const override {
-    return WorkSplit::Cost({.bytes = Thunk::cost().bytes}, orderer_.num_lines(),
-                           orderer_.nanoseconds());
-  }
+  ThunkCost cost() const override { return orderer_.Cost(Thunk::cost()); }
 
   absl::Status Prepare(const PrepareParams& params) override {
     ScratchLayout layout;
-    RETURN_IF_ERROR(orderer_.Prepare(layout));
+    RETURN_IF_ERROR(orderer_.Prepare(params.num_threads(), layout));
     set_task_scratch_bytes(layout.bytes());
-    split_ = WorkSplit(orderer_.num_lines(), cost().nanoseconds,
-                       params.num_threads());
     set_implementation("topk:keys");
     return absl::OkStatus();
   }
@@ -43,21 +37,19 @@ class TopKThunk final : public Thunk {
     std::byte* values = params.Data(outputs()[0]);
     int32_t* indices = params.Data<int32_t>(outputs()[1]);
     const int64_t width = ByteWidth(inputs()[0].shape.type);
-    const auto write = [&](int64_t line, int64_t offset, int64_t* order) {
+    const auto write = [&](int64_t line, int64_t offset, int64_t* order,
+                           std::byte*) {
       GatherRuns({order, k_, width, width}, input + offset * width,
                  values + line * k_ * width);
       std::copy_n(order, k_, indices + line * k_);
     };
-    split_.Run(params, [&](int64_t begin, int64_t end, std::byte* scratch) {
-      orderer_.Run(&input, begin, end, scratch, write);
-    });
+    orderer_.Run(params, &input, write);
     return absl::OkStatus();
   }
 
  private:
   const int64_t k_;
   LineOrderer orderer_;
-  WorkSplit split_;
 };
 
 }  // namespace
