@@ -5,8 +5,9 @@
 
 #include "base/broadcast.h"
 #include "base/status.h"
-#include "compiler/ir/liveness.h"
+#include "compiler/ir/node_copies.h"
 #include "compiler/ir/shape_inference.h"
+#include "compiler/ir/uses.h"
 
 namespace thunkrt {
 namespace {
@@ -135,33 +136,20 @@ Values Builder::Inline(const Graph& graph, ValuesView arguments) {
     status_ = Annotate(InferNodeShapes(call, arguments).status(), "call");
   }
   const Origin caller = origin_;
-  const std::vector<bool> live = FindLiveNodes(graph);
-  std::vector<Values> copies(graph.nodes().size());
+  const auto copy = [&](const Node& node, const Values& operands) {
+    const bool has_origin =
+        !node.origin.name.empty() || !node.origin.source.empty();
+    origin_ = has_origin ? node.origin : caller;
+    return AddMulti(node.operation, operands);
+  };
+  const Uses uses(graph);
+  NodeCopies copies(graph);
+  copies.SetParameters(arguments);
   for (const Node& node : graph.nodes()) {
-    if (!status_.ok()) break;
-    if (!live[node.id]) continue;
-    if (const auto* parameter = node.As<op::Parameter>()) {
-      copies[node.id] = {arguments[parameter->index]};
-    } else if (const auto* result = node.As<op::Result>()) {
-      copies[node.id] = {copies[node.operands[0]->id][result->index]};
-    } else {
-      Values operands;
-      for (Value operand : node.operands) {
-        operands.push_back(copies[operand->id].front());
-      }
-      const bool has_origin =
-          !node.origin.name.empty() || !node.origin.source.empty();
-      origin_ = has_origin ? node.origin : caller;
-      copies[node.id] = AddMulti(node.operation, operands);
-    }
+    if (status_.ok() && uses.IsLive(&node)) copies.Copy(node, copy);
   }
   origin_ = caller;
-  Values results;
-  for (Value result : graph.results()) {
-    results.push_back(status_.ok() ? copies[result->id].front()
-                                   : Placeholder());
-  }
-  return results;
+  return copies.Results(*this);
 }
 
 absl::StatusOr<GraphPtr> Builder::Build(ValuesView results) {

@@ -2,7 +2,8 @@
 
 #include "base/status.h"
 #include "compiler/ir/builder.h"
-#include "compiler/ir/liveness.h"
+#include "compiler/ir/term_of.h"
+#include "compiler/ir/uses.h"
 
 namespace thunkrt {
 namespace {
@@ -21,15 +22,9 @@ absl::StatusOr<int32_t> AddTerm(const Node& node,
     if (node.Is<op::Reshape>() || node.Is<op::Broadcast>()) {
       return terms[node.operands[0]->id];
     }
-    if (const auto* elementwise = node.As<op::Elementwise>()) {
-      Term term{.op = elementwise->op,
-                .type = elementwise->type,
-                .exponent_bits = elementwise->exponent_bits,
-                .mantissa_bits = elementwise->mantissa_bits};
-      for (size_t i = 0; i < node.operands.size(); ++i) {
-        term.arguments[i] = terms[node.operands[i]->id];
-      }
-      return expression.Add(term);
+    if (node.Is<op::Elementwise>()) {
+      return expression.Add(
+          TermOf(node, [&](Value operand) { return terms[operand->id]; }));
     }
   }
   return Unimplemented("a combiner or comparator must be elementwise on ",
@@ -40,11 +35,11 @@ absl::StatusOr<int32_t> AddTerm(const Node& node,
 }  // namespace
 
 absl::StatusOr<Expression> ToExpression(const Graph& graph) {
-  const std::vector<bool> live = FindLiveNodes(graph);
+  const Uses uses(graph);
   Expression expression;
   std::vector<int32_t> terms(graph.nodes().size(), -1);
   for (const Node& node : graph.nodes()) {
-    if (!live[node.id]) continue;
+    if (!uses.IsLive(&node)) continue;
     ASSIGN_OR_RETURN(terms[node.id], AddTerm(node, terms, expression));
   }
   for (Value result : graph.results()) {

@@ -1,10 +1,12 @@
 #include "compiler/lowering/emitter.h"
 
 #include <algorithm>
-#include <cstring>
+#include <memory>
 #include <utility>
 
 #include "absl/strings/str_cat.h"
+#include "compiler/ir/evaluation/indexing.h"
+#include "compiler/ir/term_of.h"
 #include "compiler/lowering/fuse.h"
 #include "compiler/lowering/in_place.h"
 #include "compiler/lowering/views.h"
@@ -25,22 +27,6 @@ bool AreWholeAndAlike(const Buffers& buffers, Operand a, const Operand& b) {
   if (!buffers.IsWhole(a) || !buffers.IsWhole(b)) return false;
   a.allocation = b.allocation;
   return a.SameElementsAs(b);
-}
-
-// The elements of a constant `view` that starts at `data`, in row-major order.
-std::optional<Tensor> Gathered(const Operand& view, const std::byte* data) {
-  absl::StatusOr<Tensor> tensor = Tensor::Zeros(view.shape);
-  if (!tensor.ok()) return std::nullopt;
-  const int64_t width = ByteWidth(view.shape.type);
-  std::byte* next = tensor->mutable_data();
-  Dims index(view.shape.rank());
-  do {
-    int64_t offset = 0;
-    for (size_t d = 0; d < index.size(); ++d)
-      offset += index[d] * view.strides[d];
-    next = std::copy_n(data + offset * width, width, next);
-  } while (NextIndex(view.shape.dims, absl::MakeSpan(index)));
-  return *std::move(tensor);
 }
 
 // The strides that `array`'s dimensions have in `copy` of its `view`, if that
@@ -205,14 +191,9 @@ int32_t Emitter::AddTerm(Value value, Kernel& kernel, Terms& terms) {
     return known->second;
   int32_t number = 0;
   if (IsPending(value)) {
-    const op::Elementwise& op = *value->As<op::Elementwise>();
-    Term term{.op = op.op,
-              .type = op.type,
-              .exponent_bits = op.exponent_bits,
-              .mantissa_bits = op.mantissa_bits};
-    for (size_t i = 0; i < value->operands.size(); ++i)
-      term.arguments[i] = AddTerm(value->operands[i], kernel, terms);
-    number = kernel.expression.Add(term);
+    number = kernel.expression.Add(TermOf(*value, [&](Value operand) {
+      return AddTerm(operand, kernel, terms);
+    }));
   } else {
     const Operand& operand = operands_[value->id][0];
     const std::byte* constant =
@@ -287,8 +268,12 @@ Operand Emitter::Reordered(Value value, const Layout& layout) {
   const Operand view = View(value);
   if (const std::byte* data = buffers_.ConstantData(view);
       data != nullptr && view.HasDistinctElements()) {
-    if (const std::optional<Tensor> dense = Gathered(view, data))
+    if (absl::StatusOr<Tensor> dense = Tensor::Zeros(view.shape); dense.ok()) {
+      const Tensor unowned(view.shape, {std::shared_ptr<void>(), data});
+      evaluation::Copy(view.shape.dims, unowned, {0, view.strides}, *dense,
+                       evaluation::DenseView(*dense));
       return buffers_.AddConstant(*dense);
+    }
   }
   Operand copy = Owned(value, layout);
   const Value source = SkipViews(value);

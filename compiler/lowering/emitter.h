@@ -8,10 +8,10 @@
 #include "absl/container/flat_hash_map.h"
 #include "absl/types/span.h"
 #include "compiler/ir/graph.h"
+#include "compiler/ir/uses.h"
 #include "compiler/lowering/buffers.h"
 #include "compiler/lowering/kernel.h"
 #include "compiler/lowering/lower.h"
-#include "compiler/passes/uses.h"
 
 namespace thunkrt {
 

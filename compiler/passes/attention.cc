@@ -2,6 +2,7 @@
 
 #include "absl/container/flat_hash_map.h"
 #include "absl/container/flat_hash_set.h"
+#include "compiler/ir/term_of.h"
 #include "compiler/passes/passes.h"
 #include "compiler/passes/patterns.h"
 
@@ -132,14 +133,8 @@ class AttentionMatcher {
     if (value == product_) {
       number = expression_.AddInput(0, value->type());
     } else if (from_product_.contains(value)) {
-      const op::Elementwise& op = *value->As<op::Elementwise>();
-      Term term{.op = op.op,
-                .type = op.type,
-                .exponent_bits = op.exponent_bits,
-                .mantissa_bits = op.mantissa_bits};
-      for (size_t i = 0; i < value->operands.size(); ++i)
-        term.arguments[i] = AddTerm(value->operands[i]);
-      number = expression_.Add(term);
+      number = expression_.Add(
+          TermOf(*value, [&](Value operand) { return AddTerm(operand); }));
     } else if (const std::optional<Scalar> splat = SplatOf(value)) {
       number = expression_.AddConstant(*splat);
     } else {

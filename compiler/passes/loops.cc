@@ -133,20 +133,13 @@ Values WorthHoisting(const Graph& body, const std::vector<bool>& invariant) {
 
 // Copies `graph`'s nodes for which `wanted` holds, unless `copies` has them.
 void CopyNodes(const Graph& graph, absl::FunctionRef<bool(const Node&)> wanted,
-               std::vector<Values>& copies, Builder& builder) {
-  for (const Node& node : graph.nodes()) {
-    if (!copies[node.id].empty() || node.Is<op::Parameter>() || !wanted(node) ||
-        !builder.status().ok())
-      continue;
-    if (const auto* result = node.As<op::Result>()) {
-      copies[node.id] = {copies[node.operands[0]->id][result->index]};
-      continue;
-    }
-    Values operands;
-    for (Value operand : node.operands)
-      operands.push_back(copies[operand->id][0]);
+               NodeCopies& copies, Builder& builder) {
+  const auto copy = [&](const Node& node, const Values& operands) {
     builder.set_origin(node.origin);
-    copies[node.id] = builder.AddMulti(node.operation, operands);
+    return builder.AddMulti(node.operation, operands);
+  };
+  for (const Node& node : graph.nodes()) {
+    if (builder.status().ok() && wanted(node)) copies.Copy(node, copy);
   }
 }
 
@@ -227,31 +220,28 @@ std::optional<Values> HoistInvariants(const Site& site) {
 
   Builder& outer = site.copy.builder();
   const size_t count = site.operands.size();
-  std::vector<Values> copies(body.nodes().size());
-  for (size_t i = 0; i < count; ++i)
-    copies[body.parameters()[i]->id] = {site.operands[i]};
+  NodeCopies outside(body);
+  outside.SetParameters(site.operands);
   CopyNodes(
-      body, [&](const Node& node) { return invariant[node.id]; }, copies,
+      body, [&](const Node& node) { return invariant[node.id]; }, outside,
       outer);
   if (!outer.status().ok()) return std::nullopt;
   Values initial = site.operands;
-  for (Value value : hoisted) initial.push_back(copies[value->id][0]);
+  for (Value value : hoisted) initial.push_back(outside[value]);
 
   op::While wider = *loop;
   wider.body =
       MakeGraph(initial, outer, [&](Builder& builder, const Values& state) {
-        copies.assign(body.nodes().size(), {});
-        for (size_t i = 0; i < state.size(); ++i) {
-          copies[(i < count ? body.parameters()[i] : hoisted[i - count])->id] =
-              {state[i]};
-        }
+        NodeCopies inside(body);
+        for (size_t i = 0; i < state.size(); ++i)
+          inside.Set(i < count ? body.parameters()[i] : hoisted[i - count],
+                     state[i]);
         if (loop->trip_count)
-          copies[body.parameters().back()->id] = {
-              builder.Parameter({ElementType::kS32, {}})};
-        CopyNodes(body, [](const Node&) { return true; }, copies, builder);
-        Values results = state;
-        for (size_t i = 0; i < count && builder.status().ok(); ++i)
-          results[i] = copies[body.results()[i]->id][0];
+          inside.Set(body.parameters().back(),
+                     builder.Parameter({ElementType::kS32, {}}));
+        CopyNodes(body, [](const Node&) { return true; }, inside, builder);
+        Values results = inside.Results(builder);
+        results.insert(results.end(), state.begin() + count, state.end());
         return results;
       });
   if (!loop->trip_count) {

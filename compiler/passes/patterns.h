@@ -5,7 +5,7 @@
 #include <optional>
 
 #include "compiler/ir/graph.h"
-#include "compiler/passes/uses.h"
+#include "compiler/ir/uses.h"
 
 // Questions that passes ask about values.
 

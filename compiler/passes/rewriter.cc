@@ -25,35 +25,23 @@ GraphCopy::GraphCopy(const Graph& graph, Builder& builder)
     : graph_(graph),
       builder_(builder),
       uses_(graph),
-      copies_(graph.nodes().size()),
+      copies_(graph),
       nameless_(graph.nodes().size()) {}
 
 Values GraphCopy::Run(ValuesView arguments, NodeCopier copy) {
+  copies_.SetParameters(arguments);
   for (const Node& node : graph_.nodes()) {
     if (!builder_.status().ok()) break;
     if (!uses_.IsLive(&node)) continue;
-    Values& results = copies_[node.id];
-    if (const auto* parameter = node.As<op::Parameter>()) {
-      results = {arguments[parameter->index]};
-    } else if (const auto* result = node.As<op::Result>()) {
-      results = {copies_[node.operands[0]->id][result->index]};
-    } else {
-      Values operands;
-      for (Value operand : node.operands) operands.push_back((*this)[operand]);
+    copies_.Copy(node, [&](const Node&, const Values& operands) {
       // Only the node that has the source's value may have its name.
       builder_.set_origin({.source = node.origin.source});
-      results = copy(node, operands);
-    }
+      return copy(node, operands);
+    });
     if (node.shapes.size() == 1 && !nameless_[node.id])
-      NameAfter(node.origin.name, results[0], builder_);
+      NameAfter(node.origin.name, copies_[&node], builder_);
   }
-  Values results;
-  for (Value result : graph_.results()) {
-    results.push_back(builder_.status().ok()
-                          ? (*this)[result]
-                          : builder_.Fail(builder_.status()));
-  }
-  return results;
+  return copies_.Results(builder_);
 }
 
 Values ParametersLike(ValuesView values, Builder& builder) {

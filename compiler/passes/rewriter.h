@@ -7,13 +7,10 @@
 #include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
 #include "compiler/ir/builder.h"
-#include "compiler/passes/uses.h"
+#include "compiler/ir/node_copies.h"
+#include "compiler/ir/uses.h"
 
 namespace thunkrt {
-
-// Adds what stands for a node, given the operands that now stand for its own.
-using NodeCopier =
-    absl::FunctionRef<Values(const Node& node, const Values& operands)>;
 
 // The state of copying a graph's live nodes, in order, into a builder.
 class GraphCopy {
@@ -26,7 +23,7 @@ class GraphCopy {
   Builder& builder() { return builder_; }
   const Uses& uses() const { return uses_; }
   // What stands for a value that has been copied.
-  Value operator[](Value value) const { return copies_[value->id][0]; }
+  Value operator[](Value value) const { return copies_[value]; }
   // Says that what will stand for `value` has other elements than it.
   void DropName(Value value) { nameless_[value->id] = true; }
 
@@ -34,7 +31,7 @@ class GraphCopy {
   const Graph& graph_;
   Builder& builder_;
   const Uses uses_;
-  std::vector<Values> copies_;
+  NodeCopies copies_;
   std::vector<bool> nameless_;
 };
 

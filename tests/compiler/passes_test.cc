@@ -2,7 +2,7 @@
 
 #include <gmock/gmock.h>
 
-#include "compiler/passes/uses.h"
+#include "compiler/ir/uses.h"
 #include "tests/compiler/compiled.h"
 #include "tests/testing/tensors.h"
 

@@ -2,6 +2,7 @@
 #include <functional>
 
 #include "compiler/ir/evaluation/operations.h"
+#include "compiler/ir/term_of.h"
 
 namespace thunkrt::evaluation {
 namespace {
@@ -63,10 +64,7 @@ void Compute(const op::Iota& op, In, Out out) {
 }
 
 void Compute(const op::Elementwise& op, In in, Out out) {
-  const Term term{.op = op.op,
-                  .type = op.type,
-                  .exponent_bits = op.exponent_bits,
-                  .mantissa_bits = op.mantissa_bits};
+  const Term term = TermOf(op);
   if (TryFloatArithmetic(op, in, out[0]) || TryByteTable(term, in, out[0])) {
     return;
   }

@@ -1,5 +1,5 @@
-#ifndef THUNKRT_COMPILER_PASSES_USES_H_
-#define THUNKRT_COMPILER_PASSES_USES_H_
+#ifndef THUNKRT_COMPILER_IR_USES_H_
+#define THUNKRT_COMPILER_IR_USES_H_
 
 #include <string>
 #include <vector>
@@ -33,4 +33,4 @@ class Uses {
 
 }  // namespace thunkrt
 
-#endif  // THUNKRT_COMPILER_PASSES_USES_H_
+#endif  // THUNKRT_COMPILER_IR_USES_H_

@@ -1,4 +1,4 @@
-#include "compiler/passes/uses.h"
+#include "compiler/ir/uses.h"
 
 #include <algorithm>
 
