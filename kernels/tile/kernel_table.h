@@ -49,6 +49,7 @@ enum class MachineOp : uint8_t {
   kRotateLeftXor,     // The same, ^ c
   kExpOfProduct,      // exp(a * b)
   kErfOfProduct,      // erf(a * b)
+  kLogisticMul,       // logistic(a) * b
   kExpOfDifference,   // exp(a - b)
   kRowSumOfProducts,  // The sum of a * b.
 };

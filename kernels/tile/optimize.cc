@@ -53,6 +53,7 @@ constexpr Pattern kPatterns[] = {
     {kXor, kRotateLeft, kEither, kRotateLeftXor},
     {kExp, kMultiply, kFirst, kExpOfProduct},
     {kErf, kMultiply, kFirst, kErfOfProduct},
+    {kMultiply, kLogistic, kEither, kLogisticMul},
     {kExp, kSubtract, kFirst, kExpOfDifference},
     {kRowSum, kMultiply, kFirst, kRowSumOfProducts},
 };
