@@ -36,14 +36,14 @@ struct InputView {
 
 class Planner {
  public:
-  Planner(const ProductSpec& product, const op::Convolution& op)
+  Planner(const ProductSpec& product, const op::Convolution& op, const PrepareParams& params)
       : product_(product),
         op_(op),
         input_(product.operand(0)),
         spatial_(static_cast<int>(op.window.size())),
         channels_(input_.shape.dims.back() / op.groups),
         outputs_(product.shape.dims.back() / op.groups),
-        choice_(ChooseKernels(product, 1)) {
+        choice_(ChooseKernels(product, 1, params)) {
     const ElementType sum = product.SumType();
     const bool has_columnwise = sum == ElementType::kF32 ||
                                 sum == ElementType::kF64 ||
@@ -127,7 +127,7 @@ class Planner {
     }
     const Staging::Dimension groups{op_.groups, channels_ * strides.back()};
     Staging::Dimension channels{channels_, strides.back()};
-    channels.gap = channels_ % kernels_.step_depth;
+    channels.PadTo(kernels_.step_depth);
     if (kernels_.columnwise) {
       dimensions.insert(dimensions.end(), {channels, groups, {outputs_, 0}});
     } else {
@@ -252,7 +252,7 @@ class ConvolutionThunk final : public ProductThunk {
     }
     if (IsPlainDepthwise(product(), op_, params))
       return PlanDepthwise(product(), op_, params);
-    return Planner(product(), op_).Plan(params);
+    return Planner(product(), op_, params).Plan(params);
   }
 
   const op::Convolution op_;

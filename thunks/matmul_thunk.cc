@@ -82,7 +82,7 @@ absl::StatusOr<Staging> StageLhs(const ProductSpec& product, ElementType type,
   for (const gemm::Axis* axis : axes) {
     dimensions.push_back({axis->size, axis->strides[lhs]});
   }
-  dimensions.back().gap = dimensions.back().size % step_depth;
+  dimensions.back().PadTo(step_depth);
   ASSIGN_OR_RETURN(Staging staging, Staging::Create(product.type(lhs), type,
                                                     dimensions, num_threads));
   for (size_t d = 0; d < axes.size(); ++d) {
@@ -115,7 +115,7 @@ class MatmulThunk final : public ProductThunk {
     if (PrefersTranspose(product(), contraction, params)) {
       contraction = Contract(product(), 1);
     }
-    const KernelChoice choice = ChooseKernels(product(), contraction.rhs);
+    const KernelChoice choice = ChooseKernels(product(), contraction.rhs, params);
     const gemm::Microkernels kernels =
         gemm::SelectMicrokernels(choice.method, choice.rhs_type);
     const gemm::Axis& depth = contraction.depth[0];

@@ -19,6 +19,14 @@ using Axes = std::vector<Axis>;
 
 int64_t Count(const Axes& axes);
 
+// The same loops, over one of their arrays.
+inline Axes LoopsOf(const Axes& axes, int array) {
+  Axes loops;
+  for (const Axis& axis : axes)
+    loops.push_back({axis.size, {axis.strides[array]}});
+  return loops;
+}
+
 // The same iterations in as few loops as can be, but at least one, over only
 // the arrays that `arrays` names, which are renumbered in that order.
 Axes Collapse(const Axes& axes, DimsView arrays);

@@ -122,13 +122,7 @@ class BlockProduct::Walk {
     const int64_t out_stride = finish_.out_stride;
     std::byte* out =
         finish_.out + row * out_stride + column * product_.sum_bytes_;
-    for (int i = 0; i < finish_.num_upcoming; ++i) {
-      const Upcoming& array = finish_.upcoming[i];
-      const std::byte* last = array.data + row * array.row_stride +
-                              (column + columns - 1) * array.column_stride;
-      for (int64_t r = 0; r < rows; ++r)
-        __builtin_prefetch(last + r * array.row_stride);
-    }
+    PrefetchUpcoming(finish_, row, rows, column, columns);
     const int64_t* offsets = block_.row_offsets + row;
     if (full && first_step == finish_.num_steps) {
       return kernel(panel_, {offsets, row, out, out_stride, prefetch});

@@ -14,6 +14,13 @@ absl::StatusOr<ConvertingCopy> ConvertingCopy::Create(
     copy.copy_ = BlockCopy(ByteWidth(to), strides);
     return copy;
   }
+  if ((from == ElementType::kU8 || from == ElementType::kS8) &&
+      to == ElementType::kS16 && strides.source_column == 1 &&
+      strides.target_column == ByteWidth(to)) {
+    copy.widen_ = SelectWidenKernel(from);
+    copy.strides_ = strides;
+    return copy;
+  }
   Expression convert;
   convert.results = {
       convert.AddOp(ScalarOp::kConvert, to, {convert.AddInput(0, from)})};

@@ -8,6 +8,7 @@
 #include "absl/status/statusor.h"
 #include "base/element_type.h"
 #include "kernels/block_copy.h"
+#include "kernels/gemm/widen_bytes.h"
 #include "kernels/tile_program.h"
 
 namespace thunkrt::gemm {
@@ -24,12 +25,15 @@ class ConvertingCopy {
 
   void Run(const std::byte* source, std::byte* target, int64_t rows,
            int64_t columns, std::byte* scratch) const {
+    if (widen_ != nullptr) return widen_(source, target, strides_, rows, columns);
     if (!conversion_) return copy_.Run(source, target, rows, columns);
     conversion_->Run(&source, &target, rows, columns, scratch);
   }
 
  private:
   BlockCopy copy_;
+  WidenKernel widen_ = nullptr;
+  BlockStrides strides_;
   std::optional<TileProgram> conversion_;
 };
 

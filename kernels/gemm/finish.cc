@@ -6,11 +6,12 @@
 // foreach_target.h must come first.
 #include <hwy/highway.h>
 
+#include "kernels/gemm/formats-inl.h"
+
 HWY_BEFORE_NAMESPACE();
 namespace thunkrt::gemm::HWY_NAMESPACE {
 namespace {
 
-namespace hn = hwy::HWY_NAMESPACE;
 using Op = FinishStep::Op;
 
 template <Op kOp, class D, class V = hn::Vec<D>>
@@ -24,18 +25,18 @@ HWY_INLINE V Combine(D d, V sum, V operand) {
     return hn::Sub(operand, sum);
   } else if constexpr (kOp == Op::kMultiply) {
     return hn::Mul(sum, operand);
+  } else if constexpr (kOp == Op::kDivide) {
+    return hn::Div(sum, operand);
   } else if constexpr (kOp == Op::kAtLeast) {
-    return hn::IfThenElse(hn::Le(sum, operand), operand, sum);
+    return AtLeast(sum, operand);
   } else if constexpr (kOp == Op::kAtMost) {
-    return hn::IfThenElse(hn::Gt(sum, operand), operand, sum);
+    return AtMost(sum, operand);
   } else if constexpr (kOp == Op::kAddInteger) {
     return hn::BitCast(d,
                        hn::Add(hn::BitCast(di, sum), hn::BitCast(di, operand)));
-  } else if constexpr (kOp == Op::kSubtractInteger) {
+  } else {
     return hn::BitCast(d,
                        hn::Sub(hn::BitCast(di, sum), hn::BitCast(di, operand)));
-  } else {
-    return hn::ConvertTo(d, hn::BitCast(di, sum));
   }
 }
 
@@ -53,14 +54,20 @@ class Registers {
     for (int i = view.first_step; i < finish.num_steps; ++i) {
       registers.Apply(finish.steps[i], row, column);
     }
-    registers.Store(finish.out + row * finish.out_stride + column * sizeof(T),
-                    finish.out_stride);
+    std::byte* out = finish.out + row * finish.out_stride;
+    if constexpr (kIsF32) {
+      if (finish.narrows)
+        return registers.StoreBytes(out + column, finish.out_stride);
+    }
+    registers.Store(out + column * sizeof(T), finish.out_stride);
   }
 
  private:
   using T = hn::TFromD<D>;
   static constexpr int kLanes = hn::MaxLanes(D());
   static constexpr int kCount = kRows * kVectors;
+  static constexpr bool kIsF32 = sizeof(T) == sizeof(float);
+  using Integers = hn::RebindToSigned<D>;
 
   static HWY_INLINE hn::Vec<D> LoadOne(const std::byte* data, int64_t stride,
                                        int i) {
@@ -78,6 +85,55 @@ class Registers {
     for (int i = 0; i < kCount; ++i) {
       auto* row = reinterpret_cast<T*>(data + i / kVectors * stride);
       hn::StoreU(sums_[i], D(), row + i % kVectors * kLanes);
+    }
+  }
+
+  HWY_INLINE void StoreBytes(std::byte* data, int64_t stride) const {
+    const hn::Rebind<uint8_t, D> bytes;
+    HWY_UNROLL(12)
+    for (int i = 0; i < kCount; ++i) {
+      auto* row = reinterpret_cast<uint8_t*>(data + i / kVectors * stride);
+      const auto words = hn::BitCast(hn::RebindToUnsigned<D>(), sums_[i]);
+      hn::StoreU(hn::TruncateTo(bytes, words), bytes,
+                 row + i % kVectors * kLanes);
+    }
+  }
+
+  HWY_INLINE void ToFloat() {
+    HWY_UNROLL(12)
+    for (auto& sum : sums_)
+      sum = hn::ConvertTo(D(), hn::BitCast(Integers(), sum));
+  }
+
+  HWY_INLINE void Quantize(const Quantization& q) {
+    const D d;
+    // Adding this rounds to an integer, and leaves that in the low bits.
+    constexpr float kRounder = 0x1.8p23F;
+    const auto low = hn::Set(d, q.low - q.zero);
+    const auto high = hn::Set(d, q.high - q.zero);
+    const auto origin = hn::BitCast(Integers(), hn::Set(d, kRounder - q.zero));
+    HWY_UNROLL(12)
+    for (auto& sum : sums_) {
+      const auto rounded =
+          hn::Add(hn::Min(hn::Max(sum, low), high), hn::Set(d, kRounder));
+      const auto whole = hn::Sub(hn::BitCast(Integers(), rounded), origin);
+      sum = hn::IfThenZeroElse(hn::IsNaN(sum), hn::BitCast(d, whole));
+    }
+  }
+
+  template <typename Byte>
+  HWY_INLINE void AddBytes(const FinishStep& step, const std::byte* data) {
+    const D d;
+    const auto zero = hn::Set(d, step.quantization->zero);
+    const auto scale = hn::Set(d, step.quantization->scale);
+    HWY_UNROLL(12)
+    for (int i = 0; i < kCount; ++i) {
+      const auto* row =
+          reinterpret_cast<const Byte*>(data + i / kVectors * step.row_stride);
+      const auto bytes =
+          hn::LoadU(hn::Rebind<Byte, D>(), row + i % kVectors * kLanes);
+      const auto values = hn::ConvertTo(d, hn::PromoteTo(Integers(), bytes));
+      sums_[i] = hn::MulAdd(hn::Sub(values, zero), scale, sums_[i]);
     }
   }
 
@@ -104,20 +160,22 @@ class Registers {
     const std::byte* data =
         step.operand + row * step.row_stride + column * step.column_stride;
     if (step.op == Op::kAdd) return Update<Op::kAdd>(step, data);
-    if (step.op == Op::kAtLeast) return Update<Op::kAtLeast>(step, data);
     if (step.op == Op::kMultiply) return Update<Op::kMultiply>(step, data);
+    if (step.op == Op::kAtLeast) return Update<Op::kAtLeast>(step, data);
+    if constexpr (kIsF32) {
+      if (step.op == Op::kToFloat) return ToFloat();
+      if (step.op == Op::kQuantize) return Quantize(*step.quantization);
+      if (step.op == Op::kAddU8) return AddBytes<uint8_t>(step, data);
+      if (step.op == Op::kAddS8) return AddBytes<int8_t>(step, data);
+      if (step.op == Op::kAddInteger)
+        return Update<Op::kAddInteger>(step, data);
+      if (step.op == Op::kSubtractInteger)
+        return Update<Op::kSubtractInteger>(step, data);
+    }
     if (step.op == Op::kAtMost) return Update<Op::kAtMost>(step, data);
     if (step.op == Op::kSubtract) return Update<Op::kSubtract>(step, data);
-    if (step.op == Op::kSubtractFrom) {
-      return Update<Op::kSubtractFrom>(step, data);
-    }
-    if constexpr (sizeof(T) == sizeof(int32_t)) {
-      if (step.op == Op::kToFloat) return Update<Op::kToFloat>(step, data);
-      if (step.op == Op::kAddInteger) {
-        return Update<Op::kAddInteger>(step, data);
-      }
-      Update<Op::kSubtractInteger>(step, data);
-    }
+    if (step.op == Op::kDivide) return Update<Op::kDivide>(step, data);
+    Update<Op::kSubtractFrom>(step, data);
   }
 
   hn::Vec<D> sums_[kCount];

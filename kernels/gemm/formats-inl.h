@@ -19,7 +19,7 @@
 #include <hwy/highway.h>
 
 #include <algorithm>
-#include <cstring>
+#include <type_traits>
 
 #include "kernels/gemm/microkernels.h"
 
@@ -31,6 +31,53 @@ namespace hn = hwy::HWY_NAMESPACE;
 template <typename T>
 HWY_INLINE const T* As(const std::byte* data) {
   return reinterpret_cast<const T*>(data);
+}
+
+// These two update a sum in its own register. Left free, GCC
+// reorders the steps of an unrolled loop until their products no longer fit in
+// the registers, and then moves the sums about.
+template <class V>
+HWY_INLINE void AddInPlace(V& sum, V term) {
+#if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX2
+  static_assert(std::is_same_v<hn::TFromV<V>, int32_t>);
+  asm("vpaddd %1, %0, %0" : "+v"(sum.raw) : "v"(term.raw));
+#else
+  sum = hn::Add(sum, term);
+#endif
+}
+template <class V>
+HWY_INLINE void MulAddInPlace(V& sum, V a, V b) {
+#if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX2
+  if constexpr (std::is_same_v<hn::TFromV<V>, float>) {
+    asm("vfmadd231ps %2, %1, %0" : "+v"(sum.raw) : "v"(a.raw), "vm"(b.raw));
+  } else if constexpr (std::is_same_v<hn::TFromV<V>, double>) {
+    asm("vfmadd231pd %2, %1, %0" : "+v"(sum.raw) : "v"(a.raw), "vm"(b.raw));
+  } else {
+    sum = hn::MulAdd(a, b, sum);
+  }
+#else
+  sum = hn::MulAdd(a, b, sum);
+#endif
+}
+
+// Hides where an index or a pointer comes from, so that the compiler addresses
+// arrays as written, rather than with more pointers or more additions.
+template <typename T>
+HWY_INLINE void KeepInRegister(T& value) {
+  asm("" : "+r"(value));
+}
+
+// These keep a NaN sum, as x86's minimum does for its second operand. The bound
+// is neither NaN nor -0.
+template <class V>
+HWY_INLINE V AtLeast(V sum, V bound) {
+  return hn::IfThenElse(hn::Le(sum, bound), bound, sum);
+}
+template <class V>
+HWY_INLINE V AtMost(V sum, V bound) {
+  if constexpr (HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX2)
+    return hn::Min(bound, sum);
+  return hn::IfThenElse(hn::Gt(sum, bound), bound, sum);
 }
 
 // The right operand has the type of the sums.
@@ -55,8 +102,8 @@ struct Plain {
   static HWY_INLINE void Accumulate(const std::byte* lhs, const Step& step,
                                     V& first, V& second) {
     const V element = hn::Set(D(), *As<T>(lhs));
-    first = hn::MulAdd(element, step.first, first);
-    second = hn::MulAdd(element, step.second, second);
+    MulAddInPlace(first, element, step.first);
+    MulAddInPlace(second, element, step.second);
   }
   static HWY_INLINE void Order(V&, V&) {}
 };
@@ -154,31 +201,6 @@ struct BFloat16 : Plain<float> {
   }
 };
 
-// Pairs of s16 times pairs of the 8-bit T, which cannot saturate.
-template <typename T>
-struct BytePairs : Plain<int32_t> {
-  using Pairs = hn::Repartition<int16_t, D>;
-  struct Step {
-    hn::Vec<Pairs> first, second;
-  };
-  static constexpr int kStepBytes = 4 * kLanes;
-
-  HWY_INLINE Step Load(const std::byte* step) const {
-    const hn::Rebind<T, Pairs> narrow;
-    return {
-        hn::PromoteTo(Pairs(), hn::LoadU(narrow, As<T>(step))),
-        hn::PromoteTo(Pairs(), hn::LoadU(narrow, As<T>(step) + 2 * kLanes))};
-  }
-  static HWY_INLINE void Accumulate(const std::byte* lhs, const Step& step,
-                                    V& first, V& second) {
-    int32_t bits = 0;
-    std::memcpy(&bits, lhs, sizeof(bits));
-    const auto pair = hn::BitCast(Pairs(), hn::Set(D(), bits));
-    first = hn::Add(first, hn::WidenMulPairwiseAdd(D(), pair, step.first));
-    second = hn::Add(second, hn::WidenMulPairwiseAdd(D(), pair, step.second));
-  }
-};
-
 // Real and imaginary parts alternate, in the sums too.
 template <typename T>
 struct Complex : Plain<T> {
@@ -207,23 +229,9 @@ struct Complex : Plain<T> {
   }
 };
 
-#else  // The same three for vectors of one lane, which cannot be shuffled.
+#else  // The same two for vectors of one lane, which cannot be shuffled.
 
 using BFloat16 = Widened<hwy::bfloat16_t>;
-
-template <typename T>
-struct BytePairs : Plain<uint32_t> {
-  using Step = const T*;
-  static constexpr int kStepBytes = 4;
-
-  Step Load(const std::byte* step) const { return As<T>(step); }
-  static void Accumulate(const std::byte* lhs, Step step, V& first, V& second) {
-    const auto* pair = As<int16_t>(lhs);
-    first = hn::Add(first, hn::Set(D(), pair[0] * step[0] + pair[1] * step[1]));
-    second =
-        hn::Add(second, hn::Set(D(), pair[0] * step[2] + pair[1] * step[3]));
-  }
-};
 
 template <typename T>
 struct Complex : Plain<T> {

@@ -1,7 +1,6 @@
 #include "kernels/gemm/microkernels.h"
 
-#include <type_traits>
-#include <utility>
+#include "kernels/gemm/byte_microkernels.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernels/gemm/microkernels.cc"
@@ -10,153 +9,11 @@
 #include <hwy/highway.h>
 
 #include "kernels/gemm/formats-inl.h"
+#include "kernels/gemm/tiles-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace thunkrt::gemm::HWY_NAMESPACE {
 namespace {
-
-// Has a sum computed here and now. Left free, GCC reorders the steps of an
-// unrolled loop until their products no longer fit in the registers.
-template <class V>
-HWY_INLINE void Settle([[maybe_unused]] V& sum) {
-#if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX2
-  asm volatile("" : "+v"(sum.raw));
-#endif
-}
-
-// A tile's sums and the rows that feed them, all in registers. Every loop over
-// them must be unrolled for that. A lone vector is the first half of a panel.
-template <class Format, int kRows, int kVectors>
-struct Accumulators {
-  using D = typename Format::D;
-  using Sum = typename Format::Sum;
-  static constexpr int kPanels = (kVectors + 1) / 2;
-
-  HWY_INLINE Accumulators(const Panel& panel, const Tile& tile) {
-    HWY_UNROLL(6)
-    for (int r = 0; r < kRows; ++r) {
-      rows[r] = panel.lhs + tile.row_offsets[r];
-      HWY_UNROLL(8)
-      for (int v = 0; v < 2 * kPanels; ++v) sums[r][v] = hn::Zero(D());
-    }
-  }
-
-  // Adds the product of each row's element at `k` and a step of panel `p`.
-  HWY_INLINE void Add(int64_t k, int p, const typename Format::Step& step) {
-    HWY_UNROLL(6)
-    for (int r = 0; r < kRows; ++r) {
-      Format::Accumulate(rows[r] + k, step, sums[r][2 * p], sums[r][2 * p + 1]);
-      Settle(sums[r][2 * p]);
-      if constexpr (kVectors > 1) Settle(sums[r][2 * p + 1]);
-    }
-  }
-
-  template <class Function>
-  HWY_INLINE void ForEach(const Function& function) {
-    HWY_UNROLL(6)
-    for (int r = 0; r < kRows; ++r) {
-      HWY_UNROLL(8)
-      for (int v = 0; v < kVectors; ++v) function(r, v, sums[r][v]);
-    }
-  }
-
-  HWY_INLINE void Store(const Panel& panel, const Tile& tile) {
-    using V = hn::Vec<D>;
-    ForEach([&](int r, int v, V& sum) HWY_ATTR {
-      if (v % 2 == 0) Format::Order(sum, sums[r][v | 1]);
-    });
-    const int64_t offset = panel.column * Format::kColumnBytes;
-    for (int i = 0; i < panel.num_addends; ++i) {
-      const int64_t stride = panel.addends[i].row_stride;
-      const std::byte* data =
-          panel.addends[i].data + tile.row * stride + offset;
-      ForEach([&](int r, int v, V& sum) HWY_ATTR {
-        const Sum* row = As<Sum>(data + r * stride);
-        sum = hn::Add(sum, hn::LoadU(D(), row + v * Format::kLanes));
-      });
-    }
-    if (hwy::IsFloat<Sum>() && panel.lower_bound != nullptr) {
-      const V bound = hn::Set(D(), *As<Sum>(panel.lower_bound));
-      ForEach([&](int, int, V& sum) HWY_ATTR {
-        sum = hn::IfThenElse(hn::Le(sum, bound), bound, sum);
-      });
-    }
-    if (hwy::IsFloat<Sum>() && panel.upper_bound != nullptr) {
-      const V bound = hn::Set(D(), *As<Sum>(panel.upper_bound));
-      ForEach([&](int, int, V& sum) HWY_ATTR {
-        sum = hn::IfThenElse(hn::Gt(sum, bound), bound, sum);
-      });
-    }
-    std::byte* const out = tile.sums;
-    const int64_t stride = tile.sums_stride;
-    ForEach([&](int r, int v, V& sum) HWY_ATTR {
-      auto* row = reinterpret_cast<Sum*>(out + r * stride);
-      hn::StoreU(sum, D(), row + v * Format::kLanes);
-    });
-  }
-
-  const std::byte* rows[kRows];
-  hn::Vec<D> sums[kRows][2 * kPanels];
-};
-
-// Without unrolling, counting and prefetching are a fifth of a tall tile's
-// instructions, which shows as soon as another thread shares the core.
-constexpr int kUnroll = 4;
-constexpr int64_t kCacheLine = 64;
-
-// Stops the compiler from giving each row a pointer of its own to advance.
-HWY_INLINE void KeepAsIndex(int64_t& index) { asm("" : "+r"(index)); }
-
-template <class Format, int kRows, int kVectors, bool kUnrolled>
-HWY_NOINLINE void SumSegments(const Panel& panel, const Tile& tile) {
-  constexpr int64_t kLhsBytes = sizeof(typename Format::Lhs);
-  Accumulators<Format, kRows, kVectors> acc(panel, tile);
-  Format format;
-  const std::byte* rhs = panel.rhs;
-  const std::byte* prefetch = tile.prefetch;
-  const int64_t step_stride =
-      kUnrolled ? Format::kStepBytes : panel.step_stride;
-  const int64_t panel_stride = panel.panel_stride;
-  const int64_t prefetch_stride = panel.prefetch_stride;
-  for (const Segment& segment : panel.segments) {
-    format.Begin(panel, segment);
-    const int64_t end = segment.end;
-    int64_t k = segment.begin;
-    while (kUnrolled && k <= end - kUnroll * kLhsBytes) {
-      HWY_UNROLL(4)
-      for (int i = 0; i < kUnroll; ++i) {
-        acc.Add(k + i * kLhsBytes, 0, format.Load(rhs + i * step_stride));
-      }
-      hwy::Prefetch(prefetch);
-      hwy::Prefetch(prefetch + 2 * prefetch_stride);
-      rhs += kUnroll * step_stride;
-      prefetch += kUnroll * prefetch_stride;
-      KeepAsIndex(k += kUnroll * kLhsBytes);
-    }
-    while (k != end) {
-      HWY_UNROLL(4)
-      for (int p = 0; p < acc.kPanels; ++p) {
-        acc.Add(k, p, format.Load(rhs + p * panel_stride));
-        hwy::Prefetch(prefetch + p * panel_stride);
-      }
-      rhs += step_stride;
-      prefetch += prefetch_stride;
-      KeepAsIndex(k += kLhsBytes);
-    }
-  }
-  acc.Store(panel, tile);
-}
-
-template <class Format, int kRows, int kVectors>
-void OuterProducts(const Panel& panel, const Tile& tile) {
-  if constexpr (Format::kUnrolled && kRows > kMaxWideRows && kVectors == 2) {
-    if (panel.step_stride == Format::kStepBytes &&
-        2 * panel.prefetch_stride <= kCacheLine) {
-      return SumSegments<Format, kRows, kVectors, true>(panel, tile);
-    }
-  }
-  SumSegments<Format, kRows, kVectors, false>(panel, tile);
-}
 
 template <class Format, int kRows>
 void Columnwise(const Panel& panel, const Tile& tile) {
@@ -227,41 +84,6 @@ void DotProducts(const Panel& panel, const Tile& tile) {
   }
 }
 
-template <class Format>
-Microkernels Describe(ElementType lhs_type, ElementType sum_type) {
-  Microkernels kernels;
-  kernels.target = hwy::TargetName(HWY_TARGET);
-  kernels.lhs_type = lhs_type;
-  kernels.sum_type = sum_type;
-  kernels.panel_columns =
-      2 * Format::kLanes * sizeof(typename Format::Sum) / Format::kColumnBytes;
-  kernels.step_depth = sizeof(typename Format::Lhs) / ByteWidth(lhs_type);
-  kernels.step_bytes = Format::kStepBytes;
-  return kernels;
-}
-
-// Rare formats have fewer kernels, and so has the fallback target, to keep the
-// library small.
-template <class Format, int kRows>
-Microkernels OuterProductKernels(ElementType lhs_type, ElementType sum_type) {
-  constexpr int kMaxRows = (HWY_TARGET & (HWY_EMU128 | HWY_SCALAR)) ? 2 : kRows;
-  Microkernels kernels = Describe<Format>(lhs_type, sum_type);
-  kernels.max_rows = kMaxRows;
-  [&]<int... kIndex>(std::integer_sequence<int, kIndex...>) {
-    kernels.tiles = {nullptr, OuterProducts<Format, kIndex + 1, 2>...};
-    if constexpr (std::is_same_v<Format, Plain<float>> ||
-                  std::is_same_v<Format, BytePairs<int8_t>>) {
-      kernels.half_tiles = {nullptr, OuterProducts<Format, kIndex + 1, 1>...};
-    }
-  }(std::make_integer_sequence<int, kMaxRows>());
-  if constexpr (kMaxRows == kMaxTileRows) {
-    kernels.wide_tiles = {nullptr, OuterProducts<Format, 1, 2 * WidePanels(1)>,
-                          OuterProducts<Format, 2, 2 * WidePanels(2)>,
-                          OuterProducts<Format, 3, 2 * WidePanels(3)>};
-  }
-  return kernels;
-}
-
 Microkernels SelectOuterProducts(ElementType type) {
   using enum ElementType;
   switch (type) {
@@ -275,16 +97,12 @@ Microkernels SelectOuterProducts(ElementType type) {
       return OuterProductKernels<Complex<float>, 4>(kC64, kC64);
     case kC128:
       return OuterProductKernels<Complex<double>, 4>(kC128, kC128);
-    case kS8:
-      return OuterProductKernels<BytePairs<int8_t>, 6>(kS16, kS32);
-    case kU8:
-      return OuterProductKernels<BytePairs<uint8_t>, 6>(kS16, kS32);
     case kS32:
       return OuterProductKernels<Plain<uint32_t>, 2>(kS32, kS32);
     case kS64:
       return OuterProductKernels<Plain<uint64_t>, 2>(kS64, kS64);
     default:
-      return OuterProductKernels<Plain<float>, 6>(kF32, kF32);
+      return OuterProductKernels<Plain<float>, 6, true>(kF32, kF32);
   }
 }
 
@@ -356,6 +174,8 @@ namespace thunkrt::gemm {
 HWY_EXPORT(SelectForTarget);
 
 Microkernels SelectMicrokernels(Method method, ElementType rhs_type) {
+  if (method != Method::kDequantizing && ByteWidth(rhs_type) == 1)
+    return SelectByteMicrokernels(method, rhs_type);
   return HWY_DYNAMIC_DISPATCH(SelectForTarget)(method, rhs_type);
 }
 

@@ -11,9 +11,11 @@
 // The innermost loops of every product. A micro-kernel multiplies a few rows of
 // the left operand, wherever they lie, by a panel of the right: as many columns
 // as fill two vectors of sums. A step is one row of a panel, or for int8 two
-// that are interleaved. All strides and offsets here are in bytes.
+// or more that are interleaved. All strides and offsets here are in bytes.
 
 namespace thunkrt::gemm {
+
+inline constexpr int64_t kCacheLine = 64;
 
 // Twelve vectors of sums are the most that AVX2's registers hold.
 inline constexpr int kMaxTileRows = 6;
@@ -84,7 +86,16 @@ enum class Method : uint8_t {
   kColumnwise,
   // The right operand's columns are contiguous and `step_stride` apart.
   kDotProducts,
+  // The rest are outer products of u8 by s8, on the same panels. The first is
+  // exact for weights within kLargestQuadWeight, and the second for any. The
+  // third is the fastest, and needs an OctetRepair.
+  kQuads,
+  kWidenedQuads,
+  kOctets,
 };
+
+// Two products of such a weight and a u8 add up to an s16.
+inline constexpr int kLargestQuadWeight = 64;
 
 // The kernels of one method and type, for this CPU.
 struct Microkernels {
@@ -110,6 +121,7 @@ constexpr int WidePanels(int rows) { return rows == 1 ? 4 : 2; }
 //   kDequantizing   s4, u4, s8, u8, f32
 //   kColumnwise     f32, f64, s32
 //   kDotProducts    f32, f64
+//   the rest        s8
 // A step of s4 or u4 has its first half in the bytes' low bits.
 Microkernels SelectMicrokernels(Method method, ElementType rhs_type);
 

@@ -33,15 +33,26 @@ void SpreadRows(const std::byte* source, int64_t source_stride, int64_t rows,
   }
 }
 
-void InterleavePairs(const std::byte* __restrict rows, int64_t steps,
-                     int64_t width, std::byte* __restrict target) {
+template <int kDepth>
+void Interleave(const std::byte* __restrict rows, int64_t steps, int64_t width,
+                std::byte* __restrict target) {
   for (int64_t step = 0; step < steps; ++step) {
-    for (int64_t i = 0; i < width; ++i) {
-      target[2 * i] = rows[i];
-      target[2 * i + 1] = rows[width + i];
+    // A loop of a fixed length becomes shuffles.
+    constexpr int64_t kVector = 16;
+    int64_t i = 0;
+    for (; i + kVector <= width; i += kVector) {
+      for (int64_t j = 0; j < kVector; ++j) {
+#pragma GCC unroll 4
+        for (int k = 0; k < kDepth; ++k)
+          target[kDepth * (i + j) + k] = rows[k * width + i + j];
+      }
     }
-    rows += 2 * width;
-    target += 2 * width;
+    for (; i < width; ++i) {
+      for (int k = 0; k < kDepth; ++k)
+        target[kDepth * i + k] = rows[k * width + i];
+    }
+    rows += kDepth * width;
+    target += kDepth * width;
   }
 }
 
@@ -64,6 +75,7 @@ absl::StatusOr<PanelPacker> PanelPacker::Create(const Microkernels& kernels,
                                                 int64_t column_stride) {
   PanelPacker packer;
   if (kernels.step_depth == 2) packer.layout_ = Layout::kPairs;
+  if (kernels.step_depth == 4) packer.layout_ = Layout::kQuads;
   if (BitWidth(to) == 4) packer.layout_ = Layout::kNibbles;
   Axes axes = depth;
   if (axes.back().size % kernels.step_depth == 0) axes = Collapse(axes, {0});
@@ -147,7 +159,9 @@ void PanelPacker::PackRun(const std::byte* source, int64_t depth,
   }
   copy_.Run(source, rows, depth, columns, scratch);
   if (layout_ == Layout::kPairs) {
-    InterleavePairs(rows, steps, panel_columns_, target);
+    Interleave<2>(rows, steps, panel_columns_, target);
+  } else if (layout_ == Layout::kQuads) {
+    Interleave<4>(rows, steps, panel_columns_, target);
   } else {
     JoinNibbles(rows, steps, panel_columns_, target);
   }

@@ -29,7 +29,7 @@ class PanelPacker {
             int64_t columns, std::byte* panels, std::byte* scratch) const;
 
  private:
-  enum class Layout : uint8_t { kRows, kPairs, kNibbles };
+  enum class Layout : uint8_t { kRows, kPairs, kQuads, kNibbles };
 
   void PackRun(const std::byte* source, int64_t depth, int64_t columns,
                std::byte* target, std::byte* scratch) const;

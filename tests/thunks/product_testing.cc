@@ -313,9 +313,10 @@ bool OneDnnHasAvx2() {
          dnnl_cpu_isa_avx2;
 }
 
-ScopedBackend::ScopedBackend(const char* name) {
-  setenv("THUNKRT_BACKEND", name, 1);
+ScopedVariable::ScopedVariable(const char* name, const char* value)
+    : name_(name) {
+  setenv(name, value, 1);
 }
-ScopedBackend::~ScopedBackend() { unsetenv("THUNKRT_BACKEND"); }
+ScopedVariable::~ScopedVariable() { unsetenv(name_); }
 
 }  // namespace thunkrt::testing

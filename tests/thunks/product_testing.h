@@ -80,11 +80,19 @@ void ForEachHighwayTarget(absl::FunctionRef<void()> body);
 // Whether oneDNN has fast code for ordinary products here.
 bool OneDnnHasAvx2();
 
-// Sets THUNKRT_BACKEND for as long as it lives.
-class ScopedBackend {
+// Sets a variable of the environment for as long as it lives.
+class ScopedVariable {
  public:
-  explicit ScopedBackend(const char* name);
-  ~ScopedBackend();
+  ScopedVariable(const char* name, const char* value);
+  ~ScopedVariable();
+
+ private:
+  const char* name_;
+};
+
+struct ScopedBackend : ScopedVariable {
+  explicit ScopedBackend(const char* name)
+      : ScopedVariable("THUNKRT_BACKEND", name) {}
 };
 
 }  // namespace thunkrt::testing

@@ -6,6 +6,8 @@
 #include "absl/strings/ascii.h"
 #include "base/status.h"
 #include "base/tensor.h"
+#include "kernels/gemm/octet_repair.h"
+#include "kernels/gemm/weight_ranges.h"
 
 namespace thunkrt {
 namespace {
@@ -42,9 +44,27 @@ constexpr double kStreamedBytesPerNanosecond = 40;
 
 bool FitsInByte(ElementType type) { return ByteWidth(type) == 1; }
 
+bool TakesOffZeroPoint(const Expression& epilogue) {
+  return std::ranges::any_of(epilogue.terms, [](const Term& term) {
+    return term.op == ScalarOp::kSubtract && term.type == ElementType::kS32;
+  });
+}
+
+// Whether Method::kQuads is exact for constant s8 weights. What lies between
+// their elements is tested too.
+bool SuitsQuads(const Operand& weights, const PrepareParams& params) {
+  if (weights.shape.num_elements() == 0) return false;
+  const auto* data =
+      reinterpret_cast<const int8_t*>(params.ConstantData(weights));
+  const Slice slice = weights.slice();
+  return gemm::AreWithin(data + (slice.offset - weights.offset), slice.size,
+                         gemm::kLargestQuadWeight);
+}
+
 }  // namespace
 
-KernelChoice ChooseKernels(const ProductSpec& product, int rhs) {
+KernelChoice ChooseKernels(const ProductSpec& product, int rhs,
+                           const PrepareParams& params) {
   using enum ElementType;
   const ElementType sum = product.SumType();
   const ElementType left = product.type(1 - rhs);
@@ -54,6 +74,16 @@ KernelChoice ChooseKernels(const ProductSpec& product, int rhs) {
   }
   if (sum == kF32 && (right == kBF16 || right == kF16)) {
     return {Method::kOuterProducts, right};
+  }
+  const Operand& weights = product.operand(rhs);
+  if (sum == kS32 && left == kU8 && right == kS8 &&
+      params.ConstantData(weights) != nullptr) {
+    if (SuitsQuads(weights, params)) return {Method::kQuads, kS8};
+    // Slower than pairs, but with a shortcut for what is likely a relu's output.
+    if (rhs == 1 && !TakesOffZeroPoint(product.epilogue) &&
+        weights.shape.dims[weights.shape.rank() - 2] % gemm::kOctetBytes == 0) {
+      return {Method::kWidenedQuads, kS8};
+    }
   }
   if (sum == kS32 && FitsInByte(right) && (FitsInByte(left) || left == kS16)) {
     return {Method::kOuterProducts, right == kU8 ? kU8 : kS8};
@@ -85,11 +115,8 @@ absl::StatusOr<BlockedProduct> BlockedProduct::Create(
   self.lhs_rows_ = gemm::Collapse(contraction.rows, {contraction.lhs});
   self.lhs_column_stride_ = contraction.columns.strides[contraction.lhs];
   self.rhs_column_stride_ = contraction.columns.strides[contraction.rhs];
-  gemm::Axes lhs_depth;
-  for (const gemm::Axis& axis : contraction.depth) {
-    lhs_depth.push_back({axis.size, {axis.strides[contraction.lhs]}});
-    self.rhs_depth_.push_back({axis.size, {axis.strides[contraction.rhs]}});
-  }
+  const gemm::Axes lhs_depth = LoopsOf(contraction.depth, contraction.lhs);
+  self.rhs_depth_ = LoopsOf(contraction.depth, contraction.rhs);
   if (product.block_size != 0) {
     self.scale_strides_ = ByteStrides(product.operand(2), 2);
     self.zero_point_strides_ = ByteStrides(product.operand(3), 2);
@@ -103,7 +130,7 @@ absl::StatusOr<BlockedProduct> BlockedProduct::Create(
   const double weights = 1.0 * batches * gemm::Count(lhs_depth) *
                          RoundUp(columns, kernels.panel_columns);
   const double weight_bytes = weights * ByteWidth(choice.rhs_type);
-  const double nanoseconds =
+  self.nanoseconds_ =
       std::max(MultiplyAddNanoseconds(weights * rows, kernels.sum_type),
                weight_bytes / kStreamedBytesPerNanosecond);
   const bool streams =
@@ -112,8 +139,8 @@ absl::StatusOr<BlockedProduct> BlockedProduct::Create(
                                  weight_bytes >= kMinPrefetchedStreamBytes
                            : weight_bytes >= kMinPrefetchedBytes;
   self.blocking_ = ChooseBlocking(
-      kernels, batches, rows, columns,
-      WantedTasks(nanoseconds, params.num_threads()), params.num_threads());
+      ShapeForTiles(kernels, rows, columns), batches, rows, columns,
+      WantedTasks(self.nanoseconds_, params.num_threads()), params.num_threads());
   self.blocking_.batch_inner = std::abs(self.batch_.back().strides[0]) <
                                    std::abs(self.lhs_rows_.back().strides[0]) &&
                                rows > columns;
@@ -241,7 +268,7 @@ void BlockedProduct::LayOutScratch() {
 
 std::string BlockedProduct::implementation() const {
   constexpr const char* kMethods[] = {"gemm", "dequantizing_gemm", "columnwise",
-                                      "dot"};
+                                      "dot", "quad_gemm", "widened_quad_gemm"};
   constexpr const char* kSources[] = {"_prepacked", "", "_in_place", ""};
   return absl::StrCat("highway:", kMethods[static_cast<int>(choice_.method)],
                       "_", ElementTypeName(choice_.rhs_type),
@@ -251,47 +278,27 @@ std::string BlockedProduct::implementation() const {
 
 void BlockedProduct::Run(const ExecuteParams& params, const std::byte* lhs,
                          std::byte* const* data) const {
-  const auto run_task = [this, lhs, data](int64_t task, std::byte* scratch) {
-    const int64_t blocks = blocking_.num_blocks;
-    const int64_t end = gemm::PartBegin(blocks, blocking_.num_tasks, task + 1);
-    for (int64_t i = gemm::PartBegin(blocks, blocking_.num_tasks, task);
-         i < end; ++i) {
-      RunBlock(i, lhs, data, scratch);
-    }
-  };
-  if (blocking_.num_blocks == 1) {
-    RunBlock(0, lhs, data, params.task_scratch);
-  } else {
-    params.ParallelFor(blocking_.num_tasks, run_task);
-  }
+  blocking_.Run(params, [this, lhs, data](int64_t block, std::byte* scratch) {
+    RunBlock(block, lhs, data, scratch);
+  });
 }
 
 void BlockedProduct::RunBlock(int64_t index, const std::byte* lhs,
                               std::byte* const* data,
                               std::byte* scratch) const {
-  const Partition& rows = blocking_.rows;
-  const Partition& columns = blocking_.columns;
-  const int64_t parts = rows.parts * columns.parts;
-  const int64_t batches = blocking_.batches;
-  const int64_t batch = blocking_.batch_inner ? index % batches : index / parts;
-  index = blocking_.batch_inner ? index / batches : index % parts;
-  const bool rows_inner = blocking_.rows_inner;
-  const int64_t down = rows_inner ? index % rows.parts : index / columns.parts;
-  const int64_t across =
-      rows_inner ? index / rows.parts : index % columns.parts;
-  const int64_t row = rows.Begin(down);
-  const int64_t column = columns.Begin(across);
+  const BlockPlace place = blocking_.Place(index);
+  const int64_t batch =
+      blocking_.batches == 1 ? 0 : place.row / blocking_.rows.size;
   const Work work{data,
                   scratch,
                   batch,
-                  {batch * rows.size + row, rows.Begin(down + 1) - row, column,
-                   columns.Begin(across + 1) - column},
+                  place,
                   lhs + lhs_origin_ + gemm::OffsetOf(batch_, batch, 0) +
-                      column * lhs_column_stride_,
+                      place.column * lhs_column_stride_,
                   data[rhs_] + rhs_origin_ + gemm::OffsetOf(batch_, batch, 1) +
-                      column * rhs_column_stride_};
-  gemm::OffsetsOf(lhs_rows_, row, work.place.rows,
-                  reinterpret_cast<int64_t*>(scratch));
+                      place.column * rhs_column_stride_};
+  gemm::OffsetsOf(lhs_rows_, place.row - batch * blocking_.rows.size,
+                  place.rows, reinterpret_cast<int64_t*>(scratch));
   for (const Chunk& chunk : depth_.chunks) RunChunk(work, chunk);
   epilogue_.Complete(data, work.place, scratch + sums_offset_,
                      scratch + rest_offset_);
@@ -354,8 +361,7 @@ void BlockedProduct::Multiply(const Work& work, const Chunk& chunk,
   std::byte* sums = work.scratch + sums_offset_ + column * sum_bytes;
   const int64_t product_column = work.place.column + column;
   gemm::Panel& panel = block.panel;
-  panel.segments = absl::MakeConstSpan(
-      depth_.segments.data() + chunk.first_segment, chunk.segments);
+  panel.segments = depth_.SegmentsOf(chunk);
   panel.lhs = work.lhs + column * lhs_column_stride_;
   panel.num_addends = chunk.first_step == 0 ? 0 : 1;
   panel.addends[0] = {sums, sums_stride_};

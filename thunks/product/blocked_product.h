@@ -23,7 +23,8 @@ struct KernelChoice {
 };
 
 // Keeps the right operand, number `rhs`, as narrow as it is where that can be.
-KernelChoice ChooseKernels(const ProductSpec& product, int rhs);
+KernelChoice ChooseKernels(const ProductSpec& product, int rhs,
+ const PrepareParams& params);
 
 // A contraction on our micro-kernels. Its left operand has their type, and its
 // depth ends in a whole number of steps that can be read.
@@ -36,6 +37,12 @@ class BlockedProduct {
 
   std::string implementation() const;
   int64_t task_scratch_bytes() const { return task_scratch_bytes_; }
+  double nanoseconds() const { return nanoseconds_; }  // Roughly, on one core.
+  KernelChoice choice() const { return choice_; }
+  const gemm::Microkernels& kernels() const { return multiplier_.kernels(); }
+  const DepthPlan& depth() const { return depth_; }
+  // Every batch's panels, or null unless they were packed in advance.
+  const std::byte* packed() const { return packed_.get(); }
 
   // `data` is the operands' table.
   void Run(const ExecuteParams& params, const std::byte* lhs,
@@ -83,6 +90,7 @@ class BlockedProduct {
   gemm::PanelPacker packer_;
   std::shared_ptr<const std::byte> packed_;
   bool prefetch_ = false;
+  double nanoseconds_ = 0;
 
   Epilogue epilogue_;
   // A task's scratch has the row offsets, then these.

@@ -20,22 +20,41 @@ constexpr int64_t kMaxSegments = int64_t{1} << 24;
 
 }  // namespace
 
-Blocking ChooseBlocking(const gemm::Microkernels& kernels, int64_t batches,
+BlockPlace Blocking::Place(int64_t block) const {
+  const int64_t parts = rows.parts * columns.parts;
+  const int64_t batch = batch_inner ? block % batches : block / parts;
+  block = batch_inner ? block / batches : block % parts;
+  const int64_t down = rows_inner ? block % rows.parts : block / columns.parts;
+  const int64_t across =
+      rows_inner ? block / rows.parts : block % columns.parts;
+  const int64_t row = rows.Begin(down);
+  const int64_t column = columns.Begin(across);
+  return {batch * rows.size + row, rows.Begin(down + 1) - row, column,
+          columns.Begin(across + 1) - column};
+}
+
+BlockShape ShapeForTiles(const gemm::Microkernels& kernels, int64_t rows,
+                         int64_t columns) {
+  int64_t panels = 1;
+  if (rows <= gemm::kMaxWideRows && kernels.wide_tiles[rows] != nullptr) {
+    panels = gemm::WidePanels(rows);
+  } else if (CeilDiv(columns, kernels.panel_columns) >= 2 * kPlentyOfBlocks) {
+    panels = gemm::kPanelsTogether;
+  }
+  return {kernels.max_rows, panels * kernels.panel_columns,
+          ByteWidth(kernels.sum_type), kMaxBlockRows, kPreferredAspect};
+}
+
+Blocking ChooseBlocking(const BlockShape& shape, int64_t batches,
                         int64_t rows, int64_t columns, int64_t wanted_tasks,
                         int num_threads) {
   Blocking blocking;
   blocking.batches = batches;
   Partition& down = blocking.rows;
   Partition& across = blocking.columns;
-  down = {rows, kernels.max_rows, CeilDiv(rows, kMaxBlockRows)};
-  const bool wide =
-      rows <= gemm::kMaxWideRows && kernels.wide_tiles[rows] != nullptr;
-  across = {columns,
-            kernels.panel_columns * (wide ? gemm::WidePanels(rows) : 1)};
-  if (!wide && across.units() >= 2 * kPlentyOfBlocks)
-    across.unit *= gemm::kPanelsTogether;
-  const int64_t unit_bytes =
-      down.max_size() * across.unit * ByteWidth(kernels.sum_type);
+  down = {rows, shape.row_unit, CeilDiv(rows, shape.max_rows)};
+  across = {columns, shape.column_unit};
+  const int64_t unit_bytes = down.max_size() * across.unit * shape.sum_bytes;
   across.parts =
       CeilDiv(across.units(), std::max<int64_t>(1, kMaxSumsBytes / unit_bytes));
 
@@ -46,7 +65,7 @@ Blocking ChooseBlocking(const gemm::Microkernels& kernels, int64_t batches,
                       blocking.num_blocks >= kPlentyOfBlocks * sharers;
     if (blocking.num_blocks >= wanted_tasks && even) break;
     const bool can_cut_rows = down.parts < down.units();
-    const bool tall = down.max_size() > kPreferredAspect * across.max_size();
+    const bool tall = down.max_size() > shape.aspect * across.max_size();
     if (across.parts < across.units() && !(tall && can_cut_rows)) {
       // Parts of one unit and of two would make very unequal tasks.
       if (2 * ++across.parts > across.units()) across.parts = across.units();

@@ -8,6 +8,7 @@
 #include "absl/status/statusor.h"
 #include "kernels/gemm/axes.h"
 #include "kernels/gemm/microkernels.h"
+#include "runtime/execute_params.h"
 
 // How a product is cut up to fit the caches and to occupy the threads.
 
@@ -27,6 +28,14 @@ struct Partition {
   }
 };
 
+// Where a block of sums lies in the product. Rows count through the batches.
+struct BlockPlace {
+  int64_t row = 0;
+  int64_t rows = 0;
+  int64_t column = 0;
+  int64_t columns = 0;
+};
+
 // Every batch is cut into blocks alike, and each task takes a run of blocks.
 struct Blocking {
   Partition rows;
@@ -38,9 +47,38 @@ struct Blocking {
   bool rows_inner = false;
   // Whether they run through the batches first, since those share cache lines.
   bool batch_inner = false;
+
+  BlockPlace Place(int64_t block) const;
+
+  // Calls `function` with each block's number and its task's scratch.
+  template <typename Function>
+  void Run(const ExecuteParams& params, const Function& function) const {
+    if (num_blocks == 1) return function(0, params.task_scratch);
+    params.ParallelFor(num_tasks, [&](int64_t task, std::byte* scratch) {
+      const int64_t end = gemm::PartBegin(num_blocks, num_tasks, task + 1);
+      for (int64_t i = gemm::PartBegin(num_blocks, num_tasks, task); i < end;
+           ++i) {
+        function(i, scratch);
+      }
+    });
+  }
 };
 
-Blocking ChooseBlocking(const gemm::Microkernels& kernels, int64_t batches,
+// What a kind of kernel asks of its blocks.
+struct BlockShape {
+  int64_t row_unit = 1;
+  int64_t column_unit = 1;
+  int64_t sum_bytes = 1;
+  int64_t max_rows = 1;
+  // To make more blocks, rows are cut rather than columns once there are so
+  // many times as many of them.
+  double aspect = 1;
+};
+
+BlockShape ShapeForTiles(const gemm::Microkernels& kernels, int64_t rows,
+                         int64_t columns);
+
+Blocking ChooseBlocking(const BlockShape& shape, int64_t batches,
                         int64_t rows, int64_t columns, int64_t wanted_tasks,
                         int num_threads);
 
@@ -56,6 +94,10 @@ struct DepthPlan {
   std::vector<gemm::Segment> segments;
   std::vector<Chunk> chunks;  // Never empty.
   int64_t steps = 0;
+
+  absl::Span<const gemm::Segment> SegmentsOf(const Chunk& chunk) const {
+    return absl::MakeConstSpan(segments).subspan(chunk.first_segment, chunk.segments);
+  }
 };
 
 // Cuts the left operand's `depth` into segments, none of which crosses a

@@ -1,15 +1,12 @@
 #include "thunks/product/epilogue.h"
 
 #include <algorithm>
-#include <cmath>
 
 #include "base/status.h"
 #include "base/tensor.h"
 
 namespace thunkrt {
 namespace {
-
-using Op = gemm::FinishStep::Op;
 
 // A smaller result, and what is added to it, is likely to be in L2.
 constexpr int64_t kMinPrefetchedElements = 32 << 10;
@@ -57,49 +54,6 @@ Expression FromSums(const ProductSpec& product, ElementType sum_type) {
   return whole;
 }
 
-// The one term that uses `used`, if it does so once and `used` is no result.
-std::optional<int32_t> OnlyUser(const Expression& expression, int32_t used) {
-  int64_t uses = std::ranges::count(expression.results, used);
-  std::optional<int32_t> user;
-  for (size_t i = used + 1; i < expression.terms.size(); ++i) {
-    const Term& term = expression.terms[i];
-    for (int a = 0; a < Arity(term.op); ++a) {
-      if (term.arguments[a] != used) continue;
-      ++uses;
-      user = static_cast<int32_t>(i);
-    }
-  }
-  return uses == 1 ? user : std::nullopt;
-}
-
-bool IsPlainBound(const Term& term) {
-  if (term.op != ScalarOp::kConstant) return false;
-  const double bound = term.constant.AsDouble();
-  return !std::isnan(bound) && (bound != 0 || !std::signbit(bound));
-}
-
-// The step for a binary `term` of the sums and `other`.
-std::optional<Op> BinaryOp(const Term& term, const Term& other,
-                           bool sums_first) {
-  if (term.type == ElementType::kS32) {
-    if (term.op == ScalarOp::kAdd) return Op::kAddInteger;
-    if (term.op == ScalarOp::kSubtract && sums_first) {
-      return Op::kSubtractInteger;
-    }
-  }
-  if (term.type != ElementType::kF32 && term.type != ElementType::kF64) {
-    return std::nullopt;
-  }
-  if (term.op == ScalarOp::kAdd) return Op::kAdd;
-  if (term.op == ScalarOp::kMultiply) return Op::kMultiply;
-  if (term.op == ScalarOp::kSubtract) {
-    return sums_first ? Op::kSubtract : Op::kSubtractFrom;
-  }
-  if (term.op == ScalarOp::kMaximum && IsPlainBound(other)) return Op::kAtLeast;
-  if (term.op == ScalarOp::kMinimum && IsPlainBound(other)) return Op::kAtMost;
-  return std::nullopt;
-}
-
 }  // namespace
 
 absl::StatusOr<Epilogue> Epilogue::Create(const ProductSpec& product,
@@ -122,14 +76,19 @@ absl::StatusOr<Epilogue> Epilogue::Create(const ProductSpec& product,
   const Expression expression = FromSums(product, blocks.sum_type);
   const bool fold =
       blocks.fold && epilogue.rows_.back().size % blocks.row_span == 0;
-  const int32_t folded = fold ? epilogue.Fold(expression, 0) : 0;
+  std::vector<FoldedStep>& steps = epilogue.steps_;
+  if (fold) steps = FoldSteps(expression, epilogue.column_strides_);
+  const auto folded = [&] { return steps.empty() ? 0 : steps.back().term; };
+  const int64_t width = ByteWidth(expression.terms[folded()].type);
   const bool contiguous =
-      contraction.columns.size == 1 ||
-      epilogue.column_strides_.back() == ByteWidth(blocks.sum_type);
-  if (!fold || !contiguous || expression.results != std::vector{folded}) {
-    RETURN_IF_ERROR(epilogue.CompileRemainder(product, expression, folded,
-                                              blocks.max_columns));
+      contraction.columns.size == 1 || epilogue.column_strides_.back() == width;
+  if (fold && contiguous && expression.results == std::vector{folded()}) {
+    epilogue.narrows_ = width == 1;
+    return epilogue;
   }
+  if (width == 1) steps.pop_back();  // Sums pass to the remainder in place.
+  RETURN_IF_ERROR(epilogue.CompileRemainder(product, expression, folded(),
+                                            blocks.max_columns));
   return epilogue;
 }
 
@@ -146,38 +105,6 @@ void Epilogue::ChooseUpcoming(const ProductSpec& product) {
       upcoming_.push_back(i);
     }
   }
-}
-
-int32_t Epilogue::Fold(const Expression& expression, int32_t term) {
-  while (steps_.size() < gemm::kMaxFinishSteps) {
-    const std::optional<int32_t> user = OnlyUser(expression, term);
-    if (!user) break;
-    const std::optional<Step> step =
-        AsStep(expression, term, expression.terms[*user]);
-    if (!step) break;
-    steps_.push_back(*step);
-    term = *user;
-  }
-  return term;
-}
-
-std::optional<Epilogue::Step> Epilogue::AsStep(const Expression& expression,
-                                               int32_t argument,
-                                               const Term& term) const {
-  if (term.op == ScalarOp::kConvert && term.type == ElementType::kF32 &&
-      expression.terms[argument].type == ElementType::kS32) {
-    return Step{Op::kToFloat, -1, {}};
-  }
-  if (Arity(term.op) != 2) return std::nullopt;
-  const bool sums_first = term.arguments[0] == argument;
-  const Term& other = expression.terms[term.arguments[sums_first ? 1 : 0]];
-  const std::optional<Op> op = BinaryOp(term, other, sums_first);
-  if (!op) return std::nullopt;
-  if (other.op == ScalarOp::kConstant) return Step{*op, -1, other.constant};
-  if (other.op != ScalarOp::kInput) return std::nullopt;
-  const int64_t stride = column_strides_[other.index - 1];
-  if (stride != 0 && stride != ByteWidth(other.type)) return std::nullopt;
-  return Step{*op, other.index - 1, {}};
 }
 
 absl::Status Epilogue::CompileRemainder(const ProductSpec& product,
@@ -218,18 +145,19 @@ void Epilogue::Begin(std::byte* const* data, int64_t row, int64_t column,
   const Dims& row_strides = rows_.back().strides;
   finish.out = remainder_ ? sums : Locate(data, num_inputs_, row, column);
   finish.out_stride = remainder_ ? sums_stride_ : row_strides[num_inputs_];
+  finish.narrows = narrows_;
   for (const int array : upcoming_) {
     finish.upcoming[finish.num_upcoming++] = {Locate(data, array, row, column),
                                               row_strides[array],
                                               column_strides_[array]};
   }
-  for (const Step& step : steps_) {
+  for (const FoldedStep& step : steps_) {
     gemm::FinishStep& next = finish.steps[finish.num_steps++];
     if (step.array < 0) {
-      next = {step.op, step.constant.data(), 0, 0};
+      next = {step.op, step.constant.data(), 0, 0, &step.quantization};
     } else {
       next = {step.op, Locate(data, step.array, row, column),
-              row_strides[step.array], column_strides_[step.array]};
+              row_strides[step.array], column_strides_[step.array], &step.quantization};
     }
   }
 }

@@ -7,20 +7,13 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
-#include "base/scalar.h"
 #include "kernels/gemm/finish.h"
 #include "kernels/tile_program.h"
+#include "thunks/product/blocking.h"
+#include "thunks/product/folding.h"
 #include "thunks/product/product.h"
 
 namespace thunkrt {
-
-// Where a block of sums lies in the product. Rows count through the batches.
-struct BlockPlace {
-  int64_t row = 0;
-  int64_t rows = 0;
-  int64_t column = 0;
-  int64_t columns = 0;
-};
 
 // Takes blocks of sums to a product's outputs. A chain of simple operations at
 // the start of the expression is folded into a gemm::Finish, and what remains
@@ -54,16 +47,6 @@ class Epilogue {
   }
 
  private:
-  struct Step {
-    gemm::FinishStep::Op op;
-    int array;  // Or -1 for the constant.
-    Scalar constant;
-  };
-
-  // Returns the term that the steps compute.
-  int32_t Fold(const Expression& expression, int32_t term);
-  std::optional<Step> AsStep(const Expression& expression, int32_t argument,
-                             const Term& term) const;
   void ChooseUpcoming(const ProductSpec& product);
   absl::Status CompileRemainder(const ProductSpec& product,
                                 const Expression& expression, int32_t start,
@@ -80,7 +63,8 @@ class Epilogue {
   Dims column_strides_;
   Dims origin_;
   int64_t sums_stride_ = 0;
-  std::vector<Step> steps_;
+  std::vector<FoldedStep> steps_;
+  bool narrows_ = false;
   std::vector<int> upcoming_;  // The arrays that are worth prefetching.
   std::optional<TileProgram> remainder_;
   int64_t table_bytes_ = 0;

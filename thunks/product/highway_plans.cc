@@ -7,6 +7,7 @@
 #include "base/status.h"
 #include "base/tensor.h"
 #include "kernels/gemm/tiny_product.h"
+#include "thunks/product/shortcut.h"
 
 namespace thunkrt {
 namespace {
@@ -27,14 +28,25 @@ struct BlockedPlan final : ProductPlan {
       left = params.scratch + table_bytes;
       staging->Run(params, data[lhs], left);
     }
-    for (const BlockedProduct& part : parts) part.Run(params, left, data);
+    for (const auto& [dense, shortcut] : parts) {
+      if (shortcut && shortcut->Pays(left)) {
+        shortcut->Run(params, left, data);
+      } else {
+        dense.Run(params, left, data);
+      }
+    }
     return absl::OkStatus();
   }
+
+  struct Part {
+    BlockedProduct dense;
+    std::unique_ptr<Shortcut> shortcut;  // May be null.
+  };
 
   int lhs = 0;
   int64_t table_bytes = 0;
   std::optional<Staging> staging;
-  std::vector<BlockedProduct> parts;
+  std::vector<Part> parts;
 };
 
 struct TinyPlan final : ProductPlan {
@@ -103,13 +115,22 @@ PlanOrError PlanBlocked(const ProductSpec& product,
   plan->staging = std::move(staging);
   for (const Contraction& contraction : contractions) {
     ASSIGN_OR_RETURN(
-        BlockedProduct part,
+        BlockedProduct dense,
         BlockedProduct::Create(product, contraction, choice, params));
+    const Shortcut::Problem problem{product, contraction, dense,
+                                    params.num_threads()};
+    ASSIGN_OR_RETURN(auto shortcut, PlanSparseShortcut(problem));
+    if (shortcut == nullptr) {
+      ASSIGN_OR_RETURN(shortcut, PlanOctetShortcut(problem));
+    }
     plan->task_scratch_bytes =
-        std::max(plan->task_scratch_bytes, part.task_scratch_bytes());
-    plan->parts.push_back(std::move(part));
+        std::max({plan->task_scratch_bytes, dense.task_scratch_bytes(),
+                  shortcut ? shortcut->task_scratch_bytes() : 0});
+    plan->parts.push_back({std::move(dense), std::move(shortcut)});
   }
-  plan->implementation = plan->parts[0].implementation();
+  const auto& [dense, shortcut] = plan->parts[0];
+  plan->implementation = dense.implementation();
+  if (shortcut) absl::StrAppend(&plan->implementation, "+", shortcut->name());
   return plan;
 }
 

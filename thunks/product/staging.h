@@ -27,6 +27,8 @@ class Staging {
     int64_t first = 0;
     int64_t count = size;
     int64_t gap = 0;
+
+    void PadTo(int64_t multiple) { gap = RoundUp(count, multiple) - count; }
   };
 
   static absl::StatusOr<Staging> Create(ElementType from, ElementType to,

@@ -1,0 +1,65 @@
+#ifndef THUNKRT_KERNELS_GEMM_SPARSE_KERNELS_H_
+#define THUNKRT_KERNELS_GEMM_SPARSE_KERNELS_H_
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+
+#include "base/element_type.h"
+
+// Kernels that skip the zeros of the left operand, such as a relu leaves. Each
+// takes one row at a time through several of the micro-kernels' panels, and
+// visits only the steps in that row's mask. It loads a weight for every
+// multiplication, so it works on a slice of the panels that stays in L1.
+
+namespace thunkrt::gemm {
+
+// A step of the left operand is an f32 or a pair of s16.
+inline constexpr int64_t kSparseStepBytes = 4;
+// A slice has a step for each bit of a mask, at most.
+inline constexpr int64_t kMaxSliceSteps = 64;
+// Twelve vectors of sums, as in a tile.
+inline constexpr int kMaxSlicePanels = 6;
+// Three quarters of the smallest L1, since rows and sums pass through it too.
+inline constexpr int64_t kMaxSliceBytes = 24 << 10;
+
+// The same stretch of several rows of the left operand.
+struct SliceRows {
+  const std::byte* lhs;
+  const int64_t* offsets;
+  int64_t count;
+};
+
+// Some steps of neighbouring panels.
+struct SlicePanels {
+  const std::byte* data;
+  int64_t stride;
+};
+
+struct Slice {
+  SliceRows rows;
+  const uint64_t* masks;  // For each row.
+  SlicePanels panels;
+  bool first;  // Whether there are no sums to add to yet.
+  std::byte* sums;
+  int64_t sums_stride;
+  // Each row fetches so many cache lines of each of these panels, in order.
+  SlicePanels ahead;
+  int64_t lines_per_row;
+};
+
+struct SparseKernels {
+  int max_panels = 0;
+  // Sets a bit for each of `steps` steps that is not zero.
+  void (*find_masks)(const SliceRows&, int64_t steps,
+                     uint64_t* masks) = nullptr;
+  // By number of panels.
+  std::array<void (*)(const Slice&), kMaxSlicePanels + 1> multiply = {};
+};
+
+// For the panels of Method::kOuterProducts, with both operands in f32 or s16.
+SparseKernels SelectSparseKernels(ElementType lhs_type);
+
+}  // namespace thunkrt::gemm
+
+#endif  // THUNKRT_KERNELS_GEMM_SPARSE_KERNELS_H_

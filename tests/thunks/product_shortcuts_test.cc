@@ -1,0 +1,170 @@
+#include <cmath>
+#include <limits>
+
+#include "tests/testing/run_thunk.h"
+#include "tests/testing/tensors.h"
+#include "tests/thunks/product_testing.h"
+
+namespace thunkrt::testing {
+namespace {
+
+using enum ElementType;
+constexpr double kInfinity = std::numeric_limits<double>::infinity();
+
+// Replaces each element by what `function` makes of it.
+template <typename Function>
+void Transform(Tensor& tensor, Function function) {
+  for (int64_t i = 0, count = tensor.shape().num_elements(); i < count; ++i) {
+    tensor.Set(i, Scalar::FromDouble(tensor.shape().type,
+                                     function(tensor.Get(i).AsDouble())));
+  }
+}
+
+// A matmul or a convolution by constant weights. Its depth is a multiple of
+// `depth_unit`, and long enough for a shortcut.
+ProductCase AnyLayer(Chooser& c, Chooser::Types types, int64_t depth_unit) {
+  const int64_t columns = c.Among<int64_t>({33, 64, c.Between(34, 230)});
+  const auto depth = [&](int64_t least, int64_t most) {
+    return RoundUp(c.Between(least, most), depth_unit);
+  };
+  ProductCase test;
+  if (c.OneIn(2)) {
+    const int64_t rows = c.OneIn(4) ? 101 : c.Between(16, 30);
+    const int64_t k = depth(64, 200);
+    const int64_t batches = c.Between(1, 2);
+    test.inputs = {c.Dense({types.lhs, {batches, rows, k}}),
+                   c.Dense({types.rhs, {batches, k, columns}}, true)};
+    test.spec = spec::Matmul{
+        {types.result},
+        c.AnyEpilogue({types.result, {batches, rows, columns}}, test.inputs)};
+  } else {
+    const int64_t groups = c.Between(1, 2);
+    const int64_t channels = depth(64, 80);
+    const WindowDimension window{2, c.Between(1, 2), c.Between(0, 1), 1};
+    const op::Convolution op{types.result, {window, window}, groups};
+    const Shape shapes[] = {
+        {types.lhs, {1, 7, 8, channels * groups}},
+        {types.rhs, {2, 2, channels, columns / 2 * 2 * groups}}};
+    test.inputs = {c.Dense(shapes[0]), c.Dense(shapes[1], true)};
+    const Shape result = op::InferShapes(op, shapes).value()[0];
+    test.spec = spec::Convolution{op, c.AnyEpilogue(result, test.inputs)};
+  }
+  test.inputs[0].storage = c.Among({Storage::kDense, Storage::kPadded});
+  test.inputs[1].storage = c.Among({Storage::kDense, Storage::kTransposed});
+  test.output_storage = c.AnyStorage();
+  test.num_threads = static_cast<int>(c.Between(1, 3));
+  return test;
+}
+
+ProductCase Matmul(const Tensor& lhs, const Tensor& weights, ElementType type) {
+  return {spec::Matmul{{type}}, {{lhs}, {weights, true}}};
+}
+
+TEST(SparseShortcut, MatchesPlainLoopsAtAnyDensity) {
+  const ScopedVariable shortcuts("THUNKRT_SHORTCUTS", "always");
+  ForEachHighwayTarget([] {
+    for (int seed = 0; seed < 16; ++seed) {
+      Chooser c(seed);
+      ProductCase test = AnyLayer(c,
+                                  c.Among<Chooser::Types>({{kF32, kF32, kF32},
+                                                           {kF32, kF32, kF32},
+                                                           {kS8, kS8, kS32},
+                                                           {kU8, kU8, kS32}}),
+                                  1);
+      const int64_t kept = c.Among({1, 2, 3, 50});
+      Transform(test.inputs[0].value,
+                [&](double x) { return c.OneIn(kept) ? x : 0; });
+      test.implementation = "+sparse";
+      ASSERT_TRUE(MatchesEvaluator(test)) << "seed " << seed;
+    }
+  });
+}
+
+TEST(SparseShortcut, KeepsNanAndInfinitiesOfTheInput) {
+  const ScopedVariable shortcuts("THUNKRT_SHORTCUTS", "always");
+  ForEachHighwayTarget([] {
+    Tensor lhs = Tensor::Zeros({kF32, {16, 70}}).value();
+    int64_t element = 0;
+    for (const double x : {std::nan(""), kInfinity, -kInfinity, -0.0})
+      lhs.Set(element += 139, Scalar::FromDouble(kF32, x));
+    ProductCase test = Matmul(lhs, RandomTensor({kF32, {70, 64}}, 1), kF32);
+    test.implementation = "+sparse";
+    EXPECT_TRUE(MatchesEvaluator(test));
+  });
+}
+
+TEST(SparseShortcut, LeavesZeroTimesAnInfiniteWeightAsNan) {
+  const ScopedVariable shortcuts("THUNKRT_SHORTCUTS", "always");
+  ForEachHighwayTarget([] {
+    for (const double x : {std::nan(""), kInfinity}) {
+      Tensor weights = RandomTensor({kF32, {70, 64}}, 1);
+      weights.Set(70 * 64 - 1, Scalar::FromDouble(kF32, x));
+      EXPECT_TRUE(MatchesEvaluator(
+          Matmul(Tensor::Zeros({kF32, {16, 70}}).value(), weights, kF32)));
+    }
+  });
+}
+
+// The two ways add in different orders, so the last bits tell which one ran.
+TEST(SparseShortcut, IsTakenOnlyIfTheInputIsMostlyZeros) {
+  const ScopedBackend backend("highway");
+  const auto run = [](const Tensor& lhs, const char* wish) {
+    const ScopedVariable shortcuts("THUNKRT_SHORTCUTS", wish);
+    TestProgram p;
+    p.Add(spec::Matmul{},
+          {p.Parameter(lhs), p.Constant(RandomTensor({kF32, {1200, 64}}, 1))},
+          {p.Result({kF32, {64, 64}})});
+    return p.Run().value()[0];
+  };
+  Tensor lhs = RandomTensor({kF32, {64, 1200}}, 2);
+  EXPECT_TRUE(TensorsNear(run(lhs, ""), run(lhs, "never")));
+  EXPECT_FALSE(TensorsNear(run(lhs, ""), run(lhs, "always")));
+  Transform(lhs, [](double x) { return std::max(x, 0.0); });
+  EXPECT_TRUE(TensorsNear(run(lhs, ""), run(lhs, "always")));
+  EXPECT_FALSE(TensorsNear(run(lhs, ""), run(lhs, "never")));
+}
+
+TEST(OctetShortcut, IsExactForSmallBytesAndLarge) {
+  for (const char* wish : {"always", "never"}) {
+    const ScopedVariable shortcuts("THUNKRT_SHORTCUTS", wish);
+    ForEachHighwayTarget([] {
+      for (int seed = 0; seed < 10; ++seed) {
+        Chooser c(seed);
+        ProductCase test = AnyLayer(c, {kU8, kS8, kS32}, 8);
+        const int64_t large = c.Among({1, 4, 100});
+        Transform(test.inputs[0].value,
+                  [&](double x) { return c.OneIn(large) ? x : x / 4; });
+        if (seed % 3 == 0)
+          Transform(test.inputs[1].value, [](double w) { return w / 2; });
+        ASSERT_TRUE(MatchesEvaluator(test)) << "seed " << seed;
+      }
+    });
+  }
+}
+
+// Row r holds one value, so the rows pass each bound on a sum of two or four.
+TEST(OctetShortcut, IsExactAroundEveryBoundOnInputsAndWeights) {
+  constexpr int64_t kDepth = 4200;  // More than one chunk.
+  const double values[] = {0,   1,   63,  64,  65,  126, 127, 128,
+                           129, 130, 191, 192, 253, 254, 255, 255};
+  Tensor lhs = Tensor::Zeros({kU8, {16, kDepth}}).value();
+  for (int64_t i = 0; i < 16 * kDepth; ++i)
+    lhs.Set(i, Scalar::FromDouble(kU8, values[i / kDepth] + (i % 61 == 0)));
+  for (const char* wish : {"always", "never"}) {
+    const ScopedVariable shortcuts("THUNKRT_SHORTCUTS", wish);
+    const ScopedBackend backend("highway");
+    for (const double weight : {-128, -65, -64, 64, 65, 127}) {
+      ProductCase test =
+          Matmul(lhs,
+                 MakeTensor({kS8, {kDepth, 3}},
+                            std::vector<double>(3 * kDepth, weight)),
+                 kS32);
+      test.implementation =
+          std::abs(weight) <= 64 ? ":quad_gemm" : ":widened_quad_gemm";
+      EXPECT_TRUE(MatchesEvaluator(test)) << wish << " " << weight;
+    }
+  }
+}
+
+}  // namespace
+}  // namespace thunkrt::testing
