@@ -169,7 +169,7 @@ std::vector<ProductBenchmark> Fusions() {
 // Both sides of the size from which these thunks run on oneDNN.
 std::vector<ProductBenchmark> Primitives() {
   std::vector<ProductBenchmark> benchmarks;
-  for (const int64_t side : {16, 64, 256, 1024}) {
+  for (const int64_t side : {16, 64, 256, 260, 1024}) {
     const Shape shape{kF32, {side, side}};
     const auto add = [&](const std::string& name, ThunkSpec spec,
                          std::vector<Input> inputs) {

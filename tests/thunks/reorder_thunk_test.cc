@@ -40,6 +40,7 @@ TEST(ReorderThunkTest, LargeExactReordersRunOnOneDnn) {
 
 TEST(ReorderThunkTest, OthersRunOnOurKernels) {
   EXPECT_THAT(Check(kF32, kF32, 5, 7), StartsWith("highway:"));
+  EXPECT_THAT(Check(kF32, kF32, 300, 250), StartsWith("highway:"));
   EXPECT_THAT(Check(kF32, kS8, 300, 250), StartsWith("highway:"));
   EXPECT_THAT(Check(kF32, kBF16, 300, 250), StartsWith("highway:"));
   EXPECT_THAT(Check(kC128, kC128, 300, 250), StartsWith("highway:"));

@@ -20,6 +20,8 @@ using enum ElementType;
 // cache.
 constexpr int64_t kLeastElements = 1 << 16;
 constexpr int64_t kMostStridedElements = 1 << 18;
+// It transposes with vectors only in whole squares of this side.
+constexpr int64_t kTransposedBlock = 8;
 
 // The operations in which oneDNN keeps NaN, infinities and signed zeros, and is
 // correctly rounded.
@@ -71,8 +73,12 @@ bool IsExactOnOneDnn(ScalarOp op, const ThunkInfo& info) {
 // The rule. oneDNN must also have an implementation that is not a reference.
 bool SuitsOneDnn(ScalarOp op, const ThunkInfo& info) {
   const int64_t elements = info.outputs[0].shape.num_elements();
-  const bool is_fast = elements >= kLeastElements &&
-                       (elements <= kMostStridedElements || IsDense(info));
+  const bool has_whole_blocks = std::ranges::all_of(
+      info.outputs[0].shape.dims,
+      [](int64_t size) { return size == 1 || size % kTransposedBlock == 0; });
+  const bool is_fast =
+      elements >= kLeastElements &&
+      (IsDense(info) || (elements <= kMostStridedElements && has_whole_blocks));
   const std::string_view wish = RequestedBackend();
   return (wish == "onednn" || (is_fast && wish != "highway")) &&
          IsExactOnOneDnn(op, info);
