@@ -8,3 +8,6 @@ foreach(source ${sources})
   target_link_libraries(${name} PRIVATE thunkrt_serialization benchmark::benchmark_main)
   target_compile_options(${name} PRIVATE -O1)
 endforeach()
+
+add_executable(host_memory host_memory.cc)
+target_link_libraries(host_memory PRIVATE thunkrt)

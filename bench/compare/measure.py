@@ -14,6 +14,7 @@ from compare.suites import Case, Suite
 from compare.worker import Worker, pinned_to
 
 THUNKRT = Path(__file__).resolve().parents[2] / "build/bin/thunkrt"
+HOST_MEMORY = THUNKRT.with_name("host_memory")
 
 # Long enough for the engine that has just run to put its spinning threads to sleep.
 PAUSE_SECONDS = 0.1
@@ -44,8 +45,8 @@ class Result:
         return statistics.median(self.ratios(self.peer, "thunkrt"))
 
 
-def thunkrt(cores: Sequence[int], *arguments: str | Path | float) -> str:
-    command = [str(THUNKRT), *map(str, arguments)]
+def thunkrt(cores: Sequence[int], *arguments: str | Path | float, program: Path = THUNKRT) -> str:
+    command = [str(program), *map(str, arguments)]
     return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True, preexec_fn=pinned_to(cores)).stdout
 
 
@@ -89,6 +90,8 @@ def measure(case: Case, suite: Suite, folder: Path, rounds: int, seconds: float)
         "peak_rss_bytes": max(report["peak_rss_bytes"] for report in reports),
         "data_bytes": program.stat().st_size + case.data.stat().st_size + reports[0]["temp_bytes"],
     }
+    if "peak_rss_bytes" in result.figures[result.peer]:
+        result.figures["thunkrt"]["host_rss_bytes"] = float(thunkrt(cores, program, program=HOST_MEMORY))
     return result
 
 

@@ -25,6 +25,10 @@ def number(value: float) -> str:
     return f"{value:,.0f}" if value >= 100 else f"{value:.3g}"
 
 
+def megabytes(*sizes: float) -> str:
+    return " / ".join(f"{size / MEGABYTE:.1f}" for size in sizes)
+
+
 def spread(ratios: list[float]) -> str:
     return f"{statistics.median(ratios):.2f} ({min(ratios):.2f}–{max(ratios):.2f})"
 
@@ -40,9 +44,11 @@ def row(result: Result) -> dict[str, str]:
     cells |= {f"{engine}, µs": number(result.median(engine)) for engine in [*peers, "thunkrt"]}
     cells["Speed-up"] = spread(result.ratios(result.peer, "thunkrt"))
     cells[f"Ready, ms: {peers[0]} / ours"] = f"{number(theirs['ready_ms'])} / {number(ours['ready_ms'])}"
-    for key, title in (("temp_bytes", "Temporaries"), ("peak_rss_bytes", "Peak memory")):
-        if key in theirs:
-            cells[f"{title}, MB"] = f"{theirs[key] / MEGABYTE:.1f} / {ours[key] / MEGABYTE:.1f}"
+    if "temp_bytes" in theirs:
+        cells["Temporaries, MB"] = megabytes(theirs["temp_bytes"], ours["temp_bytes"])
+    if "peak_rss_bytes" in theirs:
+        peaks = theirs["peak_rss_bytes"], ours["host_rss_bytes"], ours["peak_rss_bytes"]
+        cells[f"Peak MB: {peers[0]} / host / command"] = megabytes(*peaks)
     if "error" in theirs:
         cells["Peers' errors"] = " / ".join(f"{result.figures[peer]['error']:.1e}" for peer in peers)
     if "sequential" in result.rounds:
