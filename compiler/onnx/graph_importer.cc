@@ -1,5 +1,6 @@
 #include "compiler/onnx/graph_importer.h"
 
+#include <algorithm>
 #include <set>
 
 #include "absl/strings/str_join.h"
@@ -51,6 +52,32 @@ absl::Status Refusal(const EntryPoint& entry, const std::string& met = "") {
                        absl::StrJoin(found, ", "));
 }
 
+// Counts the nodes that inlining functions is sure to make, without making
+// them. Subgraphs, which may be dead, and calls nested too deeply are left to
+// the import.
+class InlinedSize {
+ public:
+  explicit InlinedSize(const ModelDef& model) : model_(model) {}
+
+  int64_t Of(const GraphDef& graph, int64_t max_depth) {
+    // A function that calls itself finds this zero.
+    const auto [known, is_new] = sizes_.emplace(&graph, 0);
+    if (!is_new || max_depth < 0) return known->second;
+    int64_t size = std::ssize(graph.nodes);
+    for (const NodeDef& node : graph.nodes) {
+      const auto function = model_.functions.find(node.op);
+      if (function == model_.functions.end()) continue;
+      size =
+          std::min(size + Of(function->second.body, max_depth - 1), kMaxBytes);
+    }
+    return sizes_[&graph] = size;
+  }
+
+ private:
+  const ModelDef& model_;
+  absl::flat_hash_map<const GraphDef*, int64_t> sizes_;
+};
+
 // `node`, with the attributes of the enclosing call in place of references.
 NodeDef Resolved(NodeDef node, const Attributes& outer) {
   Attributes resolved;
@@ -90,6 +117,11 @@ GraphImporter::GraphImporter(EntryPoint& entry, Emitter& emitter, int64_t opset,
 
 Arrays GraphImporter::Import(EntryPoint& entry, Emitter& emitter,
                              const Arrays& arguments) {
+  const Limits& limits = emitter.limits();
+  emitter.Fail(CheckLimit(
+      "max_instructions",
+      InlinedSize(entry.model).Of(entry.model.graph, limits.max_nesting),
+      limits.max_instructions));
   const Attributes none;
   return GraphImporter(entry, emitter, entry.model.opset, none, 0)
       .Run(entry.model.graph, {arguments.begin(), arguments.end()});

@@ -173,6 +173,9 @@ Arrays Col2Im(const Call& call) {
   call.Fail(ValidateShape({kU8, JoinDims({image, block})}));
   const Window window = ReadWindowOver(call, block, image);
   if (!call.ok()) return {};
+  // Each tap takes instructions of its own.
+  call.Fail(CheckLimit("max_instructions", Product(block),
+                       call.emitter().limits().max_instructions));
   Dims places;
   for (size_t d = 0; d < image.size(); ++d) {
     const WindowDimension& w = window[d];

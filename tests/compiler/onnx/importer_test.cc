@@ -226,6 +226,21 @@ TEST_F(OnnxImporterTest, ExpandsFunctionsToABoundedDepth) {
               FailsWith("max_nesting"));
 }
 
+TEST_F(OnnxImporterTest, CountsWhatWouldBeUnrolledBeforeUnrollingIt) {
+  const std::string header = R"( <domain: "own", opset_import: ["" : 21]> )";
+  std::string text = "(float x) => (float y) { y = own.F40(x) }" + header +
+                     "F0(a) => (b) { b = Sin(a) }";
+  for (int i = 1; i <= 40; ++i) {
+    absl::StrAppend(&text, header, "F", i, "(a) => (b) { c = own.F", i - 1,
+                    "(a) b = own.F", i - 1, "(c) }");
+  }
+  EXPECT_THAT(Import(text),
+              FailsWith("3298534883327 is over the limit max_instructions"));
+  EXPECT_THAT(Import(R"((float[1,100000000,1] x) => (float[1,1,10000,10000] y)
+      <int64[2] sizes = {10000, 10000}> { y = Col2Im(x, sizes, sizes) })"),
+              FailsWith("100000000 is over the limit max_instructions"));
+}
+
 TEST_F(OnnxImporterTest, DequantizedOperandsAreMultipliedAsIntegers) {
   const Modules modules = Import(R"((uint8[1,1,2] x) => (float[1,1,2] y)
       <float s = {0.5}, uint8 z = {3}, int8[1,1,2] w = {127, -128}, int8 wz = {1}> {
