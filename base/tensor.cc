@@ -8,12 +8,20 @@
 
 #include "base/status.h"
 
+#ifdef __SANITIZE_ADDRESS__
+#include <sanitizer/asan_interface.h>
+#endif
+
 namespace thunkrt {
 namespace {
 
 // From this size on, blocks come straight from the kernel: zeroed for free,
-// and given back when freed.
+// and given back when freed. AddressSanitizer watches only the heap.
+#ifdef __SANITIZE_ADDRESS__
+constexpr int64_t kMinMappedBytes = int64_t{32} << 20;
+#else
 constexpr int64_t kMinMappedBytes = int64_t{128} << 10;
+#endif
 
 // Blocks of at least this size ask for huge pages, which save TLB misses and
 // page faults. Only their whole huge pages do, so no memory is wasted.
@@ -24,6 +32,9 @@ std::shared_ptr<std::byte> AllocateFromHeap(int64_t size) {
   void* block = std::aligned_alloc(kAlignment, padded);
   if (block == nullptr) return nullptr;
   std::memset(block, 0, padded);
+#ifdef __SANITIZE_ADDRESS__
+  __asan_poison_memory_region(static_cast<char*>(block) + size, padded - size);
+#endif
   return {static_cast<std::byte*>(block), [](std::byte* p) { std::free(p); }};
 }
 

@@ -18,6 +18,13 @@ namespace {
 constexpr size_t kMinThunksForParallelPrepare = 16;
 constexpr int64_t kMinConstantBytesForParallelPrepare = 256 << 10;
 
+// Under AddressSanitizer, tests poison the space between an arena's blocks.
+#ifdef __SANITIZE_ADDRESS__
+constexpr int64_t kGapBytes = 4 * kAlignment;
+#else
+constexpr int64_t kGapBytes = 0;
+#endif
+
 class ThunkPreparation final : public PrepareParams {
  public:
   ThunkPreparation(const Executable& executable, ConstantStore& constants,
@@ -65,7 +72,7 @@ class ThunkPreparation final : public PrepareParams {
 absl::Status Extend(int64_t& arena_bytes, int64_t size, const Limits& limits) {
   const int64_t limit = std::min(limits.max_context_bytes, kMaxBytes);
   RETURN_IF_ERROR(CheckLimit("max_context_bytes", size, limit));
-  arena_bytes += RoundUp(size, kAlignment);
+  arena_bytes += RoundUp(size, kAlignment) + (size > 0 ? kGapBytes : 0);
   return CheckLimit("max_context_bytes", arena_bytes, limit);
 }
 

@@ -12,6 +12,8 @@ add_library(thunkrt_testing STATIC ${support})
 target_link_libraries(thunkrt_testing PUBLIC thunkrt_base GTest::gmock PRIVATE $<LINK_ONLY:thunkrt_serialization>)
 target_precompile_headers(thunkrt_testing REUSE_FROM thunkrt_test_headers)
 
+add_custom_target(cpp_tests)
+
 # thunkrt_tests(FOLDER LIBRARY...) builds tests/FOLDER/*.cc as build/bin/FOLDER_test.
 function(thunkrt_tests folder)
   file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cc)
@@ -20,6 +22,7 @@ function(thunkrt_tests folder)
   endif()
   string(REPLACE "/" "_" name ${folder}_test)
   add_executable(${name} ${sources})
+  add_dependencies(cpp_tests ${name})
   target_link_libraries(${name} PRIVATE thunkrt_testing ${ARGN} GTest::gmock_main)
   target_compile_options(${name} PRIVATE -fPIC)  # As the precompiled headers are.
   set_target_properties(${name} PROPERTIES POSITION_INDEPENDENT_CODE OFF)
@@ -41,6 +44,12 @@ thunkrt_tests(compiler/hlo thunkrt_hlo)
 thunkrt_tests(compiler/onnx thunkrt_onnx ONNX::onnx ONNX::onnx_proto protobuf::libprotobuf)
 thunkrt_tests(compiler/sequence thunkrt_sequence)
 add_subdirectory(fuzz)
+
+# TSan cannot see oneTBB's own synchronisation, so it gets the team's tests, which bring their own threads.
+add_executable(team_under_tsan EXCLUDE_FROM_ALL runtime/team_test.cc ${PROJECT_SOURCE_DIR}/runtime/team.cc)
+target_link_libraries(team_under_tsan PRIVATE thunkrt_base GTest::gmock_main)
+target_compile_options(team_under_tsan PRIVATE -fsanitize=thread -O1 -g1)
+target_link_options(team_under_tsan PRIVATE -fsanitize=thread)
 
 add_executable(soak soak/soak.cc)
 target_link_libraries(soak PRIVATE thunkrt_testing thunkrt_api)

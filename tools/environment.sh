@@ -50,7 +50,7 @@ build_instrumented() {
   flags="--target=$triple --gcc-toolchain=$TOOLCHAIN --sysroot=$TOOLCHAIN/$triple/sysroot -g1 -w"
   flags+=" -fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all"
   CC=clang-22 CXX=clang++-22 cmake --preset dev -B "$INSTRUMENTED" \
-    -DCMAKE_C_FLAGS="$flags" -DCMAKE_CXX_FLAGS="$flags" >&2
+    -DCMAKE_C_FLAGS="$flags" -DCMAKE_CXX_FLAGS="$flags -include $ROOT/cmake/uninstrumented_libraries.h" >&2
   cmake --build "$INSTRUMENTED" --parallel "${THUNKRT_JOBS:-$(nproc)}" --target "$@" >&2
   # Tests and inputs ask for more memory than there is, and expect a status.
   export ASAN_OPTIONS=allocator_may_return_null=1 UBSAN_OPTIONS=print_stacktrace=1

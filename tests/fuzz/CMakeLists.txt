@@ -1,7 +1,10 @@
-add_library(thunkrt_fuzzing STATIC mutate_bytes.cc mutate_program.cc seeds.cc targets.cc)
-target_link_libraries(thunkrt_fuzzing PUBLIC thunkrt_compiler thunkrt_serialization thunkrt_tensor_io)
+add_library(thunkrt_fuzzing STATIC mutate_bytes.cc mutate_onnx.cc mutate_program.cc seeds.cc targets.cc)
+target_link_libraries(thunkrt_fuzzing
+  PUBLIC thunkrt_compiler thunkrt_serialization thunkrt_tensor_io
+  PRIVATE thunkrt_testing ONNX::onnx ONNX::onnx_proto protobuf::libprotobuf)
 
 add_executable(fuzz_test fuzz_test.cc)
+add_dependencies(cpp_tests fuzz_test)
 target_link_libraries(fuzz_test PRIVATE thunkrt_fuzzing GTest::gmock_main)
 gtest_discover_tests(fuzz_test DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60
                      WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})

@@ -31,10 +31,10 @@ int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   std::abort();
 }
 
-// Takes turns between libFuzzer's mutations and the target's own.
+// Mixes libFuzzer's mutations with the target's own, of which far more parse.
 [[gnu::visibility("default")]] size_t LLVMFuzzerCustomMutator(
     uint8_t* data, size_t size, size_t max_size, unsigned int seed) {
-  if (seed % 2 == 0) return LLVMFuzzerMutate(data, size, max_size);
+  if (seed % 4 == 0) return LLVMFuzzerMutate(data, size, max_size);
   thunkrt::fuzz::Random random(seed);
   const std::string before(data, data + size);
   const std::string after = ChosenTarget().mutate(before, before, random);

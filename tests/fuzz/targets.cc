@@ -22,6 +22,7 @@
 #include "serialization/program.h"
 #include "serialization/writer.h"
 #include "tensor_io/tensor_file.h"
+#include "tests/testing/arena_guard.h"
 
 namespace thunkrt::fuzz {
 namespace {
@@ -66,6 +67,41 @@ class GuardedBuffer {
   char* pages_;
 };
 
+// Runs in a new context, and returns the bytes of all results.
+absl::StatusOr<std::string> RunOnce(
+    const std::shared_ptr<const Executable>& executable, bool guard_arena) {
+  Random random(0);
+  std::deque<GuardedBuffer> buffers;
+  std::vector<const void*> parameters;
+  std::vector<void*> results;
+  const Signature& signature = executable->signature();
+  for (const Port& port : signature.parameters) {
+    buffers.emplace_back(port.shape.num_bytes()).FillAsInput(random);
+    parameters.push_back(buffers.back().data());
+  }
+  for (const Port& port : signature.results) {
+    results.push_back(buffers.emplace_back(port.shape.num_bytes()).data());
+    std::memset(results.back(), guard_arena, port.shape.num_bytes());
+  }
+  ASSIGN_OR_RETURN(const auto context, Context::Create(executable));
+  const RunOptions options = {.deadline =
+                                  std::chrono::steady_clock::now() + kDeadline};
+  const absl::Status status =
+      guard_arena
+          ? testing::RunWithArenaGuard(*context, parameters, results, options)
+          : context->Run(parameters, results, options);
+  if (std::ranges::any_of(buffers, &GuardedBuffer::underrun)) {
+    return absl::InternalError("the run wrote before a buffer");
+  }
+  RETURN_IF_ERROR(status);
+  std::string bytes;
+  for (size_t i = 0; i < results.size(); ++i) {
+    bytes.append(static_cast<const char*>(results[i]),
+                 signature.results[i].shape.num_bytes());
+  }
+  return bytes;
+}
+
 absl::Status RunEntry(const Program& program, int entry) {
   static const auto* const kRuntime =
       new std::shared_ptr<Runtime>(Runtime::Create({2, kLimits}).value());
@@ -83,25 +119,12 @@ absl::Status RunEntry(const Program& program, int entry) {
       return absl::ResourceExhaustedError("too slow to run");
     }
   }
-  Random random(entry);
-  std::deque<GuardedBuffer> buffers;
-  std::vector<const void*> parameters;
-  std::vector<void*> results;
-  for (const Port& port : signature.parameters) {
-    buffers.emplace_back(port.shape.num_bytes()).FillAsInput(random);
-    parameters.push_back(buffers.back().data());
-  }
-  for (const Port& port : signature.results) {
-    results.push_back(buffers.emplace_back(port.shape.num_bytes()).data());
-  }
-  ASSIGN_OR_RETURN(const auto context, Context::Create(executable));
-  const absl::Status status =
-      context->Run(parameters, results,
-                   {.deadline = std::chrono::steady_clock::now() + kDeadline});
-  if (std::ranges::any_of(buffers, &GuardedBuffer::underrun)) {
-    return absl::InternalError("the run wrote before a buffer");
-  }
-  return status;
+  ASSIGN_OR_RETURN(const std::string first, RunOnce(executable, true));
+  ASSIGN_OR_RETURN(const std::string second, RunOnce(executable, false));
+  // They differ if a thunk shows what its results or scratch space held before,
+  // or if the order of thunks matters.
+  return first == second ? absl::OkStatus()
+                         : absl::InternalError("two runs gave different bits");
 }
 
 absl::Status RunEntries(const Program& program) {
@@ -197,7 +220,7 @@ std::string MutateEitherWay(std::string bytes, std::string_view other,
 
 constexpr Target kTargets[] = {{"thunk", ".thunk", RunThunkFile, MutateProgram},
                                {"hlo", ".hlo", RunHlo, MutateText},
-                               {"onnx", ".onnx", RunOnnx, MutateBytes},
+                               {"onnx", ".onnx", RunOnnx, MutateOnnx},
                                {"sequence", ".json", RunSequence, MutateText},
                                {"tensors", "", RunTensors, MutateEitherWay}};
 

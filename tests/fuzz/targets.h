@@ -54,6 +54,9 @@ std::string MutateText(std::string text, std::string_view other,
 // Changes fields of the program in a .thunk file, or else its bytes.
 std::string MutateProgram(std::string file, std::string_view other,
                           Random& random);
+// Changes fields of an ONNX model, or else its bytes.
+std::string MutateOnnx(std::string file, std::string_view other,
+                       Random& random);
 
 // A number near `value`, or at the edge of some type.
 int64_t AwkwardNumber(int64_t value, Random& random);

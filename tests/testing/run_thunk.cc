@@ -6,6 +6,7 @@
 #include "runtime/context.h"
 #include "serialization/program.h"
 #include "serialization/writer.h"
+#include "tests/testing/arena_guard.h"
 
 namespace thunkrt::testing {
 namespace {
@@ -67,7 +68,7 @@ absl::StatusOr<std::vector<Tensor>> RunProgram(
     buffers.push_back(results.back().mutable_data());
   }
   ASSIGN_OR_RETURN(const auto context, Context::Create(executable));
-  RETURN_IF_ERROR(context->Run(parameters, buffers));
+  RETURN_IF_ERROR(RunWithArenaGuard(*context, parameters, buffers));
   RETURN_IF_ERROR(context->Run(parameters, buffers));
   return results;
 }

@@ -2,21 +2,19 @@
 kinds=("$@")
 ((${#kinds[@]})) || kinds=(address thread)
 
-# Tests ask for more memory than there is, and expect a status.
-export ASAN_OPTIONS=allocator_may_return_null=1 UBSAN_OPTIONS=print_stacktrace=1
-export TSAN_OPTIONS=allocator_may_return_null=1
-
+failed=0
 for kind in "${kinds[@]}"; do
   case "$kind" in
-    address) flags="-fsanitize=address,undefined -fno-sanitize-recover=all" pattern='[a-z_]*_test' filter='*' ;;
-    # TSan cannot see oneTBB's own synchronisation, so these tests bring their own threads.
-    thread) flags="-fsanitize=thread" pattern=runtime_test filter='TeamTest.*' ;;
+    address)
+      build_instrumented cpp_tests soak
+      for test in "$INSTRUMENTED"/bin/*_test; do "$test" --gtest_brief=1 || failed=1; done
+      "$INSTRUMENTED/bin/soak" 5 || failed=1
+      ;;
+    thread)
+      build team_under_tsan
+      build/bin/team_under_tsan --gtest_brief=1 --gtest_repeat=10 || failed=1
+      ;;
     *) echo "usage: ./dev sanitize [address|thread]..." >&2 && exit 2 ;;
   esac
-  folder="$ROOT/build/sanitize-$kind"
-  # Instrumented code draws false warnings; the ordinary build has the true ones.
-  cmake --preset dev -B "$folder" -DCMAKE_C_FLAGS="$flags" -DCMAKE_CXX_FLAGS="$flags -g1 -w" >&2
-  mapfile -t tests < <(ninja -C "$folder" -t targets all | sed -n "s|^bin/\($pattern\): .*|\1|p")
-  cmake --build "$folder" --parallel "${THUNKRT_JOBS:-$(nproc)}" --target "${tests[@]}" >&2
-  for test in "${tests[@]}"; do "$folder/bin/$test" --gtest_brief=1 --gtest_filter="$filter"; done
 done
+exit "$failed"
