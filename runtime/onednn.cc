@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <atomic>
 #include <oneapi/dnnl/dnnl_threadpool.hpp>
+#include <thread>
 #include <utility>
 
 #include "absl/strings/match.h"
@@ -12,6 +13,15 @@
 
 namespace thunkrt {
 namespace {
+
+// oneDNN notes each thread's pool while it works, and an exception skips the
+// forgetting. The thread's next primitive would then run on that pool, alive or
+// not. No call only forgets it, but this one does so and, being refused for its
+// null operands, nothing else.
+void ForgetActivePool() {
+  dnnl_threadpool_interop_sgemm('N', 'N', 0, 0, 0, 0, nullptr, 1, nullptr, 1, 0,
+                                nullptr, 1, nullptr);
+}
 
 // Runs oneDNN's jobs as the tasks of the thunk that is running.
 class ThreadpoolAdapter final
@@ -36,13 +46,14 @@ class ThreadpoolAdapter final
 
   void parallel_for(int count,
                     const std::function<void(int, int)>& job) override {
-    // An exception would leave this pool active for the thread's next
-    // primitive.
+    const std::thread::id caller = std::this_thread::get_id();
     const auto run = [&](int64_t index, std::byte*) {
       try {
         job(static_cast<int>(index), count);
       } catch (...) {
         failed_ = true;
+        // The caller's pool stays active until its primitive returns.
+        if (std::this_thread::get_id() != caller) ForgetActivePool();
       }
     };
     const bool nested = in_parallel_;
@@ -93,7 +104,7 @@ class PrimitiveCall final : public OneDnnCall {
       return absl::InternalError("wrong number of oneDNN arguments");
     }
     pool_.Begin(params);
-    RETURN_IF_ERROR(CatchOneDnn([&] {
+    absl::Status status = CatchOneDnn([&] {
       const OneDnnConcurrency concurrency(pool_.get_num_threads());
       for (size_t index = 0; index < data.size(); ++index) {
         memories_[index].set_data_handle(const_cast<void*>(data[index]));
@@ -105,7 +116,11 @@ class PrimitiveCall final : public OneDnnCall {
                                  static_cast<int>(arguments_.size()),
                                  arguments_.data()),
           "could not execute a primitive");
-    }));
+    });
+    if (!status.ok()) {
+      ForgetActivePool();
+      return status;
+    }
     return pool_.failed()
                ? absl::ResourceExhaustedError("oneDNN: a job could not finish")
                : absl::OkStatus();

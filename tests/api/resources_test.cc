@@ -252,6 +252,40 @@ TEST(FaultTest, AnyFailedAllocationGivesAStatusAndLeaksNothing) {
   }
 }
 
+// oneDNN remembers the pool of a primitive that threw, and would give the
+// thread's next primitive to it, though it is gone by then.
+TEST(FaultTest, AFailedAllocationInsideOneDnnHarmsNoLaterRun) {
+  setenv("THUNKRT_BACKEND", "onednn", 1);
+  const Executable executable =
+      Program::FromMemory(Runtime({.num_threads = 1}), NetworkProgram(1, 32))
+          .Prepare();
+  unsetenv("THUNKRT_BACKEND");
+  const Floats input(16 * 64, 0.5);
+  const auto run = [&](int64_t failing, Floats& output) {
+    const Context context(executable);
+    const thunkrt_buffer parameter = Input(input);
+    const thunkrt_buffer result = Output(output);
+    heap = {.failing = failing};
+    thunkrt_error* error =
+        thunkrt_context_run(context.get(), &parameter, 1, &result, 1, nullptr);
+    const int64_t made = std::exchange(heap, {}).made;
+    const thunkrt_code code = thunkrt_error_code(error);
+    thunkrt_error_destroy(error);
+    return std::pair(code, made);
+  };
+  Floats want(input.size());
+  Floats got(input.size());
+  ASSERT_EQ(run(-1, want).first, THUNKRT_OK);
+  const int64_t allocations = run(-1, got).second;
+  if (allocations == 0) GTEST_SKIP() << "oneDNN has no fast product here";
+  for (int64_t failing = 0; failing < allocations; ++failing) {
+    ASSERT_EQ(run(failing, got).first, THUNKRT_RESOURCE_EXHAUSTED) << failing;
+    std::ranges::fill(got, 0);
+    ASSERT_EQ(run(-1, got).first, THUNKRT_OK) << failing;
+    ASSERT_EQ(got, want) << failing;
+  }
+}
+
 }  // namespace
 }  // namespace thunkrt::testing
 
