@@ -1,6 +1,7 @@
 #include "runtime/task_graph.h"
 
 #include <oneapi/tbb/flow_graph.h>
+#include <oneapi/tbb/task_arena.h>
 
 #include <deque>
 #include <tuple>
@@ -34,11 +35,14 @@ TaskGraph::~TaskGraph() {
 void TaskGraph::Build() {
   auto built = std::make_unique<Nodes>();
   for (const Task& task : stage_.tasks) {
-    built->nodes.emplace_back(built->graph,
-                              [this, &task](tbb::flow::continue_msg message) {
-                                body_(task, ThreadPool::CurrentLane());
-                                return message;
-                              });
+    built->nodes.emplace_back(
+        built->graph, [this, &task](tbb::flow::continue_msg message) {
+          // A custom call may wait for TBB tasks of its own, and must not be
+          // given another of ours meanwhile.
+          tbb::this_task_arena::isolate(
+              [&] { body_(task, ThreadPool::CurrentLane()); });
+          return message;
+        });
   }
   std::vector<bool> waits(stage_.tasks.size());
   for (size_t index = 0; index < stage_.tasks.size(); ++index) {

@@ -357,6 +357,29 @@ TEST_F(ContextTest, RunsInFullInsideAHostsCancelledTbbTask) {
   EXPECT_EQ(ran, 8);
 }
 
+// As a custom call does that uses TBB. Another thunk on its stack would share
+// its scratch, and deadlock on any lock that it holds.
+TEST_F(ContextTest, AThunkThatWaitsForTbbTasksIsNotInterruptedByAnother) {
+  static thread_local int depth = 0;
+  std::atomic<int> interruptions = 0;
+  const auto wait = [&] {
+    interruptions += depth++;
+    tbb::task_group group;
+    tbb::task_handle task = group.defer([] {});
+    const std::jthread other([&] {
+      std::this_thread::sleep_for(std::chrono::milliseconds(1));
+      task = {};
+    });
+    group.wait();
+    --depth;
+  };
+  ThunkSequence thunks;
+  for (int i = 0; i < 4 * kThreads; ++i)
+    thunks.push_back(Fake({}, {Cells(i)}, Do(wait), kSlow));
+  ASSERT_OK(RunOnCells(*Make(std::move(thunks)), cells_));
+  EXPECT_EQ(interruptions, 0);
+}
+
 TEST_F(ContextTest, AnArenaServesOneRunAtATime) {
   std::unique_ptr<Context> inner;
   const auto reenter = [&](const Thunk&, const ExecuteParams&) {
