@@ -26,13 +26,16 @@ HWY_INLINE V Combine(V a, V b) {
     return hn::Add(a, b);
   } else if constexpr (kOp == ScalarOp::kMultiply) {
     return hn::Mul(a, b);
+  } else if constexpr (hwy::IsFloat<hn::TFromV<V>>()) {
+    // x86 gives the second of two zeros, so both orders are taken: +0 must be
+    // above -0. All ones is a NaN.
+    const V best = kOp == ScalarOp::kMaximum
+                       ? hn::And(hn::Max(a, b), hn::Max(b, a))
+                       : hn::Or(hn::Min(a, b), hn::Min(b, a));
+    return hn::Or(best,
+                  hn::VecFromMask(hn::DFromV<V>(), hn::IsEitherNaN(a, b)));
   } else {
-    const V best = kOp == ScalarOp::kMaximum ? hn::Max(a, b) : hn::Min(a, b);
-    if constexpr (hwy::IsFloat<hn::TFromV<V>>()) {
-      return hn::IfThenElse(hn::IsEitherNaN(a, b), hn::NaN(hn::DFromV<V>()),
-                            best);
-    }
-    return best;
+    return kOp == ScalarOp::kMaximum ? hn::Max(a, b) : hn::Min(a, b);
   }
 }
 

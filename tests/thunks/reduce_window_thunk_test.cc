@@ -23,6 +23,21 @@ TEST(ReduceWindowThunk, MaximumKeepsNanAndInfinity) {
       TensorsNear(got[0], MakeTensor({kF32, {3}}, {NAN, NAN, -INFINITY})));
 }
 
+TEST(ReduceWindowThunk, ExtremaPutPositiveZeroAboveNegative) {
+  ForEachHighwayTarget([] {
+    const Tensor zeros = MakeTensor({kF32, {4}}, {0.0, -0.0, -0.0, 0.0});
+    for (const auto& [op, zero] : {std::pair(ScalarOp::kMaximum, 0.0),
+                                   std::pair(ScalarOp::kMinimum, -0.0)}) {
+      ASSERT_OK_AND_ASSIGN(
+          const Tensors got,
+          RunOperation(op::ReduceWindow{{{.size = 2, .stride = 2}},
+                                        Expression::Binary(op, kF32)},
+                       {zeros, Identity(op, kF32)}));
+      EXPECT_EQ(got[0], MakeTensor({kF32, {2}}, {zero, zero}));
+    }
+  });
+}
+
 TEST(ReduceWindowThunk, TakesTheInitialValueOnce) {
   for (ElementType type : {kF32, kS16}) {
     const op::ReduceWindow op{
