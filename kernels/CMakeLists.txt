@@ -3,6 +3,10 @@ thunkrt_library(kernels RECURSE DEPENDS thunkrt_base hwy::hwy hwy::hwy_contrib)
 # Each target compiles every kernel again, so only AVX2, AVX-512, NEON and the fallback are kept.
 target_compile_definitions(thunkrt_kernels PUBLIC
   "HWY_DISABLED_TARGETS=(~(HWY_AVX2|HWY_AVX3|HWY_NEON|HWY_NEON_WITHOUT_AES|HWY_EMU128|HWY_SCALAR))")
+# On Arm, Highway's second NEON target adds only AES, and GCC cannot compile structs of vectors for it.
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL "aarch64")
+  target_compile_definitions(thunkrt_kernels PUBLIC HWY_COMPILE_ONLY_STATIC)
+endif()
 
 # GCC interleaves the long chains of several vectors only if it schedules before it allocates registers.
 set_source_files_properties(tile/math_kernels.cc PROPERTIES COMPILE_OPTIONS
