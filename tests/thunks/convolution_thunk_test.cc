@@ -156,5 +156,27 @@ TEST(ConvolutionThunk, GivesBytesToOneDnnOnlyIfItIsExact) {
   EXPECT_TRUE(MatchesEvaluator(test));
 }
 
+// Where the CPU has VNNI, oneDNN may still leave a shape to an older kernel.
+TEST(ConvolutionThunk, BytesOfAnyShapeAreExactIfOneDnnIsAskedFor) {
+  const ScopedBackend backend("onednn");
+  for (int seed = 0; seed < 60; ++seed) {
+    Chooser c(seed);
+    const int64_t groups = c.Among({1, 2, 3});
+    const int64_t size = c.Among({1, 3, 7, 15, 33});
+    const int64_t inputs = c.Among({1, 3, 4, 8, 12, 16});
+    const op::Convolution op{kS32,
+                             {{size, c.Between(1, 2), c.Between(0, size - 1),
+                               c.Between(0, size - 1), c.Among({1, 1, 2})}},
+                             groups};
+    ASSERT_TRUE(MatchesEvaluator(
+        {spec::Convolution{op},
+         {c.Dense({c.Among({kU8, kS8}),
+                   {1, 2 * size + c.Between(0, 9), groups * inputs}}),
+          c.Dense({kS8, {size, inputs, groups * c.Among({1, 4, 8, 12})}},
+                  true)}}))
+        << "seed " << seed;
+  }
+}
+
 }  // namespace
 }  // namespace thunkrt::testing

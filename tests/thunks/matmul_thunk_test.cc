@@ -141,6 +141,36 @@ TEST(MatmulThunk, ReluKeepsNanAndInfinities) {
   }
 }
 
+// The instructions that multiply pairs of bf16 flush whatever the thread's
+// mode.
+TEST(MatmulThunk, KeepsBfloatDenormalsEvenIfOneDnnIsAskedFor) {
+  const ScopedBackend backend("onednn");
+  const auto full = [](ElementType type, double value) {
+    return MakeTensor({type, {32, 32}}, std::vector<double>(32 * 32, value));
+  };
+  TestProgram p;
+  p.Add(spec::Matmul{},
+        {p.Parameter(full(kBF16, 0x1p-130)), p.Constant(full(kBF16, 0x1p100))},
+        {p.Result({kF32, {32, 32}})});
+  ASSERT_OK_AND_ASSIGN(const auto results, p.Run());
+  EXPECT_EQ(results[0], full(kF32, 0x1p-25));
+}
+
+TEST(MatmulThunk, HalfPrecisionWeightsKeepNanAndInfinities) {
+  ForEachHighwayTarget([] {
+    std::vector<double> weights(70, 1);
+    weights[3] = kInfinity;
+    weights[40] = std::nan("");
+    TestProgram p;
+    p.Add(spec::Matmul{},
+          {p.Parameter(MakeTensor({kF32, {1, 1}}, {1})),
+           p.Constant(MakeTensor({kF16, {1, 70}}, weights))},
+          {p.Result({kF32, {1, 70}})});
+    ASSERT_OK_AND_ASSIGN(const auto results, p.Run());
+    EXPECT_TRUE(TensorsNear(results[0], MakeTensor({kF32, {1, 70}}, weights)));
+  });
+}
+
 TEST(MatmulThunk, RunsOnOneDnnWhenAsked) {
   const ScopedBackend backend("onednn");
   for (int seed = 0; seed < 60; ++seed) {

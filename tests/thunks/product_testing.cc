@@ -309,8 +309,8 @@ void ForEachHighwayTarget(absl::FunctionRef<void()> body) {
 }
 
 bool OneDnnHasAvx2() {
-  return (dnnl_get_effective_cpu_isa() & dnnl_cpu_isa_avx2) ==
-         dnnl_cpu_isa_avx2;
+  return HWY_ARCH_X86 && (dnnl_get_effective_cpu_isa() & dnnl_cpu_isa_avx2) ==
+                             dnnl_cpu_isa_avx2;
 }
 
 ScopedVariable::ScopedVariable(const char* name, const char* value)

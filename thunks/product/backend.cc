@@ -4,9 +4,11 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <limits>
 #include <string_view>
 #include <vector>
 
+#include "absl/strings/match.h"
 #include "thunks/requested_backend.h"
 
 namespace thunkrt {
@@ -26,8 +28,13 @@ constexpr int64_t kLargestWeight = 128;
 // Without VNNI it adds pairs of products in 16 bits, which these cannot exceed.
 constexpr int64_t kLargestUnsaturatedWeight = 64;
 
-bool Has(dnnl_cpu_isa_t wanted) {
+// On Arm, oneDNN gives the numbers of x86's sets to SVE's widths.
+bool Has([[maybe_unused]] dnnl_cpu_isa_t wanted) {
+#if defined(__x86_64__)
   return (dnnl_get_effective_cpu_isa() & wanted) == wanted;
+#else
+  return false;
+#endif
 }
 
 bool HasVnni() {
@@ -55,27 +62,36 @@ bool WeightsAreWithin(const Operand& weights, const std::byte* data,
   return true;
 }
 
-bool IsExactOnOneDnn(const ProductSpec& product, int64_t depth,
-                     const PrepareParams& params) {
+// `vnni` says whether the kernel has those instructions.
+bool BytesAreExact(const ProductSpec& product, int64_t depth, bool vnni,
+                   const PrepareParams& params) {
   const ElementType lhs = product.type(0);
-  if (product.type(1) != kS8 || (lhs != kU8 && (lhs != kS8 || !HasVnni()))) {
+  if (product.type(1) != kS8 || (lhs != kU8 && (lhs != kS8 || !vnni))) {
     return false;
   }
   constexpr int64_t kLargestSum = kLargestExactSum / kLargestByte;
   const std::byte* weights = params.ConstantData(product.operand(1));
-  if (weights == nullptr)
-    return HasVnni() && depth <= kLargestSum / kLargestWeight;
-  return WeightsAreWithin(
-      product.operand(1), weights,
-      HasVnni() ? kLargestWeight : kLargestUnsaturatedWeight, kLargestSum);
+  if (weights == nullptr) return vnni && depth <= kLargestSum / kLargestWeight;
+  return WeightsAreWithin(product.operand(1), weights,
+                          vnni ? kLargestWeight : kLargestUnsaturatedWeight,
+                          kLargestSum);
+}
+
+// Thunks are prepared in their program's floating-point mode.
+bool FlushesDenormals() {
+  const volatile float least = std::numeric_limits<float>::denorm_min();
+  return least == 0;
 }
 
 bool KeepsNumerics(const ProductSpec& product, int64_t depth,
                    const PrepareParams& params) {
   if (product.block_size != 0 || depth == 0) return false;
-  if (product.SumType() == kS32) return IsExactOnOneDnn(product, depth, params);
+  if (product.SumType() == kS32)
+    return BytesAreExact(product, depth, HasVnni(), params);
   const ElementType lhs = product.type(0);
   const ElementType rhs = product.type(1);
+  // The instructions that multiply pairs of bf16 flush in any mode.
+  if (lhs == kBF16 && !FlushesDenormals()) return false;
   return product.SumType() == kF32 && (lhs == kF32 || lhs == rhs) &&
          (rhs == kF32 || rhs == kBF16 || rhs == kF16);
 }
@@ -101,6 +117,18 @@ bool PrefersOneDnn(const ProductSpec& product, const ProductTraits& traits,
   if (wish == "highway") return false;
   return (wish == "onednn" || IsLikelyFaster(product, traits)) &&
          KeepsNumerics(product, traits.depth, params);
+}
+
+bool IsExactOn(std::string_view implementation, const ProductSpec& product,
+               const PrepareParams& params) {
+  // Without VNNI, PrefersOneDnn has already assumed the worst.
+  if (product.SumType() != kS32 || !HasVnni()) return true;
+  for (const std::string_view set :
+       {"vnni", "avx10", "amx", "avx512_core_bf16", "avx512_core_fp16"}) {
+    if (absl::StrContains(implementation, set)) return true;
+  }
+  // Only constant weights can pass now, so the depth does not matter.
+  return BytesAreExact(product, /*depth=*/0, /*vnni=*/false, params);
 }
 
 }  // namespace thunkrt

@@ -1,6 +1,8 @@
 #ifndef THUNKRT_THUNKS_PRODUCT_BACKEND_H_
 #define THUNKRT_THUNKS_PRODUCT_BACKEND_H_
 
+#include <string_view>
+
 #include "thunks/product/product.h"
 
 namespace thunkrt {
@@ -19,6 +21,11 @@ struct ProductTraits {
 // says about speed, but never what it says about exactness.
 bool PrefersOneDnn(const ProductSpec& product, const ProductTraits& traits,
                    const PrepareParams& params);
+
+// Whether the implementation that oneDNN chose for such a product is exact. On
+// a CPU with VNNI it may still choose an older kernel, which saturates.
+bool IsExactOn(std::string_view implementation, const ProductSpec& product,
+               const PrepareParams& params);
 
 }  // namespace thunkrt
 

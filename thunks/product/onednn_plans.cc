@@ -8,6 +8,7 @@
 #include "base/status.h"
 #include "base/tensor.h"
 #include "runtime/onednn.h"
+#include "thunks/product/backend.h"
 #include "thunks/product/epilogue.h"
 
 namespace thunkrt {
@@ -126,6 +127,8 @@ PlanOrError Plan(const ProductSpec& product, const Desc& plain,
                               {DNNL_ARG_SRC, DNNL_ARG_WEIGHTS, DNNL_ARG_DST},
                               describe_all));
   if (primitive.is_reference()) return Unimplemented("only reference code");
+  if (!IsExactOn(primitive.implementation(), product, params))
+    return Unimplemented("only a kernel that saturates");
   auto plan = std::make_unique<OneDnnPlan>(std::move(primitive));
   plan->implementation = plan->primitive.implementation();
   RETURN_IF_ERROR(PlanEpilogue(product, params.num_threads(), *plan));
