@@ -61,6 +61,9 @@ endforeach()
 add_test(NAME products/sse41 COMMAND thunks_test --gtest_filter=MatmulThunk.*OneDnn*:ConvolutionThunk.*OneDnn*)
 set_tests_properties(products/sse41 PROPERTIES ENVIRONMENT ONEDNN_MAX_CPU_ISA=SSE41)
 
+add_library(oldest_cpu MODULE compatibility/oldest_cpu.cc)
+target_link_libraries(oldest_cpu PRIVATE hwy::hwy)
+
 # Each folder of Python tests is one CTest test. They find the command through THUNKRT.
 file(GLOB_RECURSE python_tests CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} test_*.py)
 list(TRANSFORM python_tests REPLACE "/[^/]*$" "")

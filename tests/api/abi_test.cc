@@ -8,6 +8,73 @@
 
 #include "thunkrt/thunkrt.h"
 
+// A C function cannot be declared with two types, so these compile only while
+// the header agrees.
+// NOLINTBEGIN(readability-redundant-declaration)
+extern "C" {
+const char* thunkrt_version();
+thunkrt_error* thunkrt_error_create(thunkrt_code, const char*);
+thunkrt_code thunkrt_error_code(const thunkrt_error*);
+const char* thunkrt_error_message(const thunkrt_error*);
+void thunkrt_error_destroy(thunkrt_error*);
+const char* thunkrt_type_name(thunkrt_type);
+size_t thunkrt_type_size(thunkrt_type);
+thunkrt_error* thunkrt_runtime_create(const thunkrt_runtime_options*,
+                                      thunkrt_runtime**);
+void thunkrt_runtime_destroy(thunkrt_runtime*);
+size_t thunkrt_call_num_inputs(const thunkrt_call*);
+size_t thunkrt_call_num_outputs(const thunkrt_call*);
+thunkrt_array thunkrt_call_input(const thunkrt_call*, size_t);
+thunkrt_array thunkrt_call_output(const thunkrt_call*, size_t);
+const char* thunkrt_call_config(const thunkrt_call*, size_t*);
+thunkrt_error* thunkrt_runtime_register_custom_call(thunkrt_runtime*,
+                                                    const char*,
+                                                    thunkrt_custom_call, void*,
+                                                    void (*)(void*));
+thunkrt_error* thunkrt_program_load(thunkrt_runtime*, const char*,
+                                    const thunkrt_load_options*,
+                                    thunkrt_program**);
+thunkrt_error* thunkrt_program_from_memory(thunkrt_runtime*, const void*,
+                                           size_t, const thunkrt_load_options*,
+                                           thunkrt_program**);
+void thunkrt_program_destroy(thunkrt_program*);
+size_t thunkrt_program_num_entries(const thunkrt_program*);
+const thunkrt_entry* thunkrt_program_entry(const thunkrt_program*, size_t);
+const char* thunkrt_program_metadata(const thunkrt_program*, const char*);
+thunkrt_error* thunkrt_entry_find_parameter(const thunkrt_entry*, const char*,
+                                            size_t*);
+thunkrt_error* thunkrt_entry_find_result(const thunkrt_entry*, const char*,
+                                         size_t*);
+thunkrt_error* thunkrt_program_find_smallest_entry(const thunkrt_program*,
+                                                   const char*,
+                                                   const thunkrt_extent*,
+                                                   size_t,
+                                                   const thunkrt_entry**);
+thunkrt_error* thunkrt_program_prepare(const thunkrt_program*, const char*,
+                                       const thunkrt_prepare_options*,
+                                       thunkrt_executable**);
+void thunkrt_executable_destroy(thunkrt_executable*);
+const thunkrt_entry* thunkrt_executable_entry(const thunkrt_executable*);
+size_t thunkrt_executable_arena_size(const thunkrt_executable*);
+thunkrt_error* thunkrt_arena_create(size_t, thunkrt_arena**);
+void thunkrt_arena_destroy(thunkrt_arena*);
+thunkrt_error* thunkrt_context_create(const thunkrt_executable*, thunkrt_arena*,
+                                      thunkrt_context**);
+void thunkrt_context_destroy(thunkrt_context*);
+thunkrt_error* thunkrt_canceller_create(thunkrt_canceller**);
+void thunkrt_canceller_cancel(thunkrt_canceller*);
+void thunkrt_canceller_reset(thunkrt_canceller*);
+void thunkrt_canceller_destroy(thunkrt_canceller*);
+thunkrt_error* thunkrt_buffer_from_dlpack(const thunkrt_port*, const void*,
+                                          thunkrt_buffer*);
+thunkrt_error* thunkrt_context_run(thunkrt_context*, const thunkrt_buffer*,
+                                   size_t, const thunkrt_buffer*, size_t,
+                                   const thunkrt_run_options*);
+}
+// NOLINTEND(readability-redundant-declaration)
+static_assert(std::is_same_v<thunkrt_custom_call,
+                             thunkrt_error* (*)(void*, const thunkrt_call*)>);
+
 namespace {
 
 #define EXPECT_FIELD(Struct, field, offset, size) \
