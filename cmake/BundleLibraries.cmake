@@ -6,6 +6,7 @@
 
 cmake_policy(VERSION 3.25...4.4)
 find_program(patchelf patchelf HINTS ${THUNKRT_LIBRARY_FOLDER}/../bin REQUIRED)
+include(${CMAKE_CURRENT_LIST_DIR}/BundleLicences.cmake)
 
 function(run)
   execute_process(COMMAND ${ARGN} COMMAND_ERROR_IS_FATAL ANY)
@@ -63,6 +64,11 @@ function(bundle_libraries folder)
     run(${patchelf} --set-rpath "$ORIGIN/${to_folder}:$ORIGIN" ${file})
   endforeach()
   file(REMOVE ${symbol_map})
+
+  cmake_path(GET THUNKRT_LIBRARY_FOLDER PARENT_PATH environment)
+  bundle_licences(${environment} "${libraries}" ${folder}/licenses)
+  file(GLOB_RECURSE texts ${folder}/licenses/*)
+  list(APPEND copies ${texts})
 
   if(DEFINED ENV{DESTDIR})
     string(REPLACE "$ENV{DESTDIR}" "" copies "${copies}")

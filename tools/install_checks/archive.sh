@@ -15,6 +15,13 @@ cp -r "$ROOT/examples" examples
 as_user ldd -r unpacked/lib/libthunkrt.so unpacked/bin/thunkrt >libraries.txt 2>&1
 if grep -F -e "$TOOLCHAIN" -e "$ROOT" -e "not found" -e "undefined symbol" libraries.txt; then exit 1; fi
 
+# Each package that the index names has its licence texts.
+licenses=unpacked/lib/thunkrt/licenses
+grep -q '^onednn ' "$licenses/README.txt"
+for package in $(awk '/: / { print $1 }' "$licenses/README.txt"); do
+  grep -rqi 'copyright\|permission' "$licenses/$package"
+done
+
 as_user cmake -S examples -B build -DCMAKE_PREFIX_PATH="$WORK/unpacked" \
   -DCMAKE_C_COMPILER=gcc -DCMAKE_CXX_COMPILER=g++ -DCMAKE_CXX_FLAGS="-Wall -Wextra -Wpedantic -Werror"
 as_user cmake --build build

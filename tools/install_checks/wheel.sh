@@ -20,6 +20,7 @@ as_user "$venv/bin/pip" install --quiet --no-compile safetensors "$(grep '^jax='
 as_user "$venv/bin/pip" wheel --quiet --no-deps "${cached[@]}" --wheel-dir "$WORK/dist" "$ROOT"
 as_user "$venv/bin/pip" install --quiet "$WORK"/dist/thunkrt-*.whl
 check_package
+grep -q Apache "$venv"/lib/python*/site-packages/thunkrt/libs/licenses/onednn/LICENSE
 echo "the wheel runs the digits model"
 
 if ((FROM_GIT)); then
