@@ -133,7 +133,6 @@ struct Octets : ByteFormat {
     hn::Vec<Bytes> first[2], second[2];
   };
   static constexpr int kStepBytes = 2 * Quads::kStepBytes;
-  static constexpr bool kUnrolled = false;
 
   HWY_INLINE Step Load(const std::byte* step) const {
     return {{LoadBytes(step, 0), LoadBytes(step, 2)},

@@ -25,6 +25,8 @@ HWY_INLINE V Combine(D d, V sum, V operand) {
     return hn::Sub(operand, sum);
   } else if constexpr (kOp == Op::kMultiply) {
     return hn::Mul(sum, operand);
+  } else if constexpr (kOp == Op::kConvertAndScale) {
+    return hn::Mul(hn::ConvertTo(d, hn::BitCast(di, sum)), operand);
   } else if constexpr (kOp == Op::kDivide) {
     return hn::Div(sum, operand);
   } else if constexpr (kOp == Op::kAtLeast) {
@@ -99,25 +101,43 @@ class Registers {
     }
   }
 
-  HWY_INLINE void ToFloat() {
+  HWY_INLINE void Dequantize(const Quantization& q) {
+    const D d;
+    const auto zero = hn::Set(d, q.zero);
+    const auto scale = hn::Set(d, q.scale);
     HWY_UNROLL(12)
-    for (auto& sum : sums_)
-      sum = hn::ConvertTo(D(), hn::BitCast(Integers(), sum));
+    for (auto& sum : sums_) {
+      const auto value = hn::ConvertTo(d, hn::BitCast(Integers(), sum));
+      sum = hn::Mul(hn::Sub(value, zero), scale);
+    }
   }
 
   HWY_INLINE void Quantize(const Quantization& q) {
     const D d;
-    // Adding this rounds to an integer, and leaves that in the low bits.
-    constexpr float kRounder = 0x1.8p23F;
+    if (q.scale != 1) {
+      const auto scale = hn::Set(d, q.scale);
+      HWY_UNROLL(12)
+      for (auto& sum : sums_) sum = hn::Div(sum, scale);
+    }
     const auto low = hn::Set(d, q.low - q.zero);
     const auto high = hn::Set(d, q.high - q.zero);
+    // x86's maximum takes NaN to its second operand, which may be right already.
+    if (!(HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX2) || q.low != 0) {
+      const auto zero = hn::Set(d, -q.zero);
+      HWY_UNROLL(12)
+      for (auto& sum : sums_)
+        sum = hn::IfThenElse(hn::IsNaN(sum), zero, hn::Min(hn::Max(sum, low), high));
+    } else {
+      HWY_UNROLL(12)
+      for (auto& sum : sums_) sum = hn::Min(hn::Max(sum, low), high);
+    }
+    // Adding this rounds to an integer, and leaves that in the low bits.
+    constexpr float kRounder = 0x1.8p23F;
     const auto origin = hn::BitCast(Integers(), hn::Set(d, kRounder - q.zero));
     HWY_UNROLL(12)
     for (auto& sum : sums_) {
-      const auto rounded =
-          hn::Add(hn::Min(hn::Max(sum, low), high), hn::Set(d, kRounder));
-      const auto whole = hn::Sub(hn::BitCast(Integers(), rounded), origin);
-      sum = hn::IfThenZeroElse(hn::IsNaN(sum), hn::BitCast(d, whole));
+      const auto rounded = hn::Add(sum, hn::Set(d, kRounder));
+      sum = hn::BitCast(d, hn::Sub(hn::BitCast(Integers(), rounded), origin));
     }
   }
 
@@ -163,7 +183,8 @@ class Registers {
     if (step.op == Op::kMultiply) return Update<Op::kMultiply>(step, data);
     if (step.op == Op::kAtLeast) return Update<Op::kAtLeast>(step, data);
     if constexpr (kIsF32) {
-      if (step.op == Op::kToFloat) return ToFloat();
+      if (step.op == Op::kConvertAndScale) return Update<Op::kConvertAndScale>(step, data);
+      if (step.op == Op::kDequantize) return Dequantize(*step.quantization);
       if (step.op == Op::kQuantize) return Quantize(*step.quantization);
       if (step.op == Op::kAddU8) return AddBytes<uint8_t>(step, data);
       if (step.op == Op::kAddS8) return AddBytes<int8_t>(step, data);

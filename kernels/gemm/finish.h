@@ -29,8 +29,10 @@ struct FinishStep {
     kAtMost,
     kAddInteger,  // The rest are for sums of four bytes.
     kSubtractInteger,
-    kToFloat,
-    // From f32 to s32: rounds, adds the zero and clamps. NaN becomes 0.
+    kDequantize,      // From s32 to the f32 that it stands for.
+    kConvertAndScale,  // From s32 to f32, times the operand.
+    // From f32 to s32: divides by the scale, rounds, adds the zero and clamps.
+    // NaN becomes 0.
     kQuantize,
     kAddU8,  // These two add the numbers that the operand's bytes stand for.
     kAddS8,
@@ -43,7 +45,7 @@ struct FinishStep {
 };
 
 // Enough to quantize a convolution's sums, add a residual and quantize again.
-inline constexpr int kMaxFinishSteps = 14;
+inline constexpr int kMaxFinishSteps = 10;
 
 // An array that a block will soon read or write, at its first row and column.
 struct Upcoming {

@@ -22,34 +22,32 @@ constexpr int kMinSumsInFlight = 8;
 // Rows lie far apart, so the hardware does not see the next ones coming.
 constexpr int64_t kRowsAhead = 4;
 
-template <typename T>
-void FindMasks(const SliceRows& rows, int64_t steps, uint64_t* masks) {
-  const hn::ScalableTag<T> d;
+// A bit for each of a row's steps that has any bit set. So -0 is not skipped.
+HWY_INLINE uint64_t MaskOf(const std::byte* row, int64_t steps) {
+  const hn::ScalableTag<int32_t> d;
   constexpr int64_t kLanes = hn::MaxLanes(d);
-  const auto zeros = [&](auto values, int64_t step) HWY_ATTR {
-    return hn::BitsFromMask(d, hn::Eq(values, hn::Zero(d))) << step;
+  const auto* words = As<int32_t>(row);
+  uint64_t zeros = 0;
+  const auto add = [&](auto values, int64_t step) HWY_ATTR {
+    zeros |= hn::BitsFromMask(d, hn::Eq(values, hn::Zero(d))) << step;
   };
-  const uint64_t all = ~uint64_t{0} >> (kMaxSliceSteps - steps);
-  for (int64_t r = 0; r < rows.count; ++r) {
-    const T* row = As<T>(rows.lhs + rows.offsets[r]);
-    const std::byte* ahead =
-        rows.lhs + rows.offsets[std::min(r + kRowsAhead, rows.count - 1)];
-    HWY_UNROLL(4)
-    for (int64_t i = 0; i < kMaxSliceSteps * kSparseStepBytes; i += kCacheLine)
-      hwy::Prefetch(ahead + i);
-    uint64_t bits = 0;
-    if (steps == kMaxSliceSteps) {
-      HWY_UNROLL(8)
-      for (int64_t k = 0; k < kMaxSliceSteps; k += kLanes)
-        bits |= zeros(hn::LoadU(d, row + k), k);
-    } else {
-      int64_t k = 0;
-      for (; k + kLanes <= steps; k += kLanes)
-        bits |= zeros(hn::LoadU(d, row + k), k);
-      if (k < steps) bits |= zeros(hn::LoadN(d, row + k, steps - k), k);
-    }
-    masks[r] = ~bits & all;
+  if (steps == kMaxSliceSteps) {
+    HWY_UNROLL(8)
+    for (int64_t k = 0; k < kMaxSliceSteps; k += kLanes)
+      add(hn::LoadU(d, words + k), k);
+    return ~zeros;
   }
+  int64_t k = 0;
+  for (; k + kLanes <= steps; k += kLanes) add(hn::LoadU(d, words + k), k);
+  if (k < steps) add(hn::LoadN(d, words + k, steps - k), k);
+  return ~zeros & ((uint64_t{1} << steps) - 1);
+}
+
+int64_t CountNonzeros(const SliceRows& rows, int64_t steps) {
+  int64_t count = 0;
+  for (int64_t r = 0; r < rows.count; ++r)
+    count += hwy::PopCount(MaskOf(rows.lhs + rows.offsets[r], steps));
+  return count;
 }
 
 // One row's sums, in registers. A narrow slice has a second set of them, and
@@ -115,24 +113,30 @@ class RowSums {
 };
 
 template <class Format, int kPanels>
-void Multiply(const Slice& given) {
+void Multiply(const Slice& given, int64_t first_row, int64_t end_row) {
   const Slice slice = given;  // Which no store can change.
+  const auto row = [&slice](int64_t r) {
+    return slice.rows.lhs + slice.rows.offsets[std::min(r, slice.rows.count - 1)];
+  };
   RowSums<Format, kPanels> sums(slice.panels);
-  const std::byte* ahead = slice.ahead.data;
-  for (int64_t r = 0; r < slice.rows.count; ++r) {
+  const std::byte* ahead =
+      slice.ahead.data + first_row * slice.lines_per_row * kCacheLine;
+  if (slice.finds_masks && first_row == 0)
+    slice.masks[0] = MaskOf(row(0), slice.steps);
+  for (int64_t r = first_row; r < end_row; ++r) {
     for (int64_t i = 0; i < slice.lines_per_row; ++i, ahead += kCacheLine) {
       HWY_UNROLL(6)
       for (int p = 0; p < kPanels; ++p)
         __builtin_prefetch(ahead + p * slice.ahead.stride, 0, 2);
     }
-    const std::byte* next =
-        slice.rows.lhs +
-        slice.rows.offsets[std::min(r + 1, slice.rows.count - 1)];
+    const std::byte* later = row(r + kRowsAhead);
     HWY_UNROLL(4)
     for (int64_t i = 0; i < kMaxSliceSteps * kSparseStepBytes; i += kCacheLine)
-      hwy::Prefetch(next + i);
-    sums.Run(slice.rows.lhs + slice.rows.offsets[r], slice.masks[r],
-             slice.first, slice.sums + r * slice.sums_stride);
+      hwy::Prefetch(later + i);
+    // A row early, so that the loop over the mask never waits for it.
+    if (slice.finds_masks) slice.masks[r + 1] = MaskOf(row(r + 1), slice.steps);
+    sums.Run(row(r), slice.masks[r], slice.first,
+             slice.sums + r * slice.sums_stride);
   }
 }
 
@@ -142,7 +146,7 @@ SparseKernels KernelsOf() {
       kMaxSlicePanels, kMaxSliceBytes / (kMaxSliceSteps * Format::kStepBytes));
   SparseKernels kernels;
   kernels.max_panels = kMaxPanels;
-  kernels.find_masks = FindMasks<typename Format::Sum>;
+  kernels.count_nonzeros = CountNonzeros;
   [&]<int... kIndex>(std::integer_sequence<int, kIndex...>) {
     kernels.multiply = {nullptr, Multiply<Format, kIndex + 1>...};
   }(std::make_integer_sequence<int, kMaxPanels>());

@@ -38,7 +38,9 @@ struct SlicePanels {
 
 struct Slice {
   SliceRows rows;
-  const uint64_t* masks;  // For each row.
+  int64_t steps;
+  uint64_t* masks;   // For each row, and one more.
+  bool finds_masks;  // Or else an earlier slice of these rows has.
   SlicePanels panels;
   bool first;  // Whether there are no sums to add to yet.
   std::byte* sums;
@@ -50,11 +52,11 @@ struct Slice {
 
 struct SparseKernels {
   int max_panels = 0;
-  // Sets a bit for each of `steps` steps that is not zero.
-  void (*find_masks)(const SliceRows&, int64_t steps,
-                     uint64_t* masks) = nullptr;
-  // By number of panels.
-  std::array<void (*)(const Slice&), kMaxSlicePanels + 1> multiply = {};
+  // Among the first `steps` of each row, which are at most a slice's.
+  int64_t (*count_nonzeros)(const SliceRows&, int64_t steps) = nullptr;
+  // By number of panels. A slice's rows must be taken in order.
+  using Kernel = void (*)(const Slice&, int64_t first_row, int64_t end_row);
+  std::array<Kernel, kMaxSlicePanels + 1> multiply = {};
 };
 
 // For the panels of Method::kOuterProducts, with both operands in f32 or s16.

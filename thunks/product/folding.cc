@@ -65,10 +65,15 @@ class Folder {
     const ElementType from = terms_[value].type;
     if (term.op == ScalarOp::kConvert && term.type == kF32 &&
         (from == kS32 || IsByte(from))) {
-      return FoldedStep{Op::kToFloat, user};
+      return Dequantizing(user);
     }
     if (term.op == ScalarOp::kRoundToEven && from == kF32)
-      return Quantizing(user);
+      return Quantizing(user, 1);
+    const auto division = Match(user, ScalarOp::kDivide);
+    if (division && from == kF32 && users_[user] >= 0 &&
+        terms_[users_[user]].op == ScalarOp::kRoundToEven) {
+      if (auto step = Quantizing(users_[user], division->constant)) return step;
+    }
     if (Arity(term.op) != 2) return std::nullopt;
     const bool sums_first = term.arguments[0] == value;
     const int32_t argument = term.arguments[sums_first ? 1 : 0];
@@ -103,14 +108,33 @@ class Folder {
         return WithConstant{terms_[id].arguments[1 - side],
                             static_cast<float>(other.constant.AsDouble())};
       }
-      if (op == ScalarOp::kSubtract) break;
+      if (op == ScalarOp::kSubtract || op == ScalarOp::kDivide) break;
     }
     return std::nullopt;
   }
 
-  // convert(min(max(round(x) + zero, low), high)), where the constants are
-  // small whole numbers and may be missing.
-  std::optional<FoldedStep> Quantizing(int32_t value) const {
+  // (convert(x) - zero) * scale, where either may be missing, or else
+  // convert(x) * input. `value` is the conversion.
+  FoldedStep Dequantizing(int32_t value) const {
+    const std::optional<FoldedStep> next = After(value);
+    if (next && next->op == Op::kMultiply && next->array >= 0)
+      return {Op::kConvertAndScale, next->term, next->array};
+    const auto take = [&](ScalarOp op, float otherwise) {
+      const auto match = Match(users_[value], op);
+      if (!match) return otherwise;
+      value = users_[value];
+      return match->constant;
+    };
+    const float zero = take(ScalarOp::kSubtract, 0);
+    const float scale = take(ScalarOp::kMultiply, 1);
+    return {.op = Op::kDequantize,
+            .term = value,
+            .quantization = {.zero = zero, .scale = scale}};
+  }
+
+  // convert(min(max(round(x / scale) + zero, low), high)), where the constants may be
+  // missing, and are small whole numbers but for the scale. `value` is the rounding.
+  std::optional<FoldedStep> Quantizing(int32_t value, float scale) const {
     const auto take = [&](ScalarOp op, float otherwise) {
       const auto match = Match(users_[value], op);
       if (!match || std::abs(match->constant) > kLargestZeroPoint ||
@@ -132,7 +156,7 @@ class Folder {
     const float most = least + UINT8_MAX;
     return FoldedStep{.op = Op::kQuantize,
                       .term = last,
-                      .quantization = {.zero = zero,
+                      .quantization = {.zero = zero, .scale = scale,
                                        .low = std::clamp(low, least, most),
                                        .high = std::clamp(high, least, most)}};
   }

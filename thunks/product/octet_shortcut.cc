@@ -15,7 +15,7 @@ namespace {
 using gemm::Method;
 
 // The share of octets at risk whose repair takes what the kernel saves.
-constexpr double kBreakEvenRisk = 0.1;
+constexpr double kBreakEvenRisk = 0.22;
 constexpr double kQuadsBreakEvenRisk = 0.03;  // That way is nearly as fast.
 
 // Two panels of so many steps take a quarter of L2.

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <bit>
 #include <memory>
 #include <vector>
 
@@ -26,6 +25,8 @@ constexpr int64_t kMinSliceSteps = 24;
 // weight is loaded for every row, rather than for every sixth.
 constexpr double kBreakEvenDensity = 0.66;
 constexpr double kIntegerBreakEvenDensity = 0.85;  // Loads matter less here.
+// What a mask costs for each step, as a share of one panel's multiplications.
+constexpr double kMaskCost = 0.5;
 
 // Slices of four panels fill half of L1, and have just enough sums in flight.
 constexpr int64_t kPreferredSlicePanels = 4;
@@ -53,6 +54,11 @@ class SparseShortcut final : public Shortcut {
     auto self = std::make_unique<SparseShortcut>(problem.dense);
     const int64_t panels =
         CeilDiv(problem.contraction.columns.size, self->panel_columns_);
+    // A micro-kernel skips the empty half of a last panel.
+    const int64_t halves =
+        CeilDiv(2 * problem.contraction.columns.size, self->panel_columns_);
+    const double widest = self->widen_ != nullptr ? kIntegerBreakEvenDensity : kBreakEvenDensity;
+    self->break_even_ = (widest * halves / 2 - kMaskCost) / panels;
     const BlockShape shape{
         .column_unit = self->panel_columns_ *
                        PanelsPerSlice(panels, self->kernels_.max_panels),
@@ -124,13 +130,8 @@ class SparseShortcut final : public Shortcut {
   }
 
   bool PaysFor(const gemm::SliceRows& samples) const override {
-    std::array<uint64_t, kSamples> masks;
-    kernels_.find_masks(samples, kSampleSteps, masks.data());
-    int64_t nonzeros = 0;
-    for (const uint64_t mask : masks) nonzeros += std::popcount(mask);
-    return nonzeros <=
-           kSamples * kSampleSteps *
-               (widen_ != nullptr ? kIntegerBreakEvenDensity : kBreakEvenDensity);
+    return kernels_.count_nonzeros(samples, kSampleSteps) <=
+           break_even_ * kSamples * kSampleSteps;
   }
 
   void Compute(const Work& work) const override {
@@ -141,19 +142,20 @@ class SparseShortcut final : public Shortcut {
       return gemm::SlicePanels{data + panel * stride + step * step_bytes_,
                                stride};
     };
-    std::array<uint64_t, kMaxBlockRows> masks;
+    std::array<uint64_t, kMaxBlockRows + 1> masks;
     for (const Stretch& stretch : stretches_) {
       const bool last = &stretch == &stretches_.back();
       gemm::Slice slice{.rows = work.rows,
-                        .masks = masks.data(),
+                        .steps = stretch.steps,
+.masks = masks.data(),
                         .first = stretch.first_step == 0,
                         .sums_stride = work.sums_stride,
                         .lines_per_row = CeilDiv(stretch.steps * step_bytes_,
                                                  kCacheLine * work.rows.count)};
       slice.rows.lhs += stretch.lhs_offset;
-      kernels_.find_masks(slice.rows, stretch.steps, masks.data());
       for (int64_t i = 0, panel = 0; i < slices; ++i) {
         const int64_t end = gemm::PartBegin(panels, slices, i + 1);
+        slice.finds_masks = i == 0;
         slice.panels = at(panel, stretch.first_step);
         if (widen_ != nullptr)
           Widen(slice.panels, end - panel, stretch.steps, work.scratch);
@@ -164,7 +166,7 @@ class SparseShortcut final : public Shortcut {
         if (last) {
           MultiplyAndFinish(work, slice, panel, end);
         } else {
-          kernels_.multiply[end - panel](slice);
+          kernels_.multiply[end - panel](slice, 0, work.rows.count);
         }
         panel = end;
       }
@@ -179,27 +181,23 @@ class SparseShortcut final : public Shortcut {
     slice = {words, 2 * count};
   }
 
-  void MultiplyAndFinish(const Work& work, gemm::Slice slice, int64_t panel,
+  void MultiplyAndFinish(const Work& work, const gemm::Slice& slice, int64_t panel,
                          int64_t end) const {
     const int64_t column = panel * panel_columns_;
     const int64_t columns =
         std::min(end * panel_columns_, work.columns) - column;
     for (int64_t row = 0; row < work.rows.count; row += kFinishedRows) {
       const int64_t rows = std::min(kFinishedRows, work.rows.count - row);
-      slice.rows.count = rows;
       gemm::PrefetchUpcoming(work.finish, row, rows, column, columns);
-      kernels_.multiply[end - panel](slice);
+      kernels_.multiply[end - panel](slice, row, row + rows);
       Finish(work, row, rows, column, columns);
-      slice.rows.offsets += rows;
-      slice.masks += rows;
-      slice.sums += rows * slice.sums_stride;
-      slice.ahead.data += rows * slice.lines_per_row * kCacheLine;
     }
   }
 
   const gemm::SparseKernels kernels_;
   const int64_t panel_columns_;
   const int64_t step_bytes_;
+  double break_even_ = 0;
   gemm::WidenKernel widen_ = nullptr;
   std::vector<Stretch> stretches_;
 };
