@@ -102,7 +102,10 @@ bool IsLikelyFaster(const ProductSpec& product, const ProductTraits& traits) {
       elements / product.shape.dims.back() < kMinRows) {
     return false;
   }
-  if (product.SumType() == kS32) return HasVnni() || traits.convolution;
+  if (product.SumType() == kS32) {
+    return HasVnni() || (traits.convolution &&
+                         (traits.groups > 1 || !Has(dnnl_cpu_isa_avx2)));
+  }
   if (!Has(dnnl_cpu_isa_avx2) || Has(dnnl_cpu_isa_avx512_core)) return true;
   // On AVX2 it wins only where each group fills half a vector, or one.
   const int64_t outputs = product.shape.dims.back() / traits.groups;
