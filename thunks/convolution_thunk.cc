@@ -36,7 +36,8 @@ struct InputView {
 
 class Planner {
  public:
-  Planner(const ProductSpec& product, const op::Convolution& op, const PrepareParams& params)
+  Planner(const ProductSpec& product, const op::Convolution& op,
+          const PrepareParams& params)
       : product_(product),
         op_(op),
         input_(product.operand(0)),
@@ -245,13 +246,13 @@ class ConvolutionThunk final : public ProductThunk {
   PlanOrError Plan(const PrepareParams& params) const override {
     const Shape& kernel = inputs()[1].shape;
     const ProductTraits traits{kernel.num_elements() / kernel.dims.back(), true,
-                               op_.groups};
+                               op_.groups,
+                               IsPlainDepthwise(product(), op_, params)};
     if (PrefersOneDnn(product(), traits, params)) {
       PlanOrError plan = PlanOneDnnConvolution(product(), op_, params);
       if (!absl::IsUnimplemented(plan.status())) return plan;
     }
-    if (IsPlainDepthwise(product(), op_, params))
-      return PlanDepthwise(product(), op_, params);
+    if (traits.plain_depthwise) return PlanDepthwise(product(), op_, params);
     return Planner(product(), op_, params).Plan(params);
   }
 

@@ -130,6 +130,38 @@ TEST(ConvolutionThunk, DepthwiseReadsItsInputInPlace) {
   });
 }
 
+TEST(ConvolutionThunk, SumsBytesAndSmallGroupsAsDepthwise) {
+  ForEachHighwayTarget([] {
+    for (int seed = 0; seed < 80; ++seed) {
+      Chooser c(seed);
+      const auto types = c.Among<Chooser::Types>({{kF32, kF32, kF32},
+                                                  {kF32, kF32, kF32},
+                                                  {kU8, kS8, kS32},
+                                                  {kS8, kU8, kS32}});
+      const int64_t size = types.lhs == kF32 ? c.Among({4, 8}) : 1;
+      const int64_t channels = size * c.Between(2, size == 1 ? 90 : 15);
+      WindowDimension window = AnyWindow(c, true);
+      window.size = std::min<int64_t>(window.size, 3);
+      ProductCase test = Square(types, 8, channels, channels, window,
+                                channels / size, size == 1 || c.OneIn(2));
+      if (test.inputs[1].constant) test.inputs[1].storage = c.AnyStorage();
+      if (size == 1) test.implementation = "depthwise";
+      ASSERT_TRUE(MatchesEvaluator(test)) << "seed " << seed;
+    }
+  });
+}
+
+TEST(ConvolutionThunk, DepthwiseBytesStayExactInWideWindows) {
+  const ScopedBackend backend("highway");
+  for (const int64_t side : {16, 17}) {  // The second's sums are beyond 2^24.
+    const std::vector<double> largest(side * side * 2, 255);
+    ProductCase test = Square({kU8, kU8, kS32}, side, 2, 2, {side, 1}, 2, true);
+    for (ProductInput& input : test.inputs)
+      input.value = MakeTensor(input.value.shape(), largest);
+    EXPECT_TRUE(MatchesEvaluator(test));
+  }
+}
+
 TEST(ConvolutionThunk, RunsOnOneDnnWhenAsked) {
   const ScopedBackend backend("onednn");
   for (int seed = 0; seed < 60; ++seed) {

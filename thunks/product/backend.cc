@@ -103,13 +103,14 @@ bool IsLikelyFaster(const ProductSpec& product, const ProductTraits& traits) {
     return false;
   }
   if (product.SumType() == kS32) {
-    return HasVnni() || (traits.convolution &&
+    return HasVnni() || (traits.convolution && !traits.plain_depthwise &&
                          (traits.groups > 1 || !Has(dnnl_cpu_isa_avx2)));
   }
   if (!Has(dnnl_cpu_isa_avx2) || Has(dnnl_cpu_isa_avx512_core)) return true;
   // On AVX2 it wins only where each group fills half a vector, or one.
   const int64_t outputs = product.shape.dims.back() / traits.groups;
-  return traits.groups > 1 && (outputs == 4 || outputs == 8);
+  return traits.groups > 1 && !traits.plain_depthwise &&
+         (outputs == 4 || outputs == 8);
 }
 
 }  // namespace

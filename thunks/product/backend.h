@@ -11,6 +11,7 @@ struct ProductTraits {
   int64_t depth = 0;  // The number of terms in each sum.
   bool convolution = false;
   int64_t groups = 1;
+  bool plain_depthwise = false;
 };
 
 // The one rule that says whether a product is offered to oneDNN, which may

@@ -37,16 +37,16 @@ struct DepthwisePlan final : ProductPlan {
         gemm::TapsInside(down, input_lines, line_number % output_lines);
     gemm::DepthwiseLine line = common;
     line.lines = taps.end - taps.begin;
-    line.input = reinterpret_cast<const float*>(data[0]) +
-                 line_number / output_lines * image_stride +
-                 taps.first_input * line_stride +
-                 taps.begin * line.input_line_stride;
+    line.input =
+        data[0] + input_width * (line_number / output_lines * image_stride +
+                                 taps.first_input * line_stride +
+                                 taps.begin * line.input_line_stride);
     line.weights =
         reinterpret_cast<const float*>(packed ? packed.get() : data[1]) +
         taps.begin * line.weights_line_stride;
     line.first_pixel = pieces.Begin(piece);
     line.pixels = pieces.Begin(piece + 1) - line.first_pixel;
-    line.sums = reinterpret_cast<float*>(sums);
+    line.sums = sums;
     const BlockPlace place{line_number * pieces.size + line.first_pixel,
                            line.pixels, 0, line.channels};
     sum_line(line);
@@ -57,7 +57,8 @@ struct DepthwisePlan final : ProductPlan {
     epilogue.Complete(data, place, sums, sums + sums_bytes);
   }
 
-  std::shared_ptr<const std::byte> packed;  // A dense copy of the weights.
+  std::shared_ptr<const std::byte> packed;  // A dense f32 copy of the weights.
+  int64_t input_width = 0;
   WindowDimension down;
   int64_t input_lines = 1;
   int64_t output_lines = 1;
@@ -68,21 +69,35 @@ struct DepthwisePlan final : ProductPlan {
   int64_t num_pieces = 0;
   int64_t tasks = 1;
   int64_t sums_bytes = 0;
-  gemm::DepthwiseKernel sum_line = gemm::SelectDepthwiseKernel();
+  gemm::DepthwiseKernel sum_line = nullptr;
   gemm::FinishKernel apply = gemm::SelectFinishKernel(ByteWidth(kF32));
   Epilogue epilogue;
 };
 
-absl::StatusOr<std::shared_ptr<const std::byte>> DenseCopy(
+// `constant` is f32, s8 or u8.
+absl::StatusOr<std::shared_ptr<const std::byte>> DenseFloats(
     const Operand& constant, const PrepareParams& params) {
   const Shape& shape = constant.shape;
-  return params.PackConstant(
-      constant, "row-major", shape.num_bytes(), [&](std::byte* copy) {
-        StridedCopy(ByteWidth(shape.type), shape.dims, constant.strides,
-                    RowMajorStrides(shape.dims))
-            .Run(params.ConstantData(constant), copy);
-        return absl::OkStatus();
-      });
+  const int64_t count = shape.num_elements();
+  const auto pack = [&](std::byte* copy) {
+    StridedCopy(ByteWidth(shape.type), shape.dims, constant.strides,
+                RowMajorStrides(shape.dims))
+        .Run(params.ConstantData(constant), copy);
+    // Backwards, so that no float overwrites a byte that is yet to be read.
+    for (int64_t i = count; shape.type != kF32 && i-- > 0;) {
+      reinterpret_cast<float*>(copy)[i] =
+          shape.type == ElementType::kU8
+              ? static_cast<float>(static_cast<uint8_t>(copy[i]))
+              : static_cast<float>(static_cast<int8_t>(copy[i]));
+    }
+    return absl::OkStatus();
+  };
+  return params.PackConstant(constant, "row-major f32", count * ByteWidth(kF32),
+                             pack);
+}
+
+bool IsByte(ElementType type) {
+  return type == ElementType::kU8 || type == ElementType::kS8;
 }
 
 // Whether no position that the window reaches, times a stride, can overflow.
@@ -96,17 +111,25 @@ bool IsModest(const WindowDimension& w) {
 
 bool IsPlainDepthwise(const ProductSpec& product, const op::Convolution& op,
                       const PrepareParams& params) {
+  const Operand& input = product.operand(0);
   const Operand& kernel = product.operand(1);
-  const auto has_plain_channels = [&](const Operand& operand) {
-    return operand.shape.type == kF32 && operand.shape.num_elements() > 0 &&
-           operand.shape.dims.back() == op.groups;
-  };
-  return op.groups > 1 && product.SumType() == kF32 &&
+  if (input.shape.num_elements() == 0 || kernel.shape.num_elements() == 0)
+    return false;
+  const int64_t channels = input.shape.dims.back();
+  const int64_t group_size = channels / op.groups;
+  const bool constant = params.ConstantData(kernel) != nullptr;
+  const bool has_weights =
+      IsByte(input.shape.type)
+          ? product.SumType() == ElementType::kS32 && constant &&
+                IsByte(kernel.shape.type) &&
+                kernel.shape.num_elements() / channels <= gemm::kMaxByteTaps
+          : product.SumType() == kF32 && kernel.shape.type == kF32 &&
+                (constant || kernel.strides.back() == 1);
+  return op.groups > 1 && has_weights && kernel.shape.dims.back() == channels &&
          (op.window.size() == 1 || op.window.size() == 2) &&
-         has_plain_channels(product.operand(0)) && has_plain_channels(kernel) &&
-         product.operand(0).strides.back() == 1 &&
-         (kernel.strides.back() == 1 ||
-          params.ConstantData(kernel) != nullptr) &&
+         input.strides.back() == 1 &&
+         (group_size == 1 || channels % gemm::kGroupedChannels == 0) &&
+         gemm::SelectDepthwiseKernel(input.shape.type, group_size) != nullptr &&
          std::ranges::all_of(op.window, [](const WindowDimension& w) {
            return w.base_dilation == 1 && IsModest(w);
          });
@@ -118,15 +141,18 @@ PlanOrError PlanDepthwise(const ProductSpec& product, const op::Convolution& op,
   const Dims& input = product.operand(0).shape.dims;
   auto plan = std::make_unique<DepthwisePlan>();
   Operand kernel = product.operand(1);
-  if (kernel.strides.back() != 1) {
-    ASSIGN_OR_RETURN(plan->packed, DenseCopy(kernel, params));
+  if (kernel.strides.back() != 1 || kernel.shape.type != kF32) {
+    ASSIGN_OR_RETURN(plan->packed, DenseFloats(kernel, params));
     kernel.strides = RowMajorStrides(kernel.shape.dims);
   }
-  const auto stride = [&](int operand, int dimension) {
-    return ByteStrides(operand == 0 ? product.operand(0) : kernel,
-                       along + 2)[dimension] /
-           ByteWidth(kF32);
+  const auto stride = [&](int number, int dimension) {
+    const Operand& operand = number == 0 ? product.operand(0) : kernel;
+    return ByteStrides(operand, along + 2)[dimension] /
+           ByteWidth(operand.shape.type);
   };
+  const int64_t group_size = input.back() / op.groups;
+  plan->sum_line = gemm::SelectDepthwiseKernel(product.type(0), group_size);
+  plan->input_width = ByteWidth(product.type(0));
   gemm::DepthwiseLine& line = plan->common;
   plan->image_stride = stride(0, 0);
   if (along == 2) {
@@ -141,7 +167,8 @@ PlanOrError PlanDepthwise(const ProductSpec& product, const op::Convolution& op,
   line.weights_tap_stride = stride(1, along - 1);
   line.window = op.window.back();
   line.input_pixels = input[along];
-  line.channels = op.groups;
+  line.weights_member_stride = stride(1, along);
+  line.channels = input.back();
 
   const int64_t pixel_bytes = line.channels * ByteWidth(kF32);
   const int64_t pixels = product.shape.dims[along];
@@ -150,19 +177,20 @@ PlanOrError PlanDepthwise(const ProductSpec& product, const op::Convolution& op,
       CeilDiv(plan->pieces.units(),
               std::max<int64_t>(1, kPieceBytes / (kPieceUnit * pixel_bytes)));
   plan->num_pieces = input[0] * plan->output_lines * plan->pieces.parts;
-  const double multiply_adds =
-      1.0 * product.shape.num_elements() * plan->down.size * line.window.size;
+  const double multiply_adds = 1.0 * product.shape.num_elements() *
+                               plan->down.size * line.window.size * group_size;
   plan->tasks = std::min(
       plan->num_pieces,
       WantedTasks(kSlowdown * MultiplyAddNanoseconds(multiply_adds, kF32),
                   params.num_threads()));
   plan->sums_bytes = RoundUp(plan->pieces.max_size() * pixel_bytes, kAlignment);
-  ASSIGN_OR_RETURN(
-      plan->epilogue,
-      Epilogue::Create(product, ResultRows(product),
-                       {kF32, line.channels, pixel_bytes, pixels}));
+  ASSIGN_OR_RETURN(plan->epilogue,
+                   Epilogue::Create(product, ResultRows(product),
+                                    {product.SumType(), line.channels,
+                                     pixel_bytes, pixels}));
   plan->task_scratch_bytes = plan->sums_bytes + plan->epilogue.scratch_bytes();
-  plan->implementation = "highway:depthwise_f32";
+  plan->implementation =
+      absl::StrCat("highway:depthwise_", ElementTypeName(product.type(0)));
   return plan;
 }
 

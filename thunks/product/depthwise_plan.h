@@ -9,8 +9,8 @@
 
 namespace thunkrt {
 
-// One output for each contiguous f32 channel, in one or two dimensions, without
-// base dilation.
+// One output for each contiguous channel, in groups that a kernel takes, in one
+// or two dimensions, without base dilation.
 bool IsPlainDepthwise(const ProductSpec& product, const op::Convolution& op,
                       const PrepareParams& params);
 
