@@ -38,8 +38,7 @@ absl::StatusOr<std::unique_ptr<Context>> Context::Create(
     std::unique_ptr<Context> self(new Context);
     self->executable_ = executable;
     self->arena_ = arena;
-    self->buffers_ = std::make_unique<HostBuffers>(executable->signature(),
-                                                   executable->allocations());
+    self->buffers_ = std::make_unique<HostBuffers>(*executable);
     ASSIGN_OR_RETURN(self->executor_,
                      Executor::Create(*executable, arena->bytes_.get()));
     return self;

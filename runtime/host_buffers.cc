@@ -11,27 +11,53 @@ namespace {
 // Stands for empty buffers, so that no kernel is given a null pointer.
 alignas(kAlignment) std::byte empty_buffer[1];
 
-}  // namespace
+int64_t AlignmentOf(ElementType type) { return ByteWidth(RealType(type)); }
 
-HostBuffers::HostBuffers(const Signature& signature,
-                         absl::Span<const Allocation> allocations)
-    : signature_(signature) {
-  for (const Port& port : signature.parameters) {
-    buffers_.push_back({&port, false, port.shape.num_bytes()});
-  }
-  const auto first_result = static_cast<int32_t>(buffers_.size());
-  for (const Port& port : signature.results) {
-    buffers_.push_back({&port, true, port.shape.num_bytes()});
-  }
-  for (int32_t index = 0; index < allocations.size(); ++index) {
-    const Allocation& allocation = allocations[index];
-    if (allocation.kind == Allocation::Kind::kParameter) {
-      buffers_[allocation.index].allocation = index;
-    } else if (allocation.kind == Allocation::Kind::kResult) {
-      buffers_[first_result + allocation.index].allocation = index;
+// Thunks may keep wider elements in a buffer than its port has, as when a
+// result of bytes aliases a parameter of floats.
+std::vector<int64_t> AlignmentsOfAllocations(const Executable& executable) {
+  std::vector<int64_t> alignments(executable.allocations().size(), 1);
+  const auto note = [&](int32_t allocation, ElementType type) {
+    alignments[allocation] =
+        std::max(alignments[allocation], AlignmentOf(type));
+  };
+  for (const Thunk* thunk : executable.thunks()) {
+    for (const auto* operands : {&thunk->inputs(), &thunk->outputs()}) {
+      for (const Operand& operand : *operands) {
+        note(operand.allocation, operand.shape.type);
+        for (const DynamicOffset& index : operand.dynamic_offsets) {
+          note(index.allocation, index.type);
+        }
+      }
     }
   }
-  for (const Alias& alias : signature.aliases) {
+  return alignments;
+}
+
+}  // namespace
+
+HostBuffers::HostBuffers(const Executable& executable)
+    : signature_(executable.signature()) {
+  for (const Port& port : signature_.parameters) {
+    buffers_.push_back(
+        {&port, false, port.shape.num_bytes(), AlignmentOf(port.shape.type)});
+  }
+  const auto first_result = static_cast<int32_t>(buffers_.size());
+  for (const Port& port : signature_.results) {
+    buffers_.push_back(
+        {&port, true, port.shape.num_bytes(), AlignmentOf(port.shape.type)});
+  }
+  const std::vector<int64_t> alignments = AlignmentsOfAllocations(executable);
+  for (int32_t index = 0; index < alignments.size(); ++index) {
+    const Allocation& allocation = executable.allocations()[index];
+    const bool is_result = allocation.kind == Allocation::Kind::kResult;
+    if (!is_result && allocation.kind != Allocation::Kind::kParameter) continue;
+    Buffer& buffer =
+        buffers_[(is_result ? first_result : 0) + allocation.index];
+    buffer.allocation = index;
+    buffer.alignment = std::max(buffer.alignment, alignments[index]);
+  }
+  for (const Alias& alias : signature_.aliases) {
     buffers_[alias.parameter].aliased_result = first_result + alias.result;
   }
   by_address_.reserve(buffers_.size());
@@ -52,10 +78,9 @@ absl::Status HostBuffers::CheckAddresses() const {
     if (buffer.data == nullptr) {
       return InvalidArgument("the buffer of ", buffer.Describe(), " is null");
     }
-    const int64_t alignment = ByteWidth(RealType(buffer.port->shape.type));
-    if (buffer.begin() % alignment != 0) {
+    if (buffer.begin() % buffer.alignment != 0) {
       return InvalidArgument("the buffer of ", buffer.Describe(),
-                             " is not aligned to ", alignment, " bytes");
+                             " is not aligned to ", buffer.alignment, " bytes");
     }
   }
   return absl::OkStatus();

@@ -9,16 +9,15 @@
 #include "absl/status/status.h"
 #include "absl/types/span.h"
 #include "base/signature.h"
-#include "runtime/operand.h"
+#include "runtime/executable.h"
 
 namespace thunkrt {
 
 // Checks the buffers of each call, and makes allocations point at them.
 class HostBuffers {
  public:
-  // `signature` must outlive this.
-  HostBuffers(const Signature& signature,
-              absl::Span<const Allocation> allocations);
+  // `executable` must outlive this.
+  explicit HostBuffers(const Executable& executable);
 
   // Sets the host's entries of `addresses`, which is the same table each time,
   // and copies each aliased parameter that is not donated into its result.
@@ -34,6 +33,7 @@ class HostBuffers {
     const Port* port = nullptr;
     bool is_result = false;
     int64_t size = 0;
+    int64_t alignment = 1;
     int32_t allocation = kNone;
     int32_t aliased_result = kNone;  // A position in buffers_.
     std::byte* data = nullptr;       // As last passed.

@@ -403,6 +403,18 @@ TEST_F(ContextTest, AnArenaServesOneRunAtATime) {
   EXPECT_OK(RunOnCells(*inner, cells_));
 }
 
+TEST_F(ContextTest, ABufferIsAlignedForTheWidestElementsKeptInIt) {
+  const Port bytes{"bytes", 0, {ElementType::kU8, {8}}, {{0}}, {{0}}};
+  const auto executable = Executable::Create(
+      runtime_, {"main", {}, {bytes}}, CellAllocations(1),
+      SequenceOf(Fake({}, {Cells(0)})),
+      std::make_shared<ConstantStore>(std::vector<Tensor>()));
+  const auto context = Context::Create(executable.value()).value();
+  auto* start = reinterpret_cast<std::byte*>(cells_.data());
+  EXPECT_OK(context->Run({}, {start}));
+  EXPECT_THAT(context->Run({}, {start + 4}), FailsWith("aligned to 8 bytes"));
+}
+
 TEST_F(ContextTest, ScratchCountsAgainstTheContextLimit) {
   const auto runtime =
       Runtime::Create({.limits = {.max_context_bytes = 1000}}).value();
