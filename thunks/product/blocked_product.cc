@@ -326,7 +326,7 @@ void BlockedProduct::RunChunk(const Work& work, const Chunk& chunk) const {
     return Multiply(work, chunk, 0, block);
   }
   if (source_ == Source::kColumns) {
-    panel.rhs = work.rhs;
+    block.next_rhs = panel.rhs = work.rhs;
     panel.step_stride = rhs_column_stride_;
     panel.panel_stride = width * rhs_column_stride_;
     return Multiply(work, chunk, 0, block);
