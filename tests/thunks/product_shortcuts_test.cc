@@ -44,7 +44,7 @@ ProductCase AnyLayer(Chooser& c, Chooser::Types types, int64_t depth_unit) {
     const op::Convolution op{types.result, {window, window}, groups};
     const Shape shapes[] = {
         {types.lhs, {1, 7, 8, channels * groups}},
-        {types.rhs, {2, 2, channels, columns / 2 * 2 * groups}}};
+        {types.rhs, {2, 2, channels, RoundUp(columns, 2) * groups}}};
     test.inputs = {c.Dense(shapes[0]), c.Dense(shapes[1], true)};
     const Shape result = op::InferShapes(op, shapes).value()[0];
     test.spec = spec::Convolution{op, c.AnyEpilogue(result, test.inputs)};
