@@ -125,32 +125,6 @@ struct WidenedQuads : ByteFormat {
   }
 };
 
-// Two steps of the same panels at once, with each four products added in 16
-// bits.
-struct Octets : ByteFormat {
-  using Lhs = uint8_t[8];
-  struct Step {
-    hn::Vec<Bytes> first[2], second[2];
-  };
-  static constexpr int kStepBytes = 2 * Quads::kStepBytes;
-
-  HWY_INLINE Step Load(const std::byte* step) const {
-    return {{LoadBytes(step, 0), LoadBytes(step, 2)},
-            {LoadBytes(step, 1), LoadBytes(step, 3)}};
-  }
-  static HWY_INLINE void Accumulate(const std::byte* lhs, const Step& step,
-                                    V& first, V& second) {
-    const auto early = Repeat(UnsignedBytes(), lhs);
-    const auto late = Repeat(UnsignedBytes(), lhs + sizeof(Lhs) / 2);
-    const auto products = [&](const hn::Vec<Bytes>* weights) HWY_ATTR {
-      return hn::Add(hn::SatWidenMulPairwiseAdd(Words(), early, weights[0]),
-                     hn::SatWidenMulPairwiseAdd(Words(), late, weights[1]));
-    };
-    AddNeighbours(products(step.first), first);
-    AddNeighbours(products(step.second), second);
-  }
-};
-
 #else  // The same for vectors of one lane, which cannot be reinterpreted.
 
 template <typename Left, typename T>
@@ -172,7 +146,6 @@ template <typename T>
 using Pairs = Interleaved<int16_t, T>;
 using Quads = Interleaved<uint8_t, int8_t>;
 using WidenedQuads = Quads;
-using Octets = Quads;
 
 #endif
 

@@ -20,8 +20,6 @@ Microkernels SelectBytesForTarget(Method method, ElementType type) {
       return OuterProductKernels<Quads, 6, true>(kU8, kS32);
     case Method::kWidenedQuads:
       return OuterProductKernels<WidenedQuads, 4>(kU8, kS32);
-    case Method::kOctets:
-      return OuterProductKernels<Octets, 4, true>(kU8, kS32);
     default:
       return type == kU8
                  ? OuterProductKernels<Pairs<uint8_t>, 6>(kS16, kS32)

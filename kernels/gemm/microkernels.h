@@ -11,7 +11,7 @@
 // The innermost loops of every product. A micro-kernel multiplies a few rows of
 // the left operand, wherever they lie, by a panel of the right: as many columns
 // as fill two vectors of sums. A step is one row of a panel, or for int8 two
-// or more that are interleaved. All strides and offsets here are in bytes.
+// or four that are interleaved. All strides and offsets here are in bytes.
 
 namespace thunkrt::gemm {
 
@@ -86,12 +86,10 @@ enum class Method : uint8_t {
   kColumnwise,
   // The right operand's columns are contiguous and `step_stride` apart.
   kDotProducts,
-  // The rest are outer products of u8 by s8, on the same panels. The first is
-  // exact for weights within kLargestQuadWeight, and the second for any. The
-  // third is the fastest, and needs an OctetRepair.
+  // These two are outer products of u8 by s8, on the same panels. The first is
+  // faster, but exact only for weights within kLargestQuadWeight.
   kQuads,
   kWidenedQuads,
-  kOctets,
 };
 
 // Two products of such a weight and a u8 add up to an s16.

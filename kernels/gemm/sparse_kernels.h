@@ -14,7 +14,7 @@
 
 namespace thunkrt::gemm {
 
-// A step of the left operand is an f32 or a pair of s16.
+// A step of the left operand is an f32, a pair of s16 or a quad of u8.
 inline constexpr int64_t kSparseStepBytes = 4;
 // A slice has a step for each bit of a mask, at most.
 inline constexpr int64_t kMaxSliceSteps = 64;
@@ -36,10 +36,32 @@ struct SlicePanels {
   int64_t stride;
 };
 
+// A row's steps that are not zero. Only quads can be large.
+struct RowMasks {
+  uint64_t plain;
+  uint64_t large;
+};
+
+constexpr uint64_t AllSteps(int64_t steps) {
+  return ~uint64_t{0} >> (kMaxSliceSteps - steps);
+}
+
+struct StepCounts {
+  int64_t plain = 0;
+  int64_t large = 0;
+};
+
+// The most that two bytes of a quad may add up to, so that four products with
+// weights up to this size add up to an s16.
+constexpr int16_t SafeSum(int largest_weight) {
+  return static_cast<int16_t>(INT16_MAX / 2 / largest_weight);
+}
+
 struct Slice {
   SliceRows rows;
   int64_t steps;
-  uint64_t* masks;   // For each row, and one more.
+  int16_t safe_sum;
+  RowMasks* masks;   // For each row, and one more.
   bool finds_masks;  // Or else an earlier slice of these rows has.
   SlicePanels panels;
   bool first;  // Whether there are no sums to add to yet.
@@ -53,13 +75,14 @@ struct Slice {
 struct SparseKernels {
   int max_panels = 0;
   // Among the first `steps` of each row, which are at most a slice's.
-  int64_t (*count_nonzeros)(const SliceRows&, int64_t steps) = nullptr;
+  StepCounts (*count_steps)(const SliceRows&, int64_t steps,
+                            int16_t safe_sum) = nullptr;
   // By number of panels. A slice's rows must be taken in order.
   using Kernel = void (*)(const Slice&, int64_t first_row, int64_t end_row);
   std::array<Kernel, kMaxSlicePanels + 1> multiply = {};
 };
 
-// For the panels of Method::kOuterProducts, with both operands in f32 or s16.
+// For panels of f32, of pairs of s16, or of quads of s8 if `lhs_type` is u8.
 SparseKernels SelectSparseKernels(ElementType lhs_type);
 
 }  // namespace thunkrt::gemm

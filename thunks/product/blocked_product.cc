@@ -6,7 +6,6 @@
 #include "absl/strings/ascii.h"
 #include "base/status.h"
 #include "base/tensor.h"
-#include "kernels/gemm/octet_repair.h"
 #include "kernels/gemm/weight_ranges.h"
 
 namespace thunkrt {
@@ -41,6 +40,9 @@ constexpr int64_t kMinPrefetchedBytes = 128 << 10;
 // unless there is a single stream and it comes from afar.
 constexpr int64_t kMinPrefetchedStreamBytes = 1 << 20;
 constexpr double kStreamedBytesPerNanosecond = 40;
+
+// Smaller matrices of bytes have no SparseProduct.
+constexpr int64_t kMinSparseSide = 32;
 
 bool FitsInByte(ElementType type) { return ByteWidth(type) == 1; }
 
@@ -79,9 +81,10 @@ KernelChoice ChooseKernels(const ProductSpec& product, int rhs,
   if (sum == kS32 && left == kU8 && right == kS8 &&
       params.ConstantData(weights) != nullptr) {
     if (SuitsQuads(weights, params)) return {Method::kQuads, kS8};
-    // Slower than pairs, but with a shortcut for what is likely a relu's output.
-    if (rhs == 1 && !TakesOffZeroPoint(product.epilogue) &&
-        weights.shape.dims[weights.shape.rank() - 2] % gemm::kOctetBytes == 0) {
+    // Slower than pairs, unless the input is as sparse as a relu's output.
+    const DimsView matrix = DimsView(weights.shape.dims).last(2);
+    if (!TakesOffZeroPoint(product.epilogue) &&
+        std::ranges::min(matrix) >= kMinSparseSide) {
       return {Method::kWidenedQuads, kS8};
     }
   }
@@ -140,7 +143,8 @@ absl::StatusOr<BlockedProduct> BlockedProduct::Create(
                            : weight_bytes >= kMinPrefetchedBytes;
   self.blocking_ = ChooseBlocking(
       ShapeForTiles(kernels, rows, columns), batches, rows, columns,
-      WantedTasks(self.nanoseconds_, params.num_threads()), params.num_threads());
+      WantedTasks(self.nanoseconds_, params.num_threads()),
+      params.num_threads());
   self.blocking_.batch_inner = std::abs(self.batch_.back().strides[0]) <
                                    std::abs(self.lhs_rows_.back().strides[0]) &&
                                rows > columns;
@@ -267,8 +271,9 @@ void BlockedProduct::LayOutScratch() {
 }
 
 std::string BlockedProduct::implementation() const {
-  constexpr const char* kMethods[] = {"gemm", "dequantizing_gemm", "columnwise",
-                                      "dot", "quad_gemm", "widened_quad_gemm"};
+  constexpr const char* kMethods[] = {"gemm",       "dequantizing_gemm",
+                                      "columnwise", "dot",
+                                      "quad_gemm",  "widened_quad_gemm"};
   constexpr const char* kSources[] = {"_prepacked", "", "_in_place", ""};
   return absl::StrCat("highway:", kMethods[static_cast<int>(choice_.method)],
                       "_", ElementTypeName(choice_.rhs_type),

@@ -24,7 +24,7 @@ struct KernelChoice {
 
 // Keeps the right operand, number `rhs`, as narrow as it is where that can be.
 KernelChoice ChooseKernels(const ProductSpec& product, int rhs,
- const PrepareParams& params);
+                           const PrepareParams& params);
 
 // A contraction on our micro-kernels. Its left operand has their type, and its
 // depth ends in a whole number of steps that can be read.
@@ -42,7 +42,8 @@ class BlockedProduct {
   const gemm::Microkernels& kernels() const { return multiplier_.kernels(); }
   const DepthPlan& depth() const { return depth_; }
   // Every batch's panels, or null unless they were packed in advance.
-  const std::byte* packed() const { return packed_.get(); }
+  const std::byte* prepacked() const { return packed_.get(); }
+  const gemm::PanelPacker& packer() const { return packer_; }
 
   // `data` is the operands' table.
   void Run(const ExecuteParams& params, const std::byte* lhs,

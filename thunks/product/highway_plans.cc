@@ -7,7 +7,7 @@
 #include "base/status.h"
 #include "base/tensor.h"
 #include "kernels/gemm/tiny_product.h"
-#include "thunks/product/shortcut.h"
+#include "thunks/product/sparse_product.h"
 
 namespace thunkrt {
 namespace {
@@ -28,9 +28,9 @@ struct BlockedPlan final : ProductPlan {
       left = params.scratch + table_bytes;
       staging->Run(params, data[lhs], left);
     }
-    for (const auto& [dense, shortcut] : parts) {
-      if (shortcut && shortcut->Pays(left)) {
-        shortcut->Run(params, left, data);
+    for (const auto& [dense, sparse] : parts) {
+      if (sparse && sparse->IsFasterFor(left)) {
+        sparse->Run(params, left, data);
       } else {
         dense.Run(params, left, data);
       }
@@ -40,7 +40,7 @@ struct BlockedPlan final : ProductPlan {
 
   struct Part {
     BlockedProduct dense;
-    std::unique_ptr<Shortcut> shortcut;  // May be null.
+    std::optional<SparseProduct> sparse;
   };
 
   int lhs = 0;
@@ -117,20 +117,16 @@ PlanOrError PlanBlocked(const ProductSpec& product,
     ASSIGN_OR_RETURN(
         BlockedProduct dense,
         BlockedProduct::Create(product, contraction, choice, params));
-    const Shortcut::Problem problem{product, contraction, dense,
-                                    params.num_threads()};
-    ASSIGN_OR_RETURN(auto shortcut, PlanSparseShortcut(problem));
-    if (shortcut == nullptr) {
-      ASSIGN_OR_RETURN(shortcut, PlanOctetShortcut(problem));
-    }
+    ASSIGN_OR_RETURN(std::optional<SparseProduct> sparse,
+                     SparseProduct::Create(product, contraction, dense,
+                                           params.num_threads()));
     plan->task_scratch_bytes =
         std::max({plan->task_scratch_bytes, dense.task_scratch_bytes(),
-                  shortcut ? shortcut->task_scratch_bytes() : 0});
-    plan->parts.push_back({std::move(dense), std::move(shortcut)});
+                  sparse ? sparse->task_scratch_bytes() : 0});
+    plan->parts.push_back({std::move(dense), std::move(sparse)});
   }
-  const auto& [dense, shortcut] = plan->parts[0];
-  plan->implementation = dense.implementation();
-  if (shortcut) absl::StrAppend(&plan->implementation, "+", shortcut->name());
+  plan->implementation = plan->parts[0].dense.implementation();
+  if (plan->parts[0].sparse) plan->implementation += "+sparse";
   return plan;
 }
 

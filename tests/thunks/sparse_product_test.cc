@@ -20,17 +20,13 @@ void Transform(Tensor& tensor, Function function) {
   }
 }
 
-// A matmul or a convolution by constant weights. Its depth is a multiple of
-// `depth_unit`, and long enough for a shortcut.
-ProductCase AnyLayer(Chooser& c, Chooser::Types types, int64_t depth_unit) {
+// A matmul or a convolution by constant weights, large enough to skip zeros.
+ProductCase AnyLayer(Chooser& c, Chooser::Types types) {
   const int64_t columns = c.Among<int64_t>({33, 64, c.Between(34, 230)});
-  const auto depth = [&](int64_t least, int64_t most) {
-    return RoundUp(c.Between(least, most), depth_unit);
-  };
   ProductCase test;
   if (c.OneIn(2)) {
-    const int64_t rows = c.OneIn(4) ? 101 : c.Between(16, 30);
-    const int64_t k = depth(64, 200);
+    const int64_t rows = c.OneIn(4) ? 101 : c.Between(24, 36);
+    const int64_t k = c.Between(64, 200);
     const int64_t batches = c.Between(1, 2);
     test.inputs = {c.Dense({types.lhs, {batches, rows, k}}),
                    c.Dense({types.rhs, {batches, k, columns}}, true)};
@@ -39,11 +35,11 @@ ProductCase AnyLayer(Chooser& c, Chooser::Types types, int64_t depth_unit) {
         c.AnyEpilogue({types.result, {batches, rows, columns}}, test.inputs)};
   } else {
     const int64_t groups = c.Between(1, 2);
-    const int64_t channels = depth(64, 80);
+    const int64_t channels = c.Between(64, 80);
     const WindowDimension window{2, c.Between(1, 2), c.Between(0, 1), 1};
     const op::Convolution op{types.result, {window, window}, groups};
     const Shape shapes[] = {
-        {types.lhs, {1, 7, 8, channels * groups}},
+        {types.lhs, {1, 10, 11, channels * groups}},
         {types.rhs, {2, 2, channels, RoundUp(columns, 2) * groups}}};
     test.inputs = {c.Dense(shapes[0]), c.Dense(shapes[1], true)};
     const Shape result = op::InferShapes(op, shapes).value()[0];
@@ -60,30 +56,31 @@ ProductCase Matmul(const Tensor& lhs, const Tensor& weights, ElementType type) {
   return {spec::Matmul{{type}}, {{lhs}, {weights, true}}};
 }
 
-TEST(SparseShortcut, MatchesPlainLoopsAtAnyDensity) {
-  const ScopedVariable shortcuts("THUNKRT_SHORTCUTS", "always");
+TEST(SparseProduct, MatchesPlainLoopsAtAnyDensity) {
+  const ScopedVariable sparse("THUNKRT_SPARSE", "always");
   ForEachHighwayTarget([] {
     for (int seed = 0; seed < 16; ++seed) {
       Chooser c(seed);
-      ProductCase test = AnyLayer(c,
-                                  c.Among<Chooser::Types>({{kF32, kF32, kF32},
-                                                           {kF32, kF32, kF32},
-                                                           {kS8, kS8, kS32},
-                                                           {kU8, kU8, kS32}}),
-                                  1);
+      ProductCase test =
+          AnyLayer(c, c.Among<Chooser::Types>({{kF32, kF32, kF32},
+                                               {kF32, kF32, kF32},
+                                               {kS8, kS8, kS32},
+                                               {kU8, kU8, kS32}}));
       const int64_t kept = c.Among({1, 2, 3, 50});
       Transform(test.inputs[0].value,
                 [&](double x) { return c.OneIn(kept) ? x : 0; });
+      if (test.inputs[1].value.shape().type == kF32)
+        test.inputs[1].constant = c.OneIn(2);
       test.implementation = "+sparse";
       ASSERT_TRUE(MatchesEvaluator(test)) << "seed " << seed;
     }
   });
 }
 
-TEST(SparseShortcut, KeepsNanAndInfinitiesOfTheInput) {
-  const ScopedVariable shortcuts("THUNKRT_SHORTCUTS", "always");
+TEST(SparseProduct, KeepsNanAndInfinitiesOfTheInput) {
+  const ScopedVariable sparse("THUNKRT_SPARSE", "always");
   ForEachHighwayTarget([] {
-    Tensor lhs = Tensor::Zeros({kF32, {16, 70}}).value();
+    Tensor lhs = Tensor::Zeros({kF32, {24, 70}}).value();
     int64_t element = 0;
     for (const double x : {std::nan(""), kInfinity, -kInfinity, -0.0})
       lhs.Set(element += 139, Scalar::FromDouble(kF32, x));
@@ -93,23 +90,27 @@ TEST(SparseShortcut, KeepsNanAndInfinitiesOfTheInput) {
   });
 }
 
-TEST(SparseShortcut, LeavesZeroTimesAnInfiniteWeightAsNan) {
-  const ScopedVariable shortcuts("THUNKRT_SHORTCUTS", "always");
+TEST(SparseProduct, LeavesZeroTimesAnInfiniteWeightAsNan) {
+  const ScopedVariable sparse("THUNKRT_SPARSE", "always");
   ForEachHighwayTarget([] {
     for (const double x : {std::nan(""), kInfinity}) {
       Tensor weights = RandomTensor({kF32, {70, 64}}, 1);
       weights.Set(70 * 64 - 1, Scalar::FromDouble(kF32, x));
-      EXPECT_TRUE(MatchesEvaluator(
-          Matmul(Tensor::Zeros({kF32, {16, 70}}).value(), weights, kF32)));
+      ProductCase test =
+          Matmul(Tensor::Zeros({kF32, {24, 70}}).value(), weights, kF32);
+      EXPECT_TRUE(MatchesEvaluator(test));
+      test.inputs[1].constant = false;
+      test.implementation = "+sparse";
+      EXPECT_TRUE(MatchesEvaluator(test));
     }
   });
 }
 
 // The two ways add in different orders, so the last bits tell which one ran.
-TEST(SparseShortcut, IsTakenOnlyIfTheInputIsMostlyZeros) {
+TEST(SparseProduct, IsTakenOnlyIfTheInputIsMostlyZeros) {
   const ScopedBackend backend("highway");
   const auto run = [](const Tensor& lhs, const char* wish) {
-    const ScopedVariable shortcuts("THUNKRT_SHORTCUTS", wish);
+    const ScopedVariable sparse("THUNKRT_SPARSE", wish);
     TestProgram p;
     p.Add(spec::Matmul{},
           {p.Parameter(lhs), p.Constant(RandomTensor({kF32, {1200, 64}}, 1))},
@@ -124,16 +125,18 @@ TEST(SparseShortcut, IsTakenOnlyIfTheInputIsMostlyZeros) {
   EXPECT_FALSE(TensorsNear(run(lhs, ""), run(lhs, "never")));
 }
 
-TEST(OctetShortcut, IsExactForSmallBytesAndLarge) {
+TEST(SparseProduct, QuadsAreExactForSmallBytesAndLarge) {
   for (const char* wish : {"always", "never"}) {
-    const ScopedVariable shortcuts("THUNKRT_SHORTCUTS", wish);
+    const ScopedVariable sparse("THUNKRT_SPARSE", wish);
     ForEachHighwayTarget([] {
       for (int seed = 0; seed < 10; ++seed) {
         Chooser c(seed);
-        ProductCase test = AnyLayer(c, {kU8, kS8, kS32}, 8);
+        ProductCase test = AnyLayer(c, {kU8, kS8, kS32});
+        const int64_t kept = c.Among({1, 3, 20});
         const int64_t large = c.Among({1, 4, 100});
-        Transform(test.inputs[0].value,
-                  [&](double x) { return c.OneIn(large) ? x : x / 4; });
+        Transform(test.inputs[0].value, [&](double x) {
+          return c.OneIn(large) ? x : x / 4 * c.OneIn(kept);
+        });
         if (seed % 3 == 0)
           Transform(test.inputs[1].value, [](double w) { return w / 2; });
         ASSERT_TRUE(MatchesEvaluator(test)) << "seed " << seed;
@@ -142,23 +145,23 @@ TEST(OctetShortcut, IsExactForSmallBytesAndLarge) {
   }
 }
 
-// Row r holds one value, so the rows pass each bound on a sum of two or four.
-TEST(OctetShortcut, IsExactAroundEveryBoundOnInputsAndWeights) {
-  constexpr int64_t kDepth = 4200;  // More than one chunk.
-  const double values[] = {0,   1,   63,  64,  65,  126, 127, 128,
-                           129, 130, 191, 192, 253, 254, 255, 255};
-  Tensor lhs = Tensor::Zeros({kU8, {16, kDepth}}).value();
-  for (int64_t i = 0; i < 16 * kDepth; ++i)
-    lhs.Set(i, Scalar::FromDouble(kU8, values[i / kDepth] + (i % 61 == 0)));
+// A row mostly holds one value, so the rows pass each bound on a sum of two.
+TEST(SparseProduct, QuadsAreExactAroundEveryBoundOnInputsAndWeights) {
+  constexpr int64_t kRows = 28, kDepth = 333, kColumns = 33;
+  const double values[] = {0,   1,   62,  63,  64,  65,  126,
+                           127, 128, 129, 191, 253, 254, 255};
+  Tensor lhs = Tensor::Zeros({kU8, {kRows, kDepth}}).value();
+  for (int64_t i = 0; i < kRows * kDepth; ++i) {
+    const int64_t row = i / kDepth;
+    lhs.Set(i, Scalar::FromDouble(kU8, values[row / 2] + row % 2 * (i % 2)));
+  }
   for (const char* wish : {"always", "never"}) {
-    const ScopedVariable shortcuts("THUNKRT_SHORTCUTS", wish);
+    const ScopedVariable sparse("THUNKRT_SPARSE", wish);
     const ScopedBackend backend("highway");
     for (const double weight : {-128, -65, -64, 64, 65, 127}) {
+      const std::vector<double> weights(kDepth * kColumns, weight);
       ProductCase test =
-          Matmul(lhs,
-                 MakeTensor({kS8, {kDepth, 3}},
-                            std::vector<double>(3 * kDepth, weight)),
-                 kS32);
+          Matmul(lhs, MakeTensor({kS8, {kDepth, kColumns}}, weights), kS32);
       test.implementation =
           std::abs(weight) <= 64 ? ":quad_gemm" : ":widened_quad_gemm";
       EXPECT_TRUE(MatchesEvaluator(test)) << wish << " " << weight;
