@@ -171,6 +171,7 @@ Arrays Col2Im(const Call& call) {
   const Dims image = call.InputInts(1);
   const Dims block = call.InputInts(2);
   call.Fail(ValidateShape({kU8, JoinDims({image, block})}));
+  if (!call.ok()) return {};
   const Window window = ReadWindowOver(call, block, image);
   if (!call.ok()) return {};
   // Each tap takes instructions of its own.
