@@ -55,6 +55,10 @@ OptionalArray DistanceTo(const Array& limit, const Array& start) {
 
 Arrays Range(const Call& call) {
   const Array start = call.Input(0);
+  if (call.Input(1).type() != start.type() ||
+      call.Input(2).type() != start.type()) {
+    return call.Invalid("its start, limit and step must have one type");
+  }
   if (call.InputFloat(2) == 0) return call.Invalid("its step is 0");
   const OptionalArray distance = DistanceTo(call.Input(1), start);
   const std::optional<double> known =
@@ -63,7 +67,9 @@ Arrays Range(const Call& call) {
   if (known) {
     count = std::ceil(*known / call.InputFloat(2));
   } else if (IsInteger(start.type())) {
-    count = CountSteps(call.InputInt(0), call.InputInt(1), call.InputInt(2));
+    const Dims bounds = {call.InputInt(0), call.InputInt(1), call.InputInt(2)};
+    if (!call.ok()) return {};  // What cannot be read is 0, the step too.
+    count = CountSteps(bounds[0], bounds[1], bounds[2]);
   } else {
     const Scalar span = Scalar::FromDouble(
         start.Widened().type(), call.InputFloat(1) - call.InputFloat(0));
