@@ -28,6 +28,12 @@ ProductBenchmark Square(std::string_view kind, ElementType type, int64_t side,
       2.0 * result.num_elements() * kernel.num_elements() / outputs / holes};
 }
 
+ProductBenchmark WithZeros(int percent, ProductBenchmark product) {
+  absl::StrAppend(&product.name, "_zeros", percent);
+  product.percent_zeros = percent;
+  return product;
+}
+
 constexpr WindowDimension Same(int64_t size, int64_t stride = 1) {
   return {size, stride, size / 2, size / 2};
 }
@@ -44,6 +50,10 @@ constexpr WindowDimension Same(int64_t size, int64_t stride = 1) {
     Square("dense", kF32, 14, 1024, 256, Same(1)),
     Square("dense", kS8, 28, 128, 128, Same(3)),
     Square("dense", kS8, 56, 64, 256, Same(1)),
+    WithZeros(40, Square("dense", kF32, 28, 128, 128, Same(3))),
+    WithZeros(50, Square("dense", kF32, 28, 128, 128, Same(3))),
+    WithZeros(75, Square("dense", kF32, 28, 128, 128, Same(3))),
+    WithZeros(75, Square("dense", kS8, 28, 128, 128, Same(3))),
     Square("depthwise", kF32, 112, 32, 32, Same(3), 32),
     Square("depthwise", kF32, 56, 144, 144, Same(3, 2), 144),
     Square("depthwise", kF32, 14, 576, 576, Same(3), 576),

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <chrono>
 #include <cstdlib>
+#include <random>
 #include <string>
 #include <vector>
 
@@ -35,6 +36,7 @@ struct ProductBenchmark {
   // The program repeats the thunk, with weights of its own each time. That
   // hides the cost of a call, or makes the weights outgrow the caches.
   int copies = 1;
+  int percent_zeros = 0;  // Of the first parameter, at random.
 };
 
 // relu(product + bias) in f32.
@@ -64,6 +66,14 @@ inline Tensor Filled(const Shape& shape) {
                 tensor.mutable_data() + i * width);
   }
   return tensor;
+}
+
+inline void ScatterZeros(int percent, Tensor& tensor) {
+  std::mt19937 random(percent);
+  const Scalar zero = Scalar::FromInt(tensor.shape().type, 0);
+  for (int64_t i = 0; percent > 0 && i < tensor.shape().num_elements(); ++i) {
+    if (random() % 100 < percent) tensor.Set(i, zero);
+  }
 }
 
 inline ProgramDef BuildProgram(const ProductBenchmark& product) {
@@ -124,6 +134,7 @@ inline absl::Status TimeProduct(benchmark::State& state,
   for (const Port& port : executable->signature().parameters) {
     parameters.push_back(tensors.emplace_back(Filled(port.shape)).data());
   }
+  ScatterZeros(product.percent_zeros, tensors[0]);
   Tensor result = Filled(product.result);
   std::chrono::duration<double, std::nano> best = std::chrono::hours(1);
   for ([[maybe_unused]] auto iteration : state) {

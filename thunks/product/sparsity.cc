@@ -32,8 +32,9 @@ constexpr double kWidenedQuadBreakEven = 1.9;
 // What these cost, in steps of one panel: a large quad, and each bit of a mask.
 constexpr double kLargeQuadCost = 2.6;
 constexpr double kMaskCost = 0.5;
-// Packing a step for a slice, rather than for a chunk, costs so many rows' steps.
-constexpr double kPackingCost = 8;
+// Packing a step for a slice, rather than for a chunk, costs so many rows'
+// steps.
+constexpr double kPackingCost = 16;
 
 // 0 if there are no sparse kernels.
 double BreakEven(const BlockedProduct& dense) {
@@ -80,7 +81,8 @@ std::optional<SparsityTest> SparsityTest::Create(
   // A micro-kernel skips the empty half of a last panel.
   const double dense_panels = CeilDiv(2 * columns, width) / 2.0;
   double share = (BreakEven(dense) * dense_panels - kMaskCost) / panels;
-  if (dense.prepacked() == nullptr) share -= kPackingCost / std::min(rows, kMaxPackingBlockRows);
+  if (dense.prepacked() == nullptr)
+    share -= kPackingCost / std::min(rows, kMaxPackingBlockRows);
   test.most_steps_ = wish == "always" ? 0 : share * kSamples * kSampleSteps;
   return test;
 }
