@@ -36,6 +36,9 @@ class InterfaceTest : public ::testing::Test {
   Floats product_ = Floats(8);
 };
 
+static_assert(kTypeOf<char> == THUNKRT_UNTYPED &&
+              kTypeOf<int8_t> == THUNKRT_S8);
+
 TEST_F(InterfaceTest, DescribesEntriesAndPorts) {
   ASSERT_EQ(program_.entries().size(), 3);
   const Entry entry = program_.entries()[1];

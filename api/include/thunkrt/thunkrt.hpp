@@ -39,11 +39,12 @@ class Error : public std::runtime_error {
 };
 
 // The element type of T. Specialise it for your own f16, bf16 and f8 types.
-// Bytes (std::byte) stand for any type.
+// std::byte stands for any type. So does char, whose sign varies with the CPU.
 template <typename T>
 inline constexpr std::optional<thunkrt_type> kTypeOf =
     []() -> std::optional<thunkrt_type> {
-  if (std::is_same_v<T, std::byte>) return THUNKRT_UNTYPED;
+  if (std::is_same_v<T, std::byte> || std::is_same_v<T, char>)
+    return THUNKRT_UNTYPED;
   if (std::is_same_v<T, bool>) return THUNKRT_PRED;
   if (std::is_same_v<T, float>) return THUNKRT_F32;
   if (std::is_same_v<T, double>) return THUNKRT_F64;
