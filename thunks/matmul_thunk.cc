@@ -115,7 +115,8 @@ class MatmulThunk final : public ProductThunk {
     if (PrefersTranspose(product(), contraction, params)) {
       contraction = Contract(product(), 1);
     }
-    const KernelChoice choice = ChooseKernels(product(), contraction.rhs, params);
+    const KernelChoice choice =
+        ChooseKernels(product(), contraction.rhs, params);
     const gemm::Microkernels kernels =
         gemm::SelectMicrokernels(choice.method, choice.rhs_type);
     const gemm::Axis& depth = contraction.depth[0];

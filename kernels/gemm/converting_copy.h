@@ -25,7 +25,8 @@ class ConvertingCopy {
 
   void Run(const std::byte* source, std::byte* target, int64_t rows,
            int64_t columns, std::byte* scratch) const {
-    if (widen_ != nullptr) return widen_(source, target, strides_, rows, columns);
+    if (widen_ != nullptr)
+      return widen_(source, target, strides_, rows, columns);
     if (!conversion_) return copy_.Run(source, target, rows, columns);
     conversion_->Run(&source, &target, rows, columns, scratch);
   }

@@ -121,12 +121,14 @@ class Registers {
     }
     const auto low = hn::Set(d, q.low - q.zero);
     const auto high = hn::Set(d, q.high - q.zero);
-    // x86's maximum takes NaN to its second operand, which may be right already.
+    // x86's maximum takes NaN to its second operand, which may be right
+    // already.
     if (!(HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX2) || q.low != 0) {
       const auto zero = hn::Set(d, -q.zero);
       HWY_UNROLL(12)
       for (auto& sum : sums_)
-        sum = hn::IfThenElse(hn::IsNaN(sum), zero, hn::Min(hn::Max(sum, low), high));
+        sum = hn::IfThenElse(hn::IsNaN(sum), zero,
+                             hn::Min(hn::Max(sum, low), high));
     } else {
       HWY_UNROLL(12)
       for (auto& sum : sums_) sum = hn::Min(hn::Max(sum, low), high);
@@ -183,7 +185,8 @@ class Registers {
     if (step.op == Op::kMultiply) return Update<Op::kMultiply>(step, data);
     if (step.op == Op::kAtLeast) return Update<Op::kAtLeast>(step, data);
     if constexpr (kIsF32) {
-      if (step.op == Op::kConvertAndScale) return Update<Op::kConvertAndScale>(step, data);
+      if (step.op == Op::kConvertAndScale)
+        return Update<Op::kConvertAndScale>(step, data);
       if (step.op == Op::kDequantize) return Dequantize(*step.quantization);
       if (step.op == Op::kQuantize) return Quantize(*step.quantization);
       if (step.op == Op::kAddU8) return AddBytes<uint8_t>(step, data);

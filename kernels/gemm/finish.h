@@ -29,7 +29,7 @@ struct FinishStep {
     kAtMost,
     kAddInteger,  // The rest are for sums of four bytes.
     kSubtractInteger,
-    kDequantize,      // From s32 to the f32 that it stands for.
+    kDequantize,       // From s32 to the f32 that it stands for.
     kConvertAndScale,  // From s32 to f32, times the operand.
     // From f32 to s32: divides by the scale, rounds, adds the zero and clamps.
     // NaN becomes 0.

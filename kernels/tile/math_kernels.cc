@@ -96,8 +96,9 @@ Kernel FindFor(Opcode op) {
       return Map<T, T, T>(
           [](V a, V b) HWY_ATTR { return M::Erf(hn::Mul(a, b)); }, kCycles);
     if (op == MachineOp::kLogisticMul)
-      return Map<T, T, T>(
-          [](V a, V b) HWY_ATTR { return hn::Mul(M::Logistic(a), b); }, kCycles);
+      return Map<T, T, T>([](V a, V b)
+                              HWY_ATTR { return hn::Mul(M::Logistic(a), b); },
+                          kCycles);
     if (op == MachineOp::kExpOfDifference) {
       return Map<T, T, T>(
           [](V a, V b) HWY_ATTR { return M::Exp(hn::Sub(a, b)); }, kCycles);

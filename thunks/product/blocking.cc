@@ -45,8 +45,8 @@ BlockShape ShapeForTiles(const gemm::Microkernels& kernels, int64_t rows,
           ByteWidth(kernels.sum_type), kMaxBlockRows, kPreferredAspect};
 }
 
-Blocking ChooseBlocking(const BlockShape& shape, int64_t batches,
-                        int64_t rows, int64_t columns, int64_t wanted_tasks,
+Blocking ChooseBlocking(const BlockShape& shape, int64_t batches, int64_t rows,
+                        int64_t columns, int64_t wanted_tasks,
                         int num_threads) {
   Blocking blocking;
   blocking.batches = batches;

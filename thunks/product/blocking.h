@@ -78,9 +78,8 @@ struct BlockShape {
 BlockShape ShapeForTiles(const gemm::Microkernels& kernels, int64_t rows,
                          int64_t columns);
 
-Blocking ChooseBlocking(const BlockShape& shape, int64_t batches,
-                        int64_t rows, int64_t columns, int64_t wanted_tasks,
-                        int num_threads);
+Blocking ChooseBlocking(const BlockShape& shape, int64_t batches, int64_t rows,
+                        int64_t columns, int64_t wanted_tasks, int num_threads);
 
 // The steps that are summed in registers before the next rows are begun.
 struct Chunk {
@@ -96,7 +95,8 @@ struct DepthPlan {
   int64_t steps = 0;
 
   absl::Span<const gemm::Segment> SegmentsOf(const Chunk& chunk) const {
-    return absl::MakeConstSpan(segments).subspan(chunk.first_segment, chunk.segments);
+    return absl::MakeConstSpan(segments).subspan(chunk.first_segment,
+                                                 chunk.segments);
   }
 };
 

@@ -157,7 +157,8 @@ void Epilogue::Begin(std::byte* const* data, int64_t row, int64_t column,
       next = {step.op, step.constant.data(), 0, 0, &step.quantization};
     } else {
       next = {step.op, Locate(data, step.array, row, column),
-              row_strides[step.array], column_strides_[step.array], &step.quantization};
+              row_strides[step.array], column_strides_[step.array],
+              &step.quantization};
     }
   }
 }

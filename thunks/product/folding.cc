@@ -132,8 +132,9 @@ class Folder {
             .quantization = {.zero = zero, .scale = scale}};
   }
 
-  // convert(min(max(round(x / scale) + zero, low), high)), where the constants may be
-  // missing, and are small whole numbers but for the scale. `value` is the rounding.
+  // convert(min(max(round(x / scale) + zero, low), high)), where the constants
+  // may be missing, and are small whole numbers but for the scale. `value` is
+  // the rounding.
   std::optional<FoldedStep> Quantizing(int32_t value, float scale) const {
     const auto take = [&](ScalarOp op, float otherwise) {
       const auto match = Match(users_[value], op);
@@ -156,7 +157,8 @@ class Folder {
     const float most = least + UINT8_MAX;
     return FoldedStep{.op = Op::kQuantize,
                       .term = last,
-                      .quantization = {.zero = zero, .scale = scale,
+                      .quantization = {.zero = zero,
+                                       .scale = scale,
                                        .low = std::clamp(low, least, most),
                                        .high = std::clamp(high, least, most)}};
   }
