@@ -23,7 +23,7 @@ constexpr int64_t kTypicalVectorLanes = 8;
 // Less work than this does not pay for handing it to another thread.
 constexpr double kMinTaskNanoseconds = 2500;
 // Longer work is cut finer, so that a thread that is held up can be helped.
-constexpr double kBalancedTaskNanoseconds = 40'000;
+constexpr double kBalancedTaskNanoseconds = 12'000;
 constexpr double kMaxTasksPerThread = 16;
 
 // The bytes of an operand, counting those that it broadcasts once.
