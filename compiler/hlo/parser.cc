@@ -14,6 +14,9 @@
 
 #include "absl/container/flat_hash_map.h"
 #include "absl/container/flat_hash_set.h"
+#include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
+#include "absl/strings/str_split.h"
 #include "base/status.h"
 #include "compiler/hlo/debug_info.h"
 #include "compiler/hlo/literal.h"
@@ -28,6 +31,20 @@ bool NamesComputations(std::string_view attribute) {
       {"to_apply", "calls", "body", "condition", "select", "scatter",
        "branch_computations", "true_computation", "false_computation"});
   return std::ranges::find(kNames, attribute) != kNames.end();
+}
+
+// The lines that start with a name and " = ", as instructions are printed.
+int64_t CountPrintedInstructions(std::string_view text) {
+  const auto is_in_name = [](char c) {
+    return absl::ascii_isalnum(c) || absl::StrContains("%._- \t", c);
+  };
+  int64_t count = 0;
+  for (const std::string_view line : absl::StrSplit(text, '\n')) {
+    const size_t end =
+        std::ranges::find_if_not(line, is_in_name) - line.begin();
+    count += end > 1 && line.substr(end - 1).starts_with(" = ");
+  }
+  return count;
 }
 
 class Parser {
@@ -296,6 +313,15 @@ class Parser {
 
 absl::StatusOr<std::unique_ptr<Syntax>> Parse(const Source& source,
                                               const Limits& limits) {
+  // Parsing up to the limit would take seconds. A smaller text is left to the
+  // parser, which says where it passes the limit.
+  constexpr size_t kLargeTextBytes = 4 << 20;
+  if (source.text.size() > kLargeTextBytes) {
+    RETURN_IF_ERROR(Annotate(
+        CheckLimit("max_instructions", CountPrintedInstructions(source.text),
+                   limits.max_instructions),
+        "the number of instructions"));
+  }
   return Parser(source, limits).Run();
 }
 

@@ -77,6 +77,12 @@ def test_calls_that_nest_deeply_or_multiply():
     assert "max_instructions" in refused_compile(nested_calls(depth=60, calls_in_each=2))
 
 
+def test_a_file_that_spells_out_too_many_instructions():
+    lines = (f"v{i + 1} = f32[] sine(v{i})\n" for i in range(2_000_000))
+    model = write_hlo("m.hlo", f"v0 = f32[] parameter(0)\n{''.join(lines)}")
+    assert "max_instructions" in refused_compile(model)
+
+
 def test_a_terabyte_broadcast_is_never_materialised():
     big = "one = f32[] constant(1.5)\nbig = f32[500000,500000] broadcast(one), dimensions={}\n"
     big += "sines = f32[500000,500000] sine(big)\n"
