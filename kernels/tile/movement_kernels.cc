@@ -155,6 +155,7 @@ Kernel FindConversion(ElementType from, ElementType to) {
   return {};
 }
 
+// A c64 moves as a u64, but is aligned only as a float is.
 template <typename T>
 HWY_INLINE Vec<T> LoadSplat(const std::byte* element) {
   T value;
@@ -198,7 +199,8 @@ void Iota(const Step& step, const Slot* slots, int64_t rows, int64_t columns) {
 // would send a logarithm down its slow path.
 template <typename T>
 HWY_INLINE Vec<T> LoadPart(const T* from, int64_t count) {
-  return hn::LoadNOr(hn::Set(Tag<T>(), *from), Tag<T>(), from, count);
+  const auto* first = reinterpret_cast<const std::byte*>(from);
+  return hn::LoadNOr(LoadSplat<T>(first), Tag<T>(), from, count);
 }
 
 template <typename T>
