@@ -1,13 +1,13 @@
 find_package(dlpack CONFIG REQUIRED)
 
-thunkrt_library(api DEPENDS thunkrt_serialization dlpack::dlpack)
+thunkrt_library(api DEPENDS thunkrt_runtime dlpack::dlpack)
 target_include_directories(thunkrt_api PUBLIC include)
 set_source_files_properties(runtime.cc PROPERTIES
   COMPILE_DEFINITIONS THUNKRT_VERSION="${PROJECT_VERSION}")
 
 add_library(thunkrt SHARED ${PROJECT_SOURCE_DIR}/cmake/empty.cc $<TARGET_OBJECTS:thunkrt_api>)
 add_library(thunkrt::thunkrt ALIAS thunkrt)
-target_link_libraries(thunkrt PRIVATE thunkrt_serialization)
+target_link_libraries(thunkrt PRIVATE thunkrt_runtime)
 target_include_directories(thunkrt INTERFACE
   $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:include>)
 # It is never unloaded, because a worker may still be in it after the last handle is destroyed.

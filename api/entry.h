@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
-#include "base/signature.h"
+#include "program/signature.h"
 #include "thunkrt/thunkrt.h"
 
 namespace thunkrt::api {

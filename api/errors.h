@@ -5,8 +5,8 @@
 
 #include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
+#include "base/catch_exceptions.h"
 #include "base/status.h"
-#include "runtime/catch_exceptions.h"
 #include "thunkrt/thunkrt.h"
 
 // What stands between C callers and code that returns statuses.

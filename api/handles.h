@@ -7,8 +7,8 @@
 
 #include "api/entry.h"
 #include "api/recorder.h"
-#include "runtime/context.h"
-#include "serialization/program.h"
+#include "runtime/execute/context.h"
+#include "runtime/load/program.h"
 #include "thunkrt/thunkrt.h"
 
 // What the C interface's opaque types hold.

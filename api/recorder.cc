@@ -8,8 +8,8 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/numbers.h"
+#include "base/catch_exceptions.h"
 #include "base/status.h"
-#include "runtime/catch_exceptions.h"
 #include "serialization/recording.h"
 
 namespace thunkrt::api {

@@ -9,8 +9,8 @@
 #include <string_view>
 
 #include "absl/status/statusor.h"
-#include "runtime/context.h"
-#include "serialization/program_def.h"
+#include "program/program_def.h"
+#include "runtime/execute/context.h"
 
 namespace thunkrt::api {
 

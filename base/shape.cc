@@ -97,6 +97,13 @@ Dims OtherDimensions(int rank, DimsView taken) {
   return others;
 }
 
+Dims JoinDims(std::initializer_list<Dims> parts) {
+  Dims joined;
+  for (const Dims& part : parts)
+    joined.insert(joined.end(), part.begin(), part.end());
+  return joined;
+}
+
 bool NextIndex(DimsView dims, absl::Span<int64_t> index) {
   for (size_t d = dims.size(); d-- > 0;) {
     if (++index[d] < dims[d]) return true;

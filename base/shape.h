@@ -2,6 +2,7 @@
 #define THUNKRT_BASE_SHAPE_H_
 
 #include <cstdint>
+#include <initializer_list>
 #include <string>
 #include <vector>
 
@@ -64,6 +65,9 @@ Dims InversePermutation(DimsView order);
 Dims Pick(DimsView values, DimsView positions);
 // The numbers below `rank` that are not in `taken`, in order.
 Dims OtherDimensions(int rank, DimsView taken);
+
+// `parts`, one after another.
+Dims JoinDims(std::initializer_list<Dims> parts);
 
 // Steps `index` through `dims` in row-major order. After the last element it
 // returns false, with `index` at zero again.

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "absl/status/status.h"
+#include "absl/status/status_macros.h"  // IWYU pragma: export
 #include "absl/status/statusor.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/string_view.h"
@@ -15,23 +16,6 @@
 //   Unimplemented      valid, but not supported
 //   ResourceExhausted  over a limit, or out of memory or disk
 //   Cancelled, DeadlineExceeded, Aborted (a thunk failed), Internal (our bug)
-
-#define RETURN_IF_ERROR(expression)                             \
-  do {                                                          \
-    if (absl::Status failure_ = (expression); !failure_.ok()) { \
-      return failure_;                                          \
-    }                                                           \
-  } while (false)
-
-#define THUNKRT_JOIN_TOKENS(a, b) a##b
-#define THUNKRT_JOIN(a, b) THUNKRT_JOIN_TOKENS(a, b)
-
-#define ASSIGN_OR_RETURN(target, ...)                           \
-  auto THUNKRT_JOIN(result_, __LINE__) = (__VA_ARGS__);         \
-  if (!THUNKRT_JOIN(result_, __LINE__).ok()) {                  \
-    return std::move(THUNKRT_JOIN(result_, __LINE__)).status(); \
-  }                                                             \
-  target = *std::move(THUNKRT_JOIN(result_, __LINE__))
 
 namespace thunkrt {
 

@@ -5,7 +5,7 @@ file(GLOB sources CONFIGURE_DEPENDS *_benchmark.cc)
 foreach(source ${sources})
   get_filename_component(name ${source} NAME_WE)
   add_executable(${name} ${source})
-  target_link_libraries(${name} PRIVATE thunkrt_serialization benchmark::benchmark_main)
+  target_link_libraries(${name} PRIVATE thunkrt_runtime benchmark::benchmark_main)
   target_compile_options(${name} PRIVATE -O1)
 endforeach()
 

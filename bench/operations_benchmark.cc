@@ -8,8 +8,8 @@
 #include <vector>
 
 #include "base/status.h"
-#include "runtime/context.h"
-#include "serialization/program.h"
+#include "runtime/execute/context.h"
+#include "runtime/load/program.h"
 #include "serialization/writer.h"
 
 namespace thunkrt::bench {
@@ -94,9 +94,8 @@ void Add(const std::string& name, const Op& op,
          const std::vector<Shape>& inputs) {
   benchmark::RegisterBenchmark(absl::StrCat(name, "/", inputs[0].ToString()),
                                [=](benchmark::State& state) {
-                                 const absl::Status status =
-                                     Time(state, op, inputs,
-                                          InferShapes(op, inputs));
+                                 const absl::Status status = Time(
+                                     state, op, inputs, op.InferShapes(inputs));
                                  if (!status.ok())
                                    state.SkipWithError(status.ToString());
                                })

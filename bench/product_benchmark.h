@@ -11,9 +11,9 @@
 #include <vector>
 
 #include "base/status.h"
-#include "runtime/context.h"
+#include "runtime/execute/context.h"
+#include "runtime/load/program.h"
 #include "runtime/runtime.h"
-#include "serialization/program.h"
 #include "serialization/writer.h"
 
 // Times one kind of product on our kernels and on oneDNN. Besides the mean, the

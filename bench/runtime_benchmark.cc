@@ -6,10 +6,10 @@
 #include <thread>
 #include <vector>
 
-#include "serialization/program.h"
+#include "runtime/load/program.h"
 #include "serialization/writer.h"
 #include "tests/testing/fake_thunk.h"
-#include "thunks/while_thunk.h"
+#include "thunks/control_flow/while_thunk.h"
 
 namespace thunkrt::testing {
 namespace {

@@ -3,8 +3,8 @@ set(THUNKRT_COMMON_HEADERS
   <algorithm> <array> <atomic> <cmath> <complex> <deque> <functional> <map> <memory> <numeric>
   <optional> <random> <set> <string> <variant> <vector>
   <absl/container/flat_hash_map.h> <absl/container/flat_hash_set.h> <absl/functional/function_ref.h>
-  <absl/status/statusor.h> <absl/strings/str_cat.h> <absl/strings/str_format.h>
-  <absl/strings/str_join.h> <absl/types/span.h>)
+  <absl/status/status_macros.h> <absl/status/statusor.h> <absl/strings/str_cat.h>
+  <absl/strings/str_format.h> <absl/strings/str_join.h> <absl/types/span.h>)
 
 # thunkrt_precompile(TARGET HEADER...) adds a target whose headers others reuse.
 function(thunkrt_precompile target)

@@ -14,9 +14,12 @@ if(NOT CMAKE_BUILD_TYPE)
 endif()
 set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
 
+add_compile_definitions(ABSL_DEFINE_UNQUALIFIED_STATUS_MACROS)
+
 # Multiply-adds are fused only where a kernel asks, so results do not depend on the compiler.
 add_compile_options(-ffp-contract=off -fno-math-errno)
 add_compile_options(-Wall -Wextra -Wno-missing-field-initializers -Wno-sign-compare -Wno-psabi)
+add_compile_options(-Wno-dangling-else)  # Raised by `if (x) RETURN_IF_ERROR(y);`, which is safe.
 if(THUNKRT_DEVELOPER)
   add_compile_options(-Werror)
 endif()

@@ -9,7 +9,7 @@
 #include "absl/types/span.h"
 #include "base/tensor.h"
 #include "compiler/ir/import_options.h"
-#include "serialization/program_def.h"
+#include "program/program_def.h"
 
 namespace thunkrt {
 

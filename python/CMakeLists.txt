@@ -23,7 +23,10 @@ foreach(module runtime compiler)
   set_target_properties(_${module} PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${package})
 endforeach()
 target_link_libraries(_runtime PRIVATE thunkrt Python::NumPy)
-target_link_libraries(_compiler PRIVATE thunkrt_compiler thunkrt_tensor_io thunkrt_api)
+# Of the C interface, the compiler needs only the codes of errors.
+target_sources(_compiler PRIVATE ${PROJECT_SOURCE_DIR}/api/errors.cc)
+target_include_directories(_compiler PRIVATE ${PROJECT_SOURCE_DIR}/api/include)
+target_link_libraries(_compiler PRIVATE thunkrt_compiler thunkrt_tensor_io)
 target_link_options(_compiler PRIVATE LINKER:--exclude-libs,ALL LINKER:--as-needed)
 
 add_custom_target(thunkrt_python DEPENDS _runtime _compiler thunkrt_command)

@@ -16,8 +16,8 @@
 
 #include "api/errors.h"
 #include "compiler/compile.h"
+#include "program/verify.h"
 #include "python/raise.h"
-#include "serialization/verify.h"
 #include "serialization/writer.h"
 #include "tensor_io/tensor_file.h"
 

@@ -6,7 +6,7 @@
 
 #include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
-#include "runtime/operand.h"
+#include "program/operand.h"
 
 namespace thunkrt {
 

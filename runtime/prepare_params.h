@@ -8,7 +8,7 @@
 
 #include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
-#include "runtime/operand.h"
+#include "program/operand.h"
 
 namespace thunkrt {
 

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/catch_exceptions.h"
 #include "base/status.h"
-#include "runtime/catch_exceptions.h"
-#include "runtime/thread_pool.h"
+#include "machine/thread_pool.h"
 
 namespace thunkrt {
 

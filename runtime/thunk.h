@@ -10,29 +10,12 @@
 
 #include "absl/status/statusor.h"
 #include "absl/types/span.h"
+#include "program/signature.h"
+#include "program/thunk_info.h"
 #include "runtime/execute_params.h"
-#include "runtime/operand.h"
 #include "runtime/prepare_params.h"
 
 namespace thunkrt {
-
-// A value of the source model, and where it is once a thunk has run.
-struct NamedValue {
-  std::string name;
-  Operand operand;
-  bool operator==(const NamedValue&) const = default;
-};
-
-// What every kind of thunk has. A thunk touches no memory but its operands'
-// and its nested sequences', so order can be derived from these alone.
-struct ThunkInfo {
-  std::string name;
-  std::string source;  // The source operation and its file and line, if known.
-  std::vector<Operand> inputs;
-  std::vector<Operand> outputs;
-  std::vector<NamedValue> values;
-  bool operator==(const ThunkInfo&) const = default;
-};
 
 // An estimate, good to a factor of two or so, known before Prepare.
 struct ThunkCost {
@@ -48,11 +31,30 @@ class ThunkState {
   virtual ~ThunkState() = default;
 };
 
+enum class Backend : uint8_t { kAuto, kOneDnn, kHighway };
+
+struct Target;
+
+// What the thunks of one executable share.
+struct ThunkSettings {
+  const Target* target = nullptr;
+  Backend backend = Backend::kAuto;
+  Rounding rounding = Rounding::kMayFuse;
+};
+
+// What a thunk is made from, beside its operation. It has been verified.
+struct ThunkSetup : ThunkInfo {
+  std::string_view kind;
+  // Thunks with side effects keep their order among themselves.
+  bool has_side_effect = false;
+  ThunkSettings settings;
+};
+
 class Thunk;
 using ThunkPtr = std::unique_ptr<Thunk>;
 using ThunkSequence = std::vector<ThunkPtr>;
 
-// One step of a program. A static Create validates, Prepare tunes for this CPU,
+// One operation of a program, ready to run. Prepare tunes it for its threads,
 // and Execute only computes: it allocates nothing, and any number of contexts
 // may be in it at once.
 class Thunk {
@@ -61,11 +63,8 @@ class Thunk {
   Thunk& operator=(const Thunk&) = delete;
   virtual ~Thunk() = default;
 
-  virtual std::string_view kind() const = 0;
   // By default, that of reading the inputs and writing the outputs once.
   virtual ThunkCost cost() const;
-  // Thunks with side effects keep their order among themselves.
-  virtual bool has_side_effect() const { return false; }
   // A control-flow thunk's bodies. The executable prepares and schedules them.
   virtual absl::Span<const ThunkSequence> sequences() const { return {}; }
 
@@ -77,7 +76,10 @@ class Thunk {
   }
   virtual absl::Status Execute(const ExecuteParams& params) const = 0;
 
-  const ThunkInfo& info() const { return info_; }
+  const ThunkSetup& info() const { return info_; }
+  std::string_view kind() const { return info_.kind; }
+  bool has_side_effect() const { return info_.has_side_effect; }
+  const Target& target() const { return *info_.settings.target; }
   const std::vector<Operand>& inputs() const { return info_.inputs; }
   const std::vector<Operand>& outputs() const { return info_.outputs; }
 
@@ -91,7 +93,7 @@ class Thunk {
   void set_id(int32_t id) { id_ = id; }
 
  protected:
-  explicit Thunk(ThunkInfo info) : info_(std::move(info)) {}
+  explicit Thunk(ThunkSetup info) : info_(std::move(info)) {}
 
   void set_implementation(std::string name) {
     implementation_ = std::move(name);
@@ -100,7 +102,7 @@ class Thunk {
   void set_task_scratch_bytes(int64_t bytes) { task_scratch_bytes_ = bytes; }
 
  private:
-  ThunkInfo info_;
+  ThunkSetup info_;
   std::string implementation_;
   int64_t scratch_bytes_ = 0;
   int64_t task_scratch_bytes_ = 0;

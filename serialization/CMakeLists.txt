@@ -1,4 +1,4 @@
-thunkrt_library(serialization COLD DEPENDS thunkrt_thunks flatbuffers::flatbuffers)
+thunkrt_library(serialization COLD DEPENDS thunkrt_program flatbuffers::flatbuffers)
 
 # xxHash is used as a header only. Hashing is most of the time that a large file takes to load.
 find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)

@@ -1,7 +1,5 @@
 #include "serialization/checksum.h"
 
-#include <oneapi/tbb/info.h>
-
 #include <algorithm>
 #include <atomic>
 #include <system_error>
@@ -42,8 +40,9 @@ uint64_t HashChunk(absl::Span<const std::string_view> pieces, DimsView ends,
 int64_t ThreadsFor(int64_t chunks, int max_threads) {
   const int64_t useful = std::min(chunks / kMinChunksPerThread, kMaxThreads);
   if (useful <= 1) return 1;
-  return std::min<int64_t>(
-      useful, max_threads > 0 ? max_threads : tbb::info::default_concurrency());
+  return std::min<int64_t>(useful, max_threads > 0
+                                       ? max_threads
+                                       : std::thread::hardware_concurrency());
 }
 
 }  // namespace

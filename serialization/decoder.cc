@@ -135,7 +135,7 @@ class Decoder {
       if (Pointer object = NextObject(cursor)) Read(object, value);
     } else if (Pointer field = NextField(cursor, sizeof(T))) {
       if constexpr (std::is_enum_v<T>) {
-        if (ExpectKnown(*field, kEnumSize<T>)) value = static_cast<T>(*field);
+        if (ExpectKnown(*field, EnumSize<T>())) value = static_cast<T>(*field);
       } else if constexpr (std::is_same_v<T, bool>) {
         value = *field != 0;
       } else {
@@ -154,9 +154,12 @@ class Decoder {
     uint8_t tag = 0;
     ReadField(cursor, tag);
     const Pointer table = NextObject(cursor);
+    const auto kinds = EveryKindOfThunk();
+    const auto* known = std::ranges::find(
+        kinds, tag, [](const ThunkSpec& kind) { return TraitsOf(kind).tag; });
     if (Expect(tag != 0 && table != nullptr, "a thunk has no kind") &&
-        ExpectKnown(tag, std::variant_size_v<ThunkSpec> + 1)) {
-      spec = DefaultSpec(tag - 1);
+        Expect(known != kinds.end(), "a thunk is of no known kind")) {
+      spec = *known;
       std::visit([&](auto& kind) { Read(table, kind); }, spec);
     }
   }
@@ -225,7 +228,7 @@ class Decoder {
   void Read(Pointer vector, std::map<std::string, std::string>& properties) {
     std::vector<Property> pairs;
     Read(vector, pairs);
-    properties.insert(pairs.begin(), pairs.end());
+    for (const auto& [key, value] : pairs) properties.emplace(key, value);
     Expect(properties.size() == pairs.size(), "a metadata key is repeated");
   }
 

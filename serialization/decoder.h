@@ -7,7 +7,7 @@
 #include "absl/status/statusor.h"
 #include "base/file.h"
 #include "base/limits.h"
-#include "serialization/program_def.h"
+#include "program/program_def.h"
 #include "serialization/recording.h"
 
 namespace thunkrt {

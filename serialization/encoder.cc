@@ -20,6 +20,9 @@ using Offset = flatbuffers::Offset<void>;
 // could take a file past the decoder's bound on expansion.
 constexpr size_t kMaxSharedBytes = kMaxRank * sizeof(int64_t);
 
+// The format version that added it. An older reader would ignore the field.
+constexpr uint32_t kRoundingSince = 2;
+
 constexpr char kPadding[kAlignment] = {};
 
 // One field of the table that is being built.
@@ -56,7 +59,8 @@ class Encoder {
     std::string flatbuffer(RoundUp(builder_.GetSize(), kAlignment), '\0');
     std::memcpy(flatbuffer.data(), builder_.GetBufferPointer(),
                 builder_.GetSize());
-    return EncodedProgram{std::move(flatbuffer), std::move(data_)};
+    return EncodedProgram{std::move(flatbuffer), std::move(data_),
+                          oldest_reader_};
   }
 
  private:
@@ -112,9 +116,17 @@ class Encoder {
     slots_.push_back(value ? ScalarSlot(*value) : Slot());
   }
 
-  // A union is two fields: a tag counted from 1, and a table.
+  void AddField(Rounding rounding, Rounding default_value) {
+    if (rounding != default_value)
+      oldest_reader_ = std::max(oldest_reader_, kRoundingSince);
+    AddField<Rounding>(rounding, default_value);
+  }
+
+  // A union is two fields: a tag and a table.
   void AddField(const ThunkSpec& spec, const ThunkSpec&) {
-    slots_.push_back(ScalarSlot<uint8_t>(spec.index() + 1));
+    const op::Traits& traits = TraitsOf(spec);
+    oldest_reader_ = std::max(oldest_reader_, traits.since);
+    slots_.push_back(ScalarSlot(traits.tag));
     slots_.push_back(OffsetSlot(
         std::visit([this](const auto& kind) { return Write(kind); }, spec)));
   }
@@ -184,7 +196,10 @@ class Encoder {
   }
 
   Offset Write(const std::map<std::string, std::string>& properties) {
-    return Write(std::vector<Property>(properties.begin(), properties.end()));
+    std::vector<Property> pairs;
+    pairs.reserve(properties.size());
+    for (const auto& [key, value] : properties) pairs.push_back({key, value});
+    return Write(pairs);
   }
 
   Offset Write(const Scalar& scalar) {
@@ -204,6 +219,7 @@ class Encoder {
 
   flatbuffers::FlatBufferBuilder builder_;
   bool full_ = false;
+  uint32_t oldest_reader_ = 1;
   std::vector<Slot> slots_;  // Of every unfinished table, outermost first.
   std::map<Dims, Offset> shared_dims_;
   std::map<std::string, Offset> shared_strings_;

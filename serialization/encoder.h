@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
-#include "serialization/program_def.h"
+#include "program/program_def.h"
 #include "serialization/recording.h"
 
 namespace thunkrt {
@@ -15,6 +15,7 @@ struct EncodedProgram {
   std::string flatbuffer;  // Padded to kAlignment.
   // The file's data: views of the tensors, and of the padding between them.
   std::vector<std::string_view> data;
+  uint32_t oldest_reader = 1;  // See Header.
 };
 
 // Builds program.fbs's `File`. `call` may be null.

@@ -13,7 +13,7 @@
 namespace thunkrt {
 
 // Raised whenever the format gains something.
-inline constexpr uint32_t kFormatVersion = 1;
+inline constexpr uint32_t kFormatVersion = 2;
 
 inline constexpr int64_t kHeaderBytes = 64;
 

@@ -7,7 +7,7 @@
 
 #include "absl/status/status.h"
 #include "base/tensor.h"
-#include "serialization/program_def.h"
+#include "program/program_def.h"
 
 // A recording is a .thunk file that also holds one call. It loads like any
 // other, and Program::recorded_call() gives the call back.
@@ -21,6 +21,7 @@ struct RecordedCall {
   std::vector<Tensor> inputs;   // As they were before any was donated.
   std::vector<Tensor> results;  // None if the call failed.
   int32_t num_threads = 0;      // The same count gives the same bits.
+  friend THUNKRT_FIELDS(RecordedCall, entry, inputs, results, num_threads);
   bool operator==(const RecordedCall&) const = default;
 };
 

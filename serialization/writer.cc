@@ -11,7 +11,7 @@ namespace thunkrt {
 namespace {
 
 Header HeaderOf(const EncodedProgram& encoded) {
-  Header header;
+  Header header{.oldest_reader = encoded.oldest_reader};
   header.flatbuffer_bytes = encoded.flatbuffer.size();
   for (std::string_view piece : encoded.data) header.data_bytes += piece.size();
   header.flatbuffer_checksum = Hash(encoded.flatbuffer);

@@ -4,7 +4,7 @@
 #include <string>
 
 #include "absl/status/statusor.h"
-#include "serialization/program_def.h"
+#include "program/program_def.h"
 
 // Writes .thunk files. Equal programs give equal bytes. Whether a program makes
 // sense is for the loader to say, or for VerifyProgram beforehand.

@@ -1,1 +1,1 @@
-thunkrt_library(thunks RECURSE DEPENDS thunkrt_base thunkrt_runtime thunkrt_kernels)
+thunkrt_library(thunks RECURSE DEPENDS thunkrt_backends)

@@ -1,9 +1,9 @@
 #include <utility>
 #include <vector>
 
+#include "base/status.h"
+#include "runtime/create_thunk.h"
 #include "runtime/runtime.h"
-#include "thunks/checks.h"
-#include "thunks/create_thunk.h"
 
 namespace thunkrt {
 namespace {
@@ -14,11 +14,8 @@ constexpr double kAssumedNanoseconds = 20'000;
 
 class CustomCallThunk final : public Thunk {
  public:
-  CustomCallThunk(ThunkInfo info, op::CustomCall op)
+  CustomCallThunk(ThunkSetup info, op::CustomCall op)
       : Thunk(std::move(info)), op_(std::move(op)) {}
-
-  std::string_view kind() const override { return "custom-call"; }
-  bool has_side_effect() const override { return op_.has_side_effect; }
 
   ThunkCost cost() const override {
     ThunkCost cost = Thunk::cost();
@@ -66,8 +63,9 @@ class CustomCallThunk final : public Thunk {
 
 }  // namespace
 
-absl::StatusOr<ThunkPtr> CreateThunk(ThunkInfo info, const op::CustomCall& op) {
-  RETURN_IF_ERROR(ExpectPlainOperands(info, op));
+template <>
+absl::StatusOr<ThunkPtr> CreateThunk(ThunkSetup info,
+                                     const op::CustomCall& op) {
   return std::make_unique<CustomCallThunk>(std::move(info), op);
 }
 

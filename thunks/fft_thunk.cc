@@ -4,10 +4,10 @@
 #include <utility>
 #include <vector>
 
-#include "kernels/fft/axis_transform.h"
-#include "thunks/checks.h"
-#include "thunks/create_thunk.h"
-#include "thunks/work_split.h"
+#include "backends/highway/fft/axis_transform.h"
+#include "base/status.h"
+#include "runtime/create_thunk.h"
+#include "runtime/work_split.h"
 
 namespace thunkrt {
 namespace {
@@ -21,7 +21,7 @@ constexpr double kNanosecondsPerFlopByte = 0.008;
 // comes first going forwards, and last going back.
 class FftThunk final : public Thunk {
  public:
-  FftThunk(ThunkInfo info, const op::Fft& op)
+  FftThunk(ThunkSetup info, const op::Fft& op)
       : Thunk(std::move(info)), kind_(op.kind) {
     if (outputs()[0].shape.num_elements() == 0) return;
     const bool inverse = kind_ == Kind::kInverse || kind_ == Kind::kRealInverse;
@@ -37,8 +37,6 @@ class FftThunk final : public Thunk {
     }
     if (kind_ == Kind::kRealInverse) std::ranges::reverse(passes_);
   }
-
-  std::string_view kind() const override { return "fft"; }
 
   ThunkCost cost() const override {
     ThunkCost total{.bytes = Thunk::cost().bytes};
@@ -109,8 +107,8 @@ class FftThunk final : public Thunk {
 
 }  // namespace
 
-absl::StatusOr<ThunkPtr> CreateThunk(ThunkInfo info, const op::Fft& op) {
-  RETURN_IF_ERROR(ExpectPlainOperands(info, op));
+template <>
+absl::StatusOr<ThunkPtr> CreateThunk(ThunkSetup info, const op::Fft& op) {
   return std::make_unique<FftThunk>(std::move(info), op);
 }
 

@@ -15,6 +15,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent.parent
 BUILD = ROOT / "build"
 CLANG = "clang-22"
+MACROS = {"-DNDEBUG", "-DABSL_DEFINE_UNQUALIFIED_STATUS_MACROS"}  # Those that every file has.
 CPP_SUFFIXES = {".c", ".cc", ".h", ".hpp"}
 PYTHON_SUFFIXES = {".py", ".pyi"}
 INCLUDE = re.compile(r'^\s*#\s*include\s+"([^"]+)"', re.MULTILINE)
@@ -22,13 +23,15 @@ INCLUDE = re.compile(r'^\s*#\s*include\s+"([^"]+)"', re.MULTILINE)
 # The other rooms that each may include. Rooms that are not listed may include any.
 ROOMS = {
     "base": set(),
-    "runtime": {"base"},
-    "kernels": {"base"},
-    "thunks": {"base", "runtime", "kernels"},
-    "serialization": {"base", "runtime", "thunks"},
-    "api": {"base", "runtime", "serialization"},
+    "program": {"base"},
+    "serialization": {"base", "program"},
+    "machine": {"base"},
+    "runtime": {"base", "program", "serialization", "machine"},
+    "backends": {"base", "program", "machine", "runtime"},
+    "thunks": {"base", "program", "machine", "runtime", "backends"},
+    "api": {"base", "program", "serialization", "machine", "runtime"},
     "tensor_io": {"base"},
-    "compiler": {"base", "serialization"},
+    "compiler": {"base", "program", "serialization"},
 }
 
 
@@ -96,8 +99,8 @@ def precompiled(command: str, folder: Path) -> list[str]:
         fcntl.flock(lock, fcntl.LOCK_EX)
         if not stem.with_suffix(".pch").exists():
             stem.with_suffix(".hpp").write_text(text)
-            flags = [flag for flag in clang_flags(command) if not flag.startswith(("-I", "-D"))]
-            options = ["-xc++-header", "-fpch-instantiate-templates", "-DNDEBUG", "-o", f"{stem}.pch"]
+            flags = [flag for flag in clang_flags(command) if not flag.startswith(("-I", "-D")) or flag in MACROS]
+            options = ["-xc++-header", "-fpch-instantiate-templates", "-o", f"{stem}.pch"]
             run(CLANG, *flags, *options, stem.with_suffix(".hpp"))
     return ["-include-pch", str(stem.with_suffix(".pch"))]
 

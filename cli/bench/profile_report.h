@@ -6,7 +6,7 @@
 #include "cli/bench/machine.h"
 #include "cli/bench/profiler.h"
 #include "cli/report/value.h"
-#include "runtime/executable.h"
+#include "runtime/load/executable.h"
 
 namespace thunkrt::cli {
 

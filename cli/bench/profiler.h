@@ -5,8 +5,8 @@
 #include <vector>
 
 #include "cli/run/model.h"
-#include "runtime/executable.h"
-#include "runtime/run_options.h"
+#include "runtime/execute/run_options.h"
+#include "runtime/load/executable.h"
 
 namespace thunkrt::cli {
 

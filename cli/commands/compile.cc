@@ -9,7 +9,7 @@
 #include "cli/run/model.h"
 #include "cli/run/outline.h"
 #include "cli/terminal.h"
-#include "serialization/verify.h"
+#include "program/verify.h"
 #include "serialization/writer.h"
 
 namespace thunkrt::cli {

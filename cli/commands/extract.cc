@@ -5,8 +5,8 @@
 #include "cli/debug/excerpt.h"
 #include "cli/run/request.h"
 #include "cli/terminal.h"
+#include "program/verify.h"
 #include "serialization/recording.h"
-#include "serialization/verify.h"
 
 namespace thunkrt::cli {
 namespace {

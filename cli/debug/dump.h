@@ -9,7 +9,7 @@
 #include "absl/status/statusor.h"
 #include "absl/types/span.h"
 #include "cli/debug/value_watcher.h"
-#include "runtime/executable.h"
+#include "runtime/load/executable.h"
 
 namespace thunkrt::cli {
 

@@ -106,6 +106,7 @@ class ExcerptBuilder {
       : source_program_(program), source_(entry) {
     entry_.signature.name = entry.signature.name;
     entry_.signature.denormals = entry.signature.denormals;
+    entry_.signature.rounding = entry.signature.rounding;
   }
 
   Excerpt Build(ThunkRange range) && {

@@ -7,7 +7,7 @@
 
 #include "absl/status/statusor.h"
 #include "cli/run/outline.h"
-#include "serialization/program_def.h"
+#include "program/program_def.h"
 
 namespace thunkrt::cli {
 

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "runtime/run_options.h"
+#include "runtime/execute/run_options.h"
 
 namespace thunkrt::cli {
 

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "base/status.h"
-#include "runtime/run_options.h"
+#include "runtime/execute/run_options.h"
 
 namespace thunkrt::cli {
 

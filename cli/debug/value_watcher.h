@@ -6,7 +6,7 @@
 #include <utility>
 
 #include "base/tensor.h"
-#include "runtime/run_options.h"
+#include "runtime/execute/run_options.h"
 
 namespace thunkrt::cli {
 

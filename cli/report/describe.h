@@ -5,8 +5,8 @@
 
 #include "cli/report/value.h"
 #include "cli/run/model.h"
-#include "runtime/executable.h"
-#include "thunks/thunk_def.h"
+#include "program/thunk_def.h"
+#include "runtime/load/executable.h"
 
 // Programs as the records that `inspect --json` prints: see docs/cli.md.
 

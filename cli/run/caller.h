@@ -6,8 +6,8 @@
 
 #include "absl/status/statusor.h"
 #include "base/tensor.h"
-#include "runtime/context.h"
-#include "runtime/executable.h"
+#include "runtime/execute/context.h"
+#include "runtime/load/executable.h"
 
 namespace thunkrt::cli {
 

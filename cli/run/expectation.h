@@ -8,9 +8,9 @@
 
 #include "absl/status/statusor.h"
 #include "base/limits.h"
-#include "base/signature.h"
 #include "base/tensor.h"
 #include "cli/options.h"
+#include "program/signature.h"
 #include "tensor_io/compare.h"
 
 namespace thunkrt::cli {

@@ -8,8 +8,8 @@
 
 #include "absl/status/statusor.h"
 #include "cli/options.h"
-#include "runtime/executable.h"
-#include "serialization/program.h"
+#include "runtime/load/executable.h"
+#include "runtime/load/program.h"
 
 namespace thunkrt::cli {
 

@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "thunks/thunk_def.h"
+#include "program/thunk_def.h"
 
 namespace thunkrt::cli {
 

@@ -5,7 +5,7 @@
 
 #include "absl/status/statusor.h"
 #include "base/tensor.h"
-#include "serialization/program_def.h"
+#include "program/program_def.h"
 
 namespace thunkrt::cli {
 

@@ -9,8 +9,8 @@
 #include "absl/status/statusor.h"
 #include "absl/types/span.h"
 #include "base/limits.h"
-#include "base/signature.h"
 #include "base/tensor.h"
+#include "program/signature.h"
 
 namespace thunkrt::cli {
 

@@ -9,9 +9,9 @@
 
 #include "absl/status/status.h"
 #include "absl/types/span.h"
-#include "base/operations.h"
 #include "compiler/hlo/scanner.h"
 #include "compiler/hlo/syntax.h"
+#include "program/operations.h"
 
 namespace thunkrt::hlo {
 

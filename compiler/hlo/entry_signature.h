@@ -3,9 +3,9 @@
 
 #include "absl/status/statusor.h"
 #include "base/limits.h"
-#include "base/signature.h"
 #include "compiler/hlo/source.h"
 #include "compiler/hlo/syntax.h"
+#include "program/signature.h"
 
 namespace thunkrt::hlo {
 

@@ -1,1 +1,1 @@
-thunkrt_library(ir RECURSE COLD DEPENDS thunkrt_base)
+thunkrt_library(ir COLD DEPENDS thunkrt_program)

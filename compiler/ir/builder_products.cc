@@ -1,8 +1,8 @@
 // Builder's two general products, each spelt as one op::Matmul.
 
+#include "base/shape.h"
 #include "base/status.h"
 #include "compiler/ir/builder.h"
-#include "compiler/ir/join_dims.h"
 
 namespace thunkrt {
 namespace {

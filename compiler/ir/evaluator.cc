@@ -1,11 +1,12 @@
 #include "compiler/ir/evaluator.h"
 
 #include <algorithm>
-#include <cmath>
 #include <new>
+#include <type_traits>
 
 #include "base/status.h"
-#include "compiler/ir/evaluation/operations.h"
+#include "compiler/ir/shape_inference.h"
+#include "program/operations/shape_checks.h"
 
 namespace thunkrt {
 namespace {
@@ -16,50 +17,6 @@ using TensorsView = absl::Span<const Tensor>;
 // What one node of a loop's trip costs beside its elements, in element
 // operations. It makes an endless loop of scalars reach a limit soon.
 constexpr double kLoopNodeWork = 256;
-
-double Elements(const Shape& shape) { return shape.num_elements(); }
-
-double Taps(const Window& window) {
-  double taps = 1;
-  for (const WindowDimension& w : window) taps *= w.size;
-  return taps;
-}
-
-// Roughly the element operations that `node` takes. A double cannot overflow.
-double WorkOf(const Node& node) {
-  double results = 0;
-  for (const Shape& shape : node.shapes) results += Elements(shape);
-  if (node.operands.empty()) return results;
-  const Shape& first = node.operands[0]->shape();
-  const double last_size = first.dims.empty() ? 1 : first.dims.back();
-  double work = 0;
-  if (node.Is<op::Matmul>()) {
-    work = results * last_size;
-  } else if (const auto* convolution = node.As<op::Convolution>()) {
-    work =
-        results * Taps(convolution->window) * last_size / convolution->groups;
-  } else if (node.Is<op::Attention>()) {
-    const Dims& keys = node.operands[1]->dims();
-    work = (Elements(first) + results) * keys[keys.size() - 2];
-  } else if (node.Is<op::Reduce>()) {
-    work = Elements(first) * node.shapes.size();
-  } else if (const auto* reduce = node.As<op::ReduceWindow>()) {
-    work = results * Taps(reduce->window);
-  } else if (const auto* select = node.As<op::SelectAndScatter>()) {
-    work = Elements(node.operands[1]->shape()) * Taps(select->window);
-  } else if (node.Is<op::Scatter>()) {
-    work = Elements(node.operands.back()->shape()) * node.shapes.size();
-  } else if (node.Is<op::Sort>() || node.Is<op::TopK>()) {
-    work = Elements(first) * std::log2(Elements(first) + 1);
-  } else if (const auto* fft = node.As<op::Fft>()) {
-    for (int64_t length : fft->lengths) {
-      work += std::max(results, Elements(first)) * length;
-    }
-  } else if (node.Is<op::TriangularSolve>() || node.Is<op::Decomposition>()) {
-    work = results * last_size;
-  }
-  return std::max(results, work);
-}
 
 absl::Status ExpectShapes(absl::Span<const Value> values, TensorsView tensors) {
   if (values.size() != tensors.size()) {
@@ -109,23 +66,35 @@ class Evaluator {
   }
 
   absl::StatusOr<Tensors> Run(const Node& node, TensorsView operands) {
-    if (const auto* constant = node.As<op::Constant>()) {
-      return Tensors{constant->value};
-    }
-    if (node.Is<op::Reshape>())
-      return Tensors{operands[0].Reshaped(node.dims())};
-    if (const auto* loop = node.As<op::While>())
-      return RunLoop(*loop, operands);
-    if (const auto* call = node.As<op::Call>())
-      return Run(*call->body, operands);
-    if (const auto* choice = node.As<op::Conditional>()) {
-      return Run(ChooseBranch(*choice, operands[0].Get(0)),
-                 operands.subspan(1));
-    }
-    return Compute(node, operands);
+    return std::visit([&](const auto& op) { return Run(op, node, operands); },
+                      node.operation);
   }
 
  private:
+  using Results = absl::StatusOr<Tensors>;
+
+  static Results Run(const op::Parameter&, const Node&, TensorsView) {
+    return Unimplemented("a parameter cannot be evaluated");
+  }
+  static Results Run(const op::Result&, const Node&, TensorsView) {
+    return Unimplemented("a result cannot be evaluated apart from its node");
+  }
+  static Results Run(const op::Constant& op, const Node&, TensorsView) {
+    return Tensors{op.value};
+  }
+  // It shares its operand's elements, so it costs no work and no memory.
+  static Results Run(const op::Reshape& op, const Node&, TensorsView operands) {
+    Tensors results(1);
+    op.Evaluate(operands, absl::MakeSpan(results));
+    return results;
+  }
+  Results Run(const op::Call& op, const Node&, TensorsView operands) {
+    return Run(*op.body, operands);
+  }
+  Results Run(const op::Conditional& op, const Node&, TensorsView operands) {
+    return Run(ChooseBranch(op, operands[0].Get(0)), operands.subspan(1));
+  }
+
   static const Graph& ChooseBranch(const op::Conditional& choice,
                                    const Scalar& selector) {
     int64_t branch = selector.AsInt();
@@ -142,7 +111,7 @@ class Evaluator {
         max_work_));
   }
 
-  absl::StatusOr<Tensors> RunLoop(const op::While& loop, TensorsView initial) {
+  Results Run(const op::While& loop, const Node&, TensorsView initial) {
     const double trip_work = kLoopNodeWork * (loop.body->nodes().size() + 1);
     RETURN_IF_ERROR(Spend(trip_work * loop.trip_count.value_or(0)));
     Tensors state(initial.begin(), initial.end());
@@ -160,32 +129,23 @@ class Evaluator {
     return state;
   }
 
-  absl::StatusOr<Tensors> Compute(const Node& node, TensorsView operands) {
-    const auto* decomposition = node.As<op::Decomposition>();
-    if (node.Is<op::CustomCall>() || node.Is<op::Parameter>() ||
-        (decomposition != nullptr &&
-         decomposition->kind != op::Decomposition::Kind::kCholesky)) {
-      return Unimplemented("this ", node.kind(), " cannot be evaluated");
-    }
-    RETURN_IF_ERROR(Spend(WorkOf(node)));
+  template <op::Defined Op>
+  Results Run(const Op& op, const Node& node, TensorsView operands) {
+    const double elements = op::Elements(node.shapes);
+    RETURN_IF_ERROR(Spend(
+        std::max(elements, op.Work(ShapesOf(node.operands), node.shapes))));
     Tensors results;
-    bool has_elements = false;
     for (const Shape& shape : node.shapes) {
       ASSIGN_OR_RETURN(results.emplace_back(), Tensor::Zeros(shape));
-      has_elements |= shape.num_elements() > 0;
     }
-    if (!has_elements) return results;
-    const evaluation::Out out = absl::MakeSpan(results);
+    if (elements == 0 && !op::HasSideEffect(op)) return results;
+    const op::Out out = absl::MakeSpan(results);
     try {
-      std::visit(
-          [&](const auto& op) {
-            if constexpr (requires {
-                            evaluation::Compute(op, operands, out);
-                          }) {
-              evaluation::Compute(op, operands, out);
-            }
-          },
-          node.operation);
+      if constexpr (std::is_void_v<decltype(op.Evaluate(operands, out))>) {
+        op.Evaluate(operands, out);
+      } else {
+        RETURN_IF_ERROR(op.Evaluate(operands, out));
+      }
     } catch (const std::bad_alloc&) {
       return absl::ResourceExhaustedError(
           absl::StrCat("out of memory while evaluating ", node.kind()));

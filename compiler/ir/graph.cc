@@ -1,52 +1,15 @@
 #include "compiler/ir/graph.h"
 
 #include <algorithm>
-#include <array>
+#include <type_traits>
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_replace.h"
+#include "program/operations/shape_checks.h"
 
 namespace thunkrt {
 namespace {
-
-// In the order of Operation's alternatives.
-constexpr auto kKinds = std::to_array<std::string_view>({
-    "parameter",
-    "constant",
-    "iota",
-    "elementwise",
-    "broadcast",
-    "reshape",
-    "transpose",
-    "slice",
-    "reverse",
-    "dynamic-slice",
-    "dynamic-update-slice",
-    "pad",
-    "reinterpret",
-    "concatenate",
-    "matmul",
-    "convolution",
-    "attention",
-    "reduce",
-    "reduce-window",
-    "cumulative",
-    "select-and-scatter",
-    "gather",
-    "scatter",
-    "sort",
-    "topk",
-    "fft",
-    "triangular-solve",
-    "decomposition",
-    "custom-call",
-    "while",
-    "conditional",
-    "call",
-    "result",
-});
-static_assert(kKinds.size() == std::variant_size_v<Operation>);
 
 // Larger constants are printed without their elements.
 constexpr int64_t kMaxPrintedElements = 8;
@@ -61,7 +24,7 @@ std::string ElementsToString(const Tensor& tensor) {
   return absl::StrCat("{", absl::StrJoin(elements, ","), "}");
 }
 
-std::string WindowToString(const Window& window) {
+std::string FieldToString(const Window& window) {
   return absl::StrJoin(window, "x", [](std::string* out, const auto& w) {
     absl::StrAppend(out, "(size=", w.size, " stride=", w.stride,
                     " pad=", w.padding_low, "_", w.padding_high,
@@ -69,57 +32,48 @@ std::string WindowToString(const Window& window) {
   });
 }
 
-// The attributes that a reader cannot guess from the shapes.
+std::string FieldToString(const Dims& dims) { return DimsToString(dims); }
+std::string FieldToString(const std::string& text) { return text; }
+std::string FieldToString(const std::vector<Shape>& shapes) {
+  return op::ShapesToString(shapes);
+}
+
+template <typename T>
+std::string FieldToString(const T& value) {
+  if constexpr (std::is_enum_v<T>) {
+    return std::string(EnumName(value));
+  } else if constexpr (std::is_integral_v<T>) {
+    return absl::StrCat(value);
+  } else {
+    return value.ToString();
+  }
+}
+
+// The attributes that are not at their defaults.
 struct AttributePrinter {
   std::string operator()(const op::Parameter& op) const {
-    return absl::StrCat(op.index);
-  }
-  std::string operator()(const op::Constant& op) const {
-    return ElementsToString(op.value);
-  }
-  std::string operator()(const op::Broadcast& op) const {
-    return DimsToString(op.dimensions);
-  }
-  std::string operator()(const op::Transpose& op) const {
-    return DimsToString(op.permutation);
-  }
-  std::string operator()(const op::Slice& op) const {
-    return absl::StrCat("from ", DimsToString(op.starts), " by ",
-                        DimsToString(op.strides));
-  }
-  std::string operator()(const op::Reverse& op) const {
-    return DimsToString(op.dimensions);
-  }
-  std::string operator()(const op::Pad& op) const {
-    return absl::StrCat("low ", DimsToString(op.low), " interior ",
-                        DimsToString(op.interior));
-  }
-  std::string operator()(const op::Convolution& op) const {
-    return absl::StrCat(WindowToString(op.window), " groups=", op.groups);
-  }
-  std::string operator()(const op::Reduce& op) const {
-    return absl::StrCat(DimsToString(op.dimensions), " ",
-                        op.combiner.ToString());
-  }
-  std::string operator()(const op::ReduceWindow& op) const {
-    return absl::StrCat(WindowToString(op.window), " ", op.combiner.ToString());
-  }
-  std::string operator()(const op::Attention& op) const {
-    return op.scores.ToString();
-  }
-  std::string operator()(const op::CustomCall& op) const { return op.target; }
-  std::string operator()(const op::While& op) const {
-    return op.trip_count ? absl::StrCat("trips=", *op.trip_count) : "";
+    return absl::StrCat(" ", op.index);
   }
   std::string operator()(const op::Result& op) const {
-    return absl::StrCat(op.index);
+    return absl::StrCat(" ", op.index);
   }
-  template <typename Op>
+  std::string operator()(const op::Constant& op) const {
+    return " " + ElementsToString(op.value);
+  }
+  std::string operator()(const op::While& op) const {
+    return op.trip_count ? absl::StrCat(" trips=", *op.trip_count) : "";
+  }
+  std::string operator()(const op::Conditional&) const { return ""; }
+  std::string operator()(const op::Call&) const { return ""; }
+
+  template <op::Defined Op>
   std::string operator()(const Op& op) const {
-    if constexpr (requires { op.dimension; }) {
-      return absl::StrCat("dimension=", op.dimension);
-    }
-    return "";
+    std::string text;
+    ForEachField<Op>([&](const char* name, auto member) {
+      if (op.*member == DefaultOf<Op>().*member) return;
+      absl::StrAppend(&text, " ", name, "=", FieldToString(op.*member));
+    });
+    return text;
   }
 };
 
@@ -131,14 +85,9 @@ std::string ValuesToString(const std::vector<Value>& values) {
 
 std::string NodeToString(const Node& node) {
   std::string text =
-      absl::StrCat("%", node.id, " = ",
-                   absl::StrJoin(node.shapes, ", ",
-                                 [](std::string* out, const Shape& shape) {
-                                   out->append(shape.ToString());
-                                 }),
-                   " ", node.kind(), "(", ValuesToString(node.operands), ")");
-  const std::string attributes = std::visit(AttributePrinter{}, node.operation);
-  if (!attributes.empty()) absl::StrAppend(&text, " ", attributes);
+      absl::StrCat("%", node.id, " = ", op::ShapesToString(node.shapes), " ",
+                   node.kind(), "(", ValuesToString(node.operands), ")");
+  text += std::visit(AttributePrinter{}, node.operation);
   if (!node.origin.name.empty()) {
     absl::StrAppend(&text, "  # ", node.origin.name);
   }
@@ -156,7 +105,7 @@ std::string_view Node::kind() const {
   if (const auto* elementwise = As<op::Elementwise>()) {
     return ScalarOpName(elementwise->op);
   }
-  return kKinds[operation.index()];
+  return std::visit([](const auto& op) { return op.kTraits.name; }, operation);
 }
 
 std::vector<GraphPtr> Node::graphs() const {
@@ -170,7 +119,9 @@ std::vector<GraphPtr> Node::graphs() const {
 }
 
 bool Node::HasSideEffect() const {
-  if (const auto* call = As<op::CustomCall>()) return call->has_side_effect;
+  if (std::visit([](const auto& op) { return op::HasSideEffect(op); },
+                 operation))
+    return true;
   return std::ranges::any_of(
       graphs(), [](const GraphPtr& graph) { return graph->has_side_effect(); });
 }

@@ -10,9 +10,9 @@
 #include <variant>
 #include <vector>
 
-#include "base/operations.h"
-#include "base/signature.h"
 #include "base/tensor.h"
+#include "program/operations.h"
+#include "program/signature.h"
 
 // The IR: immutable SSA graphs of logical arrays, close to HLO but without
 // tuples or layouts. Builder makes them, and a pass builds a new one.
@@ -22,94 +22,28 @@ namespace thunkrt {
 class Graph;
 using GraphPtr = std::shared_ptr<const Graph>;
 
-// The operations that only the IR has. base/operations.h holds the others.
+// What gives a graph its structure. program/operations/ defines all that
+// computes on arrays.
 namespace op {
 
 struct Parameter {
+  static constexpr Traits kTraits = {.name = "parameter"};
   int32_t index = 0;
   Shape shape;
   bool operator==(const Parameter&) const = default;
 };
 
 struct Constant {
+  static constexpr Traits kTraits = {.name = "constant"};
   Tensor value;
   bool operator==(const Constant&) const = default;
-};
-
-struct Iota {
-  Shape shape;
-  int64_t dimension = 0;
-  bool operator==(const Iota&) const = default;
-};
-
-// Any ScalarOp but a leaf or a row reduction, on operands of equal dimensions.
-struct Elementwise {
-  ScalarOp op = ScalarOp::kAdd;
-  ElementType type = ElementType::kF32;  // The result's.
-  int32_t exponent_bits = 0;
-  int32_t mantissa_bits = 0;
-  bool operator==(const Elementwise&) const = default;
-};
-
-// Operand dimension i, of that size or of size 1, becomes `dimensions[i]`.
-struct Broadcast {
-  Dims dims;
-  Dims dimensions;
-  bool operator==(const Broadcast&) const = default;
-};
-
-struct Reshape {
-  Dims dims;
-  bool operator==(const Reshape&) const = default;
-};
-
-// Result dimension i is operand dimension `permutation[i]`.
-struct Transpose {
-  Dims permutation;
-  bool operator==(const Transpose&) const = default;
-};
-
-struct Slice {
-  Dims starts;
-  Dims limits;
-  Dims strides;
-  bool operator==(const Slice&) const = default;
-};
-
-struct Reverse {
-  Dims dimensions;
-  bool operator==(const Reverse&) const = default;
-};
-
-// (operand, one integer scalar for each dimension). Starts are clamped.
-struct DynamicSlice {
-  Dims sizes;
-  bool operator==(const DynamicSlice&) const = default;
-};
-
-// (operand, update, one integer scalar for each dimension).
-struct DynamicUpdateSlice {
-  bool operator==(const DynamicUpdateSlice&) const = default;
-};
-
-// (operand, scalar). `low` and `high` may be negative.
-struct Pad {
-  Dims low;
-  Dims high;
-  Dims interior;
-  bool operator==(const Pad&) const = default;
-};
-
-// The operand's row-major bytes, read as `shape`, which has as many.
-struct Reinterpret {
-  Shape shape;
-  bool operator==(const Reinterpret&) const = default;
 };
 
 // (state...) -> state. Both graphs take the state, and use nothing from
 // outside. With a `trip_count` there is no condition, and the body takes one
 // more parameter after the state: the trip's number from 0, an s32 scalar.
 struct While {
+  static constexpr Traits kTraits = {.name = "while"};
   GraphPtr condition;
   GraphPtr body;
   std::optional<int64_t> trip_count;
@@ -119,32 +53,36 @@ struct While {
 // (selector, arguments...) -> results. Every branch takes all the arguments.
 // An s32 out of range picks the last; a pred picks the first if true.
 struct Conditional {
+  static constexpr Traits kTraits = {.name = "conditional"};
   std::vector<GraphPtr> branches;
   bool operator==(const Conditional&) const = default;
 };
 
 // (arguments...) -> results: a call that the source asked not to inline.
 struct Call {
+  static constexpr Traits kTraits = {.name = "call"};
   GraphPtr body;
   bool operator==(const Call&) const = default;
 };
 
 // One result of a node that has none or several.
 struct Result {
+  static constexpr Traits kTraits = {.name = "result"};
   int32_t index = 0;
   bool operator==(const Result&) const = default;
 };
 
 }  // namespace op
 
-using Operation = std::variant<
-    op::Parameter, op::Constant, op::Iota, op::Elementwise, op::Broadcast,
-    op::Reshape, op::Transpose, op::Slice, op::Reverse, op::DynamicSlice,
-    op::DynamicUpdateSlice, op::Pad, op::Reinterpret, op::Concatenate,
-    op::Matmul, op::Convolution, op::Attention, op::Reduce, op::ReduceWindow,
-    op::Cumulative, op::SelectAndScatter, op::Gather, op::Scatter, op::Sort,
-    op::TopK, op::Fft, op::TriangularSolve, op::Decomposition, op::CustomCall,
-    op::While, op::Conditional, op::Call, op::Result>;
+// Those that are named here have no thunk of their own form: they become views,
+// fusions, control flow, or products with an epilogue.
+using Operation =
+    WithSharedOperations<op::Parameter, op::Constant, op::While,
+                         op::Conditional, op::Call, op::Result, op::Iota,
+                         op::Elementwise, op::Broadcast, op::Reshape,
+                         op::Transpose, op::Slice, op::Reverse,
+                         op::DynamicSlice, op::DynamicUpdateSlice, op::Pad,
+                         op::Reinterpret, op::Matmul, op::Convolution>;
 
 // Where a node came from.
 struct Origin {
@@ -186,7 +124,7 @@ struct Node {
   std::string_view kind() const;
   // The graphs of a While, Conditional or Call.
   std::vector<GraphPtr> graphs() const;
-  // True for a custom call with a side effect, and for nodes that contain one.
+  // True for an operation with a side effect, and for nodes that contain one.
   bool HasSideEffect() const;
 };
 

@@ -4,23 +4,15 @@
 #include <cstdint>
 
 #include "absl/functional/function_ref.h"
-#include "base/expression.h"
 #include "compiler/ir/graph.h"
+#include "program/expression.h"
 
 namespace thunkrt {
-
-// The term that computes `op`, without arguments.
-inline Term TermOf(const op::Elementwise& op) {
-  return {.op = op.op,
-          .type = op.type,
-          .exponent_bits = op.exponent_bits,
-          .mantissa_bits = op.mantissa_bits};
-}
 
 // The term of an elementwise node. `number_of` gives its operands' terms.
 inline Term TermOf(const Node& node,
                    absl::FunctionRef<int32_t(Value)> number_of) {
-  Term term = TermOf(*node.As<op::Elementwise>());
+  Term term = node.As<op::Elementwise>()->AsTerm();
   for (size_t i = 0; i < node.operands.size(); ++i)
     term.arguments[i] = number_of(node.operands[i]);
   return term;

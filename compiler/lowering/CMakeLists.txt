@@ -1,1 +1,1 @@
-thunkrt_library(lowering COLD DEPENDS thunkrt_passes thunkrt_serialization)
+thunkrt_library(lowering COLD DEPENDS thunkrt_passes)

@@ -9,7 +9,7 @@
 #include <utility>
 
 #include "base/status.h"
-#include "compiler/lowering/schedule.h"
+#include "compiler/lowering/thunk_order.h"
 
 namespace thunkrt {
 namespace {

@@ -8,7 +8,7 @@
 #include "absl/status/status.h"
 #include "base/limits.h"
 #include "compiler/lowering/buffers.h"
-#include "serialization/program_def.h"
+#include "program/program_def.h"
 
 namespace thunkrt {
 

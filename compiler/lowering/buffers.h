@@ -6,7 +6,7 @@
 
 #include "absl/container/flat_hash_map.h"
 #include "absl/container/flat_hash_set.h"
-#include "serialization/program_def.h"
+#include "program/program_def.h"
 
 namespace thunkrt {
 

@@ -10,7 +10,7 @@
 namespace thunkrt {
 namespace {
 
-// Bounds the recursion and the operands of one kernel. Fusion may join more.
+// Bounds the recursion and the operands of one draft. Fusion may join more.
 constexpr int kMaxPendingOperations = 32;
 
 // A matmul reads a matrix this small with any strides.
@@ -66,10 +66,10 @@ void Emitter::EmitRowReduction(const Node& node, const op::Reduce& op,
   const Operand start = is_identity ? Operand{} : View(initial);
 
   int32_t term = 0;
-  Kernel kernel = KernelFor(array, term);
+  Draft draft = DraftFor(array, term);
   const Dims kept = OtherDimensions(array->rank(), op.dimensions);
   Layout layout;
-  for (int64_t d : LayoutOfInputs(kernel).minor_to_major) {
+  for (int64_t d : LayoutOfInputs(draft).minor_to_major) {
     if (const auto place = std::ranges::find(kept, d); place != kept.end()) {
       layout.minor_to_major.push_back(place - kept.begin());
     }
@@ -78,20 +78,20 @@ void Emitter::EmitRowReduction(const Node& node, const op::Reduce& op,
 
   Dims order = kept;
   order.insert(order.end(), op.dimensions.begin(), op.dimensions.end());
-  kernel.dims = Pick(kernel.dims, order);
-  kernel.row_rank = static_cast<int>(op.dimensions.size());
-  for (Operand& input : kernel.inputs) input = TransposeView(input, order);
-  if (kernel.row_size() > 1)
+  draft.dims = Pick(draft.dims, order);
+  draft.row_rank = static_cast<int>(op.dimensions.size());
+  for (Operand& input : draft.inputs) input = TransposeView(input, order);
+  if (draft.row_size() > 1)
     term =
-        kernel.expression.AddOp(*RowReductionOf(combiner), node.type(), {term});
+        draft.expression.AddOp(*RowReductionOf(combiner), node.type(), {term});
   if (!is_identity) {
-    term = kernel.expression.AddOp(
+    term = draft.expression.AddOp(
         combiner, node.type(),
-        {kernel.Load(BroadcastView(start, kernel.dims, {})), term});
+        {draft.Load(BroadcastView(start, draft.dims, {})), term});
   }
-  kernel.Store(term,
-               BroadcastView(View(&node), kernel.dims, Sequence(node.rank())));
-  AddKernel(node, std::move(kernel));
+  draft.Store(term,
+              BroadcastView(View(&node), draft.dims, Sequence(node.rank())));
+  AddDraft(node, std::move(draft));
 }
 
 void Emitter::AddProducer(const Node& node, ThunkSpec spec,

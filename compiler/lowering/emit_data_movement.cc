@@ -38,7 +38,7 @@ Operand Block(const Operand& array, int64_t dimension, int64_t start,
 
 Layout Emitter::InheritedLayout(Value value) {
   int32_t term = 0;
-  return LayoutOfInputs(KernelFor(value, term));
+  return LayoutOfInputs(DraftFor(value, term));
 }
 
 void Emitter::Emit(const Node& node, const op::Parameter& op) {
@@ -65,13 +65,13 @@ void Emitter::Emit(const Node& node, const op::Iota& op) {
   // Other types are converted once, along the one dimension.
   const Dims length = {node.dims()[op.dimension]};
   const Operand line = buffers_.NewTemporary({node.type(), length});
-  Kernel kernel{.dims = length};
+  Draft draft{.dims = length};
   const int32_t position =
-      kernel.Load({kIotaBuffer, 0, {iota.shape.type, length}, {1}});
-  kernel.Store(
-      kernel.expression.AddOp(ScalarOp::kConvert, node.type(), {position}),
+      draft.Load({kIotaBuffer, 0, {iota.shape.type, length}, {1}});
+  draft.Store(
+      draft.expression.AddOp(ScalarOp::kConvert, node.type(), {position}),
       line);
-  AddKernel(node, std::move(kernel));
+  AddDraft(node, std::move(draft));
   Bind(node, BroadcastView(line, node.dims(), {op.dimension}));
 }
 
@@ -177,11 +177,11 @@ void Emitter::Emit(const Node& node, const op::DynamicUpdateSlice&) {
   const Operand array = Owned(node.operands[0]);
   Operand window = DynamicWindow(array, update->dims(),
                                  absl::MakeSpan(node.operands).subspan(2));
-  // An update is a kernel even when it is whole: a copy thunk defines a buffer.
+  // An update is a draft even when it is whole: a copy thunk defines a buffer.
   int32_t term = 0;
-  Kernel kernel = KernelFor(update, term);
-  kernel.Store(term, window);
-  AddKernel(node, std::move(kernel));
+  Draft draft = DraftFor(update, term);
+  draft.Store(term, window);
+  AddDraft(node, std::move(draft));
   Bind(node, array);
 }
 
@@ -239,12 +239,12 @@ void Emitter::Emit(const Node& node, const op::Pad& op) {
 
   auto fill = [&](const Operand& region) {
     int32_t term = 0;
-    Kernel kernel = KernelFor(node.operands[1], term);
-    kernel.dims = region.shape.dims;
-    for (Operand& input : kernel.inputs)
-      input = BroadcastView(input, kernel.dims, {});
-    kernel.Store(term, region);
-    AddKernel(node, std::move(kernel));
+    Draft draft = DraftFor(node.operands[1], term);
+    draft.dims = region.shape.dims;
+    for (Operand& input : draft.inputs)
+      input = BroadcastView(input, draft.dims, {});
+    draft.Store(term, region);
+    AddDraft(node, std::move(draft));
   };
   if (Product(count) == 0 || step != Dims(rank, 1) ||
       node.shape().num_bytes() <= kSmallArrayBytes) {
@@ -262,9 +262,9 @@ void Emitter::Emit(const Node& node, const op::Pad& op) {
   const Operand inside = SliceView(padded, start, count, step);
   if (count == operand->dims() && count != node.dims())
     return Compute(operand, inside);
-  AddKernel(node,
-            Kernel::Copy(SliceView(View(operand), first, count, Dims(rank, 1)),
-                         inside));
+  AddDraft(node,
+           Draft::Copy(SliceView(View(operand), first, count, Dims(rank, 1)),
+                       inside));
 }
 
 }  // namespace thunkrt

@@ -5,12 +5,12 @@
 #include <utility>
 
 #include "absl/strings/str_cat.h"
-#include "compiler/ir/evaluation/indexing.h"
 #include "compiler/ir/term_of.h"
 #include "compiler/lowering/fuse.h"
 #include "compiler/lowering/in_place.h"
 #include "compiler/lowering/views.h"
 #include "compiler/passes/patterns.h"
+#include "program/operations/elements.h"
 
 namespace thunkrt {
 namespace {
@@ -49,11 +49,11 @@ std::optional<Dims> StridesAfterCopy(const Operand& array, const Operand& view,
 
 }  // namespace
 
-Layout LayoutOfInputs(const Kernel& kernel) {
+Layout LayoutOfInputs(const Draft& draft) {
   // A permuted layout is there because some thunk wanted it, so it wins.
   const Layout row_major =
-      Layout::RowMajor(static_cast<int>(kernel.dims.size()));
-  for (const Operand& input : kernel.inputs) {
+      Layout::RowMajor(static_cast<int>(draft.dims.size()));
+  for (const Operand& input : draft.inputs) {
     if (!IsUnbroadcast(input)) continue;
     if (Layout layout = LayoutOf(input); layout != row_major) return layout;
   }
@@ -176,41 +176,40 @@ void Emitter::AddThunk(const Node& node, ThunkSpec spec,
                          std::move(spec));
 }
 
-void Emitter::AddKernel(const Node& node, Kernel kernel) {
-  if (Product(kernel.dims) == 0) return;
-  kernel.Prune();
-  kernel.Collapse();
+void Emitter::AddDraft(const Node& node, Draft draft) {
+  if (Product(draft.dims) == 0) return;
+  draft.Prune();
+  draft.Collapse();
   AddThunk(
       node,
-      spec::Fusion{kernel.dims, kernel.row_rank, std::move(kernel.expression)},
-      std::move(kernel.inputs), std::move(kernel.outputs));
+      spec::Fusion{draft.dims, draft.row_rank, std::move(draft.expression)},
+      std::move(draft.inputs), std::move(draft.outputs));
 }
 
-int32_t Emitter::AddTerm(Value value, Kernel& kernel, Terms& terms) {
+int32_t Emitter::AddTerm(Value value, Draft& draft, Terms& terms) {
   if (const auto known = terms.find(value); known != terms.end())
     return known->second;
   int32_t number = 0;
   if (IsPending(value)) {
-    number = kernel.expression.Add(TermOf(*value, [&](Value operand) {
-      return AddTerm(operand, kernel, terms);
-    }));
+    number = draft.expression.Add(TermOf(
+        *value, [&](Value operand) { return AddTerm(operand, draft, terms); }));
   } else {
     const Operand& operand = operands_[value->id][0];
     const std::byte* constant =
         IsOneElement(operand) ? buffers_.ConstantData(operand) : nullptr;
-    number = constant != nullptr ? kernel.expression.AddConstant(
+    number = constant != nullptr ? draft.expression.AddConstant(
                                        Scalar::Load(value->type(), constant))
-                                 : kernel.Load(operand);
+                                 : draft.Load(operand);
   }
   terms[value] = number;
   return number;
 }
 
-Kernel Emitter::KernelFor(Value value, int32_t& term) {
-  Kernel kernel{.dims = value->dims()};
+Draft Emitter::DraftFor(Value value, int32_t& term) {
+  Draft draft{.dims = value->dims()};
   Terms terms;
-  term = AddTerm(value, kernel, terms);
-  return kernel;
+  term = AddTerm(value, draft, terms);
+  return draft;
 }
 
 void Emitter::Compute(Value value, const Operand& destination) {
@@ -219,9 +218,9 @@ void Emitter::Compute(Value value, const Operand& destination) {
     return Move(*value, operands_[value->id][0], destination);
   }
   int32_t term = 0;
-  Kernel kernel = KernelFor(value, term);
-  kernel.Store(term, destination);
-  AddKernel(*value, std::move(kernel));
+  Draft draft = DraftFor(value, term);
+  draft.Store(term, destination);
+  AddDraft(*value, std::move(draft));
 }
 
 void Emitter::Move(const Node& node, const Operand& from, const Operand& to) {
@@ -270,8 +269,8 @@ Operand Emitter::Reordered(Value value, const Layout& layout) {
       data != nullptr && view.HasDistinctElements()) {
     if (absl::StatusOr<Tensor> dense = Tensor::Zeros(view.shape); dense.ok()) {
       const Tensor unowned(view.shape, {std::shared_ptr<void>(), data});
-      evaluation::Copy(view.shape.dims, unowned, {0, view.strides}, *dense,
-                       evaluation::DenseView(*dense));
+      op::CopyElements(view.shape.dims, unowned, {0, view.strides}, *dense,
+                       op::DenseView(*dense));
       return buffers_.AddConstant(*dense);
     }
   }

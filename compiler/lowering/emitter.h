@@ -10,7 +10,7 @@
 #include "compiler/ir/graph.h"
 #include "compiler/ir/uses.h"
 #include "compiler/lowering/buffers.h"
-#include "compiler/lowering/kernel.h"
+#include "compiler/lowering/draft.h"
 #include "compiler/lowering/lower.h"
 
 namespace thunkrt {
@@ -46,7 +46,7 @@ class Emitter {
   Emitter(Emission& emission, const Graph& graph,
           absl::Span<const Operand> parameters, const op::While* loop);
 
-  // emitter.cc: values, kernels and results.
+  // emitter.cc: values, drafts and results.
   void EmitNode(const Node& node);
   void EmitResults(absl::Span<const Operand> results);
   SequenceDef Optimize() &&;
@@ -57,10 +57,10 @@ class Emitter {
   bool IsKept(const Node& node) const;
   void AddThunk(const Node& node, ThunkSpec spec, std::vector<Operand> inputs,
                 std::vector<Operand> outputs);
-  void AddKernel(const Node& node, Kernel kernel);
-  int32_t AddTerm(Value value, Kernel& kernel, Terms& terms);
-  Kernel KernelFor(Value value, int32_t& term);
-  // An elementwise value with one user is left for that user's kernel.
+  void AddDraft(const Node& node, Draft draft);
+  int32_t AddTerm(Value value, Draft& draft, Terms& terms);
+  Draft DraftFor(Value value, int32_t& term);
+  // An elementwise value with one user is left for that user's draft.
   bool IsPending(Value value) const { return operands_[value->id].empty(); }
   void Compute(Value value, const Operand& destination);
   void Move(const Node& node, const Operand& from, const Operand& to);
@@ -131,8 +131,8 @@ class Emitter {
   SequenceDef sequence_;
 };
 
-// The layout of the input that best stands for a kernel's elements.
-Layout LayoutOfInputs(const Kernel& kernel);
+// The layout of the input that best stands for a draft's elements.
+Layout LayoutOfInputs(const Draft& draft);
 
 }  // namespace thunkrt
 

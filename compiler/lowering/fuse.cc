@@ -6,21 +6,21 @@
 
 #include "absl/container/flat_hash_map.h"
 #include "absl/container/flat_hash_set.h"
-#include "compiler/lowering/kernel.h"
-#include "compiler/lowering/merge_kernels.h"
-#include "compiler/lowering/schedule.h"
+#include "compiler/lowering/draft.h"
+#include "compiler/lowering/merge_drafts.h"
+#include "compiler/lowering/thunk_order.h"
 #include "compiler/lowering/views.h"
 
 namespace thunkrt {
 namespace {
 
-// Larger kernels gain no more: their tiles shrink to fit L1, and the streams
+// Larger drafts gain no more: their tiles shrink to fit L1, and the streams
 // outnumber what the prefetcher follows.
 constexpr size_t kMaxTerms = 512;
 constexpr size_t kMaxOperands = 24;
 
 // Up to this many elements a thunk costs little more than its dispatch, so
-// even unrelated kernels are worth merging in a loop.
+// even unrelated drafts are worth merging in a loop.
 constexpr int64_t kMaxTinyElements = 64;
 
 // Up to this many elements, an epilogue may go across its operands' grain.
@@ -29,13 +29,13 @@ constexpr int64_t kMaxStridedEpilogueElements = 4096;
 // How many users of a buffer, and how many neighbours, are tried as partners.
 constexpr size_t kMaxPartners = 8;
 
-bool IsFusion(const Step& step) {
-  return std::holds_alternative<spec::Fusion>(step.thunk.spec);
+bool IsFusion(const Item& item) {
+  return std::holds_alternative<spec::Fusion>(item.thunk.spec);
 }
 
-bool WritesAnIndex(const Kernel& kernel, const ThunkDef& thunk) {
+bool WritesAnIndex(const Draft& draft, const ThunkDef& thunk) {
   auto is_written = [&](const DynamicOffset& index) {
-    return std::ranges::any_of(kernel.outputs, [&](const Operand& output) {
+    return std::ranges::any_of(draft.outputs, [&](const Operand& output) {
       return output.slice().Overlaps(index.slice());
     });
   };
@@ -46,18 +46,18 @@ bool WritesAnIndex(const Kernel& kernel, const ThunkDef& thunk) {
          std::ranges::any_of(thunk.info.outputs, uses_one);
 }
 
-// Puts `kernel` back into the dimensions of `host`'s product, if it can be that
+// Puts `draft` back into the dimensions of `host`'s product, if it can be that
 // thunk's epilogue.
-bool FitEpilogue(const ThunkDef& host, Kernel& kernel) {
-  if (kernel.row_rank > 0) return false;
-  if (std::holds_alternative<op::Attention>(host.spec) && !kernel.IsCopy())
+bool FitEpilogue(const ThunkDef& host, Draft& draft) {
+  if (draft.row_rank > 0) return false;
+  if (std::holds_alternative<op::Attention>(host.spec) && !draft.IsCopy())
     return false;
-  kernel.dims = host.info.outputs[0].shape.dims;
-  const bool any_grain = kernel.dims.back() == 1 ||
-                         Product(kernel.dims) <= kMaxStridedEpilogueElements;
-  for (std::vector<Operand>* operands : {&kernel.inputs, &kernel.outputs}) {
+  draft.dims = host.info.outputs[0].shape.dims;
+  const bool any_grain = draft.dims.back() == 1 ||
+                         Product(draft.dims) <= kMaxStridedEpilogueElements;
+  for (std::vector<Operand>* operands : {&draft.inputs, &draft.outputs}) {
     for (Operand& operand : *operands) {
-      std::optional<Operand> reshaped = ReshapeView(operand, kernel.dims);
+      std::optional<Operand> reshaped = ReshapeView(operand, draft.dims);
       if (!reshaped || operand.allocation == kIotaBuffer) return false;
       if (!any_grain && reshaped->strides.back() != 0 &&
           reshaped->strides.back() != 1)
@@ -66,7 +66,7 @@ bool FitEpilogue(const ThunkDef& host, Kernel& kernel) {
     }
   }
   for (size_t i = 0; i < NumOwnInputs(host); ++i) {
-    for (const Operand& output : kernel.outputs) {
+    for (const Operand& output : draft.outputs) {
       if (output.slice().Overlaps(host.info.inputs[i].slice())) return false;
     }
   }
@@ -74,13 +74,13 @@ bool FitEpilogue(const ThunkDef& host, Kernel& kernel) {
 }
 
 // Drops the outputs that `is_dead` picks, and what only they needed.
-void DropOutputs(Kernel& kernel, absl::FunctionRef<bool(int32_t)> is_dead) {
-  for (size_t i = kernel.outputs.size(); i-- > 0;) {
-    if (!is_dead(kernel.outputs[i].allocation)) continue;
-    kernel.outputs.erase(kernel.outputs.begin() + i);
-    kernel.expression.results.erase(kernel.expression.results.begin() + i);
+void DropOutputs(Draft& draft, absl::FunctionRef<bool(int32_t)> is_dead) {
+  for (size_t i = draft.outputs.size(); i-- > 0;) {
+    if (!is_dead(draft.outputs[i].allocation)) continue;
+    draft.outputs.erase(draft.outputs.begin() + i);
+    draft.expression.results.erase(draft.expression.results.begin() + i);
   }
-  kernel.Prune();
+  draft.Prune();
 }
 
 void DropUnwrittenValues(ThunkInfo& info) {
@@ -103,16 +103,16 @@ class Fuser {
   SequenceDef Run(SequenceDef sequence) && {
     for (const ThunkDef& thunk : sequence) Count(AccessesOf(thunk), 1);
     for (ThunkDef& thunk : sequence) {
-      Step* step = &schedule_.Append(std::move(thunk));
-      while (step != nullptr && IsFusion(*step)) step = MergeIntoPartner(*step);
+      Item* item = &order_.Append(std::move(thunk));
+      while (item != nullptr && IsFusion(*item)) item = MergeIntoPartner(*item);
     }
-    return std::move(schedule_).Finish();
+    return std::move(order_).Finish();
   }
 
  private:
-  // A step to merge into, and an operand of each that is to be the same.
+  // An item to merge into, and an operand of each that is to be the same.
   struct Partner {
-    Step* step;
+    Item* item;
     Operand link;
     Operand own_link;
     int priority;  // Lowest first.
@@ -124,14 +124,14 @@ class Fuser {
     }
   }
 
-  void AddPartnersThrough(const Operand& input, const Step& step,
+  void AddPartnersThrough(const Operand& input, const Item& item,
                           std::vector<Partner>& partners) const {
     auto is_link = [&](const Operand& other) {
       return other.allocation == input.allocation &&
              other.offset == input.offset;
     };
-    for (Step* user : schedule_.UsersOf(input.allocation, kMaxPartners)) {
-      if (user->position >= step.position) continue;
+    for (Item* user : order_.UsersOf(input.allocation, kMaxPartners)) {
+      if (user->position >= item.position) continue;
       const ThunkInfo& info = user->thunk.info;
       const bool has_epilogue = HasEpilogue(user->thunk);
       if (const auto output = std::ranges::find_if(info.outputs, is_link);
@@ -147,10 +147,10 @@ class Fuser {
     }
   }
 
-  // An operand that says nothing of how to pair a tiny kernel's indices.
-  std::optional<Operand> TinyLink(const Step& step) const {
-    const auto* fusion = std::get_if<spec::Fusion>(&step.thunk.spec);
-    if (step.removed || fusion == nullptr || fusion->row_rank > 0 ||
+  // An operand that says nothing of how to pair a tiny draft's indices.
+  std::optional<Operand> TinyLink(const Item& item) const {
+    const auto* fusion = std::get_if<spec::Fusion>(&item.thunk.spec);
+    if (item.removed || fusion == nullptr || fusion->row_rank > 0 ||
         Product(fusion->dims) > (scope_.in_loop ? kMaxTinyElements : 1)) {
       return std::nullopt;
     }
@@ -158,73 +158,72 @@ class Fuser {
                    .strides = Dims(fusion->dims.size(), 0)};
   }
 
-  std::vector<Partner> PartnersOf(const Step& step) const {
+  std::vector<Partner> PartnersOf(const Item& item) const {
     std::vector<Partner> partners;
-    for (const Operand& input : step.thunk.info.inputs)
-      AddPartnersThrough(input, step, partners);
-    if (const std::optional<Operand> own = TinyLink(step);
+    for (const Operand& input : item.thunk.info.inputs)
+      AddPartnersThrough(input, item, partners);
+    if (const std::optional<Operand> own = TinyLink(item);
         own && round_ == FusionRound::kLast) {
-      for (int64_t p = std::max<int64_t>(0, step.position - 4 * kMaxPartners);
-           p < step.position; ++p) {
-        Step* other = schedule_.steps()[p];
+      for (int64_t p = std::max<int64_t>(0, item.position - 4 * kMaxPartners);
+           p < item.position; ++p) {
+        Item* other = order_.items()[p];
         const std::optional<Operand> link = TinyLink(*other);
         if (link && link->shape.num_elements() == own->shape.num_elements())
           partners.push_back({other, *link, *own, 2});
       }
     }
     std::ranges::stable_sort(partners, {}, [](const Partner& p) {
-      return std::pair(p.priority, -p.step->position);
+      return std::pair(p.priority, -p.item->position);
     });
     return partners;
   }
 
-  // The kernel that does the work of both steps, if it is legal and pays.
-  std::optional<Kernel> Merged(const Partner& partner, const Step& step) {
-    const Step& host = *partner.step;
-    std::optional<Kernel> kernel =
-        MergeKernels(*KernelOf(host.thunk), partner.link, *KernelOf(step.thunk),
-                     partner.own_link);
-    if (!kernel || WritesAnIndex(*kernel, host.thunk) ||
-        WritesAnIndex(*kernel, step.thunk))
+  // The draft that does the work of both items, if it is legal and pays.
+  std::optional<Draft> Merged(const Partner& partner, const Item& item) {
+    const Item& host = *partner.item;
+    std::optional<Draft> draft =
+        MergeDrafts(*DraftOf(host.thunk), partner.link, *DraftOf(item.thunk),
+                    partner.own_link);
+    if (!draft || WritesAnIndex(*draft, host.thunk) ||
+        WritesAnIndex(*draft, item.thunk))
       return std::nullopt;
-    DropOutputs(*kernel, [&](int32_t buffer) {
+    DropOutputs(*draft, [&](int32_t buffer) {
       return scope_.IsLocal(buffer) && host.Writes(buffer) &&
              !host.Reads(buffer) &&
-             reads_[buffer] == CountReads(step.accesses, buffer) &&
-             std::ranges::find(kernel->inputs, buffer, &Operand::allocation) ==
-                 kernel->inputs.end();
+             reads_[buffer] == CountReads(item.accesses, buffer) &&
+             std::ranges::find(draft->inputs, buffer, &Operand::allocation) ==
+                 draft->inputs.end();
     });
-    if (kernel->outputs.empty() ||
-        kernel->expression.terms.size() > kMaxTerms ||
-        kernel->inputs.size() + kernel->outputs.size() > kMaxOperands) {
+    if (draft->outputs.empty() || draft->expression.terms.size() > kMaxTerms ||
+        draft->inputs.size() + draft->outputs.size() > kMaxOperands) {
       return std::nullopt;
     }
     if (HasEpilogue(host.thunk))
-      return FitEpilogue(host.thunk, *kernel) ? kernel : std::nullopt;
-    kernel->Collapse();
-    return kernel;
+      return FitEpilogue(host.thunk, *draft) ? draft : std::nullopt;
+    draft->Collapse();
+    return draft;
   }
 
-  // Returns the step that `step` is now part of, if any.
-  Step* MergeIntoPartner(Step& step) {
-    for (const Partner& partner : PartnersOf(step)) {
-      Step& host = *partner.step;
-      if (step.position - host.position > Schedule::kMaxDistance) continue;
-      std::optional<Kernel> kernel = Merged(partner, step);
-      if (!kernel || !schedule_.MakeAdjacent(host, step)) continue;
+  // Returns the item that `item` is now part of, if any.
+  Item* MergeIntoPartner(Item& item) {
+    for (const Partner& partner : PartnersOf(item)) {
+      Item& host = *partner.item;
+      if (item.position - host.position > ThunkOrder::kMaxDistance) continue;
+      std::optional<Draft> draft = Merged(partner, item);
+      if (!draft || !order_.MakeAdjacent(host, item)) continue;
       Count(host.accesses, -1);
-      Count(step.accesses, -1);
-      SetKernel(*std::move(kernel), host.thunk);
+      Count(item.accesses, -1);
+      SetDraft(*std::move(draft), host.thunk);
       ThunkInfo& info = host.thunk.info;
       if (!HasEpilogue(host.thunk)) {
-        info.name = step.thunk.info.name;
-        info.source = step.thunk.info.source;
+        info.name = item.thunk.info.name;
+        info.source = item.thunk.info.source;
       }
-      std::ranges::move(step.thunk.info.values,
+      std::ranges::move(item.thunk.info.values,
                         std::back_inserter(info.values));
       DropUnwrittenValues(info);
-      schedule_.Remove(step);
-      schedule_.Refresh(host);
+      order_.Remove(item);
+      order_.Refresh(host);
       Count(host.accesses, 1);
       return &host;
     }
@@ -233,8 +232,8 @@ class Fuser {
 
   const Scope& scope_;
   const FusionRound round_;
-  Schedule schedule_;
-  // How many operands read each buffer, in the steps still to come too.
+  ThunkOrder order_;
+  // How many operands read each buffer, in the items still to come too.
   absl::flat_hash_map<int32_t, int64_t> reads_;
 };
 
@@ -245,9 +244,9 @@ SequenceDef Fuse(SequenceDef sequence, const Scope& scope, FusionRound round) {
     if (round != FusionRound::kLast ||
         !std::holds_alternative<spec::Copy>(thunk.spec))
       continue;
-    Kernel kernel = *KernelOf(thunk);
-    kernel.Collapse();
-    SetKernel(std::move(kernel), thunk);
+    Draft draft = *DraftOf(thunk);
+    draft.Collapse();
+    SetDraft(std::move(draft), thunk);
   }
   return Fuser(scope, round).Run(std::move(sequence));
 }
@@ -268,10 +267,10 @@ SequenceDef RemoveDeadStores(SequenceDef sequence, const Scope& scope) {
         thunk.sequences().empty()) {
       continue;
     }
-    if (std::optional<Kernel> kernel =
-            thunk.info.outputs.size() > 1 ? KernelOf(thunk) : std::nullopt) {
-      DropOutputs(*kernel, is_dead);
-      SetKernel(*std::move(kernel), thunk);
+    if (std::optional<Draft> draft =
+            thunk.info.outputs.size() > 1 ? DraftOf(thunk) : std::nullopt) {
+      DropOutputs(*draft, is_dead);
+      SetDraft(*std::move(draft), thunk);
       DropUnwrittenValues(thunk.info);
     }
     for (const Access& access : AccessesOf(thunk)) {

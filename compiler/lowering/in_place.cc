@@ -4,8 +4,8 @@
 #include <optional>
 #include <utility>
 
-#include "compiler/lowering/kernel.h"
-#include "compiler/lowering/schedule.h"
+#include "compiler/lowering/draft.h"
+#include "compiler/lowering/thunk_order.h"
 
 namespace thunkrt {
 namespace {
@@ -14,16 +14,16 @@ namespace {
 // than this to be updated in place is copied.
 constexpr int kMaxReorderings = 64;
 
-bool IsCopy(const Step& step, int32_t from, int32_t to) {
-  return !step.removed && std::holds_alternative<spec::Copy>(step.thunk.spec) &&
-         step.thunk.info.inputs[0].allocation == from &&
-         step.thunk.info.outputs[0].allocation == to;
+bool IsCopy(const Item& item, int32_t from, int32_t to) {
+  return !item.removed && std::holds_alternative<spec::Copy>(item.thunk.spec) &&
+         item.thunk.info.inputs[0].allocation == from &&
+         item.thunk.info.outputs[0].allocation == to;
 }
 
-// True if `step` stays right when `read` and `written` become one buffer.
-bool WorksInPlace(const Step& step, int32_t read, int32_t written) {
-  if (!step.thunk.sequences().empty()) return false;
-  const ThunkInfo& info = step.thunk.info;
+// True if `item` stays right when `read` and `written` become one buffer.
+bool WorksInPlace(const Item& item, int32_t read, int32_t written) {
+  if (!item.thunk.sequences().empty()) return false;
+  const ThunkInfo& info = item.thunk.info;
   for (const std::vector<Operand>* operands : {&info.inputs, &info.outputs}) {
     for (const Operand& operand : *operands) {
       const auto& indices = operand.dynamic_offsets;
@@ -36,7 +36,7 @@ bool WorksInPlace(const Step& step, int32_t read, int32_t written) {
     if (info.inputs[i].allocation != read) continue;
     for (const Operand& output : info.outputs) {
       if (output.allocation == written &&
-          !MayShareBuffer(step.thunk, i, output))
+          !MayShareBuffer(item.thunk, i, output))
         return false;
     }
   }
@@ -44,7 +44,7 @@ bool WorksInPlace(const Step& step, int32_t read, int32_t written) {
 }
 
 // True if `writer` would spoil what `reader` reads, were the buffers one.
-bool Spoils(const Step& writer, int32_t written, const Step& reader,
+bool Spoils(const Item& writer, int32_t written, const Item& reader,
             int32_t read) {
   for (const Access& write : writer.accesses) {
     if (!write.writes || write.slice.allocation != written) continue;
@@ -60,8 +60,8 @@ bool Spoils(const Step& writer, int32_t written, const Step& reader,
 
 class CopyElider {
  public:
-  CopyElider(Schedule& schedule, Step& copy)
-      : schedule_(schedule),
+  CopyElider(ThunkOrder& order, Item& copy)
+      : order_(order),
         copy_(copy),
         source_(copy.thunk.info.inputs[0].allocation),
         target_(copy.thunk.info.outputs[0].allocation) {}
@@ -71,38 +71,38 @@ class CopyElider {
       const std::optional<Conflict> conflict = FindConflict();
       if (!conflict) return Elide();
       if (conflict->writer == conflict->reader ||
-          !schedule_.MoveAfter(*conflict->writer, *conflict->reader))
+          !order_.MoveAfter(*conflict->writer, *conflict->reader))
         return;
     }
   }
 
  private:
-  // A write and a later read that must swap places; twice the same step if
+  // A write and a later read that must swap places; twice the same item if
   // nothing can help.
   struct Conflict {
-    Step* writer;
-    Step* reader;
+    Item* writer;
+    Item* reader;
   };
 
   // Before the copy the source's writers may spoil the target's old value, and
   // after it the target's writers may spoil the source's.
   std::optional<Conflict> FindConflict() const {
-    std::vector<Step*> source_writers, source_readers, target_writers,
+    std::vector<Item*> source_writers, source_readers, target_writers,
         target_readers;
-    const std::vector<Step*> source_users = schedule_.UsersOf(source_);
-    for (Step* step : source_users) {
-      const bool before = step->position < copy_.position;
-      if (step->position > copy_.position) source_readers.push_back(step);
-      if (!step->Writes(source_)) continue;
-      if (!before) return Conflict{step, step};
-      if (!IsCopy(*step, target_, source_)) source_writers.push_back(step);
+    const std::vector<Item*> source_users = order_.UsersOf(source_);
+    for (Item* item : source_users) {
+      const bool before = item->position < copy_.position;
+      if (item->position > copy_.position) source_readers.push_back(item);
+      if (!item->Writes(source_)) continue;
+      if (!before) return Conflict{item, item};
+      if (!IsCopy(*item, target_, source_)) source_writers.push_back(item);
     }
-    for (Step* step : schedule_.UsersOf(target_)) {
-      if (step == &copy_ || step->position < source_users.front()->position)
+    for (Item* item : order_.UsersOf(target_)) {
+      if (item == &copy_ || item->position < source_users.front()->position)
         continue;
-      const bool before = step->position < copy_.position;
-      if (before && step->Writes(target_)) return Conflict{step, step};
-      (before ? target_readers : target_writers).push_back(step);
+      const bool before = item->position < copy_.position;
+      if (before && item->Writes(target_)) return Conflict{item, item};
+      (before ? target_readers : target_writers).push_back(item);
     }
     if (auto conflict =
             FirstSpoilt(source_writers, source_, target_readers, target_))
@@ -110,12 +110,12 @@ class CopyElider {
     return FirstSpoilt(target_writers, target_, source_readers, source_);
   }
 
-  static std::optional<Conflict> FirstSpoilt(const std::vector<Step*>& writers,
+  static std::optional<Conflict> FirstSpoilt(const std::vector<Item*>& writers,
                                              int32_t written,
-                                             const std::vector<Step*>& readers,
+                                             const std::vector<Item*>& readers,
                                              int32_t read) {
     for (size_t r = readers.size(); r-- > 0;) {
-      for (Step* writer : writers) {
+      for (Item* writer : writers) {
         if (writer->position > readers[r]->position) break;
         if (Spoils(*writer, written, *readers[r], read))
           return Conflict{writer, readers[r]};
@@ -125,84 +125,84 @@ class CopyElider {
   }
 
   void Elide() {
-    const std::vector<Step*> users = schedule_.UsersOf(source_);
-    schedule_.Rename(source_, target_);
-    Step* writer = nullptr;
-    for (Step* step : users) {
-      if (!IsCopy(*step, target_, target_)) {
-        if (step->Writes(target_)) writer = step;
+    const std::vector<Item*> users = order_.UsersOf(source_);
+    order_.Rename(source_, target_);
+    Item* writer = nullptr;
+    for (Item* item : users) {
+      if (!IsCopy(*item, target_, target_)) {
+        if (item->Writes(target_)) writer = item;
         continue;
       }
       // The values that the copy made are now there once its source is.
       if (writer != nullptr) {
-        std::ranges::copy(step->thunk.info.values,
+        std::ranges::copy(item->thunk.info.values,
                           std::back_inserter(writer->thunk.info.values));
       }
-      schedule_.Remove(*step);
+      order_.Remove(*item);
     }
   }
 
-  Schedule& schedule_;
-  Step& copy_;
+  ThunkOrder& order_;
+  Item& copy_;
   const int32_t source_;
   const int32_t target_;
 };
 
-Schedule ScheduleOf(SequenceDef sequence) {
-  Schedule schedule;
-  for (ThunkDef& thunk : sequence) schedule.Append(std::move(thunk));
-  return schedule;
+ThunkOrder ScheduleOf(SequenceDef sequence) {
+  ThunkOrder order;
+  for (ThunkDef& thunk : sequence) order.Append(std::move(thunk));
+  return order;
 }
 
 }  // namespace
 
 SequenceDef ElideCopies(SequenceDef sequence, const Scope& scope) {
-  Schedule schedule = ScheduleOf(std::move(sequence));
+  ThunkOrder order = ScheduleOf(std::move(sequence));
   // Going backwards, a chain of updates renames each link once.
-  const std::vector<Step*> steps = schedule.steps();
-  for (size_t i = steps.size(); i-- > 0;) {
-    Step& step = *steps[i];
-    if (!step.removed && std::holds_alternative<spec::Copy>(step.thunk.spec) &&
-        scope.IsLocal(step.thunk.info.inputs[0].allocation)) {
-      CopyElider(schedule, step).Run();
+  const std::vector<Item*> items = order.items();
+  for (size_t i = items.size(); i-- > 0;) {
+    Item& item = *items[i];
+    if (!item.removed && std::holds_alternative<spec::Copy>(item.thunk.spec) &&
+        scope.IsLocal(item.thunk.info.inputs[0].allocation)) {
+      CopyElider(order, item).Run();
     }
   }
-  return std::move(schedule).Finish();
+  return std::move(order).Finish();
 }
 
 SequenceDef OverwriteDeadInputs(SequenceDef sequence, const Scope& scope) {
-  Schedule schedule = ScheduleOf(std::move(sequence));
-  absl::flat_hash_map<int32_t, Step*> first_user, last_user;
-  for (Step* step : schedule.steps()) {
-    for (const Access& access : step->accesses) {
-      first_user.try_emplace(access.slice.allocation, step);
-      last_user[access.slice.allocation] = step;
+  ThunkOrder order = ScheduleOf(std::move(sequence));
+  absl::flat_hash_map<int32_t, Item*> first_user, last_user;
+  for (Item* item : order.items()) {
+    for (const Access& access : item->accesses) {
+      first_user.try_emplace(access.slice.allocation, item);
+      last_user[access.slice.allocation] = item;
     }
   }
   auto is_candidate = [&](const Operand& operand) {
     return scope.IsLocal(operand.allocation) && scope.buffers.IsWhole(operand);
   };
-  for (Step* step : schedule.steps()) {
-    const ThunkInfo& info = step->thunk.info;
-    if (std::holds_alternative<spec::Copy>(step->thunk.spec)) continue;
+  for (Item* item : order.items()) {
+    const ThunkInfo& info = item->thunk.info;
+    if (std::holds_alternative<spec::Copy>(item->thunk.spec)) continue;
     for (const Operand& output : info.outputs) {
       const int32_t written = output.allocation;
-      if (!is_candidate(output) || first_user[written] != step) continue;
-      for (size_t i = NumOwnInputs(step->thunk); i < info.inputs.size(); ++i) {
+      if (!is_candidate(output) || first_user[written] != item) continue;
+      for (size_t i = NumOwnInputs(item->thunk); i < info.inputs.size(); ++i) {
         const int32_t read = info.inputs[i].allocation;
-        if (is_candidate(info.inputs[i]) && last_user[read] == step &&
-            !step->Writes(read) &&
+        if (is_candidate(info.inputs[i]) && last_user[read] == item &&
+            !item->Writes(read) &&
             scope.buffers[read].size == scope.buffers[written].size &&
-            WorksInPlace(*step, read, written)) {
-          Step* const last = last_user[written];
+            WorksInPlace(*item, read, written)) {
+          Item* const last = last_user[written];
           last_user[read] = last;
-          schedule.Rename(written, read);
+          order.Rename(written, read);
           break;
         }
       }
     }
   }
-  return std::move(schedule).Finish();
+  return std::move(order).Finish();
 }
 
 }  // namespace thunkrt

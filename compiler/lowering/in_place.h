@@ -2,7 +2,7 @@
 #define THUNKRT_COMPILER_LOWERING_IN_PLACE_H_
 
 #include "compiler/lowering/buffers.h"
-#include "serialization/program_def.h"
+#include "program/program_def.h"
 
 // Ways to make two buffers one.
 
@@ -13,7 +13,7 @@ namespace thunkrt {
 // live in its destination all along, reordering thunks where that helps.
 SequenceDef ElideCopies(SequenceDef sequence, const Scope& scope);
 
-// Has a kernel write over an input that it is the last to read.
+// Has a draft write over an input that it is the last to read.
 SequenceDef OverwriteDeadInputs(SequenceDef sequence, const Scope& scope);
 
 }  // namespace thunkrt

@@ -6,9 +6,9 @@
 #include "absl/container/flat_hash_set.h"
 #include "base/status.h"
 #include "compiler/lowering/assign_buffers.h"
+#include "compiler/lowering/draft.h"
 #include "compiler/lowering/emitter.h"
-#include "compiler/lowering/kernel.h"
-#include "compiler/lowering/schedule.h"
+#include "compiler/lowering/thunk_order.h"
 #include "compiler/lowering/views.h"
 #include "compiler/passes/passes.h"
 
@@ -134,7 +134,7 @@ absl::StatusOr<EntryDef> LowerModule(Module module, const LowerOptions& options,
   RETURN_IF_ERROR(Annotate(
       CheckLimit("max_thunks", Tidy(entry.thunks), options.limits.max_thunks),
       "the number of thunks"));
-  FinishKernels(entry.thunks, /*use_eltwise=*/!options.optimize);
+  FinishDrafts(entry.thunks, /*use_eltwise=*/!options.optimize);
   SetDeviceLayouts(emission, parameters, aliased, signature.parameters);
   SetDeviceLayouts(emission, results, aliased, signature.results);
   RETURN_IF_ERROR(AssignBuffers(emission.buffers, /*reuse=*/options.optimize,

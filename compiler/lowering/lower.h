@@ -7,7 +7,7 @@
 #include "absl/status/statusor.h"
 #include "base/limits.h"
 #include "compiler/ir/graph.h"
-#include "serialization/program_def.h"
+#include "program/program_def.h"
 
 namespace thunkrt {
 

@@ -4,7 +4,7 @@
 #include <cstdlib>
 #include <utility>
 
-#include "serialization/verify.h"
+#include "program/verify.h"
 
 namespace thunkrt {
 

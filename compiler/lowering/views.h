@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <optional>
 
-#include "serialization/program_def.h"
+#include "program/program_def.h"
 
 // Other ways to look at an operand's elements. None of them moves data.
 

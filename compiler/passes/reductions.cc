@@ -28,8 +28,7 @@ bool OnlyChooses(const Expression& combiner) {
     auto role_of = [&](int argument) { return role[term.arguments[argument]]; };
     if (term.op == kInput) {
       role.push_back(term.index % 2);
-    } else if (term.op >= kEqual && term.op <= kGreaterEqual &&
-               role_of(0) == role_of(1)) {
+    } else if (IsComparison(term.op) && role_of(0) == role_of(1)) {
       role.push_back(2);
     } else if ((term.op == kAnd || term.op == kOr) && role_of(0) == 2 &&
                role_of(1) == 2) {

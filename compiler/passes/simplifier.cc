@@ -103,6 +103,9 @@ Values Simplifier::AddMulti(const Operation& operation,
   if (!builder_.status().ok()) return builder_.AddMulti(operation, operands);
   if (std::optional<Values> results = SimplifyControlFlow(operation, operands))
     return *std::move(results);
+  if (std::holds_alternative<op::Assert>(operation) &&
+      IsSplatOf(operands[0], 1))
+    return {};
   const bool any_empty = std::ranges::any_of(
       operands, [](Value x) { return x->shape().num_elements() == 0; });
   if (depth_ < kMaxRuleDepth &&

@@ -148,7 +148,7 @@ Value Simplifier::BeforeBroadcast(const op::Elementwise& op,
 // Decides the tests that guard indices, such as a loop counter's being
 // negative.
 Value Simplifier::CompareRanges(ScalarOp op, const Values& operands) {
-  if (op < kLess || op > kGreaterEqual) return nullptr;
+  if (!IsComparison(op) || op == kEqual || op == kNotEqual) return nullptr;
   const bool flipped = op == kGreater || op == kLessEqual;
   const std::optional<Range> a = RangeOf(operands[flipped ? 1 : 0]);
   const std::optional<Range> b = RangeOf(operands[flipped ? 0 : 1]);

@@ -25,7 +25,7 @@ DimsView BatchOf(Value matrix) {
 Dims ProductDims(const op::Matmul& op, const Values& operands) {
   std::vector<Shape> shapes;
   for (Value operand : operands) shapes.push_back(operand->shape());
-  return InferShapes(op, shapes).value()[0].dims;
+  return op.InferShapes(shapes).value()[0].dims;
 }
 
 }  // namespace

@@ -11,7 +11,7 @@
 #include "absl/status/statusor.h"
 #include "compiler/sequence/json.h"
 #include "compiler/sequence/literals.h"
-#include "serialization/program_def.h"
+#include "program/program_def.h"
 
 namespace thunkrt::sequence {
 

@@ -43,6 +43,8 @@ class EntryWriter {
     Json json = NewObject();
     json.Set("name", ToJson(signature.name));
     json.Set("denormals", ToJson(signature.denormals));
+    if (signature.rounding != Rounding::kMayFuse)
+      json.Set("rounding", ToJson(signature.rounding));
     json.Set("parameters", WritePorts(signature.parameters, parameter_names_));
     json.Set("results", WritePorts(signature.results, result_names_));
     SetUnlessEmpty(json, "aliases", WriteList(signature.aliases));

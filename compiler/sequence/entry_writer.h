@@ -5,7 +5,7 @@
 
 #include "absl/types/span.h"
 #include "compiler/sequence/json.h"
-#include "serialization/program_def.h"
+#include "program/program_def.h"
 
 namespace thunkrt::sequence {
 

@@ -7,7 +7,7 @@
 
 #include "absl/status/statusor.h"
 #include "absl/types/span.h"
-#include "base/expression.h"
+#include "program/expression.h"
 
 // Expressions as text, such as "e = exp(x - row_max(x)); e / row_sum(e)".
 

@@ -11,9 +11,6 @@ namespace {
 using Inputs = std::vector<ExpressionInput>;
 using op::Inferred;
 
-size_t OwnInputCount(const op::Matmul& op) { return op.block_size ? 4 : 2; }
-size_t OwnInputCount(const op::Convolution&) { return 2; }
-
 // `first` takes the place of the first `count` inputs.
 Inputs Replace(Inputs inputs, size_t count, ExpressionInput first) {
   inputs.erase(inputs.begin(), inputs.begin() + std::min(count, inputs.size()));
@@ -77,21 +74,19 @@ Inferred Infer(const spec::Eltwise& eltwise, op::Inputs inputs) {
 
 template <typename Op>
 Inferred Infer(const spec::WithEpilogue<Op>& spec, op::Inputs inputs) {
-  ASSIGN_OR_RETURN(
-      const std::vector<Shape> product,
-      InferShapes(spec.op, inputs.subspan(0, OwnInputCount(spec.op))));
-  if (spec.epilogue.empty()) return product;
+  ASSIGN_OR_RETURN(const Shape product, spec.ProductShape(inputs));
+  if (spec.epilogue.empty()) return std::vector{product};
   std::vector<Shape> shapes;
   for (ElementType type : spec.epilogue.ResultTypes()) {
-    shapes.push_back({type, product[0].dims});
+    shapes.push_back({type, product.dims});
   }
   return shapes;
 }
 
 template <typename Spec>
 Inferred Infer(const Spec& spec, op::Inputs inputs) {
-  if constexpr (requires { InferShapes(spec, inputs); }) {
-    return InferShapes(spec, inputs);
+  if constexpr (op::Defined<Spec>) {
+    return spec.InferShapes(inputs);
   } else {
     return std::vector<Shape>(inputs.begin(), inputs.end());
   }
@@ -102,11 +97,11 @@ Inferred Infer(const Spec& spec, op::Inputs inputs) {
 Inputs ExpressionInputsOf(const ThunkSpec& spec, Inputs inputs) {
   if (std::holds_alternative<spec::Fusion>(spec)) return inputs;
   if (const auto* matmul = std::get_if<spec::Matmul>(&spec)) {
-    return Replace(std::move(inputs), OwnInputCount(matmul->op),
+    return Replace(std::move(inputs), matmul->op.num_inputs(),
                    {"product", matmul->op.type});
   }
   if (const auto* convolution = std::get_if<spec::Convolution>(&spec)) {
-    return Replace(std::move(inputs), OwnInputCount(convolution->op),
+    return Replace(std::move(inputs), convolution->op.num_inputs(),
                    {"product", convolution->op.type});
   }
   if (std::holds_alternative<op::Attention>(spec)) {

@@ -6,7 +6,7 @@
 #include "absl/status/statusor.h"
 #include "absl/types/span.h"
 #include "compiler/sequence/expression_text.h"
-#include "serialization/program_def.h"
+#include "program/program_def.h"
 
 // What a sequence need not spell out, since it follows from a thunk's inputs.
 

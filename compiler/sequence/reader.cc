@@ -7,16 +7,16 @@
 #include "compiler/sequence/sequence.h"
 #include "compiler/sequence/thunk_reader.h"
 #include "compiler/sequence/values.h"
+#include "program/verify.h"
 #include "serialization/header.h"
-#include "serialization/verify.h"
 
 namespace thunkrt {
 namespace sequence {
 namespace {
 
-constexpr std::string_view kEntryKeys[] = {"name",    "parameters", "results",
-                                           "aliases", "buffers",    "denormals",
-                                           "thunks"};
+constexpr std::string_view kEntryKeys[] = {
+    "name",    "parameters", "results",  "aliases",
+    "buffers", "denormals",  "rounding", "thunks"};
 
 // A branch is a list in a list in an object, and at the bottom may be a thunk's
 // operands, or else a constant's nested values.
@@ -30,6 +30,7 @@ absl::StatusOr<EntryDef> ReadEntry(const Json& json,
   entry.signature.name = "main";
   RETURN_IF_ERROR(ReadKey(json, "name", entry.signature.name));
   RETURN_IF_ERROR(ReadKey(json, "denormals", entry.signature.denormals));
+  RETURN_IF_ERROR(ReadKey(json, "rounding", entry.signature.rounding));
   BufferTable buffers(constants, entry);
   RETURN_IF_ERROR(buffers.Declare(json));
   ASSIGN_OR_RETURN(const Json* thunks, Require(json, "thunks"));

@@ -6,7 +6,7 @@
 
 #include "absl/status/statusor.h"
 #include "base/limits.h"
-#include "serialization/program_def.h"
+#include "program/program_def.h"
 
 // Programs as JSON, to read and to write by hand: see docs/sequences.md.
 // Writing a program and reading it back gives an equal program.

@@ -9,8 +9,8 @@
 
 #include "absl/status/statusor.h"
 #include "absl/types/span.h"
-#include "base/expression.h"
 #include "compiler/sequence/expression_text.h"
+#include "program/expression.h"
 
 namespace thunkrt::sequence {
 

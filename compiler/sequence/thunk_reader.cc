@@ -7,7 +7,7 @@
 #include "absl/strings/str_join.h"
 #include "compiler/sequence/inference.h"
 #include "compiler/sequence/values.h"
-#include "serialization/verify.h"
+#include "program/verify.h"
 
 namespace thunkrt::sequence {
 namespace {
@@ -20,8 +20,8 @@ concept HasEpilogue = requires(Spec spec) { spec.epilogue; };
 const std::vector<std::string>& KindNames() {
   static const auto* const kNames = [] {
     auto* names = new std::vector<std::string>;
-    for (size_t i = 0; i < std::variant_size_v<ThunkSpec>; ++i) {
-      names->emplace_back(ThunkDef({}, DefaultSpec(i)).kind());
+    for (const ThunkSpec& kind : EveryKindOfThunk()) {
+      names->emplace_back(TraitsOf(kind).name);
     }
     return names;
   }();
@@ -71,7 +71,7 @@ class ThunkReader {
   absl::Status ReadKind() {
     ASSIGN_OR_RETURN(const Json* kind, Require(json_, "thunk"));
     ASSIGN_OR_RETURN(const int index, ReadChoice(*kind, KindNames()));
-    thunk_.spec = DefaultSpec(index);
+    thunk_.spec = EveryKindOfThunk()[index];
     std::vector<std::string_view> keys = {"thunk",  "name",    "source",
                                           "inputs", "outputs", "values"};
     std::visit([&](const auto& spec) { AddKeys(spec, keys); }, thunk_.spec);

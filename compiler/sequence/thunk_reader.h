@@ -4,7 +4,7 @@
 #include "absl/status/statusor.h"
 #include "compiler/sequence/buffers.h"
 #include "compiler/sequence/json.h"
-#include "serialization/program_def.h"
+#include "program/program_def.h"
 
 namespace thunkrt::sequence {
 

@@ -46,7 +46,7 @@ template <typename Enum>
 absl::Status FromJson(const Json& json, Enum& value) {
   static const auto* const kNames = [] {
     auto* names = new std::vector<std::string>;
-    for (int i = 0; i < kEnumSize<Enum>; ++i) {
+    for (int i = 0; i < EnumSize<Enum>(); ++i) {
       names->emplace_back(EnumName(static_cast<Enum>(i)));
     }
     return names;

@@ -8,8 +8,8 @@
 #include "compiler/sequence/entry_writer.h"
 #include "compiler/sequence/sequence.h"
 #include "compiler/sequence/values.h"
+#include "program/verify.h"
 #include "serialization/header.h"
-#include "serialization/verify.h"
 
 namespace thunkrt {
 namespace {

@@ -9,7 +9,7 @@
 
 #include "absl/functional/function_ref.h"
 #include "compiler/ir/builder.h"
-#include "serialization/program_def.h"
+#include "program/program_def.h"
 
 namespace thunkrt::testing {
 

@@ -313,8 +313,8 @@ void Convolution(RandomScope& s) {
 
 }  // namespace
 
-Step AnyArithmeticStep(Dice& dice) {
-  return dice.OneOf<Step>(
+Growth AnyArithmeticStep(Dice& dice) {
+  return dice.OneOf<Growth>(
       {Binary,    Binary,       Binary,  Binary,           Binary,
        Unary,     Unary,        Bitwise, CompareAndSelect, CompareAndSelect,
        Convert,   Reduce,       Reduce,  Reduce,           Softmax,

@@ -138,8 +138,8 @@ void Call(RandomScope& s) {
 
 }  // namespace
 
-Step AnyControlStep(Dice& dice) {
-  return dice.OneOf<Step>(
+Growth AnyControlStep(Dice& dice) {
+  return dice.OneOf<Growth>(
       {Loop, Loop, Loop, Loop, Conditional, Conditional, Call});
 }
 

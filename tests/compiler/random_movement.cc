@@ -199,8 +199,8 @@ void Reinterpret(RandomScope& s) {
 
 }  // namespace
 
-Step AnyMovementStep(Dice& dice) {
-  return dice.OneOf<Step>(
+Growth AnyMovementStep(Dice& dice) {
+  return dice.OneOf<Growth>(
       {Transpose,   Transpose,   Transpose,    Reshape,    Reshape, Reshape,
        Slice,       Slice,       Reverse,      Broadcast,  Iota,    Pad,
        Concatenate, Concatenate, DynamicSlice, Update,     Update,  Update,

@@ -95,10 +95,10 @@ struct RandomScope {
 void AddRandomStep(RandomScope& scope);
 
 // The steps that AddRandomStep chooses among, by family.
-using Step = void (*)(RandomScope&);
-Step AnyArithmeticStep(Dice& dice);
-Step AnyMovementStep(Dice& dice);
-Step AnyControlStep(Dice& dice);
+using Growth = void (*)(RandomScope&);
+Growth AnyArithmeticStep(Dice& dice);
+Growth AnyMovementStep(Dice& dice);
+Growth AnyControlStep(Dice& dice);
 
 }  // namespace thunkrt::testing
 

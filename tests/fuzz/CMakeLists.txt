@@ -1,6 +1,6 @@
 add_library(thunkrt_fuzzing STATIC mutate_bytes.cc mutate_onnx.cc mutate_program.cc seeds.cc targets.cc)
 target_link_libraries(thunkrt_fuzzing
-  PUBLIC thunkrt_compiler thunkrt_serialization thunkrt_tensor_io
+  PUBLIC thunkrt_compiler thunkrt_runtime thunkrt_tensor_io
   PRIVATE thunkrt_testing ONNX::onnx ONNX::onnx_proto protobuf::libprotobuf)
 
 add_executable(fuzz_test fuzz_test.cc)

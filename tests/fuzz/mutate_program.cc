@@ -3,8 +3,8 @@
 #include <utility>
 #include <variant>
 
+#include "runtime/load/program.h"
 #include "serialization/fields.h"
-#include "serialization/program.h"
 #include "serialization/writer.h"
 #include "tests/fuzz/targets.h"
 
@@ -74,7 +74,7 @@ class Edits {
  private:
   template <typename Enum>
   Enum AnyValue() const {
-    return static_cast<Enum>(random_() % kEnumSize<Enum>);
+    return static_cast<Enum>(random_() % EnumSize<Enum>());
   }
 
   template <typename T, typename Change>

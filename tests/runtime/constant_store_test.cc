@@ -1,4 +1,4 @@
-#include "runtime/constant_store.h"
+#include "runtime/load/constant_store.h"
 
 #include "tests/testing/status_matchers.h"
 #include "tests/testing/tensors.h"

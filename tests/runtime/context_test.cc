@@ -1,4 +1,4 @@
-#include "runtime/context.h"
+#include "runtime/execute/context.h"
 
 #include <oneapi/tbb/global_control.h>
 #include <oneapi/tbb/task_group.h>
@@ -11,7 +11,7 @@
 
 #include "tests/testing/fake_thunk.h"
 #include "tests/testing/status_matchers.h"
-#include "thunks/while_thunk.h"
+#include "thunks/control_flow/while_thunk.h"
 
 namespace thunkrt::testing {
 namespace {

@@ -1,6 +1,6 @@
 // The dependency graph, and the schedule made from it.
 
-#include "runtime/schedule.h"
+#include "runtime/schedule/schedule.h"
 
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
@@ -8,9 +8,9 @@
 #include <bitset>
 #include <random>
 
-#include "runtime/dependency_graph.h"
+#include "runtime/schedule/dependency_graph.h"
 #include "tests/testing/fake_thunk.h"
-#include "thunks/call_thunk.h"
+#include "thunks/control_flow/call_thunk.h"
 
 namespace thunkrt::testing {
 namespace {

@@ -1,4 +1,4 @@
-#include "serialization/program.h"
+#include "runtime/load/program.h"
 
 #include <cstring>
 

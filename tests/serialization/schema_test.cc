@@ -78,8 +78,8 @@ class TypeChecker {
 
   template <typename Enum>
   void CheckEnum(const flatbuffers::EnumDef& values) {
-    ASSERT_EQ(values.size(), kEnumSize<Enum>);
-    for (int i = 0; i < kEnumSize<Enum>; ++i) {
+    ASSERT_EQ(values.size(), EnumSize<Enum>());
+    for (int i = 0; i < EnumSize<Enum>(); ++i) {
       const std::string name = absl::AsciiStrToLower(values.Vals()[i]->name);
       const std::string ours =
           absl::StrReplaceAll(EnumName(static_cast<Enum>(i)), {{"-", ""}});
@@ -91,9 +91,15 @@ class TypeChecker {
 
   void Check(const Type& type, const ThunkSpec&) {
     ASSERT_EQ(type.enum_def->size(), std::variant_size_v<ThunkSpec> + 1);
-    for (size_t i = 0; i < std::variant_size_v<ThunkSpec>; ++i) {
-      const Type& kind = type.enum_def->Vals()[i + 1]->union_type;
-      std::visit([&](const auto& spec) { Check(kind, spec); }, DefaultSpec(i));
+    for (const ThunkSpec& kind : EveryKindOfThunk()) {
+      const op::Traits& traits = TraitsOf(kind);
+      const flatbuffers::EnumVal* stored =
+          type.enum_def->ReverseLookup(traits.tag);
+      ASSERT_NE(stored, nullptr) << traits.name;
+      EXPECT_EQ(absl::AsciiStrToLower(stored->name),
+                absl::StrReplaceAll(traits.name, {{"-", ""}}));
+      std::visit([&](const auto& spec) { Check(stored->union_type, spec); },
+                 kind);
     }
   }
   void Check(const Type& type, const std::string&) {
@@ -120,7 +126,7 @@ class Scrambler {
   template <typename T>
   void Fill(T& value) {
     if constexpr (std::is_enum_v<T>) {
-      value = static_cast<T>(random_() % kEnumSize<T>);
+      value = static_cast<T>(random_() % EnumSize<T>());
     } else if constexpr (std::is_scalar_v<T>) {
       value = static_cast<T>(random_() % 3 == 0 ? 0 : random_());
     } else if constexpr (IsVector<T>) {
@@ -153,7 +159,7 @@ class Scrambler {
     scalar = Scalar::Load(type, words);
   }
   void Fill(ThunkSpec& spec) {
-    spec = DefaultSpec(next_kind_++ % std::variant_size_v<ThunkSpec>);
+    spec = EveryKindOfThunk()[next_kind_++ % std::variant_size_v<ThunkSpec>];
     std::visit([this](auto& kind) { Fill(kind); }, spec);
   }
 
@@ -277,7 +283,7 @@ TEST_F(SchemaTest, RefusesSharingThatWouldExplode) {
     builder.AddOffset(flatbuffers::FieldIndexToOffset(id), value);
     if (is_call) {
       builder.AddElement<uint8_t>(flatbuffers::FieldIndexToOffset(id - 1),
-                                  ThunkSpec(spec::Call()).index() + 1);
+                                  spec::Call::kTraits.tag);
     }
     return Offset(builder.EndTable(start));
   };

@@ -1,6 +1,6 @@
-#include "serialization/verify.h"
+#include "program/verify.h"
 
-#include "serialization/program.h"
+#include "runtime/load/program.h"
 #include "serialization/writer.h"
 #include "tests/serialization/sample_program.h"
 #include "tests/testing/status_matchers.h"

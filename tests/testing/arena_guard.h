@@ -3,7 +3,7 @@
 
 #include "absl/status/status.h"
 #include "absl/types/span.h"
-#include "runtime/context.h"
+#include "runtime/execute/context.h"
 
 namespace thunkrt::testing {
 

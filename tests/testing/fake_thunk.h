@@ -6,8 +6,9 @@
 #include <utility>
 #include <vector>
 
-#include "runtime/context.h"
-#include "runtime/executable.h"
+#include "machine/target.h"
+#include "runtime/execute/context.h"
+#include "runtime/load/executable.h"
 
 // For testing and timing the runtime apart from any kernel.
 
@@ -24,14 +25,17 @@ class FakeThunk final : public Thunk {
   };
 
   FakeThunk(ThunkInfo info, Body body, const Options& options)
-      : Thunk(std::move(info)), body_(std::move(body)), options_(options) {
+      : Thunk({std::move(info),
+               "fake",
+               options.has_side_effect,
+               {&Target::Host()}}),
+        body_(std::move(body)),
+        options_(options) {
     set_scratch_bytes(options.scratch_bytes);
     set_task_scratch_bytes(options.scratch_bytes);
   }
 
-  std::string_view kind() const override { return "fake"; }
   ThunkCost cost() const override { return options_.cost; }
-  bool has_side_effect() const override { return options_.has_side_effect; }
   absl::Status Execute(const ExecuteParams& params) const override {
     return body_ == nullptr ? absl::OkStatus() : body_(*this, params);
   }

@@ -3,8 +3,8 @@
 #include <utility>
 
 #include "base/status.h"
-#include "runtime/context.h"
-#include "serialization/program.h"
+#include "runtime/execute/context.h"
+#include "runtime/load/program.h"
 #include "serialization/writer.h"
 #include "tests/testing/arena_guard.h"
 

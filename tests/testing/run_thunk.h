@@ -7,7 +7,7 @@
 
 #include "absl/status/statusor.h"
 #include "base/tensor.h"
-#include "serialization/program_def.h"
+#include "program/program_def.h"
 
 // Runs programs in tests the way that a host does: from serialized bytes.
 

@@ -2,7 +2,7 @@
 
 #include <span>
 
-#include "serialization/program.h"
+#include "runtime/load/program.h"
 #include "serialization/writer.h"
 #include "tests/testing/run_thunk.h"
 #include "tests/testing/tensors.h"

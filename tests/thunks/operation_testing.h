@@ -9,10 +9,10 @@
 #include "absl/status/statusor.h"
 #include "base/tensor.h"
 #include "compiler/ir/graph.h"
+#include "program/thunk_def.h"
 #include "tests/testing/status_matchers.h"
 #include "tests/testing/tensors.h"
 #include "tests/thunks/product_testing.h"
-#include "thunks/thunk_def.h"
 
 // For the thunks that run one operation of base/operations.h on dense operands.
 
@@ -38,8 +38,7 @@ std::vector<Shape> ShapesOfTensors(const Tensors& tensors);
 
 template <typename Op>
 absl::StatusOr<Tensors> RunOperation(const Op& op, const Tensors& inputs) {
-  return RunThunk(op, inputs, InferShapes(op, ShapesOfTensors(inputs)),
-                  nullptr);
+  return RunThunk(op, inputs, op.InferShapes(ShapesOfTensors(inputs)), nullptr);
 }
 
 // The results equal the evaluator's, by `implementation` if one is named.
@@ -47,7 +46,7 @@ template <typename Op>
 ::testing::AssertionResult Agrees(const Op& op, const Tensors& inputs,
                                   const std::string& implementation = "") {
   return SameAsEvaluator(
-      op, op, inputs, InferShapes(op, ShapesOfTensors(inputs)), implementation);
+      op, op, inputs, op.InferShapes(ShapesOfTensors(inputs)), implementation);
 }
 
 ElementType AnyType(Chooser& chooser);

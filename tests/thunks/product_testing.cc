@@ -124,7 +124,7 @@ Tensor EvaluateOp(const Op& op, absl::Span<const Tensor> values) {
     node.operands.push_back(&operands[i]);
   }
   node.operation = op;
-  node.shapes = op::InferShapes(op, shapes).value();
+  node.shapes = op.InferShapes(shapes).value();
   return EvaluateNode(node, values).value()[0];
 }
 

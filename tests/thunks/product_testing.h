@@ -10,7 +10,7 @@
 
 #include "absl/functional/function_ref.h"
 #include "base/tensor.h"
-#include "thunks/thunk_def.h"
+#include "program/thunk_def.h"
 
 // Runs a matmul, convolution or attention thunk on operands of any layout, and
 // compares it with the evaluator's plain loops in double precision.

@@ -5,19 +5,14 @@
 #include <vector>
 
 #include "base/status.h"
-#include "thunks/checks.h"
-#include "thunks/create_thunk.h"
+#include "runtime/create_thunk.h"
 #include "thunks/elementwise/copy_thunk.h"
 
 namespace thunkrt {
 
-absl::StatusOr<ThunkPtr> CreateThunk(ThunkInfo info,
+template <>
+absl::StatusOr<ThunkPtr> CreateThunk(ThunkSetup info,
                                      const op::Concatenate& op) {
-  ASSIGN_OR_RETURN(const std::vector<Shape> shapes,
-                   InferShapes(op, ShapesOf(info.inputs)));
-  RETURN_IF_ERROR(ExpectOutputShapes(info, shapes));
-  RETURN_IF_ERROR(ExpectNoOverlap(info));
-
   const Operand& output = info.outputs[0];
   const int64_t width = ByteWidth(output.shape.type);
   std::vector<CopyThunk::Part> parts;
@@ -29,8 +24,7 @@ absl::StatusOr<ThunkPtr> CreateThunk(ThunkInfo info,
          empty ? 0 : start * output.strides[op.dimension] * width});
     start += input.shape.dims[op.dimension];
   }
-  return std::make_unique<CopyThunk>("concatenate", std::move(info),
-                                     std::move(parts));
+  return std::make_unique<CopyThunk>(std::move(info), std::move(parts));
 }
 
 }  // namespace thunkrt

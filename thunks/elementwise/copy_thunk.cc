@@ -6,15 +6,13 @@
 
 #include "base/broadcast.h"
 #include "base/status.h"
-#include "thunks/checks.h"
-#include "thunks/create_thunk.h"
-#include "thunks/work_split.h"
+#include "runtime/create_thunk.h"
+#include "runtime/work_split.h"
 
 namespace thunkrt {
 
-CopyThunk::CopyThunk(std::string_view kind, ThunkInfo info,
-                     std::vector<Part> parts)
-    : Thunk(std::move(info)), kind_(kind), parts_(std::move(parts)) {
+CopyThunk::CopyThunk(ThunkSetup info, std::vector<Part> parts)
+    : Thunk(std::move(info)), parts_(std::move(parts)) {
   for (const Part& part : parts_) nanoseconds_ += part.copy.nanoseconds();
 }
 
@@ -53,20 +51,21 @@ absl::Status CopyThunk::Execute(const ExecuteParams& params) const {
   return absl::OkStatus();
 }
 
-absl::StatusOr<ThunkPtr> CreateThunk(ThunkInfo info, const spec::Copy&) {
-  RETURN_IF_ERROR(ExpectCounts(info, 1, 1));
+absl::StatusOr<ThunkPtr> CopyThunk::Create(ThunkSetup info) {
   const Operand& input = info.inputs[0];
   const Operand& output = info.outputs[0];
-  RETURN_IF_ERROR(
-      ExpectOutputShapes(info, {Shape{input.shape.type, output.shape.dims}}));
   ASSIGN_OR_RETURN(
       const Dims strides,
       BroadcastStrides(input.shape.dims, input.strides, output.shape.dims));
-  RETURN_IF_ERROR(ExpectNoOverlap(info));
-  std::vector<CopyThunk::Part> parts = {
+  std::vector<Part> parts = {
       {StridedCopy(ByteWidth(input.shape.type), output.shape.dims, strides,
                    output.strides)}};
-  return std::make_unique<CopyThunk>("copy", std::move(info), std::move(parts));
+  return std::make_unique<CopyThunk>(std::move(info), std::move(parts));
+}
+
+template <>
+absl::StatusOr<ThunkPtr> CreateThunk(ThunkSetup info, const spec::Copy&) {
+  return CopyThunk::Create(std::move(info));
 }
 
 }  // namespace thunkrt

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
-#include "kernels/strided_copy.h"
+#include "backends/highway/strided_copy.h"
 #include "runtime/thunk.h"
 
 namespace thunkrt {
@@ -19,16 +19,16 @@ class CopyThunk final : public Thunk {
     int64_t target_offset = 0;  // In bytes.
   };
 
-  // There is a part for each input. `kind` must outlive the thunk.
-  CopyThunk(std::string_view kind, ThunkInfo info, std::vector<Part> parts);
+  // Of one input, which broadcasts to the output.
+  static absl::StatusOr<ThunkPtr> Create(ThunkSetup info);
+  // There is a part for each input.
+  CopyThunk(ThunkSetup info, std::vector<Part> parts);
 
-  std::string_view kind() const override { return kind_; }
   ThunkCost cost() const override;
   absl::Status Prepare(const PrepareParams& params) override;
   absl::Status Execute(const ExecuteParams& params) const override;
 
  private:
-  std::string_view kind_;
   std::vector<Part> parts_;
   double nanoseconds_ = 0;
   int64_t num_tasks_ = 1;

@@ -1,37 +1,32 @@
-// One operation on elements: on oneDNN, or else as a fusion.
-
 #include <utility>
-#include <vector>
 
+#include "backends/onednn/elementwise.h"
 #include "base/status.h"
-#include "thunks/checks.h"
-#include "thunks/create_thunk.h"
-#include "thunks/elementwise/onednn_elementwise.h"
+#include "runtime/create_thunk.h"
+#include "thunks/elementwise/copy_thunk.h"
+#include "thunks/elementwise/fusion_thunk.h"
 
 namespace thunkrt {
 
-absl::StatusOr<ThunkPtr> CreateThunk(ThunkInfo info,
+template <>
+absl::StatusOr<ThunkPtr> CreateThunk(ThunkSetup info,
                                      const spec::Eltwise& spec) {
-  const ScalarOp op = spec.op;
-  if (static_cast<int>(op) >= kNumScalarOps) {
-    return InvalidArgument("unknown operation ", static_cast<int>(op));
-  }
-  if (Arity(op) == 0 || op == ScalarOp::kSelect ||
-      op == ScalarOp::kReducePrecision || IsRowReduction(op)) {
-    return InvalidArgument(ScalarOpName(op), " needs a fusion thunk");
-  }
-  RETURN_IF_ERROR(ExpectCounts(info, Arity(op), 1));
-  const Shape& shape = info.outputs[0].shape;
-  spec::Fusion fusion{.dims = shape.dims};
-  std::vector<int32_t> arguments;
-  for (const Operand& input : info.inputs) {
-    arguments.push_back(fusion.expression.AddInput(
-        static_cast<int32_t>(arguments.size()), input.shape.type));
-  }
-  fusion.expression.results = {
-      fusion.expression.AddOp(op, shape.type, arguments)};
-  ASSIGN_OR_RETURN(ThunkPtr own, CreateThunk(std::move(info), fusion));
-  return PreferOneDnn("eltwise", op, std::move(own));
+  const spec::Fusion fusion = spec.AsFusion(info);
+  ASSIGN_OR_RETURN(ThunkPtr own, FusionThunk::Create(std::move(info), fusion));
+  return PreferOneDnn(spec.op, std::move(own));
+}
+
+template <>
+absl::StatusOr<ThunkPtr> CreateThunk(ThunkSetup info, const spec::Reorder&) {
+  const ElementType to = info.outputs[0].shape.type;
+  // Converting also clears the spare bits of a type narrower than its byte.
+  const bool keeps_bits = info.inputs[0].shape.type == to && BitWidth(to) >= 8;
+  const spec::Fusion convert = spec::Eltwise{ScalarOp::kConvert}.AsFusion(info);
+  ASSIGN_OR_RETURN(
+      ThunkPtr own,
+      (keeps_bits ? CopyThunk::Create(std::move(info))
+                  : FusionThunk::Create(std::move(info), convert)));
+  return PreferOneDnn(ScalarOp::kConvert, std::move(own));
 }
 
 }  // namespace thunkrt

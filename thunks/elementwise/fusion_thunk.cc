@@ -8,38 +8,11 @@
 #include "absl/memory/memory.h"
 #include "base/broadcast.h"
 #include "base/status.h"
-#include "thunks/checks.h"
-#include "thunks/create_thunk.h"
-#include "thunks/work_split.h"
+#include "runtime/create_thunk.h"
+#include "runtime/work_split.h"
 
 namespace thunkrt {
 namespace {
-
-int FirstRowDimension(const spec::Fusion& spec) {
-  return static_cast<int>(spec.dims.size()) - spec.row_rank;
-}
-
-// The dimensions of an output that has one element for each row.
-Dims ReducedDims(const spec::Fusion& spec) {
-  Dims dims = spec.dims;
-  std::fill(dims.begin() + FirstRowDimension(spec), dims.end(), 1);
-  return dims;
-}
-
-absl::Status CheckExpression(const ThunkInfo& info, const spec::Fusion& spec) {
-  RETURN_IF_ERROR(ValidateShape({ElementType::kPred, spec.dims}));
-  const int rank = static_cast<int>(spec.dims.size());
-  if (spec.row_rank < 0 || spec.row_rank > rank) {
-    return InvalidArgument("a row of ", spec.row_rank,
-                           " dimensions does not fit ",
-                           DimsToString(spec.dims));
-  }
-  std::vector<ElementType> types;
-  types.reserve(info.inputs.size());
-  for (const Operand& input : info.inputs) types.push_back(input.shape.type);
-  RETURN_IF_ERROR(spec.expression.Validate(types, rank));
-  return ExpectCounts(info, info.inputs.size(), spec.expression.results.size());
-}
 
 // For each input, the output that has the same elements, or -1.
 std::vector<int> FindAliases(const ThunkInfo& info) {
@@ -60,57 +33,28 @@ std::vector<int> FindAliases(const ThunkInfo& info) {
   return aliases;
 }
 
-absl::StatusOr<std::vector<LoopAccess>> InputAccesses(
-    const ThunkInfo& info, const spec::Fusion& spec) {
+std::vector<LoopAccess> InputAccesses(const ThunkInfo& info,
+                                      const spec::Fusion& spec) {
   const std::vector<int> aliases = FindAliases(info);
   std::vector<LoopAccess> accesses;
   for (const Operand& input : info.inputs) {
-    absl::StatusOr<Dims> strides =
-        BroadcastStrides(input.shape.dims, input.strides, spec.dims);
-    if (!strides.ok())
-      return Annotate(strides.status(),
-                      absl::StrCat("input ", accesses.size()));
     accesses.push_back({.type = input.shape.type,
-                        .strides = *std::move(strides),
+                        .strides = *BroadcastStrides(input.shape.dims,
+                                                     input.strides, spec.dims),
                         .alias = aliases[accesses.size()]});
   }
   return accesses;
 }
 
-absl::StatusOr<std::vector<LoopAccess>> OutputAccesses(
-    const ThunkInfo& info, const spec::Fusion& spec,
-    const std::vector<LoopAccess>& inputs) {
-  const int first = FirstRowDimension(spec);
-  std::vector<bool> input_varies;
-  for (size_t i = 0; i < inputs.size(); ++i) {
-    bool varies = info.inputs[i].shape.num_elements() == 0;
-    for (size_t d = first; d < spec.dims.size(); ++d) {
-      varies = varies || (spec.dims[d] != 1 && inputs[i].strides[d] != 0);
-    }
-    input_varies.push_back(varies);
-  }
-  const std::vector<bool> varies =
-      VariesAlongRow(spec.expression, input_varies, first);
-
+std::vector<LoopAccess> OutputAccesses(const ThunkInfo& info,
+                                       const spec::Fusion& spec,
+                                       const std::vector<LoopAccess>& inputs) {
   std::vector<LoopAccess> accesses;
-  for (int i = 0; i < std::ssize(info.outputs); ++i) {
-    const Operand& output = info.outputs[i];
-    const int32_t result = spec.expression.results[i];
-    const Shape full{spec.expression.terms[result].type, spec.dims};
-    const bool reduced = output.shape != full;
-    if (reduced && output.shape != Shape{full.type, ReducedDims(spec)}) {
-      return InvalidArgument("output ", i, " is ", output.shape.ToString(),
-                             ", but its result is ", full.ToString());
-    }
-    if (reduced && varies[result] && output.shape.num_elements() > 0) {
-      return InvalidArgument("output ", i,
-                             " has one element for each row, but its result "
-                             "changes along the row");
-    }
-
-    accesses.push_back({full.type, output.strides, reduced});
+  for (const Operand& output : info.outputs) {
+    const bool reduced = output.shape.dims != spec.dims;
+    accesses.push_back({output.shape.type, output.strides, reduced});
     if (reduced)
-      std::fill_n(accesses.back().strides.begin() + first, spec.row_rank, 0);
+      std::fill_n(accesses.back().strides.rbegin(), spec.row_rank, 0);
   }
   for (const LoopAccess& input : inputs) {
     if (input.alias >= 0) accesses[input.alias].alias = input.alias;
@@ -120,7 +64,7 @@ absl::StatusOr<std::vector<LoopAccess>> OutputAccesses(
 
 // Leaves a fusion that gives what an empty row reduces to.
 void DropEmptyRow(spec::Fusion& spec) {
-  spec.dims = ReducedDims(spec);
+  spec.dims = spec.ReducedDims();
   for (Term& term : spec.expression.terms) {
     if (!IsRowReduction(term.op)) continue;
     term = {.type = term.type,
@@ -130,14 +74,11 @@ void DropEmptyRow(spec::Fusion& spec) {
 
 }  // namespace
 
-absl::StatusOr<ThunkPtr> FusionThunk::Create(ThunkInfo info,
+absl::StatusOr<ThunkPtr> FusionThunk::Create(ThunkSetup info,
                                              const spec::Fusion& spec) {
-  RETURN_IF_ERROR(CheckExpression(info, spec));
-  ASSIGN_OR_RETURN(const std::vector<LoopAccess> inputs,
-                   InputAccesses(info, spec));
-  ASSIGN_OR_RETURN(const std::vector<LoopAccess> all_outputs,
-                   OutputAccesses(info, spec, inputs));
-  RETURN_IF_ERROR(ExpectNoOverlap(info, /*first_in_place=*/0));
+  const std::vector<LoopAccess> inputs = InputAccesses(info, spec);
+  const std::vector<LoopAccess> all_outputs =
+      OutputAccesses(info, spec, inputs);
 
   spec::Fusion work{spec.dims, spec.row_rank, {spec.expression.terms, {}}};
   std::vector<size_t> written;
@@ -163,7 +104,7 @@ absl::StatusOr<ThunkPtr> FusionThunk::Create(ThunkInfo info,
                                           operations * Product(spec.dims)));
 }
 
-FusionThunk::FusionThunk(ThunkInfo info, const std::vector<size_t>& written,
+FusionThunk::FusionThunk(ThunkSetup info, const std::vector<size_t>& written,
                          std::optional<FusedLoop> loop, double flops)
     : Thunk(std::move(info)), loop_(std::move(loop)), flops_(flops) {
   const auto add = [&](const Operand& operand) {
@@ -206,7 +147,9 @@ absl::Status FusionThunk::Execute(const ExecuteParams& params) const {
   return absl::OkStatus();
 }
 
-absl::StatusOr<ThunkPtr> CreateThunk(ThunkInfo info, const spec::Fusion& spec) {
+template <>
+absl::StatusOr<ThunkPtr> CreateThunk(ThunkSetup info,
+                                     const spec::Fusion& spec) {
   return FusionThunk::Create(std::move(info), spec);
 }
 

@@ -6,25 +6,24 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
-#include "kernels/fused_loop.h"
+#include "backends/highway/fused_loop.h"
+#include "program/thunk_def.h"
 #include "runtime/thunk.h"
-#include "thunks/thunk_def.h"
 
 namespace thunkrt {
 
 // Evaluates an expression over strided arrays on the tile machine.
 class FusionThunk final : public Thunk {
  public:
-  static absl::StatusOr<ThunkPtr> Create(ThunkInfo info,
+  static absl::StatusOr<ThunkPtr> Create(ThunkSetup info,
                                          const spec::Fusion& spec);
 
-  std::string_view kind() const override { return "fusion"; }
   ThunkCost cost() const override;
   absl::Status Prepare(const PrepareParams& params) override;
   absl::Status Execute(const ExecuteParams& params) const override;
 
  private:
-  FusionThunk(ThunkInfo info, const std::vector<size_t>& written,
+  FusionThunk(ThunkSetup info, const std::vector<size_t>& written,
               std::optional<FusedLoop> loop, double flops);
 
   // What Execute needs of an operand, packed into few cache lines.

@@ -1,11 +1,10 @@
 #include <memory>
 #include <utility>
 
-#include "kernels/indexed_copy.h"
-#include "thunks/checks.h"
-#include "thunks/create_thunk.h"
+#include "backends/highway/indexed_copy.h"
+#include "runtime/create_thunk.h"
+#include "runtime/work_split.h"
 #include "thunks/indexing/index_walk.h"
-#include "thunks/work_split.h"
 
 namespace thunkrt {
 namespace {
@@ -16,12 +15,10 @@ constexpr double kNanosecondsPerByte = 0.05;
 
 class GatherThunk final : public Thunk {
  public:
-  GatherThunk(ThunkInfo info, const op::Gather& op)
+  GatherThunk(ThunkSetup info, const op::Gather& op)
       : Thunk(std::move(info)),
         walk_(op, inputs()[0].shape, inputs()[1].shape, outputs()[0].shape),
         element_bytes_(ByteWidth(inputs()[0].shape.type)) {}
-
-  std::string_view kind() const override { return "gather"; }
 
   ThunkCost cost() const override {
     const double bytes = outputs()[0].shape.num_bytes();
@@ -62,8 +59,8 @@ class GatherThunk final : public Thunk {
 
 }  // namespace
 
-absl::StatusOr<ThunkPtr> CreateThunk(ThunkInfo info, const op::Gather& op) {
-  RETURN_IF_ERROR(ExpectPlainOperands(info, op));
+template <>
+absl::StatusOr<ThunkPtr> CreateThunk(ThunkSetup info, const op::Gather& op) {
   return std::make_unique<GatherThunk>(std::move(info), op);
 }
 

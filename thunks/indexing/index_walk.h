@@ -7,8 +7,8 @@
 
 #include "absl/functional/function_ref.h"
 #include "absl/types/span.h"
-#include "base/operations.h"
-#include "kernels/index_offsets.h"
+#include "backends/highway/index_offsets.h"
+#include "program/operations.h"
 
 namespace thunkrt {
 

@@ -5,14 +5,14 @@
 #include <utility>
 #include <vector>
 
-#include "kernels/combine.h"
-#include "kernels/indexed_copy.h"
-#include "kernels/tile_program.h"
-#include "thunks/checks.h"
-#include "thunks/create_thunk.h"
+#include "backends/highway/combine.h"
+#include "backends/highway/indexed_copy.h"
+#include "backends/highway/tile_program.h"
+#include "base/status.h"
+#include "runtime/create_thunk.h"
+#include "runtime/scratch_layout.h"
+#include "runtime/work_split.h"
 #include "thunks/indexing/index_walk.h"
-#include "thunks/scratch_layout.h"
-#include "thunks/work_split.h"
 
 namespace thunkrt {
 namespace {
@@ -53,14 +53,12 @@ int64_t CountDistinct(absl::Span<const int64_t> offsets) {
 
 class ScatterThunk final : public Thunk {
  public:
-  ScatterThunk(ThunkInfo info, const op::Scatter& op)
+  ScatterThunk(ThunkSetup info, const op::Scatter& op)
       : Thunk(std::move(info)),
         combiner_(op.combiner),
         count_(outputs().size()),
         walk_(op, outputs()[0].shape, inputs()[count_].shape,
               inputs().back().shape) {}
-
-  std::string_view kind() const override { return "scatter"; }
 
   ThunkCost cost() const override {
     double bytes = 0;
@@ -203,23 +201,8 @@ class ScatterThunk final : public Thunk {
 
 }  // namespace
 
-absl::StatusOr<ThunkPtr> CreateThunk(ThunkInfo info, const op::Scatter& op) {
-  ASSIGN_OR_RETURN(const std::vector<Shape> shapes,
-                   InferShapes(op, ShapesOf(info.inputs)));
-  RETURN_IF_ERROR(ExpectOutputShapes(info, shapes));
-  RETURN_IF_ERROR(ExpectDense(info));
-  for (size_t i = 0; i < shapes.size(); ++i) {
-    if (shapes[i].num_elements() > 0 &&
-        !info.outputs[i].SameElementsAs(info.inputs[i])) {
-      return InvalidArgument("scatter works in place, but output ", i,
-                             " is not input ", i);
-    }
-  }
-  const ThunkInfo others{
-      .inputs = {info.inputs.begin() + shapes.size(), info.inputs.end()},
-      .outputs = info.outputs};
-  RETURN_IF_ERROR(
-      Annotate(ExpectNoOverlap(others), "counting inputs from the indices"));
+template <>
+absl::StatusOr<ThunkPtr> CreateThunk(ThunkSetup info, const op::Scatter& op) {
   return std::make_unique<ScatterThunk>(std::move(info), op);
 }
 

@@ -27,9 +27,9 @@ void Convert(ElementType from_type, const std::byte* from, ElementType to_type,
   }
 }
 
-class ThreadTeam final : public linalg::Team {
+class ThreadSharer final : public linalg::Sharer {
  public:
-  ThreadTeam(const ExecuteParams& params, int size)
+  ThreadSharer(const ExecuteParams& params, int size)
       : params_(params), size_(size) {}
 
   void Share(int64_t items, double nanoseconds,
@@ -46,7 +46,7 @@ class ThreadTeam final : public linalg::Team {
 
 }  // namespace
 
-MatrixThunk::MatrixThunk(ThunkInfo info, const Job& job)
+MatrixThunk::MatrixThunk(ThunkSetup info, const Job& job)
     : Thunk(std::move(info)), job_(job) {
   const Shape& matrix = inputs()[0].shape;
   const auto is_empty = [](const Operand& output) {
@@ -75,7 +75,7 @@ ThunkCost MatrixThunk::cost() const {
 }
 
 absl::Status MatrixThunk::Prepare(const PrepareParams& params) {
-  set_implementation(absl::StrCat(job_.kind, ":", job_.name));
+  set_implementation(absl::StrCat(kind(), ":", job_.name));
   if (batch_ == 0) return absl::OkStatus();
   ScratchLayout layout;
   const auto part_of = [&](const Operand& operand) {
@@ -93,10 +93,10 @@ absl::Status MatrixThunk::Prepare(const PrepareParams& params) {
   const double nanoseconds = cost().nanoseconds;
   if (batch_ < params.num_threads() &&
       nanoseconds >= batch_ * kMinTeamNanoseconds) {
-    team_size_ = params.num_threads();
+    threads_per_matrix_ = params.num_threads();
   }
-  split_ =
-      WorkSplit(batch_, nanoseconds, team_size_ > 1 ? 1 : params.num_threads());
+  split_ = WorkSplit(batch_, nanoseconds,
+                     threads_per_matrix_ > 1 ? 1 : params.num_threads());
   if (split_.tasks() > 1) {
     set_task_scratch_bytes(layout.bytes());
   } else {
@@ -111,9 +111,9 @@ absl::Status MatrixThunk::Execute(const ExecuteParams& params) const {
     arrays.inputs[i] = params.Data(inputs()[i]);
   for (size_t i = 0; i < outputs().size(); ++i)
     arrays.outputs[i] = params.Data(outputs()[i]);
-  if (team_size_ > 1) {
+  if (threads_per_matrix_ > 1) {
     RunMatrices(arrays, 0, batch_, params.scratch,
-                ThreadTeam(params, team_size_));
+                ThreadSharer(params, threads_per_matrix_));
     return absl::OkStatus();
   }
   split_.Run(params, [&](int64_t begin, int64_t end, std::byte* scratch) {
@@ -125,7 +125,7 @@ absl::Status MatrixThunk::Execute(const ExecuteParams& params) const {
 
 void MatrixThunk::RunMatrices(linalg::Arrays arrays, int64_t begin, int64_t end,
                               std::byte* scratch,
-                              const linalg::Team& team) const {
+                              const linalg::Sharer& sharer) const {
   for (int64_t b = begin; b < end; ++b) {
     const int64_t steps = b == begin ? begin : 1;
     for (size_t i = 0; steps > 0 && i < input_parts_.size(); ++i) {
@@ -134,7 +134,7 @@ void MatrixThunk::RunMatrices(linalg::Arrays arrays, int64_t begin, int64_t end,
     for (size_t i = 0; steps > 0 && i < output_parts_.size(); ++i) {
       arrays.outputs[i] += steps * output_parts_[i].bytes;
     }
-    linalg::Workspace workspace(workspace_.In(scratch), team);
+    linalg::Workspace workspace(workspace_.In(scratch), sharer);
     if (widens_) {
       RunWidened(arrays, scratch, workspace);
     } else {

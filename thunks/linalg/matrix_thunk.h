@@ -5,10 +5,10 @@
 #include <string_view>
 #include <vector>
 
-#include "kernels/linalg/routines.h"
+#include "backends/highway/linalg/routines.h"
+#include "runtime/scratch_layout.h"
 #include "runtime/thunk.h"
-#include "thunks/scratch_layout.h"
-#include "thunks/work_split.h"
+#include "runtime/work_split.h"
 
 namespace thunkrt {
 
@@ -18,7 +18,6 @@ namespace thunkrt {
 class MatrixThunk final : public Thunk {
  public:
   struct Job {
-    std::string_view kind;
     std::string_view name;  // Of the routine.
     linalg::Routine (*routine_for)(ElementType);
     linalg::Problem problem;
@@ -28,9 +27,8 @@ class MatrixThunk final : public Thunk {
   };
 
   // The operands are dense, and all have the batch dimensions of input 0.
-  MatrixThunk(ThunkInfo info, const Job& job);
+  MatrixThunk(ThunkSetup info, const Job& job);
 
-  std::string_view kind() const override { return job_.kind; }
   ThunkCost cost() const override;
   absl::Status Prepare(const PrepareParams& params) override;
   absl::Status Execute(const ExecuteParams& params) const override;
@@ -44,7 +42,7 @@ class MatrixThunk final : public Thunk {
   };
 
   void RunMatrices(linalg::Arrays arrays, int64_t begin, int64_t end,
-                   std::byte* scratch, const linalg::Team& team) const;
+                   std::byte* scratch, const linalg::Sharer& sharer) const;
   void RunWidened(const linalg::Arrays& arrays, std::byte* scratch,
                   linalg::Workspace& workspace) const;
 
@@ -56,7 +54,7 @@ class MatrixThunk final : public Thunk {
   std::vector<Part> output_parts_;
   ScratchArray<std::byte> workspace_;
   WorkSplit split_;
-  int team_size_ = 1;
+  int threads_per_matrix_ = 1;
 };
 
 }  // namespace thunkrt

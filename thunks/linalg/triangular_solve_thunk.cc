@@ -1,23 +1,22 @@
 #include <memory>
 #include <utility>
 
-#include "thunks/checks.h"
-#include "thunks/create_thunk.h"
+#include "runtime/create_thunk.h"
 #include "thunks/linalg/matrix_thunk.h"
 
 namespace thunkrt {
 
-absl::StatusOr<ThunkPtr> CreateThunk(ThunkInfo info,
+template <>
+absl::StatusOr<ThunkPtr> CreateThunk(ThunkSetup info,
                                      const op::TriangularSolve& op) {
-  RETURN_IF_ERROR(ExpectPlainOperands(info, op));
   const Dims& dims = info.inputs[1].shape.dims;
   const linalg::Problem problem{
       .rows = dims[dims.size() - 2], .columns = dims.back(), .solve = op};
   const double size = info.inputs[0].shape.dims.back();
   return std::make_unique<MatrixThunk>(
-      std::move(info), MatrixThunk::Job{"triangular-solve", "substitution",
-                                        linalg::TriangularSolveRoutine, problem,
-                                        size * problem.rows * problem.columns});
+      std::move(info),
+      MatrixThunk::Job{"substitution", linalg::TriangularSolveRoutine, problem,
+                       size * problem.rows * problem.columns});
 }
 
 }  // namespace thunkrt

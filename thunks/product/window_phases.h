@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "base/operations.h"
+#include "program/operations.h"
 
 namespace thunkrt {
 

@@ -8,7 +8,7 @@
 #include <utility>
 #include <vector>
 
-#include "kernels/sort_keys.h"
+#include "backends/highway/sort_keys.h"
 
 namespace thunkrt {
 namespace {

@@ -3,7 +3,7 @@
 
 #include <optional>
 
-#include "base/expression.h"
+#include "program/expression.h"
 
 // A key function takes an element of each array, and gives the s32 words of a
 // SortKeys. Computing keys once replaces calling a comparator for every pair.

@@ -6,8 +6,8 @@
 #include <numeric>
 #include <utility>
 
+#include "backends/highway/sort_keys.h"
 #include "base/status.h"
-#include "kernels/sort_keys.h"
 
 namespace thunkrt {
 namespace {

@@ -7,10 +7,10 @@
 
 #include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
-#include "base/expression.h"
-#include "kernels/tile_program.h"
-#include "thunks/scratch_layout.h"
-#include "thunks/work_split.h"
+#include "backends/highway/tile_program.h"
+#include "program/expression.h"
+#include "runtime/scratch_layout.h"
+#include "runtime/work_split.h"
 
 namespace thunkrt {
 

@@ -3,10 +3,10 @@
 #include <utility>
 #include <vector>
 
-#include "kernels/block_copy.h"
-#include "kernels/indexed_copy.h"
-#include "thunks/checks.h"
-#include "thunks/create_thunk.h"
+#include "backends/highway/block_copy.h"
+#include "backends/highway/indexed_copy.h"
+#include "program/operand_checks.h"
+#include "runtime/create_thunk.h"
 #include "thunks/sorting/key_functions.h"
 #include "thunks/sorting/line_orderer.h"
 
@@ -15,10 +15,8 @@ namespace {
 
 class SortThunk final : public Thunk {
  public:
-  SortThunk(ThunkInfo info, LineOrderer orderer)
+  SortThunk(ThunkSetup info, LineOrderer orderer)
       : Thunk(std::move(info)), orderer_(std::move(orderer)) {}
-
-  std::string_view kind() const override { return "sort"; }
 
   ThunkCost cost() const override { return orderer_.Cost(Thunk::cost()); }
 
@@ -74,8 +72,8 @@ class SortThunk final : public Thunk {
 
 }  // namespace
 
-absl::StatusOr<ThunkPtr> CreateThunk(ThunkInfo info, const op::Sort& op) {
-  RETURN_IF_ERROR(ExpectPlainOperands(info, op));
+template <>
+absl::StatusOr<ThunkPtr> CreateThunk(ThunkSetup info, const op::Sort& op) {
   const std::optional<Expression> keys = KeyFunctionOf(op.comparator);
   LineOrderer orderer(
       ShapesOf(info.inputs), op.dimension,

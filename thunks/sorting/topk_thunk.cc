@@ -2,9 +2,9 @@
 #include <memory>
 #include <utility>
 
-#include "kernels/indexed_copy.h"
-#include "thunks/checks.h"
-#include "thunks/create_thunk.h"
+#include "backends/highway/indexed_copy.h"
+#include "program/operand_checks.h"
+#include "runtime/create_thunk.h"
 #include "thunks/sorting/key_functions.h"
 #include "thunks/sorting/line_orderer.h"
 
@@ -13,14 +13,12 @@ namespace {
 
 class TopKThunk final : public Thunk {
  public:
-  TopKThunk(ThunkInfo info, const op::TopK& op)
+  TopKThunk(ThunkSetup info, const op::TopK& op)
       : Thunk(std::move(info)),
         k_(op.k),
         orderer_(ShapesOf(inputs()), inputs()[0].shape.rank() - 1, op.k,
                  LineOrderer::By::kKeyFunction,
                  TotalOrderKeyFunction(inputs()[0].shape.type, op.largest)) {}
-
-  std::string_view kind() const override { return "topk"; }
 
   ThunkCost cost() const override { return orderer_.Cost(Thunk::cost()); }
 
@@ -54,8 +52,8 @@ class TopKThunk final : public Thunk {
 
 }  // namespace
 
-absl::StatusOr<ThunkPtr> CreateThunk(ThunkInfo info, const op::TopK& op) {
-  RETURN_IF_ERROR(ExpectPlainOperands(info, op));
+template <>
+absl::StatusOr<ThunkPtr> CreateThunk(ThunkSetup info, const op::TopK& op) {
   return std::make_unique<TopKThunk>(std::move(info), op);
 }
 

@@ -4,11 +4,11 @@
 #include <memory>
 #include <utility>
 
-#include "kernels/combine.h"
-#include "kernels/tile_program.h"
-#include "thunks/checks.h"
-#include "thunks/create_thunk.h"
-#include "thunks/work_split.h"
+#include "backends/highway/combine.h"
+#include "backends/highway/tile_program.h"
+#include "base/status.h"
+#include "runtime/create_thunk.h"
+#include "runtime/work_split.h"
 
 namespace thunkrt {
 namespace {
@@ -27,7 +27,7 @@ constexpr int64_t kMaxOrderedLength = 128;
 // The array is seen as [outer, length, inner].
 class CumulativeThunk final : public Thunk {
  public:
-  CumulativeThunk(ThunkInfo info, const op::Cumulative& op)
+  CumulativeThunk(ThunkSetup info, const op::Cumulative& op)
       : Thunk(std::move(info)),
         op_(op),
         type_(inputs()[0].shape.type),
@@ -45,8 +45,6 @@ class CumulativeThunk final : public Thunk {
     columns_ = std::clamp<int64_t>(inner_, 1, kLanes);
     rows_ = kLanes / columns_;
   }
-
-  std::string_view kind() const override { return "cumulative"; }
 
   ThunkCost cost() const override {
     const double elements = outer_ * length_ * inner_;
@@ -185,8 +183,9 @@ class CumulativeThunk final : public Thunk {
 
 }  // namespace
 
-absl::StatusOr<ThunkPtr> CreateThunk(ThunkInfo info, const op::Cumulative& op) {
-  RETURN_IF_ERROR(ExpectPlainOperands(info, op));
+template <>
+absl::StatusOr<ThunkPtr> CreateThunk(ThunkSetup info,
+                                     const op::Cumulative& op) {
   return std::make_unique<CumulativeThunk>(std::move(info), op);
 }
 

@@ -4,7 +4,7 @@
 #include <array>
 #include <utility>
 
-#include "kernels/indexed_copy.h"
+#include "backends/highway/indexed_copy.h"
 
 namespace thunkrt {
 namespace {

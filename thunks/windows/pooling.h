@@ -6,9 +6,9 @@
 #include <optional>
 #include <vector>
 
-#include "base/expression.h"
-#include "kernels/combine.h"
-#include "thunks/scratch_layout.h"
+#include "backends/highway/combine.h"
+#include "program/expression.h"
+#include "runtime/scratch_layout.h"
 #include "thunks/windows/window_walk.h"
 
 namespace thunkrt {

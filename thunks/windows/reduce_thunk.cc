@@ -3,11 +3,11 @@
 #include <utility>
 #include <vector>
 
-#include "thunks/checks.h"
-#include "thunks/create_thunk.h"
-#include "thunks/scratch_layout.h"
+#include "base/status.h"
+#include "runtime/create_thunk.h"
+#include "runtime/scratch_layout.h"
+#include "runtime/work_split.h"
 #include "thunks/windows/window_reducer.h"
-#include "thunks/work_split.h"
 
 namespace thunkrt {
 namespace {
@@ -75,7 +75,7 @@ struct Extents {
 // combiner need not commute, and the initial value enters once.
 class ReduceThunk final : public Thunk {
  public:
-  ReduceThunk(ThunkInfo info, const op::Reduce& op) : Thunk(std::move(info)) {
+  ReduceThunk(ThunkSetup info, const op::Reduce& op) : Thunk(std::move(info)) {
     Extents extents(inputs()[0].shape.dims, op.dimensions);
     while (const std::optional<size_t> d = extents.NextToShorten()) {
       Dims lengths(extents.sizes.size(), 1);
@@ -91,8 +91,6 @@ class ReduceThunk final : public Thunk {
     stages_.push_back({WindowReducer(extents.Tile(lengths), op.combiner,
                                      WindowReducer::Start::kInitialValue)});
   }
-
-  std::string_view kind() const override { return "reduce"; }
 
   ThunkCost cost() const override {
     double nanoseconds = 0;
@@ -159,8 +157,8 @@ class ReduceThunk final : public Thunk {
 
 }  // namespace
 
-absl::StatusOr<ThunkPtr> CreateThunk(ThunkInfo info, const op::Reduce& op) {
-  RETURN_IF_ERROR(ExpectPlainOperands(info, op));
+template <>
+absl::StatusOr<ThunkPtr> CreateThunk(ThunkSetup info, const op::Reduce& op) {
   return std::make_unique<ReduceThunk>(std::move(info), op);
 }
 

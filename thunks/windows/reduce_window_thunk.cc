@@ -3,12 +3,12 @@
 #include <utility>
 #include <vector>
 
-#include "thunks/checks.h"
-#include "thunks/create_thunk.h"
-#include "thunks/scratch_layout.h"
+#include "base/status.h"
+#include "runtime/create_thunk.h"
+#include "runtime/scratch_layout.h"
+#include "runtime/work_split.h"
 #include "thunks/windows/pooling.h"
 #include "thunks/windows/window_reducer.h"
-#include "thunks/work_split.h"
 
 namespace thunkrt {
 namespace {
@@ -17,13 +17,11 @@ namespace {
 // XLA.
 class ReduceWindowThunk final : public Thunk {
  public:
-  ReduceWindowThunk(ThunkInfo info, const std::vector<WindowAxis>& axes,
+  ReduceWindowThunk(ThunkSetup info, const std::vector<WindowAxis>& axes,
                     const Expression& combiner)
       : Thunk(std::move(info)),
         pooling_(Pooling::Plan(axes, combiner)),
         reducer_(axes, combiner, WindowReducer::Start::kInitialValue) {}
-
-  std::string_view kind() const override { return "reduce-window"; }
 
   ThunkCost cost() const override {
     return WorkSplit::Cost(
@@ -70,9 +68,9 @@ class ReduceWindowThunk final : public Thunk {
 
 }  // namespace
 
-absl::StatusOr<ThunkPtr> CreateThunk(ThunkInfo info,
+template <>
+absl::StatusOr<ThunkPtr> CreateThunk(ThunkSetup info,
                                      const op::ReduceWindow& op) {
-  RETURN_IF_ERROR(ExpectPlainOperands(info, op));
   const std::vector<WindowAxis> axes = CollapseWindow(
       op.window, info.inputs[0].shape.dims, info.outputs[0].shape.dims);
   return std::make_unique<ReduceWindowThunk>(std::move(info), axes,

@@ -3,13 +3,13 @@
 #include <memory>
 #include <utility>
 
-#include "kernels/indexed_copy.h"
-#include "kernels/tile_program.h"
-#include "thunks/checks.h"
-#include "thunks/create_thunk.h"
-#include "thunks/scratch_layout.h"
+#include "backends/highway/indexed_copy.h"
+#include "backends/highway/tile_program.h"
+#include "base/status.h"
+#include "runtime/create_thunk.h"
+#include "runtime/scratch_layout.h"
+#include "runtime/work_split.h"
 #include "thunks/windows/window_walk.h"
-#include "thunks/work_split.h"
 
 namespace thunkrt {
 namespace {
@@ -62,7 +62,7 @@ Expression ScatterStep(Expression e, ElementType type) {
 // the source's order as any one element sees it.
 class SelectAndScatterThunk final : public Thunk {
  public:
-  SelectAndScatterThunk(ThunkInfo info, const op::SelectAndScatter& op)
+  SelectAndScatterThunk(ThunkSetup info, const op::SelectAndScatter& op)
       : Thunk(std::move(info)),
         op_(op),
         type_(outputs()[0].shape.type),
@@ -77,8 +77,6 @@ class SelectAndScatterThunk final : public Thunk {
     }
     if (outputs()[0].shape.num_elements() == 0) slices_ = 0;
   }
-
-  std::string_view kind() const override { return "select-and-scatter"; }
 
   ThunkCost cost() const override {
     const double flops = walk_.taps() * inputs()[1].shape.num_elements();
@@ -183,9 +181,9 @@ class SelectAndScatterThunk final : public Thunk {
 
 }  // namespace
 
-absl::StatusOr<ThunkPtr> CreateThunk(ThunkInfo info,
+template <>
+absl::StatusOr<ThunkPtr> CreateThunk(ThunkSetup info,
                                      const op::SelectAndScatter& op) {
-  RETURN_IF_ERROR(ExpectPlainOperands(info, op));
   return std::make_unique<SelectAndScatterThunk>(std::move(info), op);
 }
 

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "backends/highway/indexed_copy.h"
 #include "base/status.h"
-#include "kernels/indexed_copy.h"
 
 namespace thunkrt {
 namespace {

@@ -6,9 +6,9 @@
 #include <vector>
 
 #include "absl/status/status.h"
-#include "base/expression.h"
-#include "kernels/tile_program.h"
-#include "thunks/scratch_layout.h"
+#include "backends/highway/tile_program.h"
+#include "program/expression.h"
+#include "runtime/scratch_layout.h"
 #include "thunks/windows/window_walk.h"
 
 namespace thunkrt {

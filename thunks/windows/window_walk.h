@@ -6,8 +6,8 @@
 #include <vector>
 
 #include "absl/functional/function_ref.h"
-#include "base/operations.h"
-#include "kernels/tile_program.h"
+#include "backends/highway/tile_program.h"
+#include "program/operations.h"
 
 namespace thunkrt {
 

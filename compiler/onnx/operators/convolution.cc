@@ -3,7 +3,7 @@
 
 #include <deque>
 
-#include "compiler/ir/join_dims.h"
+#include "base/shape.h"
 #include "compiler/onnx/operators/activations.h"
 #include "compiler/onnx/operators/quantized.h"
 #include "compiler/onnx/operators/table.h"

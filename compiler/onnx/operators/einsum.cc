@@ -4,7 +4,7 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
-#include "compiler/ir/join_dims.h"
+#include "base/shape.h"
 #include "compiler/onnx/operators/table.h"
 
 namespace thunkrt::onnx_import {

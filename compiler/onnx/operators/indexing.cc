@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "compiler/ir/join_dims.h"
+#include "base/shape.h"
 #include "compiler/onnx/operators/table.h"
 
 namespace thunkrt::onnx_import {

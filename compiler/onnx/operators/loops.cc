@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
+#include "base/shape.h"
 #include "base/status.h"
-#include "compiler/ir/join_dims.h"
 
 namespace thunkrt::onnx_import {
 namespace {

@@ -1,4 +1,4 @@
-#include "compiler/ir/join_dims.h"
+#include "base/shape.h"
 #include "compiler/onnx/operators/indexing.h"
 #include "compiler/onnx/operators/table.h"
 

@@ -13,8 +13,6 @@ constexpr double kLargestE5M2 = 57344;
 // Enough for a relu of a residual added to a transposed product with a bias.
 constexpr int kMaxRescaledDepth = 5;
 
-bool IsByte(ElementType type) { return type == kS8 || type == kU8; }
-
 // A scale or zero point of `q`, with an entry for each element of a block.
 Array Spread(const Array& parameter, const Quantized& q) {
   if (q.block_size == 0) return parameter;

@@ -4,8 +4,8 @@
 #include <cstdint>
 #include <string_view>
 
-#include "base/operations.h"
 #include "compiler/onnx/call.h"
+#include "program/operations.h"
 
 // The attributes that convolutions and pooling share.
 

@@ -3,8 +3,8 @@
 #include <filesystem>
 
 #include "base/file.h"
-#include "runtime/context.h"
-#include "serialization/program.h"
+#include "runtime/execute/context.h"
+#include "runtime/load/program.h"
 #include "serialization/writer.h"
 #include "tests/testing/run_thunk.h"
 #include "tests/testing/status_matchers.h"

@@ -1,0 +1,57 @@
+#ifndef THUNKRT_BACKENDS_HIGHWAY_GEMM_AXES_H_
+#define THUNKRT_BACKENDS_HIGHWAY_GEMM_AXES_H_
+
+#include <cstdint>
+#include <vector>
+
+#include "base/shape.h"
+
+namespace thunkrt::gemm {
+
+// A loop over several arrays at once, with each one's stride in bytes.
+struct Axis {
+  int64_t size = 1;
+  Dims strides;
+};
+
+// Nested loops, outermost first. Their iterations are numbered in order.
+using Axes = std::vector<Axis>;
+
+int64_t Count(const Axes& axes);
+
+// The same loops, over one of their arrays.
+inline Axes LoopsOf(const Axes& axes, int array) {
+  Axes loops;
+  for (const Axis& axis : axes)
+    loops.push_back({axis.size, {axis.strides[array]}});
+  return loops;
+}
+
+// The same iterations in as few loops as can be, but at least one, over only
+// the arrays that `arrays` names, which are renumbered in that order.
+Axes Collapse(const Axes& axes, DimsView arrays);
+
+// Where `array` is at iteration `index` of collapsed `axes`.
+inline int64_t OffsetOf(const Axes& axes, int64_t index, int array) {
+  int64_t offset = 0;
+  for (size_t i = axes.size() - 1; i > 0; --i) {
+    offset += index % axes[i].size * axes[i].strides[array];
+    index /= axes[i].size;
+  }
+  return offset + index * axes[0].strides[array];
+}
+
+// The same for array 0 at `count` iterations from `first` on.
+void OffsetsOf(const Axes& axes, int64_t first, int64_t count,
+               int64_t* offsets);
+
+// Where part `part` of `total` things begins, if they are cut into `parts`
+// parts whose sizes differ by at most one.
+constexpr int64_t PartBegin(int64_t total, int64_t parts, int64_t part) {
+  const int64_t extra = total % parts;
+  return total / parts * part + (part < extra ? part : extra);
+}
+
+}  // namespace thunkrt::gemm
+
+#endif  // THUNKRT_BACKENDS_HIGHWAY_GEMM_AXES_H_

@@ -1,0 +1,44 @@
+#include "backends/highway/gemm/byte_microkernels.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "backends/highway/gemm/byte_microkernels.cc"
+#include <hwy/foreach_target.h>
+// foreach_target.h must come first.
+#include <hwy/highway.h>
+
+#include "backends/highway/gemm/byte_formats-inl.h"
+#include "backends/highway/gemm/tiles-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace thunkrt::gemm::HWY_NAMESPACE {
+namespace {
+
+Microkernels SelectBytesForTarget(Method method, ElementType type) {
+  using enum ElementType;
+  switch (method) {
+    case Method::kQuads:
+      return OuterProductKernels<Quads, 6, true>(kU8, kS32);
+    case Method::kWidenedQuads:
+      return OuterProductKernels<WidenedQuads, 4>(kU8, kS32);
+    default:
+      return type == kU8
+                 ? OuterProductKernels<Pairs<uint8_t>, 6>(kS16, kS32)
+                 : OuterProductKernels<Pairs<int8_t>, 6, true>(kS16, kS32);
+  }
+}
+
+}  // namespace
+}  // namespace thunkrt::gemm::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace thunkrt::gemm {
+
+HWY_EXPORT(SelectBytesForTarget);
+
+Microkernels SelectByteMicrokernels(Method method, ElementType rhs_type) {
+  return HWY_DYNAMIC_DISPATCH(SelectBytesForTarget)(method, rhs_type);
+}
+
+}  // namespace thunkrt::gemm
+#endif

@@ -1,0 +1,183 @@
+#include "backends/highway/gemm/microkernels.h"
+
+#include "backends/highway/gemm/byte_microkernels.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "backends/highway/gemm/microkernels.cc"
+#include <hwy/foreach_target.h>
+// foreach_target.h must come first.
+#include <hwy/highway.h>
+
+#include "backends/highway/gemm/formats-inl.h"
+#include "backends/highway/gemm/tiles-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace thunkrt::gemm::HWY_NAMESPACE {
+namespace {
+
+template <class Format, int kRows>
+void Columnwise(const Panel& panel, const Tile& tile) {
+  Accumulators<Format, kRows, 2> acc(panel, tile);
+  const Format format;
+  const std::byte* rhs = panel.rhs;
+  for (const Segment& segment : panel.segments) {
+    const auto weights = format.Load(rhs);
+    const int64_t offset = segment.begin + panel.column * Format::kColumnBytes;
+    HWY_UNROLL(6)
+    for (int r = 0; r < kRows; ++r) {
+      const auto values = format.Load(acc.rows[r] + offset);
+      auto& sums = acc.sums[r];
+      sums[0] = hn::MulAdd(values.first, weights.first, sums[0]);
+      sums[1] = hn::MulAdd(values.second, weights.second, sums[1]);
+    }
+    rhs += panel.step_stride;
+  }
+  acc.Store(panel, tile);
+}
+
+// The dot products of `row` with kColumns columns that start at `rhs`.
+template <typename T, int kColumns>
+HWY_INLINE void DotColumns(const T* row, int64_t depth, const std::byte* rhs,
+                           int64_t stride, T* out) {
+  const hn::ScalableTag<T> d;
+  constexpr int kLanes = hn::MaxLanes(d);
+  hn::Vec<decltype(d)> sums[kColumns];
+  HWY_UNROLL(8)
+  for (int c = 0; c < kColumns; ++c) sums[c] = hn::Zero(d);
+  int64_t k = 0;
+  for (; k + kLanes <= depth; k += kLanes) {
+    const auto values = hn::LoadU(d, row + k);
+    HWY_UNROLL(8)
+    for (int c = 0; c < kColumns; ++c) {
+      const T* column = As<T>(rhs + c * stride) + k;
+      sums[c] = hn::MulAdd(values, hn::LoadU(d, column), sums[c]);
+    }
+  }
+  if (k < depth) {
+    const auto values = hn::LoadN(d, row + k, depth - k);
+    HWY_UNROLL(8)
+    for (int c = 0; c < kColumns; ++c) {
+      const T* column = As<T>(rhs + c * stride) + k;
+      sums[c] = hn::MulAdd(values, hn::LoadN(d, column, depth - k), sums[c]);
+    }
+  }
+  HWY_UNROLL(8)
+  for (int c = 0; c < kColumns; ++c) out[c] = hn::ReduceSum(d, sums[c]);
+}
+
+// One row, of one segment.
+template <typename T>
+void DotProducts(const Panel& panel, const Tile& tile) {
+  constexpr int kTogether = 4;
+  const Segment& segment = panel.segments[0];
+  const T* row = As<T>(panel.lhs + tile.row_offsets[0] + segment.begin);
+  const int64_t depth = (segment.end - segment.begin) / sizeof(T);
+  const int64_t stride = panel.step_stride;
+  auto* out = reinterpret_cast<T*>(tile.sums);
+  int64_t c = 0;
+  for (; c + kTogether <= panel.columns; c += kTogether) {
+    DotColumns<T, kTogether>(row, depth, panel.rhs + c * stride, stride,
+                             out + c);
+  }
+  for (; c < panel.columns; ++c) {
+    DotColumns<T, 1>(row, depth, panel.rhs + c * stride, stride, out + c);
+  }
+}
+
+Microkernels SelectOuterProducts(ElementType type) {
+  using enum ElementType;
+  switch (type) {
+    case kBF16:
+      return OuterProductKernels<BFloat16, 6>(kF32, kF32);
+    case kF16:
+      return OuterProductKernels<Widened<hwy::float16_t>, 6>(kF32, kF32);
+    case kF64:
+      return OuterProductKernels<Plain<double>, 6>(kF64, kF64);
+    case kC64:
+      return OuterProductKernels<Complex<float>, 4>(kC64, kC64);
+    case kC128:
+      return OuterProductKernels<Complex<double>, 4>(kC128, kC128);
+    case kS32:
+      return OuterProductKernels<Plain<uint32_t>, 2>(kS32, kS32);
+    case kS64:
+      return OuterProductKernels<Plain<uint64_t>, 2>(kS64, kS64);
+    default:
+      return OuterProductKernels<Plain<float>, 6, true>(kF32, kF32);
+  }
+}
+
+Microkernels SelectDequantizing(ElementType type) {
+  using enum ElementType;
+  switch (type) {
+    case kS4:
+      return OuterProductKernels<Dequantized<Nibbles<int8_t>>, 4>(kF32, kF32);
+    case kU4:
+      return OuterProductKernels<Dequantized<Nibbles<uint8_t>>, 4>(kF32, kF32);
+    case kS8:
+      return OuterProductKernels<Dequantized<Widened<int8_t>>, 4>(kF32, kF32);
+    case kU8:
+      return OuterProductKernels<Dequantized<Widened<uint8_t>>, 4>(kF32, kF32);
+    default:
+      return OuterProductKernels<Dequantized<Plain<float>>, 2>(kF32, kF32);
+  }
+}
+
+template <typename T>
+Microkernels ColumnwiseKernels(ElementType type) {
+  using Format = Plain<T>;
+  Microkernels kernels = Describe<Format>(type, type);
+  kernels.columnwise = true;
+  kernels.max_rows = kMaxTileRows;
+  kernels.tiles = {nullptr,
+                   Columnwise<Format, 1>,
+                   Columnwise<Format, 2>,
+                   Columnwise<Format, 3>,
+                   Columnwise<Format, 4>,
+                   Columnwise<Format, 5>,
+                   Columnwise<Format, 6>};
+  return kernels;
+}
+
+template <typename T>
+Microkernels DotProductKernels(ElementType type) {
+  Microkernels kernels = Describe<Plain<T>>(type, type);
+  kernels.max_rows = 1;
+  kernels.takes_addends = false;
+  kernels.tiles = {nullptr, DotProducts<T>};
+  return kernels;
+}
+
+Microkernels SelectForTarget(Method method, ElementType type) {
+  const bool doubles = type == ElementType::kF64;
+  switch (method) {
+    case Method::kDequantizing:
+      return SelectDequantizing(type);
+    case Method::kColumnwise:
+      if (type == ElementType::kS32) return ColumnwiseKernels<uint32_t>(type);
+      return doubles ? ColumnwiseKernels<double>(type)
+                     : ColumnwiseKernels<float>(type);
+    case Method::kDotProducts:
+      return doubles ? DotProductKernels<double>(type)
+                     : DotProductKernels<float>(type);
+    default:
+      return SelectOuterProducts(type);
+  }
+}
+
+}  // namespace
+}  // namespace thunkrt::gemm::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace thunkrt::gemm {
+
+HWY_EXPORT(SelectForTarget);
+
+Microkernels SelectMicrokernels(Method method, ElementType rhs_type) {
+  if (method != Method::kDequantizing && ByteWidth(rhs_type) == 1)
+    return SelectByteMicrokernels(method, rhs_type);
+  return HWY_DYNAMIC_DISPATCH(SelectForTarget)(method, rhs_type);
+}
+
+}  // namespace thunkrt::gemm
+#endif

@@ -1,0 +1,183 @@
+// The micro-kernels that sum outer products, for any format of panel.
+
+#if defined(THUNKRT_BACKENDS_HIGHWAY_GEMM_TILES_INL_H_) == \
+    defined(HWY_TARGET_TOGGLE)
+#ifdef THUNKRT_BACKENDS_HIGHWAY_GEMM_TILES_INL_H_
+#undef THUNKRT_BACKENDS_HIGHWAY_GEMM_TILES_INL_H_
+#else
+#define THUNKRT_BACKENDS_HIGHWAY_GEMM_TILES_INL_H_
+#endif
+
+#include <hwy/highway.h>
+
+#include <utility>
+
+#include "backends/highway/gemm/formats-inl.h"
+#include "backends/highway/gemm/microkernels.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace thunkrt::gemm::HWY_NAMESPACE {
+
+// A tile's sums and the rows that feed them, all in registers. Every loop over
+// them must be unrolled for that. A lone vector is the first half of a panel.
+template <class Format, int kRows, int kVectors>
+struct Accumulators {
+  using D = typename Format::D;
+  using Sum = typename Format::Sum;
+  static constexpr int kPanels = (kVectors + 1) / 2;
+
+  HWY_INLINE Accumulators(const Panel& panel, const Tile& tile) {
+    HWY_UNROLL(6)
+    for (int r = 0; r < kRows; ++r) {
+      rows[r] = panel.lhs + tile.row_offsets[r];
+      KeepInRegister(rows[r]);
+      HWY_UNROLL(8)
+      for (int v = 0; v < 2 * kPanels; ++v) sums[r][v] = hn::Zero(D());
+    }
+  }
+
+  // Adds the product of each row's element at `k` and a step of panel `p`.
+  HWY_INLINE void Add(int64_t k, int p, const typename Format::PanelRow& step) {
+    HWY_UNROLL(6)
+    for (int r = 0; r < kRows; ++r) {
+      Format::Accumulate(rows[r] + k, step, sums[r][2 * p], sums[r][2 * p + 1]);
+    }
+  }
+
+  template <class Function>
+  HWY_INLINE void ForEach(const Function& function) {
+    HWY_UNROLL(6)
+    for (int r = 0; r < kRows; ++r) {
+      HWY_UNROLL(8)
+      for (int v = 0; v < kVectors; ++v) function(r, v, sums[r][v]);
+    }
+  }
+
+  HWY_INLINE void Store(const Panel& panel, const Tile& tile) {
+    using V = hn::Vec<D>;
+    ForEach([&](int r, int v, V& sum) HWY_ATTR {
+      if (v % 2 == 0) Format::Order(sum, sums[r][v | 1]);
+    });
+    const int64_t offset = panel.column * Format::kColumnBytes;
+    for (int i = 0; i < panel.num_addends; ++i) {
+      const int64_t stride = panel.addends[i].row_stride;
+      const std::byte* data =
+          panel.addends[i].data + tile.row * stride + offset;
+      ForEach([&](int r, int v, V& sum) HWY_ATTR {
+        const Sum* row = As<Sum>(data + r * stride);
+        sum = hn::Add(sum, hn::LoadU(D(), row + v * Format::kLanes));
+      });
+    }
+    if (hwy::IsFloat<Sum>() && panel.lower_bound != nullptr) {
+      const V bound = hn::Set(D(), *As<Sum>(panel.lower_bound));
+      ForEach([&](int, int, V& sum) HWY_ATTR { sum = AtLeast(sum, bound); });
+    }
+    if (hwy::IsFloat<Sum>() && panel.upper_bound != nullptr) {
+      const V bound = hn::Set(D(), *As<Sum>(panel.upper_bound));
+      ForEach([&](int, int, V& sum) HWY_ATTR { sum = AtMost(sum, bound); });
+    }
+    std::byte* const out = tile.sums;
+    const int64_t stride = tile.sums_stride;
+    ForEach([&](int r, int v, V& sum) HWY_ATTR {
+      auto* row = reinterpret_cast<Sum*>(out + r * stride);
+      hn::StoreU(sum, D(), row + v * Format::kLanes);
+    });
+  }
+
+  const std::byte* rows[kRows];
+  hn::Vec<D> sums[kRows][2 * kPanels];
+};
+
+// Without unrolling, counting and prefetching are a fifth of a tall tile's
+// instructions, which shows as soon as another thread shares the core.
+inline constexpr int kUnroll = 4;
+
+template <class Format, int kRows, int kVectors, bool kUnrolled>
+HWY_NOINLINE void SumSegments(const Panel& panel, const Tile& tile) {
+  constexpr int64_t kLhsBytes = sizeof(typename Format::Lhs);
+  Accumulators<Format, kRows, kVectors> acc(panel, tile);
+  Format format;
+  const std::byte* rhs = panel.rhs;
+  const std::byte* prefetch = tile.prefetch;
+  const int64_t step_stride =
+      kUnrolled ? Format::kStepBytes : panel.step_stride;
+  const int64_t panel_stride = panel.panel_stride;
+  const int64_t prefetch_stride = panel.prefetch_stride;
+  for (const Segment& segment : panel.segments) {
+    format.Begin(panel, segment);
+    const int64_t end = segment.end;
+    int64_t k = segment.begin;
+    while (kUnrolled && k <= end - kUnroll * kLhsBytes) {
+      HWY_UNROLL(4)
+      for (int i = 0; i < kUnroll; ++i) {
+        acc.Add(k + i * kLhsBytes, 0, format.Load(rhs + i * step_stride));
+      }
+      hwy::Prefetch(prefetch);
+      hwy::Prefetch(prefetch + 2 * prefetch_stride);
+      rhs += kUnroll * step_stride;
+      prefetch += kUnroll * prefetch_stride;
+      KeepInRegister(k += kUnroll * kLhsBytes);
+    }
+    while (k != end) {
+      HWY_UNROLL(4)
+      for (int p = 0; p < acc.kPanels; ++p) {
+        acc.Add(k, p, format.Load(rhs + p * panel_stride));
+        hwy::Prefetch(prefetch + p * panel_stride);
+      }
+      rhs += step_stride;
+      prefetch += prefetch_stride;
+      KeepInRegister(k += kLhsBytes);
+    }
+  }
+  acc.Store(panel, tile);
+}
+
+template <class Format, int kRows, int kVectors>
+void OuterProducts(const Panel& panel, const Tile& tile) {
+  if constexpr (Format::kUnrolled && kRows > kMaxWideRows && kVectors == 2) {
+    if (panel.step_stride == Format::kStepBytes &&
+        2 * panel.prefetch_stride <= kCacheLine) {
+      return SumSegments<Format, kRows, kVectors, true>(panel, tile);
+    }
+  }
+  SumSegments<Format, kRows, kVectors, false>(panel, tile);
+}
+
+template <class Format>
+Microkernels Describe(ElementType lhs_type, ElementType sum_type) {
+  Microkernels kernels;
+  kernels.target = hwy::TargetName(HWY_TARGET);
+  kernels.lhs_type = lhs_type;
+  kernels.sum_type = sum_type;
+  kernels.panel_columns =
+      2 * Format::kLanes * sizeof(typename Format::Sum) / Format::kColumnBytes;
+  kernels.step_depth = sizeof(typename Format::Lhs) / ByteWidth(lhs_type);
+  kernels.step_bytes = Format::kStepBytes;
+  return kernels;
+}
+
+// Rare formats have fewer kernels, and so has the fallback target, to keep the
+// library small.
+template <class Format, int kRows, bool kHalfTiles = false>
+Microkernels OuterProductKernels(ElementType lhs_type, ElementType sum_type) {
+  constexpr int kMaxRows = (HWY_TARGET & (HWY_EMU128 | HWY_SCALAR)) ? 2 : kRows;
+  Microkernels kernels = Describe<Format>(lhs_type, sum_type);
+  kernels.max_rows = kMaxRows;
+  [&]<int... kIndex>(std::integer_sequence<int, kIndex...>) {
+    kernels.tiles = {nullptr, OuterProducts<Format, kIndex + 1, 2>...};
+    if constexpr (kHalfTiles) {
+      kernels.half_tiles = {nullptr, OuterProducts<Format, kIndex + 1, 1>...};
+    }
+  }(std::make_integer_sequence<int, kMaxRows>());
+  if constexpr (kMaxRows == kMaxTileRows) {
+    kernels.wide_tiles = {nullptr, OuterProducts<Format, 1, 2 * WidePanels(1)>,
+                          OuterProducts<Format, 2, 2 * WidePanels(2)>,
+                          OuterProducts<Format, 3, 2 * WidePanels(3)>};
+  }
+  return kernels;
+}
+
+}  // namespace thunkrt::gemm::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif  // THUNKRT_BACKENDS_HIGHWAY_GEMM_TILES_INL_H_

@@ -1,0 +1,107 @@
+#ifndef THUNKRT_BACKENDS_HIGHWAY_PRODUCT_BLOCKED_PRODUCT_H_
+#define THUNKRT_BACKENDS_HIGHWAY_PRODUCT_BLOCKED_PRODUCT_H_
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "absl/status/statusor.h"
+#include "backends/highway/gemm/block_product.h"
+#include "backends/highway/gemm/panel_packer.h"
+#include "backends/highway/product/blocking.h"
+#include "backends/highway/product/epilogue.h"
+#include "backends/product.h"
+
+namespace thunkrt {
+
+// Which micro-kernels compute a product.
+struct KernelChoice {
+  gemm::Method method = gemm::Method::kOuterProducts;
+  ElementType rhs_type = ElementType::kF32;  // Once packed.
+};
+
+// Keeps the right operand, number `rhs`, as narrow as it is where that can be.
+KernelChoice ChooseKernels(const ProductSpec& product, int rhs,
+                           const PrepareParams& params);
+
+// A contraction on our micro-kernels. Its left operand has their type, and its
+// depth ends in a whole number of steps that can be read.
+class BlockedProduct {
+ public:
+  static absl::StatusOr<BlockedProduct> Create(const ProductSpec& product,
+                                               const Contraction& contraction,
+                                               KernelChoice choice,
+                                               const PrepareParams& params);
+
+  std::string implementation() const;
+  int64_t task_scratch_bytes() const { return task_scratch_bytes_; }
+  double nanoseconds() const { return nanoseconds_; }  // Roughly, on one core.
+  KernelChoice choice() const { return choice_; }
+  const gemm::Microkernels& kernels() const { return multiplier_.kernels(); }
+  const DepthPlan& depth() const { return depth_; }
+  // Every batch's panels, or null unless they were packed in advance.
+  const std::byte* prepacked() const { return packed_.get(); }
+  const gemm::PanelPacker& packer() const { return packer_; }
+
+  // `data` is the operands' table.
+  void Run(const ExecuteParams& params, const std::byte* lhs,
+           std::byte* const* data) const;
+
+ private:
+  // Where the kernels find the right operand.
+  enum class Source : uint8_t {
+    kPrepacked,
+    kPackedByTask,
+    kInPlace,  // Except for a last, partial panel, which the task packs.
+    kColumns,  // In place, for dot products.
+  };
+  struct Work;
+
+  void ChooseSource(const ProductSpec& product, const Contraction& contraction,
+                    const PrepareParams& params);
+  int64_t MaxChunkSteps() const;
+  absl::Status Prepack(const ProductSpec& product,
+                       const Contraction& contraction,
+                       const PrepareParams& params);
+  void LayOutScratch();
+
+  void RunBlock(int64_t index, const std::byte* lhs, std::byte* const* data,
+                std::byte* scratch) const;
+  void RunChunk(const Work& work, const Chunk& chunk) const;
+  void Multiply(const Work& work, const Chunk& chunk, int64_t column,
+                gemm::Block& block) const;
+
+  KernelChoice choice_;
+  gemm::BlockProduct multiplier_;
+  Source source_ = Source::kPackedByTask;
+  int rhs_ = 1;
+  int64_t lhs_origin_ = 0;
+  int64_t rhs_origin_ = 0;
+  gemm::Axes batch_;  // Of the left and the right operand.
+  gemm::Axes lhs_rows_;
+  int64_t lhs_column_stride_ = 0;
+  gemm::Axes rhs_depth_;
+  int64_t rhs_column_stride_ = 0;
+  Dims scale_strides_;  // Empty unless the right operand is quantized.
+  Dims zero_point_strides_;
+  Blocking blocking_;
+  DepthPlan depth_;
+  gemm::PanelPacker packer_;
+  std::shared_ptr<const std::byte> packed_;
+  bool prefetch_ = false;
+  double nanoseconds_ = 0;
+
+  Epilogue epilogue_;
+  // A task's scratch has the row offsets, then these.
+  int64_t sums_offset_ = 0;
+  int64_t sums_stride_ = 0;
+  int64_t panels_offset_ = 0;
+  int64_t rest_offset_ = 0;
+  int64_t task_scratch_bytes_ = 0;
+};
+
+}  // namespace thunkrt
+
+#endif  // THUNKRT_BACKENDS_HIGHWAY_PRODUCT_BLOCKED_PRODUCT_H_

@@ -1,0 +1,125 @@
+#include "backends/highway/product/blocking.h"
+
+#include "absl/strings/str_cat.h"
+#include "backends/highway/gemm/block_product.h"
+
+namespace thunkrt {
+namespace {
+
+// More rows would reuse each panel more, but fall out of cache between panels.
+constexpr int64_t kMaxBlockRows = 192;
+// A block's sums stay in L2 too, between chunks and for the epilogue.
+constexpr int64_t kMaxSumsBytes = 96 << 10;
+// Rows are cut only once blocks are this many times as tall as they are wide,
+// since each cut reads or packs the right operand again.
+constexpr int64_t kPreferredAspect = 4;
+// With so many blocks for each thread, an odd one out no longer matters.
+constexpr int64_t kPlentyOfBlocks = 8;
+// Bounds the memory that a plan takes, whatever strides of 0 make possible.
+constexpr int64_t kMaxSegments = int64_t{1} << 24;
+
+}  // namespace
+
+BlockPlace Blocking::Place(int64_t block) const {
+  const int64_t parts = rows.parts * columns.parts;
+  const int64_t batch = batch_inner ? block % batches : block / parts;
+  block = batch_inner ? block / batches : block % parts;
+  const int64_t down = rows_inner ? block % rows.parts : block / columns.parts;
+  const int64_t across =
+      rows_inner ? block / rows.parts : block % columns.parts;
+  const int64_t row = rows.Begin(down);
+  const int64_t column = columns.Begin(across);
+  return {batch * rows.size + row, rows.Begin(down + 1) - row, column,
+          columns.Begin(across + 1) - column};
+}
+
+BlockShape ShapeForTiles(const gemm::Microkernels& kernels, int64_t rows,
+                         int64_t columns) {
+  int64_t panels = 1;
+  if (rows <= gemm::kMaxWideRows && kernels.wide_tiles[rows] != nullptr) {
+    panels = gemm::WidePanels(rows);
+  } else if (CeilDiv(columns, kernels.panel_columns) >= 2 * kPlentyOfBlocks) {
+    panels = gemm::kPanelsTogether;
+  }
+  return {kernels.max_rows, panels * kernels.panel_columns,
+          ByteWidth(kernels.sum_type), kMaxBlockRows, kPreferredAspect};
+}
+
+Blocking ChooseBlocking(const BlockShape& shape, int64_t batches, int64_t rows,
+                        int64_t columns, int64_t wanted_tasks,
+                        int num_threads) {
+  Blocking blocking;
+  blocking.batches = batches;
+  Partition& down = blocking.rows;
+  Partition& across = blocking.columns;
+  down = {rows, shape.row_unit, CeilDiv(rows, shape.max_rows)};
+  across = {columns, shape.column_unit};
+  const int64_t unit_bytes = down.max_size() * across.unit * shape.sum_bytes;
+  across.parts =
+      CeilDiv(across.units(), std::max<int64_t>(1, kMaxSumsBytes / unit_bytes));
+
+  const int64_t sharers = std::min<int64_t>(wanted_tasks, num_threads);
+  while (true) {
+    blocking.num_blocks = batches * down.parts * across.parts;
+    const bool even = blocking.num_blocks % sharers == 0 ||
+                      blocking.num_blocks >= kPlentyOfBlocks * sharers;
+    if (blocking.num_blocks >= wanted_tasks && even) break;
+    const bool can_cut_rows = down.parts < down.units();
+    const bool tall = down.max_size() > shape.aspect * across.max_size();
+    if (across.parts < across.units() && !(tall && can_cut_rows)) {
+      // Parts of one unit and of two would make very unequal tasks.
+      if (2 * ++across.parts > across.units()) across.parts = across.units();
+    } else if (can_cut_rows) {
+      ++down.parts;
+    } else {
+      break;
+    }
+  }
+  blocking.num_tasks = blocking.num_blocks < 2 * wanted_tasks &&
+                               wanted_tasks >= num_threads && num_threads > 1
+                           ? blocking.num_blocks
+                           : std::min(blocking.num_blocks, wanted_tasks);
+  // Threads then share the smaller operand, and split the larger.
+  blocking.rows_inner = columns > rows;
+  return blocking;
+}
+
+absl::StatusOr<DepthPlan> PlanDepth(const gemm::Microkernels& kernels,
+                                    gemm::Axes depth, int64_t block_size,
+                                    int64_t max_steps) {
+  const int64_t step_bytes = kernels.step_depth * ByteWidth(kernels.lhs_type);
+  depth.back().size = CeilDiv(depth.back().size, kernels.step_depth);
+  depth.back().strides[0] *= kernels.step_depth;
+  depth = gemm::Collapse(depth, {0});
+  const bool contiguous =
+      !kernels.columnwise && depth.back().strides[0] == step_bytes;
+  const int64_t run = contiguous ? depth.back().size : 1;
+
+  DepthPlan plan;
+  plan.steps = gemm::Count(depth);
+  const int64_t shortest =
+      std::min({run, max_steps, block_size == 0 ? run : block_size});
+  if (plan.steps / shortest > kMaxSegments) {
+    return absl::ResourceExhaustedError(
+        absl::StrCat("a sum of ", plan.steps, " terms is too long"));
+  }
+  const int64_t chunks = std::max<int64_t>(1, CeilDiv(plan.steps, max_steps));
+  for (int64_t i = 0, step = 0; i < chunks; ++i) {
+    const int64_t end = gemm::PartBegin(plan.steps, chunks, i + 1);
+    Chunk chunk{step, end - step, std::ssize(plan.segments), 0};
+    for (; step < end; ++chunk.segments) {
+      int64_t steps = std::min(end - step, run - step % run);
+      if (block_size != 0) {
+        steps = std::min(steps, block_size - step % block_size);
+      }
+      const int64_t begin = gemm::OffsetOf(depth, step, 0);
+      plan.segments.push_back({begin, begin + steps * step_bytes,
+                               block_size == 0 ? 0 : step / block_size});
+      step += steps;
+    }
+    plan.chunks.push_back(chunk);
+  }
+  return plan;
+}
+
+}  // namespace thunkrt

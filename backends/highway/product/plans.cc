@@ -1,0 +1,187 @@
+#include "backends/highway/product/plans.h"
+
+#include <algorithm>
+#include <utility>
+#include <vector>
+
+#include "backends/highway/gemm/tiny_product.h"
+#include "backends/highway/product/sparse_product.h"
+#include "base/status.h"
+#include "base/tensor.h"
+
+namespace thunkrt {
+namespace {
+
+// Beyond this, two vectors of sums for each row repay the blocked product's
+// greater fixed cost.
+constexpr int64_t kMaxTinyMultiplyAdds = 4096;
+// Tiny matrices go through the epilogue in groups of about so many sums.
+constexpr int64_t kTinyGroupElements = 1024;
+constexpr double kTinyNanoseconds = 10;  // For each matrix, besides arithmetic.
+constexpr double kTinySlowdown = 3;      // Of its arithmetic.
+
+struct BlockedPlan final : ProductPlan {
+  absl::Status Run(const Thunk&, const ExecuteParams& params,
+                   std::byte* const* data) const override {
+    std::byte* left = data[lhs];
+    if (staging) {
+      left = params.scratch + table_bytes;
+      staging->Run(params, data[lhs], left);
+    }
+    for (const auto& [dense, sparse] : parts) {
+      if (sparse && sparse->IsFasterFor(left)) {
+        sparse->Run(params, left, data);
+      } else {
+        dense.Run(params, left, data);
+      }
+    }
+    return absl::OkStatus();
+  }
+
+  struct Part {
+    BlockedProduct dense;
+    std::optional<SparseProduct> sparse;
+  };
+
+  int lhs = 0;
+  int64_t table_bytes = 0;
+  std::optional<Staging> staging;
+  std::vector<Part> parts;
+};
+
+struct TinyPlan final : ProductPlan {
+  absl::Status Run(const Thunk&, const ExecuteParams& params,
+                   std::byte* const* data) const override {
+    if (batches == 1) {
+      RunGroup(data, 0, 1, params.task_scratch);
+      return absl::OkStatus();
+    }
+    params.ParallelFor(tasks, [this, data](int64_t task, std::byte* scratch) {
+      const int64_t end = gemm::PartBegin(batches, tasks, task + 1);
+      for (int64_t first = gemm::PartBegin(batches, tasks, task); first < end;
+           first += group) {
+        RunGroup(data, first, std::min(group, end - first), scratch);
+      }
+    });
+    return absl::OkStatus();
+  }
+
+  void RunGroup(std::byte* const* data, int64_t first, int64_t count,
+                std::byte* sums) const {
+    const BlockPlace place{first * shape.rows, count * shape.rows, 0,
+                           shape.columns};
+    gemm::Finish finish;
+    epilogue.Begin(data, place.row, 0, sums, finish);
+    const bool direct = finish.num_steps == 0;
+    std::byte* out = direct ? finish.out : sums;
+    const int64_t stride = direct ? finish.out_stride : sums_stride;
+    for (int64_t i = 0; i < count; ++i) {
+      multiply(shape, data[lhs] + gemm::OffsetOf(batch, first + i, 0),
+               data[1 - lhs] + gemm::OffsetOf(batch, first + i, 1),
+               out + i * shape.rows * stride, stride);
+    }
+    if (!direct) {
+      apply(finish, {sums, sums_stride, 0, 0, place.rows, place.columns});
+    }
+    epilogue.Complete(data, place, sums, sums + sums_bytes);
+  }
+
+  int lhs = 0;
+  gemm::Axes batch;
+  int64_t batches = 1;
+  int64_t group = 1;
+  int64_t tasks = 1;
+  gemm::TinyShape shape;
+  gemm::TinyKernel multiply = nullptr;
+  gemm::FinishKernel apply = nullptr;
+  Epilogue epilogue;
+  int64_t sums_stride = 0;
+  int64_t sums_bytes = 0;
+};
+
+}  // namespace
+
+PlanOrError PlanBlocked(const ProductSpec& product,
+                        absl::Span<const Contraction> contractions,
+                        KernelChoice choice, std::optional<Staging> staging,
+                        const PrepareParams& params) {
+  auto plan = std::make_unique<BlockedPlan>();
+  plan->lhs = contractions[0].lhs;
+  plan->table_bytes = product.table_bytes();
+  if (staging) {
+    plan->scratch_bytes = staging->bytes();
+    plan->task_scratch_bytes = staging->task_scratch_bytes();
+  }
+  plan->staging = std::move(staging);
+  for (const Contraction& contraction : contractions) {
+    ASSIGN_OR_RETURN(
+        BlockedProduct dense,
+        BlockedProduct::Create(product, contraction, choice, params));
+    ASSIGN_OR_RETURN(std::optional<SparseProduct> sparse,
+                     SparseProduct::Create(product, contraction, dense,
+                                           params.num_threads()));
+    plan->task_scratch_bytes =
+        std::max({plan->task_scratch_bytes, dense.task_scratch_bytes(),
+                  sparse ? sparse->task_scratch_bytes() : 0});
+    plan->parts.push_back({std::move(dense), std::move(sparse)});
+  }
+  plan->implementation = plan->parts[0].dense.implementation();
+  if (plan->parts[0].sparse) plan->implementation += "+sparse";
+  return plan;
+}
+
+bool IsTiny(const ProductSpec& product, const Contraction& contraction) {
+  const ElementType type = product.SumType();
+  if ((type != ElementType::kF32 && type != ElementType::kF64) ||
+      product.type(0) != type || product.type(1) != type ||
+      gemm::Collapse(contraction.rows, {contraction.lhs}).size() > 1) {
+    return false;
+  }
+  const int64_t weights = std::max<int64_t>(gemm::Count(contraction.depth), 1) *
+                          contraction.columns.size;
+  return weights <= gemm::kMaxTinyRhsElements &&
+         gemm::Count(contraction.rows) <= kMaxTinyMultiplyAdds / weights;
+}
+
+PlanOrError PlanTiny(const ProductSpec& product, const Contraction& contraction,
+                     int num_threads) {
+  const ElementType type = product.SumType();
+  const int64_t width = ByteWidth(type);
+  const int lhs = contraction.lhs;
+  const int rhs = contraction.rhs;
+  const gemm::Axis rows = gemm::Collapse(contraction.rows, {lhs})[0];
+  const gemm::Axis& depth = contraction.depth[0];
+  const gemm::Axis& columns = contraction.columns;
+
+  auto plan = std::make_unique<TinyPlan>();
+  plan->lhs = lhs;
+  plan->batch = gemm::Collapse(contraction.batch, {lhs, rhs});
+  plan->batches = gemm::Count(plan->batch);
+  plan->shape = {rows.size,
+                 depth.size,
+                 columns.size,
+                 rows.strides[0] / width,
+                 depth.strides[lhs] / width,
+                 depth.strides[rhs] / width,
+                 columns.strides[rhs] / width};
+  const int64_t elements = rows.size * columns.size;
+  plan->group =
+      std::clamp<int64_t>(kTinyGroupElements / elements, 1, plan->batches);
+  const double each =
+      kTinyNanoseconds +
+      kTinySlowdown * MultiplyAddNanoseconds(elements * depth.size, type);
+  plan->tasks = WantedTasks(each * plan->batches, num_threads);
+  plan->multiply = gemm::SelectTinyKernel(type);
+  plan->apply = gemm::SelectFinishKernel(width);
+  plan->sums_stride = columns.size * width;
+  plan->sums_bytes = RoundUp(plan->group * elements * width, kAlignment);
+  ASSIGN_OR_RETURN(plan->epilogue,
+                   Epilogue::Create(product, contraction,
+                                    {type, columns.size, plan->sums_stride,
+                                     plan->batches * rows.size}));
+  plan->task_scratch_bytes = plan->sums_bytes + plan->epilogue.scratch_bytes();
+  plan->implementation = absl::StrCat("highway:tiny_", ElementTypeName(type));
+  return plan;
+}
+
+}  // namespace thunkrt

@@ -1,0 +1,115 @@
+#include "backends/highway/product/sparsity.h"
+
+#include <algorithm>
+#include <cmath>
+#include <cstdlib>
+#include <numbers>
+#include <string_view>
+
+namespace thunkrt {
+namespace {
+
+using enum ElementType;
+using gemm::Method;
+
+// So many samples of so many steps tell a share to within about 0.03.
+constexpr int64_t kSamples = 48;
+constexpr int64_t kSampleSteps = 16;
+constexpr int64_t kSampleBytes = kSampleSteps * gemm::kSparseStepBytes;
+// They take up to a microsecond, if another core has written the operand.
+constexpr double kMinNanoseconds = 20'000;
+// With fewer, bringing a slice to L1 takes what skipping saves.
+constexpr int64_t kMinRows = 16;
+constexpr int64_t kMinPanels = 2;
+
+// The share of steps that are not zero at which both ways take as long, for
+// many columns. The sparse way loads each weight for every row, rather than for
+// every sixth, but takes fewer instructions for a quad.
+constexpr double kFloatBreakEven = 0.66;
+constexpr double kPairBreakEven = 0.85;
+constexpr double kQuadBreakEven = 1.2;
+constexpr double kWidenedQuadBreakEven = 1.9;
+// What these cost, in steps of one panel: a large quad, and each bit of a mask.
+constexpr double kLargeQuadCost = 2.6;
+constexpr double kMaskCost = 0.5;
+// Packing a step for a slice, rather than for a chunk, costs so many rows'
+// steps.
+constexpr double kPackingCost = 16;
+
+// 0 if there are no sparse kernels.
+double BreakEven(const BlockedProduct& dense) {
+  const auto [method, type] = dense.choice();
+  if (method == Method::kQuads) return kQuadBreakEven;
+  if (method == Method::kWidenedQuads) return kWidenedQuadBreakEven;
+  if (method != Method::kOuterProducts) return 0;
+  if (type == kF32) return kFloatBreakEven;
+  const bool is_byte = IsByte(type);
+  return is_byte && dense.prepacked() != nullptr ? kPairBreakEven : 0;
+}
+
+// The fraction of `turns`, as an index below `count`.
+int64_t Spin(double turns, int64_t count) {
+  return static_cast<int64_t>(std::fmod(turns, 1.0) * count) % count;
+}
+
+}  // namespace
+
+int16_t SafeSumFor(KernelChoice choice) {
+  return gemm::SafeSum(
+      choice.method == Method::kQuads ? gemm::kLargestQuadWeight : -INT8_MIN);
+}
+
+std::optional<SparsityTest> SparsityTest::Create(
+    const BlockedProduct& dense, const Contraction& contraction) {
+  const char* variable = std::getenv("THUNKRT_SPARSE");
+  const std::string_view wish = variable == nullptr ? "" : variable;
+  const std::vector<gemm::Segment>& segments = dense.depth().segments;
+  const int64_t rows = gemm::Count(contraction.rows);
+  const int64_t columns = contraction.columns.size;
+  const int64_t width = dense.kernels().panel_columns;
+  const int64_t panels = CeilDiv(columns, width);
+  if (wish == "never" || BreakEven(dense) == 0 || panels < kMinPanels ||
+      rows < kMinRows || segments.empty() ||
+      segments[0].end - segments[0].begin < kSampleBytes ||
+      (dense.nanoseconds() < kMinNanoseconds && wish != "always")) {
+    return std::nullopt;
+  }
+  SparsityTest test;
+  test.kernels_ = gemm::SelectSparseKernels(dense.kernels().lhs_type);
+  test.safe_sum_ = SafeSumFor(dense.choice());
+  if (wish != "always") test.ChooseSamples(contraction, dense.depth());
+  // A micro-kernel skips the empty half of a last panel.
+  const double dense_panels = CeilDiv(2 * columns, width) / 2.0;
+  double share = (BreakEven(dense) * dense_panels - kMaskCost) / panels;
+  if (dense.prepacked() == nullptr)
+    share -= kPackingCost / std::min(rows, kMaxPackingBlockRows);
+  test.most_steps_ = wish == "always" ? 0 : share * kSamples * kSampleSteps;
+  return test;
+}
+
+// Irrational strides have no period to share with the data.
+void SparsityTest::ChooseSamples(const Contraction& contraction,
+                                 const DepthPlan& depth) {
+  gemm::Axes rows = contraction.batch;
+  rows.insert(rows.end(), contraction.rows.begin(), contraction.rows.end());
+  rows = gemm::Collapse(rows, {contraction.lhs});
+  for (int64_t i = 1; i <= kSamples; ++i) {
+    const int64_t row = Spin(i * std::numbers::sqrt2, gemm::Count(rows));
+    gemm::Segment segment =
+        depth.segments[Spin(i * std::numbers::phi, std::ssize(depth.segments))];
+    if (segment.end - segment.begin < kSampleBytes) segment = depth.segments[0];
+    const int64_t place = Spin(i * std::numbers::sqrt3,
+                               (segment.end - segment.begin) / kSampleBytes);
+    samples_.push_back(contraction.origin[contraction.lhs] +
+                       gemm::OffsetOf(rows, row, 0) + segment.begin +
+                       place * kSampleBytes);
+  }
+}
+
+bool SparsityTest::Passes(const std::byte* lhs) const {
+  const auto [plain, large] = kernels_.count_steps(
+      {lhs, samples_.data(), std::ssize(samples_)}, kSampleSteps, safe_sum_);
+  return plain + kLargeQuadCost * large <= most_steps_;
+}
+
+}  // namespace thunkrt

@@ -1,0 +1,137 @@
+#include "backends/highway/product/staging.h"
+
+#include <algorithm>
+#include <cstring>
+
+#include "backends/product.h"
+#include "base/status.h"
+#include "base/tensor.h"
+
+namespace thunkrt {
+namespace {
+
+constexpr int64_t kMaxStepBytes = 2 * kAlignment;
+constexpr double kNanosecondsPerConvertedElement = 0.1;
+
+}  // namespace
+
+absl::StatusOr<Staging> Staging::Create(ElementType from, ElementType to,
+                                        absl::Span<const Dimension> dimensions,
+                                        int num_threads) {
+  Staging staging;
+  staging.strides_.resize(dimensions.size());
+  int64_t bytes = ByteWidth(to);
+  for (size_t d = dimensions.size(); d-- > 0;) {
+    staging.strides_[d] = bytes;
+    const int64_t extent = dimensions[d].count + dimensions[d].gap;
+    if (extent > 0 && bytes > kMaxBytes / extent) {
+      return absl::ResourceExhaustedError("the padded input is too large");
+    }
+    bytes *= extent;
+  }
+  staging.bytes_ = RoundUp(bytes + kMaxStepBytes, kAlignment);
+  if (bytes == 0) return staging;
+
+  gemm::Axes interior;
+  for (size_t d = 0; d < dimensions.size(); ++d) {
+    const Dimension& dim = dimensions[d];
+    const int64_t stride = staging.strides_[d];
+    const int64_t begin = std::clamp<int64_t>(-dim.first, 0, dim.count);
+    const int64_t end = std::clamp(dim.size - dim.first, begin, dim.count);
+    const int64_t pitch = (dim.count + dim.gap) * stride;
+    if (begin > 0) {
+      staging.borders_.push_back({0, begin * stride, bytes / pitch, pitch});
+    }
+    if (end < dim.count) {
+      staging.borders_.push_back(
+          {end * stride, (dim.count - end) * stride, bytes / pitch, pitch});
+    }
+    if (begin == end) return staging;
+    staging.source_offset_ += (dim.first + begin) * dim.stride;
+    staging.target_offset_ += begin * stride;
+    interior.push_back({end - begin, {dim.stride, stride}});
+  }
+  RETURN_IF_ERROR(staging.PlanCopy(from, to, gemm::Collapse(interior, {0, 1}),
+                                   num_threads));
+  return staging;
+}
+
+absl::Status Staging::PlanCopy(ElementType from, ElementType to,
+                               const gemm::Axes& axes, int num_threads) {
+  if (from == to) {
+    Dims dims, source_strides, target_strides;
+    for (const gemm::Axis& axis : axes) {
+      dims.push_back(axis.size);
+      source_strides.push_back(axis.strides[0] / ByteWidth(to));
+      target_strides.push_back(axis.strides[1] / ByteWidth(to));
+    }
+    copy_ = StridedCopy(ByteWidth(to), dims, source_strides, target_strides);
+    num_tasks_ = WantedTasks(copy_.nanoseconds(), num_threads);
+    return absl::OkStatus();
+  }
+  rows_ = axes;
+  const gemm::Axis columns = rows_.back();
+  columns_ = columns.size;
+  rows_.pop_back();
+  rows_ = gemm::Collapse(rows_, {0, 1});
+  // A lone element has no stride of its own.
+  const int64_t target_column = std::max(columns.strides[1], ByteWidth(to));
+  const BlockStrides strides{rows_.back().strides[0], columns.strides[0],
+                             rows_.back().strides[1], target_column};
+  ASSIGN_OR_RETURN(conversion_,
+                   gemm::ConvertingCopy::Create(from, to, strides, columns_));
+  column_strides_ = {columns.strides[0], target_column};
+  num_tasks_ = WantedTasks(gemm::Count(axes) * kNanosecondsPerConvertedElement,
+                           num_threads);
+  return absl::OkStatus();
+}
+
+int64_t Staging::task_scratch_bytes() const {
+  return conversion_ ? conversion_->scratch_bytes() : 0;
+}
+
+void Staging::Run(const ExecuteParams& params, const std::byte* source,
+                  std::byte* target) const {
+  const int64_t tasks = std::max<int64_t>(num_tasks_, 1);
+  params.ParallelFor(tasks, [&](int64_t task, std::byte* scratch) {
+    for (const Zeros& zeros : borders_) {
+      const int64_t end = gemm::PartBegin(zeros.repeats, tasks, task + 1);
+      for (int64_t i = gemm::PartBegin(zeros.repeats, tasks, task); i < end;
+           ++i) {
+        std::memset(target + zeros.offset + i * zeros.stride, 0, zeros.bytes);
+      }
+    }
+    if (conversion_) {
+      Convert(source + source_offset_, target + target_offset_, task, scratch);
+    } else if (num_tasks_ > 0) {
+      copy_.Run(source + source_offset_, target + target_offset_, task, tasks);
+    }
+  });
+}
+
+// Tasks share out the rows, or the columns if there are too few rows.
+void Staging::Convert(const std::byte* source, std::byte* target, int64_t task,
+                      std::byte* scratch) const {
+  int64_t row = 0;
+  int64_t end = gemm::Count(rows_);
+  int64_t column = 0;
+  int64_t columns = columns_;
+  if (end >= num_tasks_) {
+    row = gemm::PartBegin(end, num_tasks_, task);
+    end = gemm::PartBegin(end, num_tasks_, task + 1);
+  } else {
+    column = gemm::PartBegin(columns_, num_tasks_, task);
+    columns = gemm::PartBegin(columns_, num_tasks_, task + 1) - column;
+  }
+  const int64_t run = rows_.back().size;
+  while (row < end && columns > 0) {
+    const int64_t rows = std::min(end - row, run - row % run);
+    conversion_->Run(
+        source + gemm::OffsetOf(rows_, row, 0) + column * column_strides_[0],
+        target + gemm::OffsetOf(rows_, row, 1) + column * column_strides_[1],
+        rows, columns, scratch);
+    row += rows;
+  }
+}
+
+}  // namespace thunkrt

@@ -1,0 +1,201 @@
+#include "backends/highway/tile/plan.h"
+
+#include <algorithm>
+#include <iterator>
+#include <limits>
+#include <utility>
+
+#include "backends/highway/tile/graph.h"
+#include "backends/highway/tile/prefetch.h"
+#include "backends/highway/tile/step_writer.h"
+#include "base/tensor.h"
+
+namespace thunkrt::tile {
+namespace {
+
+using Nodes = std::vector<NodeId>;
+
+// Each pass may compute every node again, so deeper nests of reductions would
+// make a plan grow with the square of its expression.
+constexpr int64_t kMaxPassesTimesNodes = int64_t{1} << 22;
+
+// The most bytes that are live at once for each element of a tile.
+int64_t PeakBytes(const Graph& graph) {
+  std::vector<bool> live(graph.size());
+  const auto bytes = [&](NodeId id) {
+    return (graph[id].level() & kPerColumn) != 0 ? graph[id].width : 0;
+  };
+  int64_t current = 0;
+  int64_t peak = 1;
+  for (NodeId id = static_cast<NodeId>(graph.size()) - 1; id >= 0; --id) {
+    for (const NodeId argument : graph[id].arguments) {
+      if (!live[argument]) current += bytes(argument);
+      live[argument] = true;
+    }
+    peak = std::max(peak, current);
+    if (live[id]) current -= bytes(id);
+  }
+  return peak;
+}
+
+// Whether something that varies along the row depends on a reduction.
+bool Revisits(const Graph& graph) {
+  std::vector<bool> follows_reduction(graph.size());
+  for (size_t id = 0; id < graph.size(); ++id) {
+    const Node& node = graph[id];
+    const bool follows = std::ranges::any_of(
+        node.arguments,
+        [&](NodeId argument) { return follows_reduction[argument]; });
+    if (follows && node.variation.along_row) return true;
+    follows_reduction[id] = follows || node.reduces;
+  }
+  return false;
+}
+
+void AddLoops(const LoopNest& nest, Plan& plan) {
+  const auto add = [&](const Loop& loop) {
+    if (loop.size > loop.tile_size)
+      (loop.reduces ? plan.reduced : plan.kept).push_back(loop);
+  };
+  for (const Loop& loop : nest.outer) add(loop);
+  add(nest.rows);
+  add(nest.columns);
+  plan.rows = nest.rows.size;
+  plan.columns = nest.columns.size;
+  plan.tile_rows = nest.rows.tile_size;
+  plan.tile_columns = nest.columns.tile_size;
+}
+
+// The nodes of each list of steps, in the graph's order.
+struct Sections {
+  Nodes setup;
+  std::vector<Nodes> between;  // Before each pass, and after the last.
+  std::vector<Nodes> bodies;
+};
+
+Sections OnePass(const Graph& graph, bool hoist) {
+  Sections sections{.between = {{}, {}}, .bodies = {{}}};
+  for (NodeId id = 0; id < std::ssize(graph); ++id) {
+    if (graph[id].op == ScalarOp::kConstant) continue;
+    (hoist && !graph[id].variation.at_all ? sections.setup : sections.bodies[0])
+        .push_back(id);
+  }
+  return sections;
+}
+
+bool IsFullStore(const Node& node) {
+  return node.op == MachineOp::kStore && node.variation.along_row;
+}
+
+int CountPasses(const Graph& graph) {
+  int passes = 1;
+  for (const Node& node : graph)
+    passes = std::max(passes, node.pass + (IsFullStore(node) ? 1 : 0));
+  return passes;
+}
+
+// Adds to `roots` whatever they need that varies along the row.
+Nodes WithArguments(const Graph& graph, const Nodes& roots) {
+  std::vector<bool> needed(graph.size());
+  for (const NodeId root : roots) needed[root] = true;
+  Nodes nodes;
+  for (NodeId id = static_cast<NodeId>(graph.size()) - 1; id >= 0; --id) {
+    if (!needed[id]) continue;
+    nodes.push_back(id);
+    for (const NodeId argument : graph[id].arguments) {
+      if (graph[argument].variation.along_row) needed[argument] = true;
+    }
+  }
+  std::ranges::reverse(nodes);
+  return nodes;
+}
+
+Sections SeveralPasses(const Graph& graph, const LoopNest& nest) {
+  const int passes = CountPasses(graph);
+  Sections sections{.between = std::vector<Nodes>(passes + 1),
+                    .bodies = std::vector<Nodes>(passes)};
+  for (NodeId id = 0; id < std::ssize(graph); ++id) {
+    const Node& node = graph[id];
+    if (node.accumulates) {
+      sections.between[node.pass - 1].push_back(id);
+      sections.bodies[node.pass - 1].push_back(id);
+    } else if (IsFullStore(node)) {
+      // An input may be overwritten only when no later pass will read it.
+      const bool in_place = nest.operands[node.operand].alias >= 0;
+      sections.bodies[in_place ? passes - 1 : node.pass].push_back(id);
+    } else if (node.op == MachineOp::kStore) {
+      sections.between.back().push_back(id);
+    } else if (node.op != ScalarOp::kConstant && !node.variation.along_row) {
+      (node.variation.at_all ? sections.between[node.pass] : sections.setup)
+          .push_back(id);
+    }
+  }
+  for (Nodes& body : sections.bodies) body = WithArguments(graph, body);
+  return sections;
+}
+
+void WriteSteps(const Graph& graph, const LoopNest& nest,
+                const Sections& sections, Plan& plan) {
+  StepWriter writer(graph, nest, plan);
+  plan.setup = writer.WriteLasting(sections.setup);
+  plan.passes.resize(sections.bodies.size());
+  for (size_t i = 0; i < plan.passes.size(); ++i) {
+    plan.passes[i].start = writer.WriteLasting(sections.between[i]);
+  }
+  plan.finish = writer.WriteLasting(sections.between.back());
+
+  const bool ragged = !nest.sizes_are_fixed || plan.columns % plan.granule != 0;
+  const bool whole =
+      !nest.sizes_are_fixed || !ragged || plan.columns > plan.tile_columns;
+  for (size_t i = 0; i < plan.passes.size(); ++i) {
+    Pass& pass = plan.passes[i];
+    Nodes body = sections.bodies[i];
+    if (ragged) pass.ragged = writer.WriteTile(body, /*whole_vectors=*/false);
+    if (whole) pass.whole = writer.WriteTile(body, /*whole_vectors=*/true);
+    for (const Step& step : whole ? pass.whole : pass.ragged)
+      plan.cycles_per_tile += step.cycles;
+    AddPrefetches(nest, plan, whole ? pass.whole : pass.ragged);
+    std::erase_if(body, [&](NodeId id) { return !graph[id].accumulates; });
+    pass.merge = writer.WriteMerge(body);
+  }
+  plan.num_operands = std::ssize(nest.operands);
+  plan.slot_bytes = RoundUp(
+      (kFirstOperandSlot + plan.num_operands) * sizeof(Slot), kAlignment);
+  plan.lasting_bytes = plan.slot_bytes + writer.lasting_bytes();
+  plan.scratch_bytes = plan.slot_bytes + writer.register_bytes();
+}
+
+absl::Status TooLarge(const Expression& expression) {
+  return absl::ResourceExhaustedError(
+      absl::StrCat("an expression of ", expression.terms.size(),
+                   " terms is too large to run as one fusion"));
+}
+
+}  // namespace
+
+absl::StatusOr<Plan> MakePlan(const Expression& expression, LoopNest nest) {
+  Graph graph = Optimize(Lower(expression, nest, /*many_tiles=*/false), nest);
+  SizeTiles(PeakBytes(graph), Revisits(graph), nest);
+  Plan plan;
+  AddLoops(nest, plan);
+  const bool many_tiles = !plan.reduced.empty();
+  if (many_tiles) graph = Optimize(Lower(expression, nest, many_tiles), nest);
+  if (CountPasses(graph) * std::ssize(graph) > kMaxPassesTimesNodes)
+    return TooLarge(expression);
+
+  // No kernel has more lanes than one on 32-bit elements.
+  int64_t narrowest = sizeof(double);
+  for (const Node& node : graph) narrowest = std::min(narrowest, node.width);
+  plan.granule = VectorBytes() / std::max<int64_t>(narrowest, sizeof(float));
+  plan.pitch = RoundUp(plan.tile_columns, plan.granule);
+
+  WriteSteps(graph, nest,
+             many_tiles ? SeveralPasses(graph, nest)
+                        : OnePass(graph, !plan.kept.empty()),
+             plan);
+  if (plan.scratch_bytes > std::numeric_limits<int32_t>::max())
+    return TooLarge(expression);
+  return plan;
+}
+
+}  // namespace thunkrt::tile

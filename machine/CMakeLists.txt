@@ -1,0 +1,1 @@
+thunkrt_library(machine DEPENDS thunkrt_base TBB::tbb hwy::hwy)

@@ -1,0 +1,1 @@
+thunkrt_library(program RECURSE DEPENDS thunkrt_base)

@@ -1,0 +1,148 @@
+#include "program/operand.h"
+
+#include <algorithm>
+#include <cstdlib>
+#include <utility>
+
+#include "base/status.h"
+
+namespace thunkrt {
+namespace {
+
+// The lowest and highest element offsets that steps along strides can reach.
+struct Reach {
+  __int128 low = 0;
+  __int128 high = 0;
+
+  void Add(int64_t steps, int64_t stride) {
+    (stride < 0 ? low : high) += static_cast<__int128>(steps) * stride;
+  }
+};
+
+Reach ReachOf(const Operand& operand) {
+  Reach reach;
+  for (int d = 0; d < operand.shape.rank(); ++d) {
+    reach.Add(operand.shape.dims[d] - 1, operand.strides[d]);
+  }
+  for (const DynamicOffset& dynamic : operand.dynamic_offsets) {
+    reach.Add(dynamic.limit, dynamic.stride);
+  }
+  return reach;
+}
+
+bool IsInRange(int64_t value) {
+  return value >= -kMaxBytes && value <= kMaxBytes;
+}
+
+// Checks elements `reach` of `type` around `offset` against their allocation.
+absl::Status ValidateRange(int32_t allocation, int64_t offset, ElementType type,
+                           Reach reach,
+                           absl::Span<const Allocation> allocations) {
+  if (allocation < 0 || allocation >= allocations.size()) {
+    return InvalidArgument("allocation ", allocation,
+                           " does not exist; there are ", allocations.size());
+  }
+  if (offset % ByteWidth(RealType(type)) != 0) {
+    return InvalidArgument("offset ", offset, " is not aligned for ",
+                           ElementTypeName(type));
+  }
+  const int64_t size = allocations[allocation].size;
+  if (offset + reach.low * ByteWidth(type) < 0 ||
+      offset + (reach.high + 1) * ByteWidth(type) > size) {
+    return InvalidArgument("it reaches outside the ", size,
+                           " bytes of allocation ", allocation);
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+Operand Operand::Dense(int32_t allocation, int64_t offset, Shape shape) {
+  Dims strides = RowMajorStrides(shape.dims);
+  return {allocation, offset, std::move(shape), std::move(strides)};
+}
+
+Slice Operand::slice() const {
+  if (shape.num_elements() == 0) return {allocation, offset, 0};
+  const Reach reach = ReachOf(*this);
+  const int64_t width = ByteWidth(shape.type);
+  return {allocation, offset + static_cast<int64_t>(reach.low) * width,
+          static_cast<int64_t>(reach.high - reach.low + 1) * width};
+}
+
+bool Operand::IsDense() const {
+  if (shape.num_elements() == 0) return true;
+  int64_t expected = 1;
+  for (int d = shape.rank() - 1; d >= 0; --d) {
+    if (shape.dims[d] != 1 && strides[d] != expected) return false;
+    expected *= shape.dims[d];
+  }
+  return true;
+}
+
+bool Operand::HasDistinctElements() const {
+  if (shape.num_elements() == 0) return true;
+  std::vector<std::pair<int64_t, int64_t>> strides_and_sizes;
+  for (int d = 0; d < shape.rank(); ++d) {
+    if (shape.dims[d] > 1)
+      strides_and_sizes.emplace_back(std::abs(strides[d]), shape.dims[d]);
+  }
+  std::ranges::sort(strides_and_sizes);
+  int64_t reach = 0;
+  for (const auto& [stride, size] : strides_and_sizes) {
+    if (stride <= reach) return false;
+    reach += stride * (size - 1);
+  }
+  return true;
+}
+
+bool Operand::SameElementsAs(const Operand& other) const {
+  if (allocation != other.allocation || offset != other.offset ||
+      shape.dims != other.shape.dims ||
+      ByteWidth(shape.type) != ByteWidth(other.shape.type) ||
+      dynamic_offsets != other.dynamic_offsets) {
+    return false;
+  }
+  for (int d = 0; d < shape.rank(); ++d) {
+    if (shape.dims[d] > 1 && strides[d] != other.strides[d]) return false;
+  }
+  return true;
+}
+
+std::string Operand::ToString() const {
+  return absl::StrCat(shape.ToString(), " at ", allocation, "+", offset,
+                      dynamic_offsets.empty() ? "" : "+dynamic",
+                      IsDense() ? "" : " by " + DimsToString(strides));
+}
+
+absl::Status ValidateOperand(const Operand& operand,
+                             absl::Span<const Allocation> allocations) {
+  RETURN_IF_ERROR(ValidateShape(operand.shape));
+  const std::string place = "operand " + operand.shape.ToString();
+  if (operand.strides.size() != operand.shape.dims.size() ||
+      !std::ranges::all_of(operand.strides, IsInRange)) {
+    return InvalidArgument(place, " cannot have strides ",
+                           DimsToString(operand.strides));
+  }
+  if (operand.dynamic_offsets.size() > kMaxRank) {
+    return InvalidArgument(place, " has more than ", kMaxRank,
+                           " dynamic offsets");
+  }
+  for (const DynamicOffset& dynamic : operand.dynamic_offsets) {
+    if (!IsInteger(dynamic.type) || dynamic.limit < 0 ||
+        !IsInRange(dynamic.limit) || !IsInRange(dynamic.stride)) {
+      return InvalidArgument(
+          place, " has a dynamic offset with a bad type, limit or stride");
+    }
+    RETURN_IF_ERROR(Annotate(ValidateRange(dynamic.allocation, dynamic.offset,
+                                           dynamic.type, {}, allocations),
+                             "the index of " + place));
+  }
+  const Reach reach =
+      operand.shape.num_elements() == 0 ? Reach{0, -1} : ReachOf(operand);
+  return Annotate(ValidateRange(operand.allocation, operand.offset,
+                                operand.shape.type, reach, allocations),
+                  place);
+}
+
+}  // namespace thunkrt

@@ -1,0 +1,43 @@
+#include "program/operations/effects.h"
+
+#include "absl/strings/str_replace.h"
+#include "base/status.h"
+#include "program/operations/shape_checks.h"
+
+namespace thunkrt::op {
+
+Inferred CustomCall::InferShapes(Inputs /*inputs*/) const {
+  if (target.empty()) return InvalidArgument("the custom call has no target");
+  return Validated(results);
+}
+
+absl::Status CustomCall::Evaluate(In, Out) const {
+  return Unimplemented("the custom-call ", target, " cannot be evaluated");
+}
+
+Inferred Assert::InferShapes(Inputs inputs) const {
+  RETURN_IF_ERROR(ExpectInputCount(inputs, inputs.size() > 1 ? 2 : 1));
+  RETURN_IF_ERROR(ExpectShape("the condition", inputs[0],
+                              {ElementType::kPred, inputs[0].dims}));
+  RETURN_IF_ERROR(ExpectSameDims("the condition and the values", inputs));
+  if (message.empty()) return InvalidArgument("the assertion has no message");
+  return std::vector<Shape>();
+}
+
+double Assert::Work(Inputs inputs, Inputs) { return Elements(inputs.first(1)); }
+
+absl::Status Assert::Evaluate(In in, Out) const {
+  for (int64_t i = 0; i < in[0].shape().num_elements(); ++i) {
+    if (in[0].Get(i).AsInt() != 0) continue;
+    return Failure(in.size() > 1 ? std::optional(in[1].Get(i)) : std::nullopt);
+  }
+  return absl::OkStatus();
+}
+
+absl::Status Assert::Failure(const std::optional<Scalar>& value) const {
+  return absl::InvalidArgumentError(
+      value ? absl::StrReplaceAll(message, {{"{}", value->ToString()}})
+            : message);
+}
+
+}  // namespace thunkrt::op

@@ -1,0 +1,279 @@
+#include "program/operations/linear_algebra.h"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <numbers>
+#include <numeric>
+
+#include "base/status.h"
+#include "program/operations/elements.h"
+#include "program/operations/shape_checks.h"
+#include "program/operations/wide.h"
+
+namespace thunkrt::op {
+namespace {
+
+constexpr size_t kMaxFftRank = 3;
+
+template <typename Enum>
+absl::Status ExpectKnown(std::string_view what, Enum value) {
+  if (!EnumName(value).empty()) return absl::OkStatus();
+  return InvalidArgument("unknown ", what, " ", static_cast<int>(value));
+}
+
+// A batch of matrices of floating-point or complex numbers.
+struct Matrices {
+  ElementType type = ElementType::kF32;
+  Dims batch;
+  int64_t rows = 0;
+  int64_t columns = 0;
+
+  Shape Batched(ElementType element, DimsView dims) const {
+    Shape shape{element, batch};
+    shape.dims.insert(shape.dims.end(), dims.begin(), dims.end());
+    return shape;
+  }
+};
+
+absl::StatusOr<Matrices> MatricesOf(const Shape& shape, bool square) {
+  RETURN_IF_ERROR(ExpectMinRank("the matrix", shape, 2));
+  if (!IsFloat(shape.type) && !IsComplex(shape.type)) {
+    return InvalidArgument("the matrix is ", shape.ToString(),
+                           ", but must be floating-point or complex");
+  }
+  Matrices matrices{shape.type, Dims(shape.dims.begin(), shape.dims.end() - 2),
+                    shape.dims[shape.rank() - 2], shape.dims.back()};
+  if (square && matrices.rows != matrices.columns) {
+    return InvalidArgument("the matrix ", shape.ToString(), " is not square");
+  }
+  if (std::max(matrices.rows, matrices.columns) >=
+      std::numeric_limits<int32_t>::max()) {
+    return InvalidArgument("the matrix ", shape.ToString(),
+                           " is too large for s32 indices");
+  }
+  return matrices;
+}
+
+absl::Status CheckReflectors(const Matrices& a, const Shape& tau) {
+  const int64_t count = tau.dims.empty() ? 0 : tau.dims.back();
+  RETURN_IF_ERROR(ExpectShape("tau", tau, a.Batched(a.type, {count})));
+  if (count <= a.columns && a.columns <= a.rows) return absl::OkStatus();
+  return InvalidArgument(
+      "a Householder product needs reflectors <= columns <= rows, but has ",
+      count, ", ", a.columns, " and ", a.rows);
+}
+
+struct ComplexArray {
+  Dims dims;
+  std::vector<Complex> values;
+};
+
+// The first `count` terms of each line's Fourier transform of `length` points.
+// Points past the end of a line are the conjugates of their mirror images.
+ComplexArray Transform(const ComplexArray& x, size_t dimension, int64_t length,
+                       int64_t count, bool inverse) {
+  ComplexArray y{x.dims};
+  y.dims[dimension] = count;
+  const Dims strides = RowMajorStrides(x.dims);
+  const int64_t step = strides[dimension];
+  std::vector<Complex> roots(length);
+  for (int64_t i = 0; i < length; ++i) {
+    roots[i] =
+        std::polar(1.0, (inverse ? 2 : -2) * std::numbers::pi * i / length);
+  }
+  ForEachIndex(y.dims, [&](const Dims& index, int64_t) {
+    const int64_t frequency = index[dimension];
+    const int64_t first = OffsetOf(index, strides) - frequency * step;
+    Complex sum = 0;
+    for (int64_t i = 0; i < length; ++i) {
+      const Complex point =
+          i < x.dims[dimension]
+              ? x.values[first + i * step]
+              : std::conj(x.values[first + (length - i) * step]);
+      sum += point * roots[i * frequency % length];
+    }
+    y.values.push_back(inverse ? sum / static_cast<double>(length) : sum);
+  });
+  return y;
+}
+
+// Real operands keep real arithmetic, in which 1 / 0 is an infinity.
+Complex Times(Complex a, Complex b) {
+  return a.imag() == 0 && b.imag() == 0 ? a.real() * b.real() : a * b;
+}
+Complex Over(Complex a, Complex b) {
+  return a.imag() == 0 && b.imag() == 0 ? a.real() / b.real() : a / b;
+}
+
+// Overwrites the lower triangle of `a`, n x n, with its Cholesky factor.
+// Returns LAPACK's info.
+int64_t FactorLower(absl::FunctionRef<Complex&(int64_t, int64_t)> a,
+                    int64_t n) {
+  for (int64_t j = 0; j < n; ++j) {
+    for (int64_t i = j; i < n; ++i) {
+      for (int64_t k = 0; k < j; ++k) {
+        a(i, j) -= Times(a(i, k), std::conj(a(j, k)));
+      }
+      if (i == j && !(a(j, j).real() > 0)) return j + 1;
+      a(i, j) = i == j ? std::sqrt(a(j, j).real()) : Over(a(i, j), a(j, j));
+    }
+  }
+  return 0;
+}
+
+}  // namespace
+
+Inferred Fft::InferShapes(Inputs inputs) const {
+  using enum Fft::Kind;
+  RETURN_IF_ERROR(ExpectInputCount(inputs, 1));
+  RETURN_IF_ERROR(ExpectKnown("kind of transform", kind));
+  const Shape& input = inputs[0];
+  const size_t rank = lengths.size();
+  if (rank < 1 || rank > kMaxFftRank || std::ranges::min(lengths) < 0) {
+    return InvalidArgument("a transform takes 1 to ", kMaxFftRank,
+                           " lengths, none negative, not ",
+                           DimsToString(lengths));
+  }
+  RETURN_IF_ERROR(ExpectMinRank("the input", input, static_cast<int>(rank)));
+  const ElementType real = RealType(input.type);
+  if (real != ElementType::kF32 && real != ElementType::kF64) {
+    return InvalidArgument("cannot transform ", input.ToString(),
+                           ": only f32, f64, c64 and c128");
+  }
+  Shape spectrum{
+      real == ElementType::kF32 ? ElementType::kC64 : ElementType::kC128,
+      input.dims};
+  std::ranges::copy(lengths, spectrum.dims.end() - rank);
+  Shape signal = spectrum;
+  if (kind == kRealForward || kind == kRealInverse) {
+    signal.type = real;
+    const int64_t length = lengths.back();
+    spectrum.dims.back() = length == 0 ? 0 : length / 2 + 1;
+  }
+  const bool forward = kind == kForward || kind == kRealForward;
+  RETURN_IF_ERROR(ExpectShape("the input", input, forward ? signal : spectrum));
+  return Validated({forward ? spectrum : signal});
+}
+
+double Fft::Work(Inputs inputs, Inputs results) const {
+  return std::max(Elements(results), Elements(inputs)) *
+         std::accumulate(lengths.begin(), lengths.end(), 0.0);
+}
+
+void Fft::Evaluate(In in, Out out) const {
+  ComplexArray x{in[0].shape().dims, Widen<Complex>(in[0])};
+  if (x.values.empty()) return;
+  const bool inverse = kind == Kind::kInverse || kind == Kind::kRealInverse;
+  // The last dimension comes last, since only then are its lines Hermitian.
+  const size_t first = x.dims.size() - lengths.size();
+  for (size_t d = first; d < x.dims.size(); ++d) {
+    x = Transform(x, d, lengths[d - first], out[0].shape().dims[d], inverse);
+  }
+  Narrow(x.values, out[0]);
+}
+
+Inferred TriangularSolve::InferShapes(Inputs inputs) const {
+  RETURN_IF_ERROR(ExpectInputCount(inputs, 2));
+  RETURN_IF_ERROR(ExpectKnown("kind of transpose", transpose));
+  ASSIGN_OR_RETURN(const Matrices a, MatricesOf(inputs[0], /*square=*/true));
+  ASSIGN_OR_RETURN(const Matrices b, MatricesOf(inputs[1], /*square=*/false));
+  RETURN_IF_ERROR(ExpectShape("the right-hand side", inputs[1],
+                              left_side ? a.Batched(a.type, {a.rows, b.columns})
+                                        : a.Batched(a.type, {b.rows, a.rows})));
+  return std::vector<Shape>{inputs[1]};
+}
+
+double TriangularSolve::Work(Inputs inputs, Inputs results) const {
+  return Elements(results) * inputs[0].dims.back();
+}
+
+void TriangularSolve::Evaluate(In in, Out out) const {
+  const std::vector<Complex> a = Widen<Complex>(in[0]);
+  std::vector<Complex> x = Widen<Complex>(in[1]);
+  const Dims& dims = in[1].shape().dims;
+  const int64_t n = in[0].shape().dims.back();
+  const int64_t systems = left_side ? dims.back() : dims[dims.size() - 2];
+  // x op(a) = b is op(a)^T x^T = b^T.
+  const bool transposed = (transpose != Transpose::kNone) == left_side;
+  const bool forward = lower != transposed;
+  for (int64_t system = 0; system < x.size() / n; ++system) {
+    const int64_t batch = system / systems;
+    const auto coefficient = [&](int64_t i, int64_t j) {
+      const Complex c = a[batch * n * n + (transposed ? j * n + i : i * n + j)];
+      return transpose == Transpose::kAdjoint ? std::conj(c) : c;
+    };
+    const auto unknown = [&](int64_t i) -> Complex& {
+      return left_side ? x[(batch * n + i) * systems + system % systems]
+                       : x[system * n + i];
+    };
+    for (int64_t step = 0; step < n; ++step) {
+      const int64_t i = forward ? step : n - 1 - step;
+      for (int64_t j = forward ? 0 : i + 1; j < (forward ? i : n); ++j) {
+        unknown(i) -= Times(coefficient(i, j), unknown(j));
+      }
+      if (!unit_diagonal) unknown(i) = Over(unknown(i), coefficient(i, i));
+    }
+  }
+  Narrow(x, out[0]);
+}
+
+Inferred Decomposition::InferShapes(Inputs inputs) const {
+  using enum Decomposition::Kind;
+  RETURN_IF_ERROR(
+      ExpectInputCount(inputs, kind == kHouseholderProduct ? 2 : 1));
+  const Shape& input = inputs[0];
+  ASSIGN_OR_RETURN(const Matrices a,
+                   MatricesOf(input, kind == kCholesky || kind == kEigh));
+  const int64_t k = std::min(a.rows, a.columns);
+  const Shape info = a.Batched(ElementType::kS32, {});
+  const Shape values = a.Batched(RealType(a.type), {k});
+  switch (kind) {
+    case kCholesky:
+      return Validated({input, info});
+    case kLu:
+      return Validated({input, a.Batched(ElementType::kS32, {k}), info});
+    case kQr:
+      return Validated({input, a.Batched(a.type, {k})});
+    case kHouseholderProduct:
+      RETURN_IF_ERROR(CheckReflectors(a, inputs[1]));
+      return Validated({input});
+    case kEigh:
+      return Validated({input, values, info});
+    case kSvd:
+      return Validated(
+          {values, a.Batched(a.type, {a.rows, full_matrices ? a.rows : k}),
+           a.Batched(a.type, {full_matrices ? a.columns : k, a.columns}),
+           info});
+    case kSingularValues:
+      return Validated({values, info});
+  }
+  return InvalidArgument("unknown kind of decomposition ",
+                         static_cast<int>(kind));
+}
+
+double Decomposition::Work(Inputs inputs, Inputs results) const {
+  return Elements(results) * inputs[0].dims.back();
+}
+
+absl::Status Decomposition::Evaluate(In in, Out out) const {
+  // The others are not unique, so no value could be called the right one.
+  if (kind != Kind::kCholesky)
+    return Unimplemented("this decomposition cannot be evaluated");
+  std::vector<Complex> a = Widen<Complex>(in[0]);
+  const int64_t n = in[0].shape().dims.back();
+  for (int64_t batch = 0; batch * n * n < a.size(); ++batch) {
+    // The upper factor is the transpose of the transpose's lower one.
+    const auto at = [&](int64_t i, int64_t j) -> Complex& {
+      return a[batch * n * n + (lower ? i * n + j : j * n + i)];
+    };
+    out[1].Set(batch, Scalar::FromInt(ElementType::kS32, FactorLower(at, n)));
+    for (int64_t i = 0; i < n; ++i) {
+      for (int64_t j = i + 1; j < n; ++j) at(i, j) = 0;
+    }
+  }
+  Narrow(a, out[0]);
+  return absl::OkStatus();
+}
+
+}  // namespace thunkrt::op

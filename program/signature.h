@@ -1,0 +1,74 @@
+#ifndef THUNKRT_PROGRAM_SIGNATURE_H_
+#define THUNKRT_PROGRAM_SIGNATURE_H_
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "absl/types/span.h"
+#include "base/denormals.h"
+#include "base/shape.h"
+#include "base/tensor.h"
+#include "program/fields.h"
+
+namespace thunkrt {
+
+// A parameter or result of an entry point.
+struct Port {
+  std::string name;
+  // Its position in the source model: the N of argN and outN.
+  int32_t number = 0;
+  Shape shape;
+  Layout host_layout;    // How the host's buffer holds it.
+  Layout device_layout;  // How the thunks next to it hold it.
+  friend THUNKRT_FIELDS(Port, name, number, shape, host_layout, device_layout);
+  bool operator==(const Port&) const = default;
+};
+
+// A result that is computed in its parameter's buffer, if that is donated.
+// Both are positions in a Signature. They have equal sizes in bytes.
+struct Alias {
+  int32_t parameter = 0;
+  int32_t result = 0;
+  friend THUNKRT_FIELDS(Alias, parameter, result);
+  bool operator==(const Alias&) const = default;
+};
+
+// Whether a multiplication and the addition after it may round only once.
+enum class Rounding : uint8_t { kMayFuse, kSeparate };
+
+constexpr std::string_view EnumName(Rounding value) {
+  switch (value) {
+    case Rounding::kMayFuse:
+      return "may-fuse";
+    case Rounding::kSeparate:
+      return "separate";
+  }
+  return "";
+}
+
+// What a caller must know about an entry point.
+struct Signature {
+  std::string name;
+  std::vector<Port> parameters;
+  std::vector<Port> results;
+  std::vector<Alias> aliases;
+  Denormals denormals = Denormals::kKeep;
+  Rounding rounding = Rounding::kMayFuse;
+  friend THUNKRT_FIELDS(Signature, name, parameters, results, aliases,
+                        denormals, rounding);
+  bool operator==(const Signature&) const = default;
+};
+
+// For each of `ports`, the position of the tensor that it takes, or -1. A
+// tensor goes to the port of its name (paths match by component: a.b, a/b,
+// ['a']['b']), else to number N if it is called argN; unnamed ones fill the
+// remaining ports in order. A tensor that no port takes is an error, which
+// gives the nearest name. Shapes are the caller's to check.
+absl::StatusOr<std::vector<int>> MatchTensors(
+    absl::Span<const Port> ports, absl::Span<const NamedTensor> tensors);
+
+}  // namespace thunkrt
+
+#endif  // THUNKRT_PROGRAM_SIGNATURE_H_

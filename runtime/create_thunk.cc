@@ -1,0 +1,27 @@
+#include "runtime/create_thunk.h"
+
+#include <variant>
+
+#include "base/status.h"
+
+namespace thunkrt {
+
+absl::StatusOr<ThunkSequence> CreateThunks(const SequenceDef& sequence,
+                                           const ThunkSettings& settings) {
+  ThunkSequence thunks;
+  thunks.reserve(sequence.size());
+  for (const ThunkDef& def : sequence) {
+    absl::StatusOr<ThunkPtr> thunk = std::visit(
+        [&](const auto& kind) {
+          return CreateThunk(
+              {def.info, def.kind(), def.has_side_effect(), settings}, kind);
+        },
+        def.spec);
+    if (!thunk.ok())
+      return Annotate(thunk.status(), DescribeThunk(def.kind(), def.info));
+    thunks.push_back(*std::move(thunk));
+  }
+  return thunks;
+}
+
+}  // namespace thunkrt

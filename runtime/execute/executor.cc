@@ -1,0 +1,264 @@
+#include "runtime/execute/executor.h"
+
+#include <utility>
+
+#include "base/catch_exceptions.h"
+#include "base/status.h"
+#include "machine/float_mode.h"
+
+namespace thunkrt {
+namespace {
+
+// Waking a worker costs the caller a system call, and the worker comes tens of
+// microseconds later. A shorter run than this is over before that has paid.
+constexpr auto kMinDurationToWakeWorkers = std::chrono::microseconds(100);
+
+constexpr std::atomic<bool> kNeverCancelled = false;
+
+}  // namespace
+
+Executor::Executor(const Executable& executable)
+    : executable_(executable), pool_(executable.runtime().pool()) {}
+
+absl::StatusOr<std::unique_ptr<Executor>> Executor::Create(
+    const Executable& executable, std::byte* arena) {
+  std::unique_ptr<Executor> self(new Executor(executable));
+  const std::vector<Allocation>& allocations = executable.allocations();
+  self->addresses_.resize(allocations.size());
+  for (int32_t index = 0; index < allocations.size(); ++index) {
+    const Allocation& allocation = allocations[index];
+    if (allocation.kind == Allocation::Kind::kTemporary) {
+      self->addresses_[index] = arena + executable.arena_offset(index);
+    } else if (allocation.kind == Allocation::Kind::kConstant) {
+      self->addresses_[index] = const_cast<std::byte*>(
+          executable.constants().constants()[allocation.index].data());
+    }
+  }
+  self->workers_.resize(executable.lanes().size());
+  for (int lane = 0; lane < self->workers_.size(); ++lane) {
+    const Executable::Lane& place = executable.lanes()[lane];
+    Worker& worker = self->workers_[lane];
+    worker.executor = self.get();
+    worker.lane = lane;
+    worker.params = {self->addresses_.data(), arena + place.scratch_offset,
+                     arena + place.task_scratch_offset, &worker};
+    self->task_scratch_.push_back(worker.params.task_scratch);
+  }
+  for (const Thunk* thunk : executable.thunks()) {
+    auto state = thunk->CreateState();
+    if (!state.ok()) {
+      return Annotate(state.status(),
+                      DescribeThunk(thunk->kind(), thunk->info()));
+    }
+    self->states_.push_back(*std::move(state));
+  }
+  self->ReadyStages();
+  return self;
+}
+
+void Executor::ReadyStages() {
+  for (const SequencePlan& plan : executable_.plans()) {
+    std::vector<ReadyStage>& ready_stages = ready_stages_.emplace_back();
+    for (const Stage& stage : plan.schedule) {
+      const ThunkPtr* thunks = plan.thunks->data();
+      ready_stages.push_back(
+          {thunks + stage.begin, thunks + stage.end, stage.num_threads});
+      if (!stage.overlaps()) continue;
+      ready_stages.back().graph = std::make_unique<TaskGraph>(
+          pool_, stage, [this, &plan, &stage](const Task& task, int lane) {
+            RunTask(plan, stage, task, lane);
+          });
+    }
+  }
+}
+
+[[gnu::always_inline]] inline bool Executor::Execute(Worker& worker,
+                                                     const Thunk& thunk) {
+  try {
+    const absl::Status status = thunk.Execute(worker.params);
+    if (status.ok()) [[likely]] {
+      return true;
+    }
+    return FailIn(thunk, status);
+  } catch (...) {
+    return FailIn(thunk, CurrentExceptionStatus());
+  }
+}
+
+[[gnu::always_inline]] inline bool Executor::RunThunk(Worker& worker,
+                                                      const Thunk& thunk) {
+  if (NeedsAttention()) [[unlikely]] {
+    return RunWatchedThunk(worker, thunk);
+  }
+  return Execute(worker, thunk);
+}
+
+bool Executor::RunWatchedThunk(Worker& worker, const Thunk& thunk) {
+  if (!MayContinue()) return false;
+  RunObserver* observer = options_->observer;
+  if (observer == nullptr) return Execute(worker, thunk);
+  const auto notify = [&](auto hook) {
+    absl::Status status = CatchExceptions(
+        [&] { return (observer->*hook)(thunk, worker.lane, worker.params); });
+    return status.ok() || Fail(std::move(status));
+  };
+  return notify(&RunObserver::BeforeThunk) && Execute(worker, thunk) &&
+         notify(&RunObserver::AfterThunk);
+}
+
+// Inlined into RunSequence, which a small loop calls every few nanoseconds.
+[[gnu::always_inline]] inline bool Executor::RunPlan(Worker& worker,
+                                                     int32_t index) {
+  if (NeedsAttention()) [[unlikely]] {
+    // Checked here too, so that a loop with an empty body can be stopped.
+    if (!MayContinue()) return false;
+    if (options_->shuffle_seed) {
+      return RunShuffled(worker, executable_.plans()[index]);
+    }
+  }
+  for (const ReadyStage& ready : ready_stages_[index]) {
+    if (ready.graph != nullptr && use_workers_ && ready.graph->TryRun()) {
+      if (failed_.load(std::memory_order_relaxed)) return false;
+      continue;
+    }
+    for (const ThunkPtr* thunk = ready.begin; thunk != ready.end; ++thunk) {
+      worker.num_threads = ready.num_threads;
+      if (!RunThunk(worker, **thunk)) return false;
+    }
+  }
+  return true;
+}
+
+absl::Status Executor::Run(const RunOptions& options) {
+  options_ = &options;
+  cancel_ = options.cancel != nullptr ? options.cancel : &kNeverCancelled;
+  attention_.store(
+      options.observer != nullptr || options.deadline || options.shuffle_seed,
+      std::memory_order_relaxed);
+  failed_.store(false, std::memory_order_relaxed);
+  if (options.shuffle_seed) shuffle_.seed(*options.shuffle_seed);
+
+  // The clock decides only who does the work, never how it is divided, so it
+  // cannot change a result.
+  const bool has_workers = workers_.size() > 1;
+  const auto start = has_workers ? Clock::now() : Clock::time_point();
+  use_workers_ = has_workers && (last_duration_ >= kMinDurationToWakeWorkers ||
+                                 pool_.IsBusy(start));
+  try {
+    const ScopedCaller caller(pool_.team());
+    const ScopedFloatMode mode(executable_.signature().denormals);
+    RunPlan(workers_.front(), 0);
+  } catch (...) {
+    Fail(CurrentExceptionStatus());
+  }
+  if (has_workers) {
+    const auto end = Clock::now();
+    last_duration_ = end - start;
+    pool_.NoteRunEnded(end);
+  }
+  if (!failed_.load(std::memory_order_relaxed)) return absl::OkStatus();
+  return std::exchange(failure_, absl::OkStatus());
+}
+
+void Executor::RunTask(const SequencePlan& plan, const Stage& stage,
+                       const Task& task, int lane) noexcept {
+  const ScopedFloatMode mode(executable_.signature().denormals);
+  Worker& worker = workers_[lane];
+  try {
+    for (const int32_t position : task.thunks) {
+      worker.num_threads = stage.num_threads;
+      if (!RunThunk(worker, *(*plan.thunks)[position])) return;
+    }
+  } catch (...) {
+    Fail(CurrentExceptionStatus());
+  }
+}
+
+bool Executor::RunShuffled(Worker& worker, const SequencePlan& plan) {
+  std::vector<size_t> waiting_for(plan.graph.size());
+  std::vector<int32_t> ready;
+  for (int32_t node = 0; node < plan.graph.size(); ++node) {
+    waiting_for[node] = plan.graph.predecessors[node].size();
+    if (waiting_for[node] == 0) ready.push_back(node);
+  }
+  while (!ready.empty()) {
+    shuffle_.discard(1);  // The first number after a small seed is small.
+    std::swap(ready[shuffle_() % ready.size()], ready.back());
+    const int32_t node = ready.back();
+    ready.pop_back();
+    const Thunk& thunk = *(*plan.thunks)[node];
+    worker.num_threads = executable_.num_threads(thunk);
+    if (!RunThunk(worker, thunk)) return false;
+    for (const int32_t next : plan.graph.successors[node]) {
+      if (--waiting_for[next] == 0) ready.push_back(next);
+    }
+  }
+  return true;
+}
+
+[[gnu::always_inline]] inline absl::Status Executor::RunNested(
+    Worker& worker, const Thunk& owner, int sequence) {
+  if (RunPlan(worker, executable_.plan_index(owner, sequence))) {
+    return absl::OkStatus();
+  }
+  // The cause is already recorded; this only unwinds the owner.
+  return absl::CancelledError();
+}
+
+void Executor::ParallelFor(const Worker& worker, int64_t count,
+                           absl::FunctionRef<void(int64_t, std::byte*)> body) {
+  if (count <= 1 || worker.num_threads == 1 || !use_workers_) {
+    std::byte* task_scratch = worker.params.task_scratch;
+    for (int64_t task = 0; task < count; ++task) body(task, task_scratch);
+    return;
+  }
+  pool_.team().ParallelFor(
+      worker.lane, {body, count, worker.num_threads,
+                    executable_.signature().denormals, task_scratch_.data()});
+}
+
+bool Executor::MayContinue() {
+  if (failed_.load(std::memory_order_relaxed)) return false;
+  if (cancel_->load(std::memory_order_relaxed)) {
+    return Fail(absl::CancelledError("the run was cancelled"));
+  }
+  if (options_->deadline && Clock::now() >= *options_->deadline) {
+    return Fail(absl::DeadlineExceededError("the run passed its deadline"));
+  }
+  return true;
+}
+
+bool Executor::Fail(absl::Status status) noexcept {
+  if (!failed_.exchange(true)) failure_ = std::move(status);
+  attention_.store(true);
+  return false;
+}
+
+bool Executor::FailIn(const Thunk& thunk, const absl::Status& status) noexcept {
+  if (failed_.load(std::memory_order_relaxed)) return false;
+  return Fail(CatchExceptions([&] {
+    return absl::Status(absl::IsResourceExhausted(status)
+                            ? status.code()
+                            : absl::StatusCode::kAborted,
+                        absl::StrCat(DescribeThunk(thunk.kind(), thunk.info()),
+                                     ": ", status.message()));
+  }));
+}
+
+// Defined here, where the executor's members can be inlined into them.
+
+void ExecuteParams::ParallelFor(
+    int64_t count, absl::FunctionRef<void(int64_t, std::byte*)> body) const {
+  worker->executor->ParallelFor(*worker, count, body);
+}
+
+ThunkState* ExecuteParams::StateOf(const Thunk& thunk) const {
+  return worker->executor->StateOf(thunk);
+}
+
+absl::Status ExecuteParams::RunSequence(const Thunk& owner,
+                                        int sequence) const {
+  return worker->executor->RunNested(*worker, owner, sequence);
+}
+
+}  // namespace thunkrt

@@ -1,0 +1,246 @@
+#include "runtime/load/executable.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "base/catch_exceptions.h"
+#include "base/status.h"
+#include "machine/float_mode.h"
+#include "machine/thread_pool.h"
+#include "runtime/load/unwritten_results.h"
+
+namespace thunkrt {
+namespace {
+
+// Preparing fewer thunks than this is not worth waking a worker, unless they
+// have this many bytes of constants to pack.
+constexpr size_t kMinThunksForParallelPrepare = 16;
+constexpr int64_t kMinConstantBytesForParallelPrepare = 256 << 10;
+
+// Under AddressSanitizer, tests poison the space between an arena's blocks.
+#ifdef __SANITIZE_ADDRESS__
+constexpr int64_t kGapBytes = 4 * kAlignment;
+#else
+constexpr int64_t kGapBytes = 0;
+#endif
+
+class ThunkPreparation final : public PrepareParams {
+ public:
+  ThunkPreparation(const Executable& executable, ConstantStore& constants,
+                   int num_threads)
+      : executable_(executable),
+        constants_(constants),
+        num_threads_(num_threads) {}
+
+  int num_threads() const override { return num_threads_; }
+  const Runtime& runtime() const override { return executable_.runtime(); }
+
+  const std::byte* ConstantData(const Operand& operand) const override {
+    const Allocation& allocation = AllocationOf(operand);
+    if (allocation.kind != Allocation::Kind::kConstant ||
+        !operand.dynamic_offsets.empty()) {
+      return nullptr;
+    }
+    return constants_.constants()[allocation.index].data() + operand.offset;
+  }
+
+  absl::StatusOr<std::shared_ptr<const std::byte>> PackConstant(
+      const Operand& operand, std::string_view format, int64_t size,
+      absl::FunctionRef<absl::Status(std::byte*)> pack) const override {
+    if (AllocationOf(operand).kind != Allocation::Kind::kConstant) {
+      return absl::InternalError("only a constant can be packed");
+    }
+    // Strides can make a few bytes of a file stand for any amount.
+    RETURN_IF_ERROR(
+        CheckLimit("max_file_bytes", size, runtime().limits().max_file_bytes));
+    return constants_.Pack(AllocationOf(operand).index, operand, format, size,
+                           pack);
+  }
+
+ private:
+  const Allocation& AllocationOf(const Operand& operand) const {
+    return executable_.allocations()[operand.allocation];
+  }
+
+  const Executable& executable_;
+  ConstantStore& constants_;
+  const int num_threads_;
+};
+
+// Adds a block of `size` bytes to the end of an arena.
+absl::Status Extend(int64_t& arena_bytes, int64_t size, const Limits& limits) {
+  const int64_t limit = std::min(limits.max_context_bytes, kMaxBytes);
+  RETURN_IF_ERROR(CheckLimit("max_context_bytes", size, limit));
+  arena_bytes += RoundUp(size, kAlignment) + (size > 0 ? kGapBytes : 0);
+  return CheckLimit("max_context_bytes", arena_bytes, limit);
+}
+
+}  // namespace
+
+absl::StatusOr<std::shared_ptr<const Executable>> Executable::Create(
+    std::shared_ptr<const Runtime> runtime, Signature signature,
+    std::vector<Allocation> allocations, ThunkSequence thunks,
+    std::shared_ptr<ConstantStore> constants,
+    const ExecutableOptions& options) {
+  using Result = absl::StatusOr<std::shared_ptr<const Executable>>;
+  return CatchExceptions([&]() -> Result {
+    if (options.num_threads < 0) {
+      return InvalidArgument("the number of threads cannot be ",
+                             options.num_threads);
+    }
+    const std::shared_ptr<Executable> self(new Executable);
+    self->num_threads_ =
+        options.num_threads == 0
+            ? runtime->num_threads()
+            : std::min(options.num_threads, runtime->num_threads());
+    self->runtime_ = std::move(runtime);
+    self->constants_ = std::move(constants);
+    self->signature_ = std::move(signature);
+    self->allocations_ = std::move(allocations);
+    self->sequence_ = std::move(thunks);
+
+    const ScopedFloatMode mode(Denormals::kKeep);
+    RETURN_IF_ERROR(self->PlaceTemporaries());
+    self->plans_.emplace_back();
+    RETURN_IF_ERROR(self->NumberThunks(self->sequence_, 0));
+    self->unwritten_results_ = FindUnwrittenResults(
+        self->signature_, self->allocations_, self->sequence_);
+    self->PlanSequence(0, self->sequence_, self->num_threads_,
+                       !options.sequential);
+    RETURN_IF_ERROR(self->PrepareThunks());
+    RETURN_IF_ERROR(self->PlaceScratch());
+    return self;
+  });
+}
+
+absl::Status Executable::PlaceTemporaries() {
+  for (const Allocation& allocation : allocations_) {
+    arena_offsets_.push_back(temp_bytes_);
+    if (allocation.kind == Allocation::Kind::kTemporary) {
+      RETURN_IF_ERROR(Extend(temp_bytes_, allocation.size, runtime_->limits()));
+    }
+  }
+  return absl::OkStatus();
+}
+
+absl::Status Executable::NumberThunks(const ThunkSequence& sequence,
+                                      int depth) {
+  const Limits& limits = runtime_->limits();
+  RETURN_IF_ERROR(CheckLimit("max_nesting", depth, limits.max_nesting));
+  for (const ThunkPtr& thunk : sequence) {
+    thunk->set_id(static_cast<int32_t>(thunks_by_id_.size()));
+    thunks_by_id_.push_back(thunk.get());
+    RETURN_IF_ERROR(
+        CheckLimit("max_thunks", std::ssize(thunks_by_id_), limits.max_thunks));
+    thunk_threads_.push_back(1);
+    first_plan_.push_back(static_cast<int32_t>(plans_.size()));
+    plans_.resize(plans_.size() + thunk->sequences().size());
+    for (const ThunkSequence& nested : thunk->sequences()) {
+      RETURN_IF_ERROR(NumberThunks(nested, depth + 1));
+    }
+  }
+  return absl::OkStatus();
+}
+
+void Executable::PlanSequence(int32_t index, const ThunkSequence& sequence,
+                              int num_threads, bool may_overlap) {
+  std::vector<ThunkCost> costs;
+  costs.reserve(sequence.size());
+  for (const ThunkPtr& thunk : sequence) costs.push_back(thunk->cost());
+
+  SequencePlan& plan = plans_[index];
+  plan.thunks = &sequence;
+  plan.graph = BuildDependencyGraph(sequence, allocations_);
+  plan.schedule = may_overlap
+                      ? BuildSchedule(plan.graph, costs, num_threads,
+                                      num_threads < runtime_->num_threads())
+                      : InlineSchedule(costs, num_threads);
+  for (const Stage& stage : plan.schedule) {
+    for (int32_t position = stage.begin; position < stage.end; ++position) {
+      const Thunk& thunk = *sequence[position];
+      thunk_threads_[thunk.id()] = stage.num_threads;
+      // Flow graphs never nest, so a thread has one thunk's scratch in use.
+      for (int nested = 0; nested < thunk.sequences().size(); ++nested) {
+        PlanSequence(plan_index(thunk, nested), thunk.sequences()[nested],
+                     stage.num_threads, may_overlap && !stage.overlaps());
+      }
+    }
+  }
+}
+
+absl::Status Executable::PrepareThunks() {
+  std::vector<Thunk*> thunks(thunks_by_id_.size());
+  for (const SequencePlan& plan : plans_) {
+    for (const ThunkPtr& thunk : *plan.thunks)
+      thunks[thunk->id()] = thunk.get();
+  }
+  double constant_bytes = 0;
+  for (const Allocation& allocation : allocations_) {
+    if (allocation.kind == Allocation::Kind::kConstant) {
+      constant_bytes += allocation.size;
+    }
+  }
+  const bool in_parallel =
+      thunks.size() >= kMinThunksForParallelPrepare ||
+      constant_bytes >= kMinConstantBytesForParallelPrepare;
+
+  std::vector<absl::Status> statuses(thunks.size());
+  Team& team = runtime_->pool().team();
+  const ScopedCaller caller(team);
+  const ScopedFloatMode mode(signature_.denormals);
+  const auto prepare = [&](int64_t id, std::byte*) {
+    statuses[id] = CatchExceptions([&] {
+      return thunks[id]->Prepare(
+          ThunkPreparation(*this, *constants_, thunk_threads_[id]));
+    });
+  };
+  const std::vector<std::byte*> no_scratch(team.size());
+  team.ParallelFor(0,
+                   {prepare, std::ssize(thunks), in_parallel ? num_threads_ : 1,
+                    signature_.denormals, no_scratch.data()});
+  for (const Thunk* thunk : thunks) {
+    if (statuses[thunk->id()].ok()) continue;
+    return Annotate(statuses[thunk->id()],
+                    DescribeThunk(thunk->kind(), thunk->info()));
+  }
+  return absl::OkStatus();
+}
+
+absl::Status Executable::PlaceScratch() {
+  // Workers run whole thunks only in flow graphs, but may help with any.
+  int64_t caller_scratch = 0;
+  int64_t worker_scratch = 0;
+  int64_t task_scratch = 0;
+  std::vector<bool> on_workers(plans_.size());  // Owners' plans come first.
+  for (size_t index = 0; index < plans_.size(); ++index) {
+    for (const Stage& stage : plans_[index].schedule) {
+      const bool on_worker = on_workers[index] || stage.overlaps();
+      for (int32_t position = stage.begin; position < stage.end; ++position) {
+        const Thunk& thunk = *(*plans_[index].thunks)[position];
+        std::fill_n(on_workers.begin() + plan_index(thunk, 0),
+                    thunk.sequences().size(), on_worker);
+        task_scratch = std::max(task_scratch, thunk.task_scratch_bytes());
+        caller_scratch = std::max(caller_scratch, thunk.scratch_bytes());
+        if (on_worker) {
+          worker_scratch = std::max(worker_scratch, thunk.scratch_bytes());
+        }
+      }
+    }
+  }
+
+  const Limits& limits = runtime_->limits();
+  int64_t end = temp_bytes_;
+  lanes_.resize(num_threads_ == 1 ? 1 : runtime_->pool().num_lanes());
+  for (Lane& lane : lanes_) {
+    const bool is_caller = &lane == &lanes_.front();
+    lane.scratch_offset = end;
+    RETURN_IF_ERROR(
+        Extend(end, is_caller ? caller_scratch : worker_scratch, limits));
+    lane.task_scratch_offset = end;
+    RETURN_IF_ERROR(Extend(end, task_scratch, limits));
+  }
+  scratch_bytes_ = end - temp_bytes_;
+  return absl::OkStatus();
+}
+
+}  // namespace thunkrt

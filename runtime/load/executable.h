@@ -1,0 +1,122 @@
+#ifndef THUNKRT_RUNTIME_LOAD_EXECUTABLE_H_
+#define THUNKRT_RUNTIME_LOAD_EXECUTABLE_H_
+
+#include <cstdint>
+#include <memory>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "program/operand.h"
+#include "program/signature.h"
+#include "runtime/load/constant_store.h"
+#include "runtime/runtime.h"
+#include "runtime/schedule/dependency_graph.h"
+#include "runtime/schedule/schedule.h"
+#include "runtime/thunk.h"
+
+namespace thunkrt {
+
+struct ExecutableOptions {
+  // A cap on the runtime's thread budget; 0 means none.
+  int num_threads = 0;
+  // Runs thunks one at a time in file order, each free to use every thread.
+  bool sequential = false;
+  Backend backend = Backend::kAuto;
+  // What to plan for; null means this machine. It must outlive the executable.
+  const Target* target = nullptr;
+};
+
+// How one sequence runs. The graph and the schedule refer to `thunks` by
+// position.
+struct SequencePlan {
+  const ThunkSequence* thunks = nullptr;
+  DependencyGraph graph;
+  Schedule schedule;
+};
+
+// One entry point, prepared for this CPU. It never changes, and any number of
+// contexts may run it at once.
+class Executable {
+ public:
+  // The parts must agree with each other, as those of a verified program do.
+  // Checks them against the runtime's limits.
+  static absl::StatusOr<std::shared_ptr<const Executable>> Create(
+      std::shared_ptr<const Runtime> runtime, Signature signature,
+      std::vector<Allocation> allocations, ThunkSequence thunks,
+      std::shared_ptr<ConstantStore> constants,
+      const ExecutableOptions& options = {});
+
+  const Runtime& runtime() const { return *runtime_; }
+  const Signature& signature() const { return signature_; }
+  const std::vector<Allocation>& allocations() const { return allocations_; }
+  const ConstantStore& constants() const { return *constants_; }
+  int num_threads() const { return num_threads_; }
+
+  // What a context needs: temporaries, kernels' scratch space, and their sum.
+  int64_t temp_bytes() const { return temp_bytes_; }
+  int64_t scratch_bytes() const { return scratch_bytes_; }
+  int64_t arena_bytes() const { return temp_bytes_ + scratch_bytes_; }
+
+  // Every thunk, nested ones included, at the position of its id.
+  const std::vector<const Thunk*>& thunks() const { return thunks_by_id_; }
+  // The plan of the top-level sequence, and of a control-flow thunk's.
+  const SequencePlan& plan() const { return plans_.front(); }
+  const SequencePlan& plan(const Thunk& owner, int sequence) const {
+    return plans_[plan_index(owner, sequence)];
+  }
+  const std::vector<SequencePlan>& plans() const { return plans_; }
+  int32_t plan_index(const Thunk& owner, int sequence) const {
+    return first_plan_[owner.id()] + sequence;
+  }
+  // The threads that a thunk was prepared for.
+  int num_threads(const Thunk& thunk) const {
+    return thunk_threads_[thunk.id()];
+  }
+
+  // Where a temporary allocation starts in the arena.
+  int64_t arena_offset(int32_t allocation) const {
+    return arena_offsets_[allocation];
+  }
+  // The results that each run zeroes first: see FindUnwrittenResults.
+  const std::vector<int32_t>& unwritten_results() const {
+    return unwritten_results_;
+  }
+  // A lane is one thread's place in a context: lane 0 is the caller's. Offsets
+  // are from the start of the arena.
+  struct Lane {
+    int64_t scratch_offset = 0;
+    int64_t task_scratch_offset = 0;
+  };
+  const std::vector<Lane>& lanes() const { return lanes_; }
+
+ private:
+  Executable() = default;
+
+  absl::Status PlaceTemporaries();
+  absl::Status NumberThunks(const ThunkSequence& sequence, int depth);
+  void PlanSequence(int32_t index, const ThunkSequence& sequence,
+                    int num_threads, bool may_overlap);
+  absl::Status PrepareThunks();
+  absl::Status PlaceScratch();
+
+  std::shared_ptr<const Runtime> runtime_;
+  std::shared_ptr<ConstantStore> constants_;
+  Signature signature_;
+  std::vector<Allocation> allocations_;
+  ThunkSequence sequence_;
+  int num_threads_ = 1;
+  int64_t temp_bytes_ = 0;
+  int64_t scratch_bytes_ = 0;
+  std::vector<SequencePlan> plans_;
+  std::vector<int64_t> arena_offsets_;
+  std::vector<int32_t> unwritten_results_;
+  std::vector<Lane> lanes_;
+  // By thunk id.
+  std::vector<const Thunk*> thunks_by_id_;
+  std::vector<int32_t> first_plan_;
+  std::vector<int> thunk_threads_;
+};
+
+}  // namespace thunkrt
+
+#endif  // THUNKRT_RUNTIME_LOAD_EXECUTABLE_H_

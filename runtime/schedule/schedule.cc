@@ -1,0 +1,230 @@
+#include "runtime/schedule/schedule.h"
+
+#include <algorithm>
+#include <cmath>
+#include <iterator>
+#include <optional>
+#include <set>
+#include <utility>
+
+#include "runtime/schedule/task_merging.h"
+
+namespace thunkrt {
+namespace {
+
+// All times are nanoseconds.
+
+// What a thunk that splits pays for forking, joining and moving its operands
+// between caches, and how much of each further thread it makes use of.
+constexpr double kSplitOverhead = 1000;
+constexpr double kSplitEfficiency = 0.8;
+
+// What it costs to turn helpers over to a flow graph and back, and each node.
+constexpr double kGraphOverhead = 4000;
+constexpr double kTaskOverhead = 300;
+
+// Tasks are merged up to this length, or up to what leaves each thread this
+// many. Longer ones cost less to schedule, and balance worse.
+constexpr double kMinGrain = 2000;
+constexpr int kTasksPerThread = 32;
+
+// Estimates are rough, so overlapping must promise this share of the time.
+constexpr double kRequiredRatio = 0.85;
+
+// A thunk that splits, and is this long for each thread, ends a stage. The
+// first bound is tried, then the second within each piece.
+constexpr double kBarrierLengths[] = {100'000, 4000};
+
+double Duration(const ThunkCost& cost, int num_threads) {
+  if (!cost.splits) return cost.nanoseconds;
+  const double speedup = 1 + kSplitEfficiency * (num_threads - 1);
+  return std::min(cost.nanoseconds,
+                  cost.nanoseconds / speedup + kSplitOverhead);
+}
+
+double CriticalPath(const std::vector<Task>& tasks) {
+  std::vector<double> ready(tasks.size());
+  double longest = 0;
+  for (size_t task = 0; task < tasks.size(); ++task) {
+    const double end = ready[task] + tasks[task].nanoseconds;
+    longest = std::max(longest, end);
+    for (const int32_t next : tasks[task].successors) {
+      ready[next] = std::max(ready[next], end);
+    }
+  }
+  return longest;
+}
+
+// Deals the tasks, in order, to `width` threads, and returns when the last
+// ends. With `bind`, adds edges so that each thread's tasks form a chain.
+double Simulate(std::vector<Task>& tasks, int width, bool bind) {
+  constexpr int32_t kNoTask = -1;
+  std::multiset<std::pair<double, int32_t>> threads;  // Free time, last task.
+  for (int i = 0; i < width; ++i) threads.emplace(0, kNoTask);
+  std::vector<double> ready(tasks.size());
+  for (int32_t task = 0; task < tasks.size(); ++task) {
+    // The thread that has waited least, or else the first to come free.
+    auto thread = threads.upper_bound({ready[task], task});
+    if (thread != threads.begin()) --thread;
+    const auto [free, last] = *thread;
+    const double end =
+        std::max(free, ready[task]) + tasks[task].nanoseconds + kTaskOverhead;
+    threads.erase(thread);
+    threads.emplace(end, task);
+    for (const int32_t next : tasks[task].successors) {
+      ready[next] = std::max(ready[next], end);
+    }
+    if (bind && last != kNoTask &&
+        std::ranges::count(tasks[last].successors, task) == 0) {
+      tasks[last].successors.push_back(task);
+    }
+  }
+  return threads.rbegin()->first;
+}
+
+// Any range of positions can be a stage, since no path leaves it and returns.
+class Scheduler {
+ public:
+  Scheduler(const DependencyGraph& graph, absl::Span<const ThunkCost> costs,
+            int num_threads, bool capped)
+      : graph_(graph),
+        costs_(costs),
+        num_threads_(num_threads),
+        capped_(capped) {}
+
+  struct Proposal {
+    std::vector<Stage> overlapped;  // In order; the rest runs inline.
+    double saving = 0;
+  };
+
+  // Cuts the range at barriers, and for each piece takes the better of one
+  // graph and of cutting it again.
+  Proposal Propose(int32_t begin, int32_t end,
+                   absl::Span<const double> barrier_lengths) const {
+    Proposal all;
+    if (barrier_lengths.empty()) return all;
+    const double barrier = barrier_lengths.front() * num_threads_;
+    for (int32_t first = begin, last = begin; first < end; first = ++last) {
+      while (last < end &&
+             !(costs_[last].splits && costs_[last].nanoseconds >= barrier)) {
+        ++last;
+      }
+      Proposal whole = ProposeOneGraph(first, last);
+      Proposal cut = Propose(first, last, barrier_lengths.subspan(1));
+      Proposal& best = whole.saving > cut.saving ? whole : cut;
+      all.saving += best.saving;
+      std::ranges::move(best.overlapped, std::back_inserter(all.overlapped));
+    }
+    return all;
+  }
+
+ private:
+  // Narrows the range past the thunks at each end that nothing can overlap,
+  // so that they keep every thread.
+  void TrimSerialEnds(int32_t& begin, int32_t& end) const {
+    // The first thunk precedes all others if each has a predecessor from it on.
+    int32_t first_parallel = end;
+    int32_t lowest = end;
+    for (int32_t node = end - 1; node > begin; --node) {
+      const auto& before = graph_.predecessors[node];
+      lowest = std::min(lowest, before.empty() ? -1 : before.back());
+      if (lowest < node - 1) first_parallel = node - 1;
+    }
+    begin = first_parallel;
+    int32_t last_parallel = begin;
+    int32_t highest = 0;
+    for (int32_t node = begin; node + 1 < end; ++node) {
+      const auto& after = graph_.successors[node];
+      highest = std::max(highest, after.empty() ? end : after.front());
+      if (highest > node + 1) last_parallel = node + 2;
+    }
+    end = last_parallel;
+  }
+
+  std::vector<Task> TaskPerThunk(int32_t begin, int32_t end) const {
+    std::vector<Task> tasks(end - begin);
+    for (int32_t node = begin; node < end; ++node) {
+      Task& task = tasks[node - begin];
+      task.thunks = {node};
+      task.nanoseconds = costs_[node].nanoseconds;
+      for (const int32_t next : graph_.successors[node]) {
+        if (next < end) task.successors.push_back(next - begin);
+      }
+    }
+    return tasks;
+  }
+
+  Proposal ProposeOneGraph(int32_t begin, int32_t end) const {
+    TrimSerialEnds(begin, end);
+    double work = 0;
+    double inline_time = 0;
+    for (int32_t node = begin; node < end; ++node) {
+      work += costs_[node].nanoseconds;
+      inline_time += Duration(costs_[node], num_threads_);
+    }
+    if (inline_time <= kGraphOverhead) return {};
+
+    const double grain =
+        std::max(kMinGrain, work / (num_threads_ * kTasksPerThread));
+    Stage stage{begin, end, MergeTasks(TaskPerThunk(begin, end), grain)};
+    if (!stage.overlaps()) return {};
+    const double breadth = std::ceil(work / CriticalPath(stage.tasks));
+    stage.num_threads =
+        std::max(1, static_cast<int>(num_threads_ / std::max(2.0, breadth)));
+    for (Task& task : stage.tasks) {
+      task.nanoseconds = 0;
+      for (const int32_t node : task.thunks) {
+        task.nanoseconds += Duration(costs_[node], stage.num_threads);
+      }
+    }
+    const double time =
+        kGraphOverhead +
+        Simulate(stage.tasks, num_threads_ / stage.num_threads, capped_);
+    if (time > kRequiredRatio * inline_time) return {};
+    return {{std::move(stage)}, inline_time - time};
+  }
+
+  const DependencyGraph& graph_;
+  const absl::Span<const ThunkCost> costs_;
+  const int num_threads_;
+  const bool capped_;
+};
+
+// Appends a stage for what lies between the last one and `end`, if anything.
+void AppendInline(Schedule& schedule, int32_t end,
+                  absl::Span<const ThunkCost> costs, int num_threads) {
+  const int32_t begin = schedule.empty() ? 0 : schedule.back().end;
+  if (begin == end) return;
+  Task task;
+  for (int32_t node = begin; node < end; ++node) {
+    task.thunks.push_back(node);
+    task.nanoseconds += Duration(costs[node], num_threads);
+  }
+  schedule.push_back({begin, end, {std::move(task)}, num_threads});
+}
+
+}  // namespace
+
+Schedule InlineSchedule(absl::Span<const ThunkCost> costs, int num_threads) {
+  Schedule schedule;
+  AppendInline(schedule, std::ssize(costs), costs, num_threads);
+  return schedule;
+}
+
+Schedule BuildSchedule(const DependencyGraph& graph,
+                       absl::Span<const ThunkCost> costs, int num_threads,
+                       bool capped) {
+  if (num_threads == 1) return InlineSchedule(costs, num_threads);
+  const Scheduler scheduler(graph, costs, num_threads, capped);
+  Scheduler::Proposal best =
+      scheduler.Propose(0, graph.size(), kBarrierLengths);
+  Schedule schedule;
+  for (Stage& stage : best.overlapped) {
+    AppendInline(schedule, stage.begin, costs, num_threads);
+    schedule.push_back(std::move(stage));
+  }
+  AppendInline(schedule, graph.size(), costs, num_threads);
+  return schedule;
+}
+
+}  // namespace thunkrt

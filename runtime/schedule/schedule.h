@@ -1,0 +1,46 @@
+#ifndef THUNKRT_RUNTIME_SCHEDULE_SCHEDULE_H_
+#define THUNKRT_RUNTIME_SCHEDULE_SCHEDULE_H_
+
+#include <cstdint>
+#include <vector>
+
+#include "absl/types/span.h"
+#include "runtime/schedule/dependency_graph.h"
+#include "runtime/thunk.h"
+
+namespace thunkrt {
+
+// Thunks that one thread runs one after another.
+struct Task {
+  std::vector<int32_t> thunks;      // Positions in the sequence, ascending.
+  std::vector<int32_t> successors;  // Later tasks of the same stage.
+  double nanoseconds = 0;           // Estimated.
+};
+
+// The thunks at positions [begin, end). A stage of one task runs inline on the
+// caller; a stage of several is a flow graph.
+struct Stage {
+  int32_t begin = 0;
+  int32_t end = 0;
+  std::vector<Task> tasks;
+  int num_threads = 1;  // What each of its thunks is prepared for.
+
+  bool overlaps() const { return tasks.size() > 1; }
+};
+
+// Stages run one after another, and cover the sequence in order.
+using Schedule = std::vector<Stage>;
+
+// Runs the thunks in file order, each with every thread.
+Schedule InlineSchedule(absl::Span<const ThunkCost> costs, int num_threads);
+
+// Overlaps thunks wherever that is estimated to beat splitting each in turn.
+// If `capped`, the pool has more than `num_threads`, so tasks get extra edges
+// that keep the rest idle.
+Schedule BuildSchedule(const DependencyGraph& graph,
+                       absl::Span<const ThunkCost> costs, int num_threads,
+                       bool capped = false);
+
+}  // namespace thunkrt
+
+#endif  // THUNKRT_RUNTIME_SCHEDULE_SCHEDULE_H_

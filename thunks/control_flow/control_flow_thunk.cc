@@ -1,0 +1,41 @@
+#include "thunks/control_flow/control_flow_thunk.h"
+
+#include <algorithm>
+#include <utility>
+
+namespace thunkrt {
+namespace {
+
+// Keeps the product of nested trip counts finite.
+constexpr double kMaxCost = 1e30;
+
+// A shorter thunk gains little from splitting, however often it is repeated.
+constexpr double kMinSplittingNanoseconds = 10'000;
+
+}  // namespace
+
+ControlFlowThunk::ControlFlowThunk(ThunkSetup info,
+                                   std::vector<ThunkSequence> sequences,
+                                   double runs)
+    : Thunk(std::move(info)), sequences_(std::move(sequences)) {
+  set_implementation("runtime");
+  ThunkCost once;
+  double splitting_nanoseconds = 0;
+  for (const ThunkSequence& sequence : sequences_) {
+    for (const ThunkPtr& thunk : sequence) {
+      const ThunkCost cost = thunk->cost();
+      once.flops += cost.flops;
+      once.bytes += cost.bytes;
+      once.nanoseconds += cost.nanoseconds;
+      if (cost.splits && cost.nanoseconds >= kMinSplittingNanoseconds) {
+        splitting_nanoseconds += cost.nanoseconds;
+      }
+    }
+  }
+  cost_ = {.flops = std::min(runs * once.flops, kMaxCost),
+           .bytes = std::min(runs * once.bytes, kMaxCost),
+           .nanoseconds = std::min(runs * once.nanoseconds, kMaxCost),
+           .splits = 2 * splitting_nanoseconds > once.nanoseconds};
+}
+
+}  // namespace thunkrt

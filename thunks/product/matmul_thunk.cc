@@ -1,0 +1,147 @@
+#include <algorithm>
+#include <memory>
+#include <optional>
+#include <utility>
+#include <vector>
+
+#include "backends/choice.h"
+#include "backends/highway/product/plans.h"
+#include "backends/onednn/product_plans.h"
+#include "backends/product.h"
+#include "base/status.h"
+#include "runtime/create_thunk.h"
+#include "thunks/product/product_thunk.h"
+
+namespace thunkrt {
+namespace {
+
+// With so few columns most of a panel is padding, and the product is better
+// computed transposed if the left operand can be packed in advance.
+constexpr int64_t kFewColumns = 8;
+
+// The product as loops, or its transpose if `lhs` is 1.
+Contraction Contract(const ProductSpec& product, int lhs) {
+  const int rank = product.shape.rank();
+  const Dims left = ByteStrides(product.operand(0), rank);
+  const Dims right = ByteStrides(product.operand(1), rank);
+  gemm::Axes axes = product.ResultAxes();
+  for (int d = 0; d < rank; ++d) {
+    if (d != rank - 1) axes[d].strides[0] = left[d];
+    if (d != rank - 2) axes[d].strides[1] = right[d];
+  }
+  if (lhs == 1) std::swap(axes[rank - 2], axes[rank - 1]);
+
+  Contraction contraction;
+  contraction.lhs = lhs;
+  contraction.rhs = 1 - lhs;
+  contraction.origin.resize(product.num_operands());
+  contraction.columns = axes.back();
+  axes.pop_back();
+  // Batches that share their right operand are just more rows.
+  for (const gemm::Axis& axis : axes) {
+    const bool shared = axis.strides[contraction.rhs] == 0;
+    (shared ? contraction.rows : contraction.batch).push_back(axis);
+  }
+  gemm::Axis depth{product.operand(0).shape.dims.back(), contraction.origin};
+  depth.strides[0] = left[rank - 1];
+  depth.strides[1] = right[rank - 2];
+  contraction.depth = {depth};
+  return contraction;
+}
+
+bool PrefersTranspose(const ProductSpec& product, const Contraction& plain,
+                      const PrepareParams& params) {
+  const int64_t rows = product.shape.dims[product.shape.rank() - 2];
+  const int64_t columns = plain.columns.size;
+  if (product.block_size != 0 || rows == 1) return false;
+  if (columns == 1) return true;
+  if (params.ConstantData(product.operand(1)) != nullptr) return false;
+  const int output = product.num_inputs();
+  const int64_t width = ByteWidth(product.type(output));
+  if (plain.columns.strides[output] != width &&
+      plain.rows.back().strides[output] == width) {
+    return true;
+  }
+  return params.ConstantData(product.operand(0)) != nullptr && rows > columns &&
+         (columns <= kFewColumns || product.type(0) != product.SumType());
+}
+
+// Has the contraction read its left operand from a dense copy of `type`.
+absl::StatusOr<Staging> StageLhs(const ProductSpec& product, ElementType type,
+                                 int64_t step_depth, int num_threads,
+                                 Contraction& contraction) {
+  const int lhs = contraction.lhs;
+  std::vector<gemm::Axis*> axes;
+  for (gemm::Axes* group : {&contraction.batch, &contraction.rows}) {
+    for (gemm::Axis& axis : *group) {
+      if (axis.strides[lhs] != 0) axes.push_back(&axis);
+    }
+  }
+  axes.push_back(&contraction.depth[0]);
+  std::vector<Staging::Dimension> dimensions;
+  dimensions.reserve(axes.size());
+  for (const gemm::Axis* axis : axes) {
+    dimensions.push_back({axis->size, axis->strides[lhs]});
+  }
+  dimensions.back().PadTo(step_depth);
+  ASSIGN_OR_RETURN(Staging staging, Staging::Create(product.type(lhs), type,
+                                                    dimensions, num_threads));
+  for (size_t d = 0; d < axes.size(); ++d) {
+    axes[d]->strides[lhs] = staging.strides()[d];
+  }
+  return staging;
+}
+
+class MatmulThunk final : public ProductThunk {
+ public:
+  MatmulThunk(ThunkSetup info, ProductSpec product)
+      : ProductThunk(std::move(info), std::move(product)) {}
+
+  ThunkCost cost() const override {
+    return EstimateCost(inputs()[0].shape.dims.back(),
+                        product().shape.dims.back());
+  }
+
+ private:
+  PlanOrError Plan(const PrepareParams& params) const override {
+    if (PrefersOneDnn(product(), {inputs()[0].shape.dims.back()}, params)) {
+      PlanOrError plan = PlanOneDnnMatmul(product(), params);
+      if (!absl::IsUnimplemented(plan.status())) return plan;
+    }
+    Contraction contraction = Contract(product(), 0);
+    if (IsTiny(product(), contraction)) {
+      return PlanTiny(product(), contraction, params.num_threads());
+    }
+    if (PrefersTranspose(product(), contraction, params)) {
+      contraction = Contract(product(), 1);
+    }
+    const KernelChoice choice =
+        ChooseKernels(product(), contraction.rhs, params);
+    const gemm::Microkernels kernels =
+        gemm::SelectMicrokernels(choice.method, choice.rhs_type);
+    const gemm::Axis& depth = contraction.depth[0];
+    const bool readable = product().type(contraction.lhs) == kernels.lhs_type &&
+                          depth.size % kernels.step_depth == 0 &&
+                          (depth.size <= 1 || depth.strides[contraction.lhs] ==
+                                                  ByteWidth(kernels.lhs_type));
+    std::optional<Staging> staging;
+    if (!readable) {
+      ASSIGN_OR_RETURN(staging,
+                       StageLhs(product(), kernels.lhs_type, kernels.step_depth,
+                                params.num_threads(), contraction));
+    }
+    return PlanBlocked(product(), {contraction}, choice, std::move(staging),
+                       params);
+  }
+};
+
+}  // namespace
+
+template <>
+absl::StatusOr<ThunkPtr> CreateThunk(ThunkSetup info,
+                                     const spec::Matmul& spec) {
+  ProductSpec product = ProductOf(info, spec, spec.op.block_size);
+  return std::make_unique<MatmulThunk>(std::move(info), std::move(product));
+}
+
+}  // namespace thunkrt
