@@ -1,7 +1,5 @@
 #include "backends/choice.h"
 
-#include <oneapi/dnnl/dnnl.h>
-
 #include <algorithm>
 #include <cstdlib>
 #include <limits>
@@ -9,7 +7,6 @@
 #include <vector>
 
 #include "absl/strings/match.h"
-#include "backends/requested_backend.h"
 
 namespace thunkrt {
 namespace {
@@ -27,19 +24,6 @@ constexpr int64_t kLargestByte = 255;
 constexpr int64_t kLargestWeight = 128;
 // Without VNNI it adds pairs of products in 16 bits, which these cannot exceed.
 constexpr int64_t kLargestUnsaturatedWeight = 64;
-
-// On Arm, oneDNN gives the numbers of x86's sets to SVE's widths.
-bool Has([[maybe_unused]] dnnl_cpu_isa_t wanted) {
-#if defined(__x86_64__)
-  return (dnnl_get_effective_cpu_isa() & wanted) == wanted;
-#else
-  return false;
-#endif
-}
-
-bool HasVnni() {
-  return Has(dnnl_cpu_isa_avx2_vnni) || Has(dnnl_cpu_isa_avx512_core_vnni);
-}
 
 // Whether no s8 weight's magnitude exceeds `largest`, and no column's sum of
 // them exceeds `largest_sum`.
@@ -87,7 +71,7 @@ bool KeepsNumerics(const ProductSpec& product, int64_t depth,
                    const PrepareParams& params) {
   if (product.block_size != 0 || depth == 0) return false;
   if (product.SumType() == kS32)
-    return BytesAreExact(product, depth, HasVnni(), params);
+    return BytesAreExact(product, depth, product.target().has_vnni, params);
   const ElementType lhs = product.type(0);
   const ElementType rhs = product.type(1);
   // The instructions that multiply pairs of bf16 flush in any mode.
@@ -102,11 +86,13 @@ bool IsLikelyFaster(const ProductSpec& product, const ProductTraits& traits) {
       elements / product.shape.dims.back() < kMinRows) {
     return false;
   }
+  const InstructionSet set = product.target().instruction_set;
   if (product.SumType() == kS32) {
-    return HasVnni() || (traits.convolution && !traits.plain_depthwise &&
-                         (traits.groups > 1 || !Has(dnnl_cpu_isa_avx2)));
+    return product.target().has_vnni ||
+           (traits.convolution && !traits.plain_depthwise &&
+            (traits.groups > 1 || set == InstructionSet::kBaseline));
   }
-  if (!Has(dnnl_cpu_isa_avx2) || Has(dnnl_cpu_isa_avx512_core)) return true;
+  if (set != InstructionSet::kAvx2) return true;
   // On AVX2 it wins only where each group fills half a vector, or one.
   const int64_t outputs = product.shape.dims.back() / traits.groups;
   return traits.groups > 1 && !traits.plain_depthwise &&
@@ -115,18 +101,24 @@ bool IsLikelyFaster(const ProductSpec& product, const ProductTraits& traits) {
 
 }  // namespace
 
+bool WantsOneDnn(const ThunkSettings& settings, bool is_faster) {
+  if (settings.backend != Backend::kAuto)
+    return settings.backend == Backend::kOneDnn;
+  // On Arm it is untested, and writes a profiler's map to /tmp unless it is
+  // told not to.
+  return is_faster && settings.target->instruction_set != InstructionSet::kNeon;
+}
+
 bool PrefersOneDnn(const ProductSpec& product, const ProductTraits& traits,
                    const PrepareParams& params) {
-  const std::string_view wish = RequestedBackend();
-  if (wish == "highway") return false;
-  return (wish == "onednn" || IsLikelyFaster(product, traits)) &&
+  return WantsOneDnn(product.settings(), IsLikelyFaster(product, traits)) &&
          KeepsNumerics(product, traits.depth, params);
 }
 
 bool IsExactOn(std::string_view implementation, const ProductSpec& product,
                const PrepareParams& params) {
   // Without VNNI, PrefersOneDnn has already assumed the worst.
-  if (product.SumType() != kS32 || !HasVnni()) return true;
+  if (product.SumType() != kS32 || !product.target().has_vnni) return true;
   for (const std::string_view set :
        {"vnni", "avx10", "amx", "avx512_core_bf16", "avx512_core_fp16"}) {
     if (absl::StrContains(implementation, set)) return true;

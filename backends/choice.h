@@ -14,12 +14,12 @@ struct ProductTraits {
   bool plain_depthwise = false;
 };
 
+// Whether the settings ask for oneDNN, where it `is_faster` or not.
+bool WantsOneDnn(const ThunkSettings& settings, bool is_faster);
+
 // The one rule that says whether a product is offered to oneDNN, which may
 // still have no fast implementation of it. docs/kernels.md has the measurements
 // behind it.
-//
-// THUNKRT_BACKEND=onednn or =highway in the environment overrides what the rule
-// says about speed, but never what it says about exactness.
 bool PrefersOneDnn(const ProductSpec& product, const ProductTraits& traits,
                    const PrepareParams& params);
 

@@ -10,18 +10,6 @@
 #include "runtime/scratch_layout.h"
 
 namespace thunkrt {
-namespace {
-
-// One AVX2 core: f32 multiply-adds, and reading operands from outside L2.
-constexpr double kMultiplyAddsPerNanosecond = 42;
-
-// Less work than this does not pay for handing it to another thread.
-constexpr double kMinTaskNanoseconds = 2500;
-// Longer work is cut finer, so that a thread that is held up can be helped.
-constexpr double kBalancedTaskNanoseconds = 12'000;
-constexpr double kMaxTasksPerThread = 16;
-
-}  // namespace
 
 Dims ByteStrides(const Operand& operand, int rank) {
   Dims strides(rank);
@@ -34,8 +22,8 @@ Dims ByteStrides(const Operand& operand, int rank) {
   return strides;
 }
 
-gemm::Axes ProductSpec::ResultAxes() const {
-  gemm::Axes axes;
+Axes ProductSpec::ResultAxes() const {
+  Axes axes;
   for (const int64_t size : shape.dims) {
     axes.push_back({size, Dims(num_operands())});
   }
@@ -75,22 +63,13 @@ std::byte* const* LocateOperands(const Thunk& thunk,
   return const_cast<std::byte* const*>(OperandAddresses(thunk, params).inputs);
 }
 
-double MultiplyAddNanoseconds(double count, ElementType sum_type) {
+double MultiplyAddNanoseconds(const Target& target, double count,
+                              ElementType sum_type) {
   double weight = static_cast<double>(ByteWidth(sum_type)) / sizeof(float);
   if (IsComplex(sum_type)) weight *= 2;
   if (sum_type == ElementType::kS32) weight = 0.6;  // Usually 8-bit pairs.
   if (sum_type == ElementType::kS64) weight = 8;
-  return count * weight / kMultiplyAddsPerNanosecond;
-}
-
-int64_t WantedTasks(double nanoseconds, int num_threads) {
-  const double worthwhile = std::max(1.0, nanoseconds / kMinTaskNanoseconds);
-  if (num_threads == 1 || worthwhile < num_threads) {
-    return static_cast<int64_t>(std::min<double>(worthwhile, num_threads));
-  }
-  const double each = nanoseconds / num_threads / kBalancedTaskNanoseconds;
-  return num_threads *
-         static_cast<int64_t>(std::clamp(each, 1.0, kMaxTasksPerThread));
+  return count * weight * target.costs.multiply_add;
 }
 
 }  // namespace thunkrt

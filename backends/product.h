@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
-#include "backends/highway/gemm/axes.h"
+#include "base/axes.h"
 #include "program/expression.h"
 #include "runtime/thunk.h"
 
@@ -24,6 +24,8 @@ struct ProductSpec {
   Expression epilogue;
   int64_t block_size = 0;
 
+  const ThunkSettings& settings() const { return info->settings; }
+  const Target& target() const { return *info->settings.target; }
   int first_extra() const { return block_size == 0 ? 2 : 4; }
   int num_inputs() const { return static_cast<int>(info->inputs.size()); }
   int num_operands() const {
@@ -36,7 +38,7 @@ struct ProductSpec {
 
   // One axis for each of the product's dimensions, with the strides of the
   // epilogue's operands, and 0 for the others.
-  gemm::Axes ResultAxes() const;
+  Axes ResultAxes() const;
   // The type that the sums are computed in.
   ElementType SumType() const;
 
@@ -59,11 +61,11 @@ Dims ByteStrides(const Operand& operand, int rank);
 struct Contraction {
   int lhs = 0;
   int rhs = 1;
-  gemm::Axes batch;
-  gemm::Axes rows;
-  gemm::Axis columns;
-  gemm::Axes depth;  // Never empty.
-  Dims origin;       // Each operand's offset at the first iteration, in bytes.
+  Axes batch;
+  Axes rows;
+  Axis columns;
+  Axes depth;   // Never empty.
+  Dims origin;  // Each operand's offset at the first iteration, in bytes.
 };
 
 // Only the loops over the result: every dimension but the last is a row.
@@ -90,10 +92,8 @@ class ProductPlan {
 using PlanOrError = absl::StatusOr<std::unique_ptr<ProductPlan>>;
 
 // Roughly how long one core takes for so many multiply-adds.
-double MultiplyAddNanoseconds(double count, ElementType sum_type);
-
-// How many tasks to cut `nanoseconds` of work into.
-int64_t WantedTasks(double nanoseconds, int num_threads);
+double MultiplyAddNanoseconds(const Target& target, double count,
+                              ElementType sum_type);
 
 }  // namespace thunkrt
 

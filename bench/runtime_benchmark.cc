@@ -9,7 +9,6 @@
 #include "runtime/load/program.h"
 #include "serialization/writer.h"
 #include "tests/testing/fake_thunk.h"
-#include "thunks/control_flow/while_thunk.h"
 
 namespace thunkrt::testing {
 namespace {
@@ -63,10 +62,7 @@ BENCHMARK(DispatchChain)->Arg(1)->Arg(1000)->UseRealTime();
 
 // Per trip of a loop of two thunks.
 void DispatchLoop(benchmark::State& state) {
-  TimeRuns(
-      state,
-      SequenceOf(CreateWhileThunk({}, state.range(), {}, Chain(2)).value()),
-      state.range());
+  TimeRuns(state, SequenceOf(Loop(state.range(), Chain(2))), state.range());
 }
 BENCHMARK(DispatchLoop)->Arg(2000)->UseRealTime();
 

@@ -3,13 +3,6 @@
 #include <algorithm>
 
 namespace thunkrt {
-namespace {
-
-// A plain kernel's fixed cost, and its speed on data in the outer caches.
-constexpr double kCallNanoseconds = 30;
-constexpr double kBytesPerNanosecond = 20;
-
-}  // namespace
 
 ThunkCost Thunk::cost() const {
   double bytes = 0;
@@ -20,7 +13,7 @@ ThunkCost Thunk::cost() const {
     }
   }
   return {.bytes = bytes,
-          .nanoseconds = kCallNanoseconds + bytes / kBytesPerNanosecond};
+          .nanoseconds = costs().call + bytes * costs().copied_byte};
 }
 
 }  // namespace thunkrt

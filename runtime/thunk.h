@@ -10,10 +10,10 @@
 
 #include "absl/status/statusor.h"
 #include "absl/types/span.h"
-#include "program/signature.h"
 #include "program/thunk_info.h"
 #include "runtime/execute_params.h"
 #include "runtime/prepare_params.h"
+#include "runtime/thunk_settings.h"
 
 namespace thunkrt {
 
@@ -29,17 +29,6 @@ struct ThunkCost {
 class ThunkState {
  public:
   virtual ~ThunkState() = default;
-};
-
-enum class Backend : uint8_t { kAuto, kOneDnn, kHighway };
-
-struct Target;
-
-// What the thunks of one executable share.
-struct ThunkSettings {
-  const Target* target = nullptr;
-  Backend backend = Backend::kAuto;
-  Rounding rounding = Rounding::kMayFuse;
 };
 
 // What a thunk is made from, beside its operation. It has been verified.
@@ -79,7 +68,9 @@ class Thunk {
   const ThunkSetup& info() const { return info_; }
   std::string_view kind() const { return info_.kind; }
   bool has_side_effect() const { return info_.has_side_effect; }
-  const Target& target() const { return *info_.settings.target; }
+  const ThunkSettings& settings() const { return info_.settings; }
+  const Target& target() const { return *settings().target; }
+  const Costs& costs() const { return target().costs; }
   const std::vector<Operand>& inputs() const { return info_.inputs; }
   const std::vector<Operand>& outputs() const { return info_.outputs; }
 

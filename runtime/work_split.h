@@ -5,35 +5,41 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "base/axes.h"
+#include "machine/target.h"
 #include "runtime/thunk.h"
 
 namespace thunkrt {
 
-// Shares items of equal cost among as many tasks as pay.
+// Shares items of equal cost among tasks.
 class WorkSplit {
  public:
-  // Shorter tasks cost more to hand to another thread than they save.
-  static constexpr double kMinTaskNanoseconds = 10'000;
-  // More tasks even out threads that start late, and cost more to hand out.
-  static constexpr int kTasksPerThread = 4;
-
-  WorkSplit() = default;  // No items.
-  WorkSplit(int64_t items, double nanoseconds, int num_threads)
-      : items_(items) {
-    const double worthwhile =
-        std::min<double>(nanoseconds / kMinTaskNanoseconds,
-                         num_threads > 1 ? num_threads * kTasksPerThread : 1);
-    tasks_ = std::max<int64_t>(1, static_cast<int64_t>(worthwhile));
-    if (tasks_ > num_threads) tasks_ -= tasks_ % num_threads;
-    tasks_ = std::min(tasks_, items);
+  // How many tasks pay for `nanoseconds` of work.
+  static int64_t Tasks(const Grain& grain, double nanoseconds,
+                       int num_threads) {
+    const double most = std::max(1.0, nanoseconds / grain.least_nanoseconds);
+    if (num_threads == 1 || most < num_threads) {
+      return static_cast<int64_t>(std::min<double>(most, num_threads));
+    }
+    const double each = nanoseconds / num_threads / grain.balanced_nanoseconds;
+    return num_threads * static_cast<int64_t>(std::clamp<double>(
+                             each, 1, grain.max_tasks_per_thread));
   }
 
   // `cost` with the time of `items`, and whether they would be split.
-  static ThunkCost Cost(ThunkCost cost, int64_t items, double nanoseconds) {
+  static ThunkCost Cost(const Grain& grain, ThunkCost cost, int64_t items,
+                        double nanoseconds) {
     cost.nanoseconds = nanoseconds;
-    cost.splits = items > 1 && nanoseconds >= 2 * kMinTaskNanoseconds;
+    cost.splits = WorkSplit(grain, items, nanoseconds, 2).tasks() > 1;
     return cost;
   }
+
+  WorkSplit() = default;  // No items.
+  WorkSplit(int64_t items, int64_t tasks)
+      : items_(items), tasks_(std::min(tasks, items)) {}
+  WorkSplit(const Grain& grain, int64_t items, double nanoseconds,
+            int num_threads)
+      : WorkSplit(items, Tasks(grain, nanoseconds, num_threads)) {}
 
   int64_t tasks() const { return tasks_; }
 
@@ -43,17 +49,16 @@ class WorkSplit {
     if (tasks_ == 1) {
       body(int64_t{0}, items_, params.task_scratch);
     } else if (tasks_ > 1) {
-      params.ParallelFor(tasks_, [&](int64_t task, std::byte* scratch) {
-        body(Begin(task), Begin(task + 1), scratch);
-      });
+      // A copy spares each helper a cache line of the caller's stack.
+      params.ParallelFor(tasks_,
+                         [this, body](int64_t task, std::byte* scratch) {
+                           body(PartBegin(items_, tasks_, task),
+                                PartBegin(items_, tasks_, task + 1), scratch);
+                         });
     }
   }
 
  private:
-  int64_t Begin(int64_t task) const {
-    return items_ / tasks_ * task + std::min(task, items_ % tasks_);
-  }
-
   int64_t items_ = 0;
   int64_t tasks_ = 0;
 };

@@ -14,9 +14,6 @@ namespace {
 
 using Kind = op::Fft::Kind;
 
-constexpr double kNanosecondsPerLine = 30;
-constexpr double kNanosecondsPerFlopByte = 0.008;
-
 // Transforms one axis after another. A real axis is the last dimension: it
 // comes first going forwards, and last going back.
 class FftThunk final : public Thunk {
@@ -53,8 +50,8 @@ class FftThunk final : public Thunk {
     for (Pass& pass : passes_) {
       ASSIGN_OR_RETURN(pass.transform, fft::AxisTransform::Create(pass.spec));
       pass.split =
-          WorkSplit(pass.transform->num_groups(), CostOf(pass.spec).nanoseconds,
-                    params.num_threads());
+          WorkSplit(target().grain, pass.transform->num_groups(),
+                    CostOf(pass.spec).nanoseconds, params.num_threads());
       set_task_scratch_bytes(
           std::max(task_scratch_bytes(), pass.transform->scratch_bytes()));
     }
@@ -89,16 +86,16 @@ class FftThunk final : public Thunk {
     WorkSplit split;
   };
 
-  static ThunkCost CostOf(const fft::AxisTransform::Spec& spec) {
+  ThunkCost CostOf(const fft::AxisTransform::Spec& spec) const {
     const bool real =
         spec.kind == Kind::kRealForward || spec.kind == Kind::kRealInverse;
     const int64_t lines = spec.outer * spec.inner;
     const double flops =
         (real ? 2.5 : 5) * lines * spec.length * std::log2(spec.length);
     return WorkSplit::Cost(
-        {.flops = flops}, lines,
-        spec.outer * kNanosecondsPerLine +
-            flops * ByteWidth(spec.real_type) * kNanosecondsPerFlopByte);
+        target().grain, {.flops = flops}, lines,
+        spec.outer * costs().call +
+            flops * ByteWidth(spec.real_type) * costs().flop_byte);
   }
 
   const Kind kind_;

@@ -10,9 +10,7 @@
 namespace thunkrt {
 namespace {
 
-constexpr double kNanosecondsPerCycle = 0.33;
-constexpr double kNanosecondsPerByte = 0.02;  // Between L2 and memory.
-constexpr double kNanosecondsPerRun = 5;
+constexpr double kCyclesPerRun = 15;
 
 // Splitting rows makes tasks meet after every pass, so it takes this many tiles
 // for each, and is chosen only if whole blocks are too few to share.
@@ -52,8 +50,9 @@ void AddIotas(Expression& expression, std::vector<tile::Loop>& loops,
 }  // namespace
 
 absl::StatusOr<FusedLoop> FusedLoop::Compile(
-    Expression expression, DimsView dims, int row_rank,
-    absl::Span<const LoopAccess> inputs, absl::Span<const LoopAccess> outputs) {
+    const ThunkSettings& settings, Expression expression, DimsView dims,
+    int row_rank, absl::Span<const LoopAccess> inputs,
+    absl::Span<const LoopAccess> outputs) {
   const bool reduces =
       std::ranges::any_of(outputs, &LoopAccess::reduced) ||
       std::ranges::any_of(expression.terms, IsRowReduction, &Term::op);
@@ -61,7 +60,8 @@ absl::StatusOr<FusedLoop> FusedLoop::Compile(
   for (size_t i = 0; i < dims.size(); ++i) {
     loops.push_back({dims[i], reduces && i + row_rank >= dims.size()});
   }
-  tile::LoopNest nest{.num_inputs = static_cast<int>(inputs.size()),
+  tile::LoopNest nest{.settings = settings,
+                      .num_inputs = static_cast<int>(inputs.size()),
                       .num_outputs = static_cast<int>(outputs.size())};
   double bytes = 0;
   for (const LoopAccess& input : inputs)
@@ -80,10 +80,11 @@ absl::StatusOr<FusedLoop> FusedLoop::Compile(
   FusedLoop loop;
   ASSIGN_OR_RETURN(loop.plan_, tile::MakePlan(expression, std::move(nest)));
   loop.num_arrays_ = std::ssize(inputs) + std::ssize(outputs);
-  loop.nanoseconds_ = kNanosecondsPerRun + kNanosecondsPerByte * bytes +
-                      kNanosecondsPerCycle * loop.plan_.cycles_per_tile *
-                          CountTiles(loop.plan_.kept) *
-                          CountTiles(loop.plan_.reduced);
+  const Costs& costs = settings.target->costs;
+  const double cycles = kCyclesPerRun + loop.plan_.cycles_per_tile *
+                                            CountTiles(loop.plan_.kept) *
+                                            CountTiles(loop.plan_.reduced);
+  loop.nanoseconds_ = cycles * costs.cycle + bytes * costs.overlapped_byte;
   return loop;
 }
 

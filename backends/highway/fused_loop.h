@@ -30,8 +30,8 @@ class FusedLoop {
   // `expression` is valid, and no dimension is 0. Its reductions combine the
   // last `row_rank` dimensions.
   static absl::StatusOr<FusedLoop> Compile(
-      Expression expression, DimsView dims, int row_rank,
-      absl::Span<const LoopAccess> inputs,
+      const ThunkSettings& settings, Expression expression, DimsView dims,
+      int row_rank, absl::Span<const LoopAccess> inputs,
       absl::Span<const LoopAccess> outputs);
 
   // An estimate of the time on one core.

@@ -6,12 +6,11 @@
 #include <iterator>
 #include <utility>
 
+#include "base/axes.h"
+
 namespace thunkrt {
 namespace {
 
-// A block's source and target both stay in L1. It is also the least that a task
-// can be given.
-constexpr int64_t kBlockBytes = 16 << 10;
 // A transposed block reads this much of each source row: whole cache lines, yet
 // few enough that rows a power of two apart do not evict one another.
 constexpr int64_t kTransposedRunBytes = 128;
@@ -19,28 +18,31 @@ constexpr int64_t kWidestElement = 16;
 // Shorter rows are mostly loop overhead, so the loops trade places.
 constexpr int64_t kShortRow = 5;
 
-constexpr double kNanosecondsPerByte = 0.05;
-constexpr double kNanosecondsPerStridedElement = 0.3;
-constexpr double kNanosecondsPerRow = 2;
+constexpr double kCyclesPerRow = 6;
 
 }  // namespace
 
-StridedCopy::StridedCopy(int64_t element_bytes, DimsView dims,
-                         DimsView source_strides, DimsView target_strides) {
+StridedCopy::StridedCopy(const Target& machine, int64_t element_bytes,
+                         DimsView dims, DimsView source_strides,
+                         DimsView target_strides) {
   if (Product(dims) == 0) return;
-  std::vector<Loop> loops;
+  Axes axes;
   for (size_t i = 0; i < dims.size(); ++i) {
     if (dims[i] == 1) continue;
-    Loop loop{dims[i], source_strides[i] * element_bytes,
-              target_strides[i] * element_bytes};
-    if (loop.target_stride < 0) {  // Always write forwards.
-      source_offset_ += (loop.size - 1) * loop.source_stride;
-      target_offset_ += (loop.size - 1) * loop.target_stride;
-      loop = {loop.size, -loop.source_stride, -loop.target_stride};
+    const int64_t from = source_strides[i] * element_bytes;
+    const int64_t to = target_strides[i] * element_bytes;
+    if (to < 0) {  // Always write forwards.
+      source_offset_ += (dims[i] - 1) * from;
+      target_offset_ += (dims[i] - 1) * to;
     }
-    loops.push_back(loop);
+    axes.push_back({dims[i], {to < 0 ? -from : from, std::abs(to)}});
   }
-  outer_ = Collapse(std::move(loops));
+  std::ranges::sort(axes, std::greater(),
+                    [](const Axis& axis) { return axis.strides[1]; });
+  JoinLoops(axes);
+  for (const auto& [size, strides] : axes) {
+    outer_.push_back({size, strides[0], strides[1]});
+  }
   // A short contiguous run moves as one wide element.
   if (!outer_.empty() && outer_.back().source_stride == element_bytes &&
       outer_.back().target_stride == element_bytes) {
@@ -50,25 +52,10 @@ StridedCopy::StridedCopy(int64_t element_bytes, DimsView dims,
       outer_.pop_back();
     }
   }
-  ChooseBlocks(element_bytes);
+  ChooseBlocks(machine, element_bytes);
 }
 
-std::vector<StridedCopy::Loop> StridedCopy::Collapse(std::vector<Loop> loops) {
-  std::ranges::sort(loops, std::greater(), &Loop::target_stride);
-  std::vector<Loop> collapsed;
-  for (Loop loop : loops) {
-    if (!collapsed.empty() &&
-        collapsed.back().source_stride == loop.size * loop.source_stride &&
-        collapsed.back().target_stride == loop.size * loop.target_stride) {
-      loop.size *= collapsed.back().size;
-      collapsed.pop_back();
-    }
-    collapsed.push_back(loop);
-  }
-  return collapsed;
-}
-
-void StridedCopy::ChooseBlocks(int64_t element_bytes) {
+void StridedCopy::ChooseBlocks(const Target& machine, int64_t element_bytes) {
   if (outer_.size() < 2) outer_.insert(outer_.begin(), 2 - outer_.size(), {});
   columns_ = outer_.back();
   outer_.pop_back();
@@ -83,7 +70,9 @@ void StridedCopy::ChooseBlocks(int64_t element_bytes) {
     std::swap(rows_, columns_);
   }
 
-  const int64_t block_elements = kBlockBytes / element_bytes;
+  // A block's source and target both stay in L1. It is also the least that a
+  // task can be given.
+  const int64_t block_elements = machine.l1_bytes / 2 / element_bytes;
   const int64_t least_rows = std::min(
       rows_.size, transposes ? kTransposedRunBytes / element_bytes : kShortRow);
   block_columns_ = std::min<int64_t>(
@@ -100,10 +89,11 @@ void StridedCopy::ChooseBlocks(int64_t element_bytes) {
 
   const bool contiguous = columns_.target_stride == element_bytes &&
                           std::abs(columns_.source_stride) <= element_bytes;
-  const double per_element = kNanosecondsPerByte * element_bytes +
-                             (contiguous ? 0 : kNanosecondsPerStridedElement);
-  nanoseconds_ =
-      (kNanosecondsPerRow + per_element * columns_.size) * rows_.size * planes;
+  const Costs& costs = machine.costs;
+  const double per_element = costs.copied_byte * element_bytes +
+                             (contiguous ? 0 : costs.strided_element);
+  nanoseconds_ = (kCyclesPerRow * costs.cycle + per_element * columns_.size) *
+                 rows_.size * planes;
 }
 
 void StridedCopy::Run(const std::byte* source, std::byte* target, int64_t task,
@@ -116,9 +106,8 @@ void StridedCopy::Run(const std::byte* source, std::byte* target, int64_t task,
     }
     return;
   }
-  const int64_t share = num_blocks_ / num_tasks;
-  const int64_t extra = num_blocks_ % num_tasks;
-  int64_t position = task * share + std::min(task, extra);
+  int64_t position = PartBegin(num_blocks_, num_tasks, task);
+  int64_t left = PartBegin(num_blocks_, num_tasks, task + 1) - position;
   const auto next_digit = [&position](int64_t base) {
     return std::exchange(position, position / base) % base;
   };
@@ -132,7 +121,7 @@ void StridedCopy::Run(const std::byte* source, std::byte* target, int64_t task,
     source += index[i] * outer_[i].source_stride;
     target += index[i] * outer_[i].target_stride;
   }
-  for (int64_t left = share + (task < extra ? 1 : 0); left > 0; --left) {
+  for (; left > 0; --left) {
     copy_.Run(
         source + row * rows_.source_stride + column * columns_.source_stride,
         target + row * rows_.target_stride + column * columns_.target_stride,

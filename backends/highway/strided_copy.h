@@ -7,6 +7,7 @@
 
 #include "backends/highway/block_copy.h"
 #include "base/shape.h"
+#include "machine/target.h"
 
 namespace thunkrt {
 
@@ -16,8 +17,8 @@ class StridedCopy {
  public:
   StridedCopy() = default;  // Copies nothing.
   // `element_bytes` is 1, 2, 4, 8 or 16, and strides are in elements.
-  StridedCopy(int64_t element_bytes, DimsView dims, DimsView source_strides,
-              DimsView target_strides);
+  StridedCopy(const Target& machine, int64_t element_bytes, DimsView dims,
+              DimsView source_strides, DimsView target_strides);
 
   // Takes each array's first element; they must share none. Does part `task` of
   // `num_tasks` about equal parts, which may run at the same time.
@@ -35,8 +36,7 @@ class StridedCopy {
     int64_t target_stride = 0;
   };
 
-  static std::vector<Loop> Collapse(std::vector<Loop> loops);
-  void ChooseBlocks(int64_t element_bytes);
+  void ChooseBlocks(const Target& machine, int64_t element_bytes);
 
   std::vector<Loop> outer_;
   Loop rows_;

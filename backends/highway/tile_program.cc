@@ -37,9 +37,11 @@ struct TileProgram::Plan : tile::Plan {
 };
 
 absl::StatusOr<TileProgram> TileProgram::Compile(
-    const Expression& expression, absl::Span<const BlockAccess> inputs,
-    absl::Span<const BlockAccess> outputs, int64_t columns) {
+    const ThunkSettings& settings, const Expression& expression,
+    absl::Span<const BlockAccess> inputs, absl::Span<const BlockAccess> outputs,
+    int64_t columns) {
   tile::LoopNest nest{
+      .settings = settings,
       .num_inputs = static_cast<int>(inputs.size()),
       .num_outputs = static_cast<int>(outputs.size()),
       .rows = {.size = kManyRows},

@@ -8,6 +8,7 @@
 #include "absl/status/statusor.h"
 #include "absl/types/span.h"
 #include "program/expression.h"
+#include "runtime/thunk_settings.h"
 
 namespace thunkrt {
 
@@ -26,7 +27,8 @@ class TileProgram {
   // `expression` is valid for `inputs` and has no iota. Row reductions combine
   // the columns of a Run. `columns` is the most that Run will be given.
   static absl::StatusOr<TileProgram> Compile(
-      const Expression& expression, absl::Span<const BlockAccess> inputs,
+      const ThunkSettings& settings, const Expression& expression,
+      absl::Span<const BlockAccess> inputs,
       absl::Span<const BlockAccess> outputs, int64_t columns);
 
   int64_t scratch_bytes() const;

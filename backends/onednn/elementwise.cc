@@ -6,8 +6,8 @@
 #include <utility>
 #include <vector>
 
+#include "backends/choice.h"
 #include "backends/onednn/primitive.h"
-#include "backends/requested_backend.h"
 #include "base/status.h"
 
 namespace thunkrt {
@@ -70,7 +70,7 @@ bool IsExactOnOneDnn(ScalarOp op, const ThunkInfo& info) {
 }
 
 // The rule. oneDNN must also have an implementation that is not a reference.
-bool SuitsOneDnn(ScalarOp op, const ThunkInfo& info) {
+bool SuitsOneDnn(ScalarOp op, const ThunkSetup& info) {
   const int64_t elements = info.outputs[0].shape.num_elements();
   const bool has_whole_blocks = std::ranges::all_of(
       info.outputs[0].shape.dims,
@@ -78,9 +78,7 @@ bool SuitsOneDnn(ScalarOp op, const ThunkInfo& info) {
   const bool is_fast =
       elements >= kLeastElements &&
       (IsDense(info) || (elements <= kMostStridedElements && has_whole_blocks));
-  const std::string_view wish = RequestedBackend();
-  return (wish == "onednn" || (is_fast && wish != "highway")) &&
-         IsExactOnOneDnn(op, info);
+  return WantsOneDnn(info.settings, is_fast) && IsExactOnOneDnn(op, info);
 }
 
 absl::StatusOr<OneDnnPrimitive> CreatePrimitive(ScalarOp op,

@@ -16,8 +16,6 @@ namespace {
 
 using Desc = dnnl::memory::desc;
 
-constexpr double kEpilogueNanosecondsPerElement = 0.3;
-
 struct OneDnnPlan final : ProductPlan {
   explicit OneDnnPlan(OneDnnPrimitive made) : primitive(std::move(made)) {}
 
@@ -35,9 +33,7 @@ struct OneDnnPlan final : ProductPlan {
         static_cast<OneDnnCall*>(params.StateOf(thunk))
             ->Run(inner, {data[0], packed ? packed.get() : data[1], sums}));
     if (!epilogue) return absl::OkStatus();
-    params.ParallelFor(tasks, [&](int64_t task, std::byte* scratch) {
-      const int64_t row = gemm::PartBegin(rows, tasks, task);
-      const int64_t end = gemm::PartBegin(rows, tasks, task + 1);
+    split.Run(params, [&](int64_t row, int64_t end, std::byte* scratch) {
       epilogue->Complete(data, {row, end - row, 0, columns},
                          sums + row * sums_stride, scratch);
     });
@@ -53,7 +49,7 @@ struct OneDnnPlan final : ProductPlan {
   std::optional<Epilogue> epilogue;
   int64_t rows = 0;
   int64_t columns = 0;
-  int64_t tasks = 1;
+  WorkSplit split;  // Of the rows.
 };
 
 // Whether the sums can wait in the first output for an epilogue in place.
@@ -85,9 +81,10 @@ absl::Status PlanEpilogue(const ProductSpec& product, int num_threads,
                                      .sums_stride = plan.sums_stride,
                                      .fold = false}));
   plan.task_scratch_bytes = plan.epilogue->scratch_bytes();
-  plan.tasks =
-      WantedTasks(product.shape.num_elements() * kEpilogueNanosecondsPerElement,
-                  num_threads);
+  const Target& target = product.target();
+  plan.split = WorkSplit(
+      target.product_grain, plan.rows,
+      product.shape.num_elements() * target.costs.strided_element, num_threads);
   return absl::OkStatus();
 }
 

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "absl/container/flat_hash_map.h"
+#include "base/axes.h"
 #include "compiler/lowering/buffers.h"
 #include "compiler/lowering/views.h"
 
@@ -202,34 +203,28 @@ void Draft::Collapse() {
   Dims order =
       guide == operands.end() ? Sequence(dims.size()) : MajorToMinor(**guide);
   const int first_row = kept_rank();
-  std::erase_if(order, [&](int64_t d) { return dims[d] == 1; });
   std::ranges::stable_partition(order,
                                 [&](int64_t d) { return d < first_row; });
 
-  Dims sizes;
-  Dims innermost;  // Of each group of joined dimensions.
+  struct Loop : Axis {
+    bool in_row;
+  };
+  std::vector<Loop> loops;
   for (int64_t d : order) {
-    const bool joins = !sizes.empty() &&
-                       (innermost.back() < first_row) == (d < first_row) &&
-                       std::ranges::all_of(operands, [&](Operand* operand) {
-                         return operand->strides[innermost.back()] ==
-                                operand->strides[d] * dims[d];
-                       });
-    if (joins) {
-      sizes.back() *= dims[d];
-      innermost.back() = d;
-    } else {
-      sizes.push_back(dims[d]);
-      innermost.push_back(d);
-    }
+    loops.push_back({{dims[d]}, d >= first_row});
+    for (Operand* o : operands) loops.back().strides.push_back(o->strides[d]);
   }
-  for (Operand* operand : operands) {
-    operand->shape.dims = sizes;
-    operand->strides = Pick(operand->strides, innermost);
+  JoinLoops(loops, LoopOrder::kKept,
+            [](const Loop& a, const Loop& b) { return a.in_row == b.in_row; });
+  dims.clear();
+  for (const Loop& loop : loops) dims.push_back(loop.size);
+  for (size_t i = 0; i < operands.size(); ++i) {
+    operands[i]->shape.dims = dims;
+    operands[i]->strides.clear();
+    for (const Loop& loop : loops)
+      operands[i]->strides.push_back(loop.strides[i]);
   }
-  row_rank = static_cast<int>(std::ranges::count_if(
-      innermost, [&](int64_t d) { return d >= first_row; }));
-  dims = std::move(sizes);
+  row_rank = static_cast<int>(std::ranges::count_if(loops, &Loop::in_row));
 }
 
 size_t NumOwnInputs(const ThunkDef& thunk) {

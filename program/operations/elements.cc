@@ -6,6 +6,8 @@
 #include <numeric>
 #include <vector>
 
+#include "base/axes.h"
+
 namespace thunkrt::op {
 namespace {
 
@@ -21,18 +23,16 @@ struct Loop {
 };
 
 // The fewest loops that visit the same elements, outermost first; at least two.
-std::vector<Loop> CollapseLoops(DimsView dims, const View& from, const View& to,
-                                int64_t width) {
-  std::vector<Loop> loops(2);
+std::vector<Loop> LoopsOfCopy(DimsView dims, const View& from, const View& to,
+                              int64_t width) {
+  Axes axes;
   for (size_t d = 0; d < dims.size(); ++d) {
-    if (dims[d] == 1) continue;
-    const Loop loop{dims[d], from.strides[d] * width, to.strides[d] * width};
-    Loop& last = loops.back();
-    if (last.from == loop.from * loop.size && last.to == loop.to * loop.size) {
-      last = {last.size * loop.size, loop.from, loop.to};
-    } else {
-      loops.push_back(loop);
-    }
+    axes.push_back({dims[d], {from.strides[d], to.strides[d]}});
+  }
+  JoinLoops(axes);
+  std::vector<Loop> loops(2);
+  for (const auto& [size, strides] : axes) {
+    loops.push_back({size, strides[0] * width, strides[1] * width});
   }
   return loops;
 }
@@ -154,7 +154,7 @@ void CopyElements(DimsView dims, const Tensor& source, const View& from,
                   Tensor& target, const View& to) {
   if (Product(dims) == 0) return;
   const int64_t width = ByteWidth(source.shape().type);
-  std::vector<Loop> loops = CollapseLoops(dims, from, to, width);
+  std::vector<Loop> loops = LoopsOfCopy(dims, from, to, width);
   const Loop columns = loops.back();
   loops.pop_back();
   // The loop that reads most closely runs next to the one that writes so.

@@ -54,7 +54,7 @@ absl::Status Context::Run(absl::Span<const void* const> parameters,
           "the context, or another that shares its arena, is already running");
     });
   }
-  absl::Status status = CatchExceptions([&] {
+  absl::Status status = CatchExceptions([&]() -> absl::Status {
     RETURN_IF_ERROR(
         buffers_->Bind(parameters, results, executor_->addresses()));
     for (int32_t index : executable_->unwritten_results()) {

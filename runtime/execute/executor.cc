@@ -9,10 +9,6 @@
 namespace thunkrt {
 namespace {
 
-// Waking a worker costs the caller a system call, and the worker comes tens of
-// microseconds later. A shorter run than this is over before that has paid.
-constexpr auto kMinDurationToWakeWorkers = std::chrono::microseconds(100);
-
 constexpr std::atomic<bool> kNeverCancelled = false;
 
 }  // namespace
@@ -142,8 +138,9 @@ absl::Status Executor::Run(const RunOptions& options) {
   // cannot change a result.
   const bool has_workers = workers_.size() > 1;
   const auto start = has_workers ? Clock::now() : Clock::time_point();
-  use_workers_ = has_workers && (last_duration_ >= kMinDurationToWakeWorkers ||
-                                 pool_.IsBusy(start));
+  const std::chrono::duration<double, std::nano> wake(
+      executable_.target().thread_costs.wake);
+  use_workers_ = has_workers && (last_duration_ >= wake || pool_.IsBusy(start));
   try {
     const ScopedCaller caller(pool_.team());
     const ScopedFloatMode mode(executable_.signature().denormals);

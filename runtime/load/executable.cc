@@ -89,10 +89,11 @@ absl::StatusOr<std::shared_ptr<const Executable>> Executable::Create(
                              options.num_threads);
     }
     const std::shared_ptr<Executable> self(new Executable);
+    self->target_ = options.target;
+    const int cores = options.target->cores > 0 ? options.target->cores
+                                                : runtime->num_threads();
     self->num_threads_ =
-        options.num_threads == 0
-            ? runtime->num_threads()
-            : std::min(options.num_threads, runtime->num_threads());
+        options.num_threads == 0 ? cores : std::min(options.num_threads, cores);
     self->runtime_ = std::move(runtime);
     self->constants_ = std::move(constants);
     self->signature_ = std::move(signature);
@@ -152,9 +153,9 @@ void Executable::PlanSequence(int32_t index, const ThunkSequence& sequence,
   plan.thunks = &sequence;
   plan.graph = BuildDependencyGraph(sequence, allocations_);
   plan.schedule = may_overlap
-                      ? BuildSchedule(plan.graph, costs, num_threads,
+                      ? BuildSchedule(*target_, plan.graph, costs, num_threads,
                                       num_threads < runtime_->num_threads())
-                      : InlineSchedule(costs, num_threads);
+                      : InlineSchedule(*target_, costs, num_threads);
   for (const Stage& stage : plan.schedule) {
     for (int32_t position = stage.begin; position < stage.end; ++position) {
       const Thunk& thunk = *sequence[position];

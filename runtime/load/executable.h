@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <vector>
 
 #include "absl/status/statusor.h"
@@ -21,9 +22,11 @@ struct ExecutableOptions {
   int num_threads = 0;
   // Runs thunks one at a time in file order, each free to use every thread.
   bool sequential = false;
-  Backend backend = Backend::kAuto;
-  // What to plan for; null means this machine. It must outlive the executable.
-  const Target* target = nullptr;
+  // Where these are unset, THUNKRT_BACKEND and THUNKRT_SPARSE decide.
+  std::optional<Backend> backend;
+  std::optional<SkipZeros> skip_zeros;
+  // What to plan for. It must outlive the executable.
+  const Target* target = &Target::Host();
 };
 
 // How one sequence runs. The graph and the schedule refer to `thunks` by
@@ -47,6 +50,7 @@ class Executable {
       const ExecutableOptions& options = {});
 
   const Runtime& runtime() const { return *runtime_; }
+  const Target& target() const { return *target_; }
   const Signature& signature() const { return signature_; }
   const std::vector<Allocation>& allocations() const { return allocations_; }
   const ConstantStore& constants() const { return *constants_; }
@@ -100,6 +104,7 @@ class Executable {
   absl::Status PlaceScratch();
 
   std::shared_ptr<const Runtime> runtime_;
+  const Target* target_ = nullptr;
   std::shared_ptr<ConstantStore> constants_;
   Signature signature_;
   std::vector<Allocation> allocations_;

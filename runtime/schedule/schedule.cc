@@ -14,32 +14,20 @@ namespace {
 
 // All times are nanoseconds.
 
-// What a thunk that splits pays for forking, joining and moving its operands
-// between caches, and how much of each further thread it makes use of.
-constexpr double kSplitOverhead = 1000;
-constexpr double kSplitEfficiency = 0.8;
-
-// What it costs to turn helpers over to a flow graph and back, and each node.
-constexpr double kGraphOverhead = 4000;
-constexpr double kTaskOverhead = 300;
-
-// Tasks are merged up to this length, or up to what leaves each thread this
-// many. Longer ones cost less to schedule, and balance worse.
-constexpr double kMinGrain = 2000;
+// Tasks are merged until each is as long as this share of what a graph costs,
+// or until each thread has this many. Longer ones cost less to schedule, and
+// balance worse.
+constexpr double kMinTaskShare = 0.5;
 constexpr int kTasksPerThread = 32;
 
 // Estimates are rough, so overlapping must promise this share of the time.
 constexpr double kRequiredRatio = 0.85;
 
-// A thunk that splits, and is this long for each thread, ends a stage. The
-// first bound is tried, then the second within each piece.
-constexpr double kBarrierLengths[] = {100'000, 4000};
-
-double Duration(const ThunkCost& cost, int num_threads) {
+double Duration(const ThreadCosts& threads, const ThunkCost& cost,
+                int num_threads) {
   if (!cost.splits) return cost.nanoseconds;
-  const double speedup = 1 + kSplitEfficiency * (num_threads - 1);
-  return std::min(cost.nanoseconds,
-                  cost.nanoseconds / speedup + kSplitOverhead);
+  const double speedup = 1 + threads.split_efficiency * (num_threads - 1);
+  return std::min(cost.nanoseconds, cost.nanoseconds / speedup + threads.split);
 }
 
 double CriticalPath(const std::vector<Task>& tasks) {
@@ -57,7 +45,8 @@ double CriticalPath(const std::vector<Task>& tasks) {
 
 // Deals the tasks, in order, to `width` threads, and returns when the last
 // ends. With `bind`, adds edges so that each thread's tasks form a chain.
-double Simulate(std::vector<Task>& tasks, int width, bool bind) {
+double Simulate(std::vector<Task>& tasks, double overhead, int width,
+                bool bind) {
   constexpr int32_t kNoTask = -1;
   std::multiset<std::pair<double, int32_t>> threads;  // Free time, last task.
   for (int i = 0; i < width; ++i) threads.emplace(0, kNoTask);
@@ -68,7 +57,7 @@ double Simulate(std::vector<Task>& tasks, int width, bool bind) {
     if (thread != threads.begin()) --thread;
     const auto [free, last] = *thread;
     const double end =
-        std::max(free, ready[task]) + tasks[task].nanoseconds + kTaskOverhead;
+        std::max(free, ready[task]) + tasks[task].nanoseconds + overhead;
     threads.erase(thread);
     threads.emplace(end, task);
     for (const int32_t next : tasks[task].successors) {
@@ -85,9 +74,10 @@ double Simulate(std::vector<Task>& tasks, int width, bool bind) {
 // Any range of positions can be a stage, since no path leaves it and returns.
 class Scheduler {
  public:
-  Scheduler(const DependencyGraph& graph, absl::Span<const ThunkCost> costs,
-            int num_threads, bool capped)
-      : graph_(graph),
+  Scheduler(const ThreadCosts& threads, const DependencyGraph& graph,
+            absl::Span<const ThunkCost> costs, int num_threads, bool capped)
+      : threads_(threads),
+        graph_(graph),
         costs_(costs),
         num_threads_(num_threads),
         capped_(capped) {}
@@ -160,12 +150,12 @@ class Scheduler {
     double inline_time = 0;
     for (int32_t node = begin; node < end; ++node) {
       work += costs_[node].nanoseconds;
-      inline_time += Duration(costs_[node], num_threads_);
+      inline_time += Duration(threads_, costs_[node], num_threads_);
     }
-    if (inline_time <= kGraphOverhead) return {};
+    if (inline_time <= threads_.graph) return {};
 
-    const double grain =
-        std::max(kMinGrain, work / (num_threads_ * kTasksPerThread));
+    const double grain = std::max(kMinTaskShare * threads_.graph,
+                                  work / (num_threads_ * kTasksPerThread));
     Stage stage{begin, end, MergeTasks(TaskPerThunk(begin, end), grain)};
     if (!stage.overlaps()) return {};
     const double breadth = std::ceil(work / CriticalPath(stage.tasks));
@@ -174,16 +164,17 @@ class Scheduler {
     for (Task& task : stage.tasks) {
       task.nanoseconds = 0;
       for (const int32_t node : task.thunks) {
-        task.nanoseconds += Duration(costs_[node], stage.num_threads);
+        task.nanoseconds += Duration(threads_, costs_[node], stage.num_threads);
       }
     }
     const double time =
-        kGraphOverhead +
-        Simulate(stage.tasks, num_threads_ / stage.num_threads, capped_);
+        threads_.graph + Simulate(stage.tasks, threads_.graph_task,
+                                  num_threads_ / stage.num_threads, capped_);
     if (time > kRequiredRatio * inline_time) return {};
     return {{std::move(stage)}, inline_time - time};
   }
 
+  const ThreadCosts& threads_;
   const DependencyGraph& graph_;
   const absl::Span<const ThunkCost> costs_;
   const int num_threads_;
@@ -191,39 +182,43 @@ class Scheduler {
 };
 
 // Appends a stage for what lies between the last one and `end`, if anything.
-void AppendInline(Schedule& schedule, int32_t end,
+void AppendInline(const Target& target, Schedule& schedule, int32_t end,
                   absl::Span<const ThunkCost> costs, int num_threads) {
   const int32_t begin = schedule.empty() ? 0 : schedule.back().end;
   if (begin == end) return;
   Task task;
   for (int32_t node = begin; node < end; ++node) {
     task.thunks.push_back(node);
-    task.nanoseconds += Duration(costs[node], num_threads);
+    task.nanoseconds += Duration(target.thread_costs, costs[node], num_threads);
   }
   schedule.push_back({begin, end, {std::move(task)}, num_threads});
 }
 
 }  // namespace
 
-Schedule InlineSchedule(absl::Span<const ThunkCost> costs, int num_threads) {
+Schedule InlineSchedule(const Target& target, absl::Span<const ThunkCost> costs,
+                        int num_threads) {
   Schedule schedule;
-  AppendInline(schedule, std::ssize(costs), costs, num_threads);
+  AppendInline(target, schedule, std::ssize(costs), costs, num_threads);
   return schedule;
 }
 
-Schedule BuildSchedule(const DependencyGraph& graph,
+Schedule BuildSchedule(const Target& target, const DependencyGraph& graph,
                        absl::Span<const ThunkCost> costs, int num_threads,
                        bool capped) {
-  if (num_threads == 1) return InlineSchedule(costs, num_threads);
-  const Scheduler scheduler(graph, costs, num_threads, capped);
+  if (num_threads == 1) return InlineSchedule(target, costs, num_threads);
+  const ThreadCosts& threads = target.thread_costs;
+  const Scheduler scheduler(threads, graph, costs, num_threads, capped);
+  // A thunk that splits, and is this long for each thread, ends a stage. The
+  // first bound is tried, then the second within each piece.
   Scheduler::Proposal best =
-      scheduler.Propose(0, graph.size(), kBarrierLengths);
+      scheduler.Propose(0, graph.size(), {threads.wake, threads.graph});
   Schedule schedule;
   for (Stage& stage : best.overlapped) {
-    AppendInline(schedule, stage.begin, costs, num_threads);
+    AppendInline(target, schedule, stage.begin, costs, num_threads);
     schedule.push_back(std::move(stage));
   }
-  AppendInline(schedule, graph.size(), costs, num_threads);
+  AppendInline(target, schedule, graph.size(), costs, num_threads);
   return schedule;
 }
 

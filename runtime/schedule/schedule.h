@@ -32,12 +32,13 @@ struct Stage {
 using Schedule = std::vector<Stage>;
 
 // Runs the thunks in file order, each with every thread.
-Schedule InlineSchedule(absl::Span<const ThunkCost> costs, int num_threads);
+Schedule InlineSchedule(const Target& target, absl::Span<const ThunkCost> costs,
+                        int num_threads);
 
 // Overlaps thunks wherever that is estimated to beat splitting each in turn.
 // If `capped`, the pool has more than `num_threads`, so tasks get extra edges
 // that keep the rest idle.
-Schedule BuildSchedule(const DependencyGraph& graph,
+Schedule BuildSchedule(const Target& target, const DependencyGraph& graph,
                        absl::Span<const ThunkCost> costs, int num_threads,
                        bool capped = false);
 

@@ -68,7 +68,7 @@ class RandomFusion {
         addresses.push_back(got[array].data());
       ASSERT_OK_AND_ASSIGN(
           FusedLoop loop,
-          FusedLoop::Compile(e_, dims_, row_rank_, inputs_, outputs_));
+          FusedLoop::Compile({}, e_, dims_, row_rank_, inputs_, outputs_));
       RunLoop(loop, 1 + random_() % 3, addresses);
       for (size_t i = 0; i < got.size(); ++i) {
         ASSERT_TRUE(got[i].bytes == want[i].bytes)
@@ -233,7 +233,7 @@ std::vector<float> Reduce(ScalarOp op, std::vector<float> values, int64_t inner,
   const int64_t outer = values.size() / length / inner;
   Expression e;
   e.results = {e.AddOp(op, kF32, {e.AddInput(0, kF32)})};
-  FusedLoop loop = FusedLoop::Compile(e, {outer, inner, length}, 1,
+  FusedLoop loop = FusedLoop::Compile({}, e, {outer, inner, length}, 1,
                                       {{kF32, {length * inner, 1, inner}}},
                                       {{kF32, {inner, 1, 0}, true}})
                        .value();

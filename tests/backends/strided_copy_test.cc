@@ -34,8 +34,8 @@ void CheckRandomCopy(uint32_t seed) {
 
   ForEachTarget([&] {
     StridedArray got = target;
-    const StridedCopy copy(ByteWidth(shape.type), shape.dims, source.strides,
-                           target.strides);
+    const StridedCopy copy(Target(), ByteWidth(shape.type), shape.dims,
+                           source.strides, target.strides);
     const int64_t tasks = 1 + seed % 3;
     for (int64_t task = 0; task < tasks; ++task)
       copy.Run(source.data(), got.data(), task, tasks);
@@ -53,7 +53,7 @@ TEST(StridedCopyTest, CopiesBetweenRandomLayoutsAndTouchesNothingElse) {
 TEST(StridedCopyTest, CopiesNothingOfAnEmptyArray) {
   const std::byte source{1};
   std::byte target{2};
-  StridedCopy(1, {3, 0}, {1, 1}, {1, 1}).Run(&source, &target);
+  StridedCopy(Target(), 1, {3, 0}, {1, 1}, {1, 1}).Run(&source, &target);
   EXPECT_EQ(target, std::byte{2});
 }
 

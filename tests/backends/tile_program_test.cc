@@ -281,7 +281,7 @@ TEST(TileProgramTest, ReducesBlocksOfAnySizeInPlace) {
     const BlockAccess block{kF32, kStride, 1};
     ASSERT_OK_AND_ASSIGN(
         const TileProgram program,
-        TileProgram::Compile(e, {block}, {block, {kF32, 1, 0}}, kStride));
+        TileProgram::Compile({}, e, {block}, {block, {kF32, 1, 0}}, kStride));
     const auto scratch = AllocateBytes(program.scratch_bytes()).value();
     for (const int64_t columns : {1, 8, 13, 2048, 2999}) {
       std::vector<float> got(input.elements<float>().begin(),

@@ -54,7 +54,7 @@ std::vector<Tensor> RunAsRow(const Expression& expression,
     targets.push_back(outputs.back().mutable_data());
   }
   const TileProgram program =
-      TileProgram::Compile(expression, reads, writes, count).value();
+      TileProgram::Compile({}, expression, reads, writes, count).value();
   program.Run(sources.data(), targets.data(), 1, count,
               AllocateBytes(program.scratch_bytes())->get());
   return outputs;

@@ -11,7 +11,6 @@
 
 #include "tests/testing/fake_thunk.h"
 #include "tests/testing/status_matchers.h"
-#include "thunks/control_flow/while_thunk.h"
 
 namespace thunkrt::testing {
 namespace {
@@ -35,10 +34,6 @@ FakeThunk::Body Do(std::function<void()> action) {
 void Meet(std::atomic<int>& arrived, int count) {
   ++arrived;
   while (arrived < count) std::this_thread::yield();
-}
-
-ThunkPtr Loop(int64_t trips, ThunkSequence body) {
-  return CreateWhileThunk({}, trips, {}, std::move(body)).value();
 }
 
 class ContextTest : public ::testing::Test {

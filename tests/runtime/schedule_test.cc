@@ -10,7 +10,6 @@
 
 #include "runtime/schedule/dependency_graph.h"
 #include "tests/testing/fake_thunk.h"
-#include "thunks/control_flow/call_thunk.h"
 
 namespace thunkrt::testing {
 namespace {
@@ -90,7 +89,7 @@ TEST(DependencyGraphTest, NestedUsesAndSideEffectsAreTheOwners) {
     return Fake({}, {}, nullptr, {.has_side_effect = true});
   };
   const auto call = [](ThunkPtr body) {
-    return CreateCallThunk({}, SequenceOf(std::move(body))).value();
+    return Loop(1, SequenceOf(std::move(body)));
   };
   const auto graph =
       GraphOf(SequenceOf(effect(), call(Fake({}, {Cells(3)})),
@@ -118,8 +117,8 @@ Schedule ScheduleTowers(int width, int length, ThunkCost cost, int num_threads,
     thunks.push_back(Fake({Cells(width)}, {Cells(i / length)}));
   }
   thunks.push_back(Fake({Cells(0, width)}, {}));
-  return BuildSchedule(GraphOf(thunks), std::vector(thunks.size(), cost),
-                       num_threads, capped);
+  return BuildSchedule(Target(), GraphOf(thunks),
+                       std::vector(thunks.size(), cost), num_threads, capped);
 }
 
 bool IsInline(const Schedule& schedule) {
@@ -132,7 +131,7 @@ TEST(ScheduleTest, RunsInlineWhenNothingIsWorthOverlapping) {
   EXPECT_TRUE(IsInline(ScheduleTowers(24, 3, {.nanoseconds = 1e5}, 1)));
   EXPECT_TRUE(
       IsInline(ScheduleTowers(3, 1, {.nanoseconds = 1e6, .splits = true}, 2)));
-  EXPECT_THAT(BuildSchedule({}, {}, 2), IsEmpty());
+  EXPECT_THAT(BuildSchedule(Target(), {}, {}, 2), IsEmpty());
 }
 
 TEST(ScheduleTest, EachChainIsATaskAndTheEndsKeepEveryThread) {
@@ -206,7 +205,7 @@ TEST(ScheduleTest, RandomGraphsKeepEveryDependency) {
     }
     int32_t covered = 0;
     for (const Stage& stage :
-         BuildSchedule(graph, costs, 2 + seed % 7, seed % 3 == 0)) {
+         BuildSchedule(Target(), graph, costs, 2 + seed % 7, seed % 3 == 0)) {
       EXPECT_EQ(std::exchange(covered, stage.end), stage.begin);
       ExpectStageKeepsOrder(stage, graph);
       overlapped += stage.overlaps();

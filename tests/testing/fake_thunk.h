@@ -6,9 +6,10 @@
 #include <utility>
 #include <vector>
 
-#include "machine/target.h"
+#include "base/status.h"
 #include "runtime/execute/context.h"
 #include "runtime/load/executable.h"
+#include "thunks/control_flow/control_flow_thunk.h"
 
 // For testing and timing the runtime apart from any kernel.
 
@@ -25,10 +26,7 @@ class FakeThunk final : public Thunk {
   };
 
   FakeThunk(ThunkInfo info, Body body, const Options& options)
-      : Thunk({std::move(info),
-               "fake",
-               options.has_side_effect,
-               {&Target::Host()}}),
+      : Thunk({std::move(info), "fake", options.has_side_effect}),
         body_(std::move(body)),
         options_(options) {
     set_scratch_bytes(options.scratch_bytes);
@@ -59,6 +57,29 @@ ThunkSequence SequenceOf(Thunks... thunks) {
   ThunkSequence sequence;
   (sequence.push_back(std::move(thunks)), ...);
   return sequence;
+}
+
+// Runs its one sequence `trips` times.
+class FakeLoop final : public ControlFlowThunk {
+ public:
+  FakeLoop(int64_t trips, std::vector<ThunkSequence> body)
+      : ControlFlowThunk({{}, "loop"}, std::move(body), trips), trips_(trips) {}
+
+  absl::Status Execute(const ExecuteParams& params) const override {
+    for (int64_t trip = 0; trip < trips_; ++trip) {
+      RETURN_IF_ERROR(params.RunSequence(*this, 0));
+    }
+    return absl::OkStatus();
+  }
+
+ private:
+  const int64_t trips_;
+};
+
+inline ThunkPtr Loop(int64_t trips, ThunkSequence body) {
+  std::vector<ThunkSequence> sequences;
+  sequences.push_back(std::move(body));
+  return std::make_unique<FakeLoop>(trips, std::move(sequences));
 }
 
 // Fake programs have one allocation: u64 cells, which are both the parameter

@@ -38,9 +38,10 @@ absl::StatusOr<std::vector<Tensor>> RunProgram(
   ASSIGN_OR_RETURN(const Program loaded, Program::FromBytes(bytes));
   ASSIGN_OR_RETURN(const auto runtime,
                    Runtime::Create({.num_threads = options.num_threads}));
-  ASSIGN_OR_RETURN(
-      const auto executable,
-      loaded.Prepare(runtime, 0, {.sequential = options.sequential}));
+  ASSIGN_OR_RETURN(const auto executable,
+                   loaded.Prepare(runtime, 0,
+                                  {.sequential = options.sequential,
+                                   .target = options.target}));
   if (options.implementations != nullptr) {
     options.implementations->clear();
     for (const ThunkPtr& thunk : *executable->plan().thunks) {

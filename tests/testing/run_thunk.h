@@ -7,6 +7,7 @@
 
 #include "absl/status/statusor.h"
 #include "base/tensor.h"
+#include "machine/target.h"
 #include "program/program_def.h"
 
 // Runs programs in tests the way that a host does: from serialized bytes.
@@ -18,6 +19,7 @@ struct RunOptions {
   bool sequential = false;
   // If set, receives each top-level thunk's implementation.
   std::vector<std::string>* implementations = nullptr;
+  const Target* target = &Target::Host();
 };
 
 // Runs the first entry twice in one context, and returns the second results.

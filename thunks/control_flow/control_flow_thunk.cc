@@ -9,9 +9,6 @@ namespace {
 // Keeps the product of nested trip counts finite.
 constexpr double kMaxCost = 1e30;
 
-// A shorter thunk gains little from splitting, however often it is repeated.
-constexpr double kMinSplittingNanoseconds = 10'000;
-
 }  // namespace
 
 ControlFlowThunk::ControlFlowThunk(ThunkSetup info,
@@ -27,7 +24,9 @@ ControlFlowThunk::ControlFlowThunk(ThunkSetup info,
       once.flops += cost.flops;
       once.bytes += cost.bytes;
       once.nanoseconds += cost.nanoseconds;
-      if (cost.splits && cost.nanoseconds >= kMinSplittingNanoseconds) {
+      // A short thunk gains little from splitting, however often it is
+      // repeated.
+      if (cost.splits && cost.nanoseconds >= target().grain.least_nanoseconds) {
         splitting_nanoseconds += cost.nanoseconds;
       }
     }

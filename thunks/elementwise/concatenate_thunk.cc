@@ -19,9 +19,9 @@ absl::StatusOr<ThunkPtr> CreateThunk(ThunkSetup info,
   int64_t start = 0;
   for (const Operand& input : info.inputs) {
     const bool empty = input.shape.num_elements() == 0;
-    parts.push_back(
-        {StridedCopy(width, input.shape.dims, input.strides, output.strides),
-         empty ? 0 : start * output.strides[op.dimension] * width});
+    parts.push_back({StridedCopy(*info.settings.target, width, input.shape.dims,
+                                 input.strides, output.strides),
+                     empty ? 0 : start * output.strides[op.dimension] * width});
     start += input.shape.dims[op.dimension];
   }
   return std::make_unique<CopyThunk>(std::move(info), std::move(parts));

@@ -17,13 +17,13 @@ CopyThunk::CopyThunk(ThunkSetup info, std::vector<Part> parts)
 }
 
 ThunkCost CopyThunk::cost() const {
-  return WorkSplit::Cost(Thunk::cost(), outputs()[0].shape.num_elements(),
-                         nanoseconds_);
+  return WorkSplit::Cost(target().grain, Thunk::cost(),
+                         outputs()[0].shape.num_elements(), nanoseconds_);
 }
 
 absl::Status CopyThunk::Prepare(const PrepareParams& params) {
-  num_tasks_ = WorkSplit(outputs()[0].shape.num_elements(), nanoseconds_,
-                         params.num_threads())
+  num_tasks_ = WorkSplit(target().grain, outputs()[0].shape.num_elements(),
+                         nanoseconds_, params.num_threads())
                    .tasks();
   set_implementation("highway:copy");
   set_scratch_bytes(parts_.size() * sizeof(std::byte*));
@@ -58,8 +58,8 @@ absl::StatusOr<ThunkPtr> CopyThunk::Create(ThunkSetup info) {
       const Dims strides,
       BroadcastStrides(input.shape.dims, input.strides, output.shape.dims));
   std::vector<Part> parts = {
-      {StridedCopy(ByteWidth(input.shape.type), output.shape.dims, strides,
-                   output.strides)}};
+      {StridedCopy(*info.settings.target, ByteWidth(input.shape.type),
+                   output.shape.dims, strides, output.strides)}};
   return std::make_unique<CopyThunk>(std::move(info), std::move(parts));
 }
 

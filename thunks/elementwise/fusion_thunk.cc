@@ -92,9 +92,9 @@ absl::StatusOr<ThunkPtr> FusionThunk::Create(ThunkSetup info,
   std::optional<FusedLoop> loop;
   if (!written.empty()) {
     if (Product(work.dims) == 0) DropEmptyRow(work);
-    ASSIGN_OR_RETURN(loop,
-                     FusedLoop::Compile(std::move(work.expression), work.dims,
-                                        work.row_rank, inputs, outputs));
+    ASSIGN_OR_RETURN(
+        loop, FusedLoop::Compile(info.settings, std::move(work.expression),
+                                 work.dims, work.row_rank, inputs, outputs));
   }
   const double operations = std::ranges::count_if(
       spec.expression.terms,
@@ -118,16 +118,17 @@ FusionThunk::FusionThunk(ThunkSetup info, const std::vector<size_t>& written,
 
 ThunkCost FusionThunk::cost() const {
   if (!loop_) return {};
-  return WorkSplit::Cost({.flops = flops_, .bytes = Thunk::cost().bytes},
+  return WorkSplit::Cost(target().grain,
+                         {.flops = flops_, .bytes = Thunk::cost().bytes},
                          loop_->max_tasks(), loop_->nanoseconds());
 }
 
 absl::Status FusionThunk::Prepare(const PrepareParams& params) {
   set_implementation("highway:tiles");
   if (!loop_) return absl::OkStatus();
-  loop_->SetNumTasks(
-      WorkSplit(loop_->max_tasks(), loop_->nanoseconds(), params.num_threads())
-          .tasks());
+  loop_->SetNumTasks(WorkSplit(target().grain, loop_->max_tasks(),
+                               loop_->nanoseconds(), params.num_threads())
+                         .tasks());
   set_scratch_bytes(loop_->shared_scratch_bytes());
   set_task_scratch_bytes(loop_->task_scratch_bytes());
   return absl::OkStatus();

@@ -9,10 +9,6 @@
 namespace thunkrt {
 namespace {
 
-constexpr double kNanosecondsPerCall = 40;
-constexpr double kNanosecondsPerRun = 0.8;
-constexpr double kNanosecondsPerByte = 0.05;
-
 class GatherThunk final : public Thunk {
  public:
   GatherThunk(ThunkSetup info, const op::Gather& op)
@@ -23,14 +19,15 @@ class GatherThunk final : public Thunk {
   ThunkCost cost() const override {
     const double bytes = outputs()[0].shape.num_bytes();
     return WorkSplit::Cost(
-        {.bytes = 2 * bytes + inputs()[1].shape.num_bytes()}, walk_.num_runs(),
-        kNanosecondsPerCall + walk_.num_runs() * kNanosecondsPerRun +
-            bytes * kNanosecondsPerByte);
+        target().grain, {.bytes = 2 * bytes + inputs()[1].shape.num_bytes()},
+        walk_.num_runs(),
+        costs().slow_call + walk_.num_runs() * costs().scalar_element +
+            bytes * costs().copied_byte);
   }
 
   absl::Status Prepare(const PrepareParams& params) override {
-    split_ =
-        WorkSplit(walk_.num_runs(), cost().nanoseconds, params.num_threads());
+    split_ = WorkSplit(target().grain, walk_.num_runs(), cost().nanoseconds,
+                       params.num_threads());
     set_implementation(walk_.run_length() == 1 ? "gather:elements"
                                                : "gather:runs");
     return absl::OkStatus();

@@ -3,16 +3,12 @@
 #include <algorithm>
 #include <array>
 
+#include "base/axes.h"
+
 namespace thunkrt {
 namespace {
 
-using Loop = IndexWalk::Loop;
-
-bool Continues(const Loop& outer, const Loop& inner) {
-  return outer.operand_stride == inner.size * inner.operand_stride &&
-         outer.indices_stride == inner.size * inner.indices_stride &&
-         outer.windows_stride == inner.size * inner.windows_stride;
-}
+constexpr int kOperand = 0, kIndices = 1, kWindows = 2;
 
 }  // namespace
 
@@ -57,8 +53,7 @@ void IndexWalk::Plan(const Attributes& op, const Shape& operand,
 
   std::vector<Loop> loops;
   for (int d = 0; d < windows.rank(); ++d) {
-    loops.push_back(
-        {.size = windows.dims[d], .windows_stride = windows_strides[d]});
+    loops.push_back({windows.dims[d], {0, 0, windows_strides[d]}});
   }
   Dims unspanned = op.collapsed_dims;
   unspanned.insert(unspanned.end(), op.operand_batching_dims.begin(),
@@ -67,18 +62,18 @@ void IndexWalk::Plan(const Attributes& op, const Shape& operand,
   Dims window_sizes(operand.rank(), 1);
   for (size_t i = 0; i < spanned.size(); ++i) {
     Loop& loop = loops[op.window_dims[i]];
-    loop.operand_stride = operand_strides[spanned[i]];
+    loop.strides[kOperand] = operand_strides[spanned[i]];
     loop.indexed = std::ranges::count(op.index_map, spanned[i]) > 0;
     window_sizes[spanned[i]] = loop.size;
   }
   const Dims batch = OtherDimensions(windows.rank(), op.window_dims);
   for (int64_t i = 0; i < batch.size(); ++i) {
-    loops[batch[i]].indices_stride =
+    loops[batch[i]].strides[kIndices] =
         indices_strides[i < op.index_vector_dim ? i : i + 1];
   }
   for (size_t i = 0; i < op.indices_batching_dims.size(); ++i) {
     const int64_t d = op.indices_batching_dims[i];
-    loops[batch[d < op.index_vector_dim ? d : d - 1]].operand_stride =
+    loops[batch[d < op.index_vector_dim ? d : d - 1]].strides[kOperand] =
         operand_strides[op.operand_batching_dims[i]];
   }
   for (int64_t i = 0; i < op.index_map.size(); ++i) {
@@ -94,7 +89,7 @@ void IndexWalk::Plan(const Attributes& op, const Shape& operand,
   if (op.index_order_matters) {
     const auto inside =
         std::find_if(loops.rbegin(), loops.rend(),
-                     [](auto& loop) { return loop.indices_stride != 0; });
+                     [](auto& loop) { return loop.strides[kIndices] != 0; });
     std::stable_partition(loops.begin(), inside.base(),
                           [](const Loop& loop) { return !loop.indexed; });
   }
@@ -102,25 +97,20 @@ void IndexWalk::Plan(const Attributes& op, const Shape& operand,
 }
 
 void IndexWalk::SetLoops(const std::vector<Loop>& loops) {
-  for (const Loop& loop : loops) {
-    if (loops_.empty() || !Continues(loops_.back(), loop)) {
-      loops_.push_back(loop);
-      continue;
-    }
-    const Loop outer = loops_.back();
-    loops_.back() = loop;
-    loops_.back().size *= outer.size;
-    loops_.back().indexed |= outer.indexed;
-  }
-  if (!loops_.empty() && Continues(loops_.back(), {1, 1, 0, 1})) {
+  loops_ = loops;
+  JoinLoops(loops_);
+  if (!loops_.empty() &&
+      loops_.back().strides == std::array<int64_t, 3>{1, 0, 1}) {
     run_length_ = loops_.back().size;
-    runs_are_aligned_ = !loops_.back().indexed;
+    runs_are_aligned_ = std::ranges::none_of(loops, [&](const Loop& loop) {
+      return loop.indexed && loop.strides[kWindows] < run_length_;
+    });
     loops_.pop_back();
   }
-  if (loops_.empty()) loops_.push_back({.windows_stride = run_length_});
+  if (loops_.empty()) loops_.push_back({1, {0, 0, run_length_}});
   num_runs_ = 1;
   for (size_t d = loops_.size(); d-- > 0;) {
-    windows_in_order_ &= loops_[d].windows_stride == num_runs_ * run_length_;
+    windows_in_order_ &= loops_[d].strides[kWindows] == num_runs_ * run_length_;
     num_runs_ *= loops_[d].size;
   }
 }
@@ -130,16 +120,16 @@ void IndexWalk::Decode(const std::byte* indices, int64_t operand_offset,
   const Loop& loop = loops_.back();
   const auto span_of = [&](const Component& component) {
     return IndexSpan{indices + component.position * index_bytes_,
-                     loop.indices_stride, std::ssize(offsets), component.limit,
-                     component.operand_stride};
+                     loop.strides[kIndices], std::ssize(offsets),
+                     component.limit, component.operand_stride};
   };
   if (components_.empty()) {
     for (int64_t i = 0; i < offsets.size(); ++i)
-      offsets[i] = operand_offset + i * loop.operand_stride;
+      offsets[i] = operand_offset + i * loop.strides[kOperand];
     return;
   }
-  kernels_.start(span_of(components_[0]), operand_offset, loop.operand_stride,
-                 offsets.data());
+  kernels_.start(span_of(components_[0]), operand_offset,
+                 loop.strides[kOperand], offsets.data());
   for (size_t c = 1; c < components_.size(); ++c)
     kernels_.move(span_of(components_[c]), offsets.data());
 }
@@ -154,9 +144,9 @@ void IndexWalk::Visit(const std::byte* indices, int64_t begin, int64_t end,
   int64_t windows_offset = 0;
   const auto move = [&](size_t d, int64_t steps) {
     position[d] += steps;
-    operand_offset += steps * loops_[d].operand_stride;
-    indices_offset += steps * loops_[d].indices_stride;
-    windows_offset += steps * loops_[d].windows_stride;
+    operand_offset += steps * loops_[d].strides[kOperand];
+    indices_offset += steps * loops_[d].strides[kIndices];
+    windows_offset += steps * loops_[d].strides[kWindows];
   };
   int64_t rest = begin;
   for (size_t d = innermost + 1; d-- > 0;) {

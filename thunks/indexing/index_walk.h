@@ -1,6 +1,7 @@
 #ifndef THUNKRT_THUNKS_INDEXING_INDEX_WALK_H_
 #define THUNKRT_THUNKS_INDEXING_INDEX_WALK_H_
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <vector>
@@ -42,9 +43,7 @@ class IndexWalk {
   // One level of the loop nest. Strides are in elements.
   struct Loop {
     int64_t size = 1;
-    int64_t operand_stride = 0;
-    int64_t indices_stride = 0;
-    int64_t windows_stride = 0;
+    std::array<int64_t, 3> strides{};  // The operand's, indices' and windows'.
     bool indexed = false;  // A window's dimension that an index also moves.
   };
 

@@ -17,10 +17,6 @@
 namespace thunkrt {
 namespace {
 
-constexpr double kNanosecondsPerCall = 40;
-constexpr double kNanosecondsPerRun = 0.8;
-constexpr double kNanosecondsPerByte = 0.05;
-
 // Threads divide the operand, and each reads every index. That pays only if a
 // run costs much more than its index.
 constexpr int64_t kMinSplitRunBytes = 512;
@@ -66,16 +62,18 @@ class ScatterThunk final : public Thunk {
       bytes += inputs()[count_ + 1 + i].shape.num_bytes();
     }
     return WorkSplit::Cost(
+        target().grain,
         {.flops = 1.0 * inputs().back().shape.num_elements(),
          .bytes = 3 * bytes + inputs()[count_].shape.num_bytes()},
         MaxTasks(),
-        kNanosecondsPerCall + walk_.num_runs() * kNanosecondsPerRun +
-            bytes * kNanosecondsPerByte);
+        costs().slow_call + walk_.num_runs() * costs().scalar_element +
+            bytes * costs().copied_byte);
   }
 
   absl::Status Prepare(const PrepareParams& params) override {
     const int64_t shares = std::min<int64_t>(MaxTasks(), params.num_threads());
-    split_ = WorkSplit(shares, cost().nanoseconds, params.num_threads());
+    split_ = WorkSplit(target().grain, shares, cost().nanoseconds,
+                       params.num_threads());
     share_ = CeilDiv(outputs()[0].shape.num_elements(),
                      std::max<int64_t>(shares, 1));
     ScratchLayout shared;
@@ -141,8 +139,9 @@ class ScatterThunk final : public Thunk {
     }
     std::vector<BlockAccess> arguments = results;
     arguments.insert(arguments.end(), results.begin(), results.end());
-    ASSIGN_OR_RETURN(
-        program_, TileProgram::Compile(combiner_, arguments, results, columns));
+    ASSIGN_OR_RETURN(program_,
+                     TileProgram::Compile(settings(), combiner_, arguments,
+                                          results, columns));
     arguments_ = layout.Add<const std::byte*>(2 * count_);
     results_ = layout.Add<std::byte*>(count_);
     program_scratch_ = layout.Add(program_.scratch_bytes());

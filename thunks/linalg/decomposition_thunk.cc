@@ -12,18 +12,18 @@ struct Method {
   op::Decomposition::Kind kind;
   linalg::Routine (*routine_for)(ElementType);
   double flops;  // For each of rows * columns * min(rows, columns).
-  double element_nanoseconds;
+  double element_cycles;
 };
 
 using enum op::Decomposition::Kind;
 constexpr Method kMethods[] = {
-    {kCholesky, linalg::CholeskyRoutine, 0.4, 2},
-    {kLu, linalg::LuRoutine, 0.8, 4},
-    {kQr, linalg::QrRoutine, 1.7, 5},
-    {kHouseholderProduct, linalg::HouseholderProductRoutine, 1.7, 5},
-    {kEigh, linalg::EighRoutine, 12, 35},
-    {kSvd, linalg::SvdRoutine, 20, 80},
-    {kSingularValues, linalg::SvdRoutine, 5, 60},
+    {kCholesky, linalg::CholeskyRoutine, 0.4, 6},
+    {kLu, linalg::LuRoutine, 0.8, 12},
+    {kQr, linalg::QrRoutine, 1.7, 15},
+    {kHouseholderProduct, linalg::HouseholderProductRoutine, 1.7, 15},
+    {kEigh, linalg::EighRoutine, 12, 105},
+    {kSvd, linalg::SvdRoutine, 20, 240},
+    {kSingularValues, linalg::SvdRoutine, 5, 180},
 };
 
 }  // namespace
@@ -42,9 +42,8 @@ absl::StatusOr<ThunkPtr> CreateThunk(ThunkSetup info,
   const double flops = method.flops * problem.rows * problem.columns *
                        std::min(problem.rows, problem.columns);
   return std::make_unique<MatrixThunk>(
-      std::move(info),
-      MatrixThunk::Job{EnumName(op.kind), method.routine_for, problem, flops,
-                       method.element_nanoseconds});
+      std::move(info), MatrixThunk::Job{EnumName(op.kind), method.routine_for,
+                                        problem, flops, method.element_cycles});
 }
 
 }  // namespace thunkrt

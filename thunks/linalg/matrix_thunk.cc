@@ -8,11 +8,8 @@
 namespace thunkrt {
 namespace {
 
-constexpr double kNanosecondsPerMatrix = 40;
-constexpr double kNanosecondsPerFlopByte = 0.006;
-
-// A matrix that takes less has few steps long enough to share among threads.
-constexpr double kMinTeamNanoseconds = 100'000;
+// A matrix that is worth fewer tasks has few steps long enough to share.
+constexpr double kMinTasksToShare = 10;
 
 bool IsNarrowFloat(ElementType type) {
   return IsFloat(type) && ByteWidth(type) < sizeof(float);
@@ -29,17 +26,20 @@ void Convert(ElementType from_type, const std::byte* from, ElementType to_type,
 
 class ThreadSharer final : public linalg::Sharer {
  public:
-  ThreadSharer(const ExecuteParams& params, int size)
-      : params_(params), size_(size) {}
+  ThreadSharer(const Target& target, const ExecuteParams& params, int size)
+      : target_(target), params_(params), size_(size) {}
 
-  void Share(int64_t items, double nanoseconds,
+  void Share(int64_t items, linalg::Work work,
              absl::FunctionRef<void(int64_t, int64_t)> body) const override {
-    WorkSplit(items, nanoseconds, size_)
+    const double nanoseconds = work.flop_bytes * target_.costs.flop_byte +
+                               work.moved_bytes * target_.costs.overlapped_byte;
+    WorkSplit(target_.grain, items, nanoseconds, size_)
         .Run(params_,
              [&](int64_t begin, int64_t end, std::byte*) { body(begin, end); });
   }
 
  private:
+  const Target& target_;
   const ExecuteParams& params_;
   const int size_;
 };
@@ -62,15 +62,16 @@ MatrixThunk::MatrixThunk(ThunkSetup info, const Job& job)
 ThunkCost MatrixThunk::cost() const {
   const ElementType type = inputs()[0].shape.type;
   const double flops = job_.flops * (IsComplex(type) ? 4 : 1);
-  const double each =
-      kNanosecondsPerMatrix +
-      job_.element_nanoseconds * job_.problem.rows * job_.problem.columns +
-      kNanosecondsPerFlopByte * flops *
-          std::max<int64_t>(ByteWidth(RealType(type)), 4);
-  ThunkCost cost =
-      WorkSplit::Cost({.flops = batch_ * flops, .bytes = Thunk::cost().bytes},
-                      batch_, batch_ * each);
-  cost.splits |= batch_ > 0 && each >= kMinTeamNanoseconds;
+  const double each = costs().slow_call +
+                      costs().cycle * job_.element_cycles * job_.problem.rows *
+                          job_.problem.columns +
+                      costs().flop_byte * flops *
+                          std::max<int64_t>(ByteWidth(RealType(type)), 4);
+  ThunkCost cost = WorkSplit::Cost(
+      target().grain, {.flops = batch_ * flops, .bytes = Thunk::cost().bytes},
+      batch_, batch_ * each);
+  cost.splits |=
+      batch_ > 0 && each >= kMinTasksToShare * target().grain.least_nanoseconds;
   return cost;
 }
 
@@ -92,10 +93,11 @@ absl::Status MatrixThunk::Prepare(const PrepareParams& params) {
 
   const double nanoseconds = cost().nanoseconds;
   if (batch_ < params.num_threads() &&
-      nanoseconds >= batch_ * kMinTeamNanoseconds) {
+      nanoseconds >=
+          batch_ * kMinTasksToShare * target().grain.least_nanoseconds) {
     threads_per_matrix_ = params.num_threads();
   }
-  split_ = WorkSplit(batch_, nanoseconds,
+  split_ = WorkSplit(target().grain, batch_, nanoseconds,
                      threads_per_matrix_ > 1 ? 1 : params.num_threads());
   if (split_.tasks() > 1) {
     set_task_scratch_bytes(layout.bytes());
@@ -113,7 +115,7 @@ absl::Status MatrixThunk::Execute(const ExecuteParams& params) const {
     arrays.outputs[i] = params.Data(outputs()[i]);
   if (threads_per_matrix_ > 1) {
     RunMatrices(arrays, 0, batch_, params.scratch,
-                ThreadSharer(params, threads_per_matrix_));
+                ThreadSharer(target(), params, threads_per_matrix_));
     return absl::OkStatus();
   }
   split_.Run(params, [&](int64_t begin, int64_t end, std::byte* scratch) {

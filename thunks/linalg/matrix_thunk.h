@@ -23,7 +23,7 @@ class MatrixThunk final : public Thunk {
     linalg::Problem problem;
     double flops = 0;  // For each matrix, if it is real.
     // For each element, the scalar work that dominates a small matrix.
-    double element_nanoseconds = 2;
+    double element_cycles = 6;
   };
 
   // The operands are dense, and all have the batch dimensions of input 0.

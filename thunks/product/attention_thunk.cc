@@ -25,25 +25,23 @@ constexpr ElementType kF32 = ElementType::kF32;
 constexpr int64_t kFloatBytes = sizeof(float);
 constexpr int kQ = 0, kK = 1, kV = 2, kFirstExtra = 3;
 
-// A block of scores this large stays in L1 with a panel; but long rows still
-// come in enough of them to repay fetching each panel from further away.
-constexpr int64_t kScoresBytes = 16 << 10;
+// A block of scores stays in L1 with a panel; but long rows still come in
+// enough of them to repay fetching each panel from further away.
 constexpr int64_t kMinBlockRows = 24;
 constexpr int64_t kMaxBlockRows = 48;
 // So few rows do not repay packing k and v.
 constexpr int64_t kMaxUnpackedRows = 4;
-constexpr double kNanosecondsPerScore = 0.5;
-constexpr double kBytesPerNanosecond = 25;
 
 // One of the two products: rows of floats times k^T, or times v.
 class Factor {
  public:
   // Sizes and strides in bytes are the right operand's.
-  static absl::StatusOr<Factor> Create(int64_t rows, int64_t depth,
+  static absl::StatusOr<Factor> Create(const ThunkSettings& settings,
+                                       int64_t rows, int64_t depth,
                                        int64_t depth_stride, int64_t columns,
                                        int64_t column_stride) {
     Factor factor;
-    factor.multiplier_ = {gemm::Method::kOuterProducts, kF32};
+    factor.multiplier_ = {*settings.target, gemm::Method::kOuterProducts, kF32};
     const int64_t width = factor.multiplier_.kernels().panel_columns;
     const int64_t step_bytes = factor.multiplier_.kernels().step_bytes;
     factor.segment_ = {0, depth * kFloatBytes};
@@ -53,7 +51,7 @@ class Factor {
       factor.step_stride_ = depth_stride;
       factor.panel_stride_ = step_bytes;
     } else if (few && depth_stride == kFloatBytes) {
-      factor.multiplier_ = {gemm::Method::kDotProducts, kF32};
+      factor.multiplier_ = {*settings.target, gemm::Method::kDotProducts, kF32};
       factor.step_stride_ = column_stride;
       factor.panel_stride_ = width * column_stride;
     } else {
@@ -61,10 +59,10 @@ class Factor {
       factor.panel_stride_ = depth * step_bytes;
       factor.packed_bytes_ =
           RoundUp(CeilDiv(columns, width) * factor.panel_stride_, kAlignment);
-      ASSIGN_OR_RETURN(
-          factor.packer_,
-          gemm::PanelPacker::Create(factor.multiplier_.kernels(), kF32, kF32,
-                                    {{depth, {depth_stride}}}, column_stride));
+      ASSIGN_OR_RETURN(factor.packer_,
+                       gemm::PanelPacker::Create(
+                           settings, factor.multiplier_.kernels(), kF32, kF32,
+                           {{depth, {depth_stride}}}, column_stride));
     }
     return factor;
   }
@@ -118,7 +116,7 @@ class AttentionThunk final : public Thunk {
     depth_ = q[rank - 1];
     num_keys_ = inputs()[kV].shape.dims[rank - 2];
     num_values_ = inputs()[kV].shape.dims[rank - 1];
-    gemm::Axes axes(rank);
+    Axes axes(rank);
     for (int i = 0; i <= output_; ++i) {
       const Dims strides =
           ByteStrides(i < output_ ? inputs()[i] : outputs()[0], rank);
@@ -130,18 +128,19 @@ class AttentionThunk final : public Thunk {
     row_strides_ = axes[rank - 2].strides;
     column_strides_ = axes[rank - 1].strides;
     axes.resize(rank - 2);
-    heads_ = gemm::Collapse(axes, Sequence(output_ + 1));
+    heads_ = Collapse(axes, Sequence(output_ + 1));
   }
 
   ThunkCost cost() const override {
-    const double scores = 1.0 * gemm::Count(heads_) * num_queries_ * num_keys_;
+    const double scores = 1.0 * Count(heads_) * num_queries_ * num_keys_;
     ThunkCost cost = Thunk::cost();
     cost.flops = 2 * scores * (depth_ + num_values_);
-    cost.nanoseconds = std::max(MultiplyAddNanoseconds(cost.flops / 2, kF32) +
-                                    scores * kNanosecondsPerScore,
-                                cost.bytes / kBytesPerNanosecond);
-    cost.splits = WantedTasks(cost.nanoseconds, 2) > 1;
-    return cost;
+    const double arithmetic =
+        MultiplyAddNanoseconds(target(), cost.flops / 2, kF32) +
+        scores * costs().serial_element;
+    return WorkSplit::Cost(
+        target().product_grain, cost, outputs()[0].shape.num_elements(),
+        std::max(arithmetic, cost.bytes * costs().copied_byte));
   }
 
   absl::Status Prepare(const PrepareParams& params) override;
@@ -161,7 +160,8 @@ class AttentionThunk final : public Thunk {
 
   absl::Status CompileScores();
   void LayOutScratch();
-  void RunTask(int64_t task, std::byte* const* data, std::byte* scratch) const;
+  void RunBlocks(int64_t first, int64_t end, std::byte* const* data,
+                 std::byte* scratch) const;
   void RunRows(std::byte** table, const std::byte* keys,
                const std::byte* values, int64_t rows, std::byte* scratch) const;
 
@@ -171,12 +171,12 @@ class AttentionThunk final : public Thunk {
   int64_t num_keys_ = 0;
   int64_t depth_ = 0;
   int64_t num_values_ = 0;
-  gemm::Axes heads_;
+  Axes heads_;
   Dims row_strides_;
   Dims column_strides_;
 
   Partition blocks_;  // Of each head's queries.
-  int64_t num_tasks_ = 0;
+  WorkSplit split_;   // Of all heads' blocks.
   int64_t scores_stride_ = 0;
   Factor keys_;
   Factor values_;
@@ -196,8 +196,8 @@ absl::Status AttentionThunk::CompileScores() {
     accesses.push_back({type, row_strides_[i] / ByteWidth(type),
                         column_strides_[i] / ByteWidth(type)});
   }
-  ASSIGN_OR_RETURN(
-      program_, TileProgram::Compile(scores_, accesses, {scores}, num_keys_));
+  ASSIGN_OR_RETURN(program_, TileProgram::Compile(settings(), scores_, accesses,
+                                                  {scores}, num_keys_));
   return absl::OkStatus();
 }
 
@@ -206,12 +206,12 @@ absl::Status AttentionThunk::Prepare(const PrepareParams& params) {
     set_implementation("empty");
     return absl::OkStatus();
   }
-  ASSIGN_OR_RETURN(keys_,
-                   Factor::Create(num_queries_, depth_, column_strides_[kK],
-                                  num_keys_, row_strides_[kK]));
-  ASSIGN_OR_RETURN(values_,
-                   Factor::Create(num_queries_, num_keys_, row_strides_[kV],
-                                  num_values_, column_strides_[kV]));
+  ASSIGN_OR_RETURN(
+      keys_, Factor::Create(settings(), num_queries_, depth_,
+                            column_strides_[kK], num_keys_, row_strides_[kK]));
+  ASSIGN_OR_RETURN(values_, Factor::Create(settings(), num_queries_, num_keys_,
+                                           row_strides_[kV], num_values_,
+                                           column_strides_[kV]));
   softmax_ = gemm::SelectSoftmaxKernel();
   scores_stride_ =
       RoundUp(std::max<int64_t>(num_keys_, 1) * kFloatBytes, kAlignment);
@@ -228,18 +228,21 @@ absl::Status AttentionThunk::Prepare(const PrepareParams& params) {
                      row_strides_[output_], column_strides_[output_]});
   }
 
-  const int64_t most_rows =
-      std::clamp(kScoresBytes / scores_stride_, kMinBlockRows, kMaxBlockRows);
+  const int64_t most_rows = std::clamp(target().l1_bytes / 2 / scores_stride_,
+                                       kMinBlockRows, kMaxBlockRows);
   blocks_ = {num_queries_, gemm::kMaxTileRows};
   blocks_.parts = CeilDiv(blocks_.units(), most_rows / blocks_.unit);
   // Each task packs k and v anew, so heads are cut only to occupy every thread.
-  const int64_t heads = gemm::Count(heads_);
+  const int64_t heads = Count(heads_);
   const int64_t threads = params.num_threads();
-  num_tasks_ = std::min({WantedTasks(cost().nanoseconds, params.num_threads()),
-                         RoundUp(heads, threads), heads * blocks_.parts});
-  if (num_tasks_ > threads && heads < 2 * num_tasks_ && heads % threads == 0) {
-    num_tasks_ = heads;
+  int64_t tasks =
+      std::min({WorkSplit::Tasks(target().product_grain, cost().nanoseconds,
+                                 params.num_threads()),
+                RoundUp(heads, threads), heads * blocks_.parts});
+  if (tasks > threads && heads < 2 * tasks && heads % threads == 0) {
+    tasks = heads;
   }
+  split_ = WorkSplit(heads * blocks_.parts, tasks);
 
   LayOutScratch();
   set_implementation(absl::StrCat(
@@ -266,21 +269,19 @@ void AttentionThunk::LayOutScratch() {
 }
 
 absl::Status AttentionThunk::Execute(const ExecuteParams& params) const {
-  if (num_tasks_ == 0) return absl::OkStatus();
+  if (split_.tasks() == 0) return absl::OkStatus();
   std::byte* const* data = LocateOperands(*this, params);
-  params.ParallelFor(num_tasks_,
-                     [this, data](int64_t task, std::byte* scratch) {
-                       RunTask(task, data, scratch);
-                     });
+  split_.Run(params,
+             [this, data](int64_t begin, int64_t end, std::byte* scratch) {
+               RunBlocks(begin, end, data, scratch);
+             });
   return absl::OkStatus();
 }
 
-void AttentionThunk::RunTask(int64_t task, std::byte* const* data,
-                             std::byte* scratch) const {
+void AttentionThunk::RunBlocks(int64_t first, int64_t end,
+                               std::byte* const* data,
+                               std::byte* scratch) const {
   auto** table = reinterpret_cast<std::byte**>(scratch + scratch_.table);
-  const int64_t total = gemm::Count(heads_) * blocks_.parts;
-  const int64_t first = gemm::PartBegin(total, num_tasks_, task);
-  const int64_t end = gemm::PartBegin(total, num_tasks_, task + 1);
   const std::byte* keys = nullptr;
   const std::byte* values = nullptr;
   for (int64_t block = first; block < end; ++block) {
@@ -288,7 +289,7 @@ void AttentionThunk::RunTask(int64_t task, std::byte* const* data,
     const int64_t part = block % blocks_.parts;
     const int64_t row = blocks_.Begin(part);
     for (int i = 0; i <= output_; ++i) {
-      std::byte* start = data[i] + gemm::OffsetOf(heads_, head, i);
+      std::byte* start = data[i] + OffsetOf(heads_, head, i);
       // Blocks of one head share k and v, and so may neighbouring heads.
       const bool changed = block == first || start != table[i];
       if (i == kK && changed) keys = keys_.Pack(start, scratch + scratch_.keys);

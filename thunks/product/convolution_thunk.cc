@@ -74,9 +74,10 @@ class Planner {
         std::rotate(order.begin() + 1, order.end() - 2, order.end());
       std::vector<Staging::Dimension> ordered;
       for (const int64_t d : order) ordered.push_back(dimensions[d]);
-      ASSIGN_OR_RETURN(staging,
-                       Staging::Create(input_.shape.type, kernels_.lhs_type,
-                                       ordered, params.num_threads()));
+      ASSIGN_OR_RETURN(
+          staging,
+          Staging::Create(product_.settings(), input_.shape.type,
+                          kernels_.lhs_type, ordered, params.num_threads()));
       view.strides = Pick(staging->strides(), InversePermutation(order));
       for (int d = 1; d <= spatial_; ++d) view.first[d] = dimensions[d].first;
     }
@@ -168,9 +169,9 @@ class Planner {
   // The outputs in phase `which` of each spatial dimension.
   Contraction Contract(const InputView& view, DimsView which) const {
     const Dims kernel = ByteStrides(product_.operand(1), spatial_ + 2);
-    const gemm::Axes result = product_.ResultAxes();
+    const Axes result = product_.ResultAxes();
     const auto axis = [&](int64_t size, int64_t lhs, int64_t rhs) {
-      gemm::Axis made{size, Dims(product_.num_operands())};
+      Axis made{size, Dims(product_.num_operands())};
       made.strides[0] = lhs;
       made.strides[1] = rhs;
       return made;
@@ -182,7 +183,7 @@ class Planner {
     contraction.rows[0].strides[0] = view.strides[0];
     for (int d = 1; d <= spatial_; ++d) {
       const WindowPhase& phase = phases_[d - 1][which[d - 1]];
-      gemm::Axis pixels = axis(
+      Axis pixels = axis(
           phase.outputs,
           phase.taps == 0 ? 0 : phase.input_per_output * view.strides[d], 0);
       for (int i = product_.first_extra(); i < product_.num_operands(); ++i) {
@@ -202,13 +203,13 @@ class Planner {
                            : contraction.depth.end(),
         axis(channels_, view.channel_stride, kernel[spatial_]));
 
-    gemm::Axis& columns = contraction.columns;
+    Axis& columns = contraction.columns;
     columns = result.back();
     columns.strides[1] = kernel.back();
     if (kernels_.columnwise) {
       columns.strides[0] = ByteWidth(kernels_.lhs_type);
     } else {
-      gemm::Axis groups{op_.groups, columns.strides};
+      Axis groups{op_.groups, columns.strides};
       for (int64_t& stride : groups.strides) stride *= outputs_;
       groups.strides[0] = view.group_stride;
       contraction.batch = {groups};

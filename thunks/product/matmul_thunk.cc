@@ -24,7 +24,7 @@ Contraction Contract(const ProductSpec& product, int lhs) {
   const int rank = product.shape.rank();
   const Dims left = ByteStrides(product.operand(0), rank);
   const Dims right = ByteStrides(product.operand(1), rank);
-  gemm::Axes axes = product.ResultAxes();
+  Axes axes = product.ResultAxes();
   for (int d = 0; d < rank; ++d) {
     if (d != rank - 1) axes[d].strides[0] = left[d];
     if (d != rank - 2) axes[d].strides[1] = right[d];
@@ -38,11 +38,11 @@ Contraction Contract(const ProductSpec& product, int lhs) {
   contraction.columns = axes.back();
   axes.pop_back();
   // Batches that share their right operand are just more rows.
-  for (const gemm::Axis& axis : axes) {
+  for (const Axis& axis : axes) {
     const bool shared = axis.strides[contraction.rhs] == 0;
     (shared ? contraction.rows : contraction.batch).push_back(axis);
   }
-  gemm::Axis depth{product.operand(0).shape.dims.back(), contraction.origin};
+  Axis depth{product.operand(0).shape.dims.back(), contraction.origin};
   depth.strides[0] = left[rank - 1];
   depth.strides[1] = right[rank - 2];
   contraction.depth = {depth};
@@ -71,21 +71,22 @@ absl::StatusOr<Staging> StageLhs(const ProductSpec& product, ElementType type,
                                  int64_t step_depth, int num_threads,
                                  Contraction& contraction) {
   const int lhs = contraction.lhs;
-  std::vector<gemm::Axis*> axes;
-  for (gemm::Axes* group : {&contraction.batch, &contraction.rows}) {
-    for (gemm::Axis& axis : *group) {
+  std::vector<Axis*> axes;
+  for (Axes* group : {&contraction.batch, &contraction.rows}) {
+    for (Axis& axis : *group) {
       if (axis.strides[lhs] != 0) axes.push_back(&axis);
     }
   }
   axes.push_back(&contraction.depth[0]);
   std::vector<Staging::Dimension> dimensions;
   dimensions.reserve(axes.size());
-  for (const gemm::Axis* axis : axes) {
+  for (const Axis* axis : axes) {
     dimensions.push_back({axis->size, axis->strides[lhs]});
   }
   dimensions.back().PadTo(step_depth);
-  ASSIGN_OR_RETURN(Staging staging, Staging::Create(product.type(lhs), type,
-                                                    dimensions, num_threads));
+  ASSIGN_OR_RETURN(Staging staging,
+                   Staging::Create(product.settings(), product.type(lhs), type,
+                                   dimensions, num_threads));
   for (size_t d = 0; d < axes.size(); ++d) {
     axes[d]->strides[lhs] = staging.strides()[d];
   }
@@ -119,7 +120,7 @@ class MatmulThunk final : public ProductThunk {
         ChooseKernels(product(), contraction.rhs, params);
     const gemm::Microkernels kernels =
         gemm::SelectMicrokernels(choice.method, choice.rhs_type);
-    const gemm::Axis& depth = contraction.depth[0];
+    const Axis& depth = contraction.depth[0];
     const bool readable = product().type(contraction.lhs) == kernels.lhs_type &&
                           depth.size % kernels.step_depth == 0 &&
                           (depth.size <= 1 || depth.strides[contraction.lhs] ==

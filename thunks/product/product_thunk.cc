@@ -4,14 +4,10 @@
 #include <utility>
 
 #include "base/status.h"
+#include "runtime/work_split.h"
 
 namespace thunkrt {
 namespace {
-
-constexpr double kBytesPerNanosecond = 40;
-constexpr double kNanosecondsPerEpilogueTerm = 0.04;  // For each element.
-constexpr double kFixedNanoseconds = 30;
-constexpr int64_t kTypicalVectorLanes = 8;
 
 // The bytes of an operand, counting those that it broadcasts once.
 double DistinctBytes(const Operand& operand) {
@@ -37,16 +33,14 @@ ThunkCost ProductThunk::EstimateCost(double depth, int64_t columns) const {
     cost.bytes += DistinctBytes(product_.operand(i));
   }
   const double idle_lanes =
-      columns <= 1 ? 2.0
-                   : 1.0 * RoundUp(columns, kTypicalVectorLanes) / columns;
-  const double arithmetic =
-      MultiplyAddNanoseconds(elements * depth * idle_lanes, product_.SumType());
-  cost.nanoseconds =
-      kFixedNanoseconds +
-      std::max(arithmetic, cost.bytes / kBytesPerNanosecond) +
-      elements * product_.epilogue.terms.size() * kNanosecondsPerEpilogueTerm;
-  cost.splits = WantedTasks(cost.nanoseconds, 2) > 1;
-  return cost;
+      columns <= 1 ? 2.0 : 1.0 * RoundUp(columns, target().f32_lanes) / columns;
+  const double arithmetic = MultiplyAddNanoseconds(
+      target(), elements * depth * idle_lanes, product_.SumType());
+  const double terms = elements * product_.epilogue.terms.size();
+  return WorkSplit::Cost(
+      target().product_grain, cost, product_.shape.num_elements(),
+      costs().call + std::max(arithmetic, cost.bytes * costs().streamed_byte) +
+          terms * costs().fused_term);
 }
 
 absl::Status ProductThunk::Prepare(const PrepareParams& params) {

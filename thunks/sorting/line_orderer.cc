@@ -15,16 +15,15 @@ namespace {
 // Short lines get their keys this many at a time, which stay in L1.
 constexpr int64_t kKeysPerBlock = 2048;
 
-constexpr double kNanosecondsPerLine = 30;
-constexpr double kNanosecondsPerKey = 0.7;
-constexpr double kNanosecondsPerKeyComparison = 0.8;
-constexpr double kNanosecondsPerComparatorTerm = 10;
+constexpr double kCyclesPerComparatorTerm = 30;
 
 }  // namespace
 
-LineOrderer::LineOrderer(std::vector<Shape> arrays, int64_t dimension,
+LineOrderer::LineOrderer(const ThunkSettings& settings,
+                         std::vector<Shape> arrays, int64_t dimension,
                          int64_t k, By by, Expression function)
-    : arrays_(std::move(arrays)),
+    : settings_(settings),
+      arrays_(std::move(arrays)),
       by_(by),
       function_(std::move(function)),
       k_(k) {
@@ -36,15 +35,18 @@ LineOrderer::LineOrderer(std::vector<Shape> arrays, int64_t dimension,
 }
 
 double LineOrderer::nanoseconds() const {
+  const Costs& costs = settings_.target->costs;
   const double comparison =
-      uses_keys() ? kNanosecondsPerKeyComparison
-                  : kNanosecondsPerComparatorTerm * function_.terms.size();
-  return num_lines_ * (kNanosecondsPerLine + length_ * kNanosecondsPerKey +
+      uses_keys()
+          ? costs.scalar_element
+          : kCyclesPerComparatorTerm * costs.cycle * function_.terms.size();
+  return num_lines_ * (costs.call + length_ * costs.scalar_element +
                        k_ * std::log2(length_ + 1.0) * comparison);
 }
 
 ThunkCost LineOrderer::Cost(ThunkCost cost) const {
-  return WorkSplit::Cost({.bytes = cost.bytes}, num_lines_, nanoseconds());
+  return WorkSplit::Cost(settings_.target->grain, {.bytes = cost.bytes},
+                         num_lines_, nanoseconds());
 }
 
 absl::Status LineOrderer::Prepare(int num_threads, ScratchLayout& layout) {
@@ -62,13 +64,14 @@ absl::Status LineOrderer::Prepare(int num_threads, ScratchLayout& layout) {
   for (ElementType type : function_.ResultTypes())
     results.push_back({type, length_, 1});
   const int64_t keys = uses_keys() ? block_ * length_ : 1;
-  ASSIGN_OR_RETURN(program_,
-                   TileProgram::Compile(function_, arguments, results, keys));
+  ASSIGN_OR_RETURN(program_, TileProgram::Compile(settings_, function_,
+                                                  arguments, results, keys));
   arguments_ = layout.Add<const std::byte*>(arguments.size());
   words_ = layout.Add<int32_t>(keys * results.size());
   order_ = layout.Add<int64_t>(length_ * (uses_keys() ? 1 : 2));
   program_scratch_ = layout.Add(program_.scratch_bytes());
-  split_ = WorkSplit(num_lines_, nanoseconds(), num_threads);
+  split_ = WorkSplit(settings_.target->grain, num_lines_, nanoseconds(),
+                     num_threads);
   return absl::OkStatus();
 }
 

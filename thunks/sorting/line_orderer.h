@@ -21,8 +21,8 @@ class LineOrderer {
   enum class By : uint8_t { kKeyFunction, kComparator };
 
   // Only the first `k` places of each order are wanted.
-  LineOrderer(std::vector<Shape> arrays, int64_t dimension, int64_t k, By by,
-              Expression function);
+  LineOrderer(const ThunkSettings& settings, std::vector<Shape> arrays,
+              int64_t dimension, int64_t k, By by, Expression function);
 
   int64_t num_lines() const { return num_lines_; }
   int64_t length() const { return length_; }
@@ -52,6 +52,7 @@ class LineOrderer {
   int64_t* MergeSort(const std::byte* const* arrays, int64_t offset,
                      std::byte* scratch) const;
 
+  ThunkSettings settings_;
   std::vector<Shape> arrays_;
   By by_;
   Expression function_;

@@ -76,7 +76,7 @@ template <>
 absl::StatusOr<ThunkPtr> CreateThunk(ThunkSetup info, const op::Sort& op) {
   const std::optional<Expression> keys = KeyFunctionOf(op.comparator);
   LineOrderer orderer(
-      ShapesOf(info.inputs), op.dimension,
+      info.settings, ShapesOf(info.inputs), op.dimension,
       info.inputs[0].shape.dims[op.dimension],
       keys ? LineOrderer::By::kKeyFunction : LineOrderer::By::kComparator,
       keys.value_or(op.comparator));

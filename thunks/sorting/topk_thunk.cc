@@ -16,8 +16,8 @@ class TopKThunk final : public Thunk {
   TopKThunk(ThunkSetup info, const op::TopK& op)
       : Thunk(std::move(info)),
         k_(op.k),
-        orderer_(ShapesOf(inputs()), inputs()[0].shape.rank() - 1, op.k,
-                 LineOrderer::By::kKeyFunction,
+        orderer_(settings(), ShapesOf(inputs()), inputs()[0].shape.rank() - 1,
+                 op.k, LineOrderer::By::kKeyFunction,
                  TotalOrderKeyFunction(inputs()[0].shape.type, op.largest)) {}
 
   ThunkCost cost() const override { return orderer_.Cost(Thunk::cost()); }

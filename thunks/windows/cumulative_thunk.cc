@@ -13,9 +13,6 @@
 namespace thunkrt {
 namespace {
 
-constexpr double kNanosecondsPerElement = 0.5;
-constexpr double kNanosecondsPerTerm = 0.2;  // For each element.
-
 // The scans that one step of the tile program advances. More fill its vectors
 // better, and fewer leave more for other threads.
 constexpr int64_t kLanes = 256;
@@ -49,13 +46,15 @@ class CumulativeThunk final : public Thunk {
   ThunkCost cost() const override {
     const double elements = outer_ * length_ * inner_;
     return WorkSplit::Cost(
-        {.flops = elements, .bytes = Thunk::cost().bytes}, Items(),
-        elements * (kernel_ ? kNanosecondsPerElement
-                            : kNanosecondsPerTerm * op_.combiner.terms.size()));
+        target().grain, {.flops = elements, .bytes = Thunk::cost().bytes},
+        Items(),
+        elements * (kernel_ ? costs().serial_element
+                            : costs().tile_term * op_.combiner.terms.size()));
   }
 
   absl::Status Prepare(const PrepareParams& params) override {
-    split_ = WorkSplit(Items(), cost().nanoseconds, params.num_threads());
+    split_ = WorkSplit(target().grain, Items(), cost().nanoseconds,
+                       params.num_threads());
     set_implementation(kernel_ ? "cumulative:scan" : "cumulative:tile-program");
     if (kernel_) return absl::OkStatus();
     // Lanes are rows and columns of the array, or else just columns.
@@ -63,14 +62,15 @@ class CumulativeThunk final : public Thunk {
     if (inner_ == 1) std::swap(lanes.row_stride, lanes.column_stride);
     const int64_t most = std::max(kLanes, length_);
     ASSIGN_OR_RETURN(
-        advance_,
-        TileProgram::Compile(op_.combiner, {lanes, lanes}, {lanes}, most));
+        advance_, TileProgram::Compile(settings(), op_.combiner, {lanes, lanes},
+                                       {lanes}, most));
     set_task_scratch_bytes(advance_.scratch_bytes());
     if (chunk_ == 0) return absl::OkStatus();
     const BlockAccess chunk{type_, inner_, 1};
     const BlockAccess total{type_, 0, inner_ == 1 ? 0 : 1};
-    ASSIGN_OR_RETURN(carry_, TileProgram::Compile(op_.combiner, {total, chunk},
-                                                  {chunk}, most));
+    ASSIGN_OR_RETURN(
+        carry_, TileProgram::Compile(settings(), op_.combiner, {total, chunk},
+                                     {chunk}, most));
     set_task_scratch_bytes(
         std::max(advance_.scratch_bytes(), carry_.scratch_bytes()));
     return absl::OkStatus();

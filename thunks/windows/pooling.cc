@@ -9,34 +9,31 @@
 namespace thunkrt {
 namespace {
 
-// Half of L1, so that the buffer is still there when the window slides.
-constexpr int64_t kBufferBytes = 16 * 1024;
 // These bound the scratch memory that an absurd window can ask for.
 constexpr int64_t kMaxLines = 1 << 16;
 constexpr int64_t kMaxReach = 1 << 16;
-
-constexpr double kNanosecondsPerSegment = 30;
-constexpr double kNanosecondsPerByte = 0.025;  // For each tap.
 
 int64_t Reach(const WindowDimension& w) {
   return (w.size - 1) * w.window_dilation + 1;
 }
 
 // Makes the last two axes a line and its channels.
-void EndWithLineAndChannels(std::vector<WindowAxis>& axes, int64_t width) {
+void EndWithLineAndChannels(std::vector<WindowAxis>& axes, int64_t width,
+                            int64_t buffer_bytes) {
   if (axes.empty() || !axes.back().IsTrivial()) axes.emplace_back();
   // Channels too many for the buffer are a line of their own.
   const int64_t channels = axes.back().input_size;
   if (axes.size() == 1 ||
       (channels > 1 && Reach(axes[axes.size() - 2].window) >
-                           kBufferBytes / (channels * width))) {
+                           buffer_bytes / (channels * width))) {
     axes.emplace_back();
   }
 }
 
 }  // namespace
 
-std::optional<Pooling> Pooling::Plan(std::vector<WindowAxis> axes,
+std::optional<Pooling> Pooling::Plan(const Target& target,
+                                     std::vector<WindowAxis> axes,
                                      const Expression& combiner) {
   Pooling plan;
   plan.fold_ = FindCombineKernels(combiner).fold;
@@ -50,7 +47,9 @@ std::optional<Pooling> Pooling::Plan(std::vector<WindowAxis> axes,
   const ElementType type = combiner.ResultTypes()[0];
   const int64_t width = ByteWidth(type);
   plan.identity_ = IdentityOf(*combiner.AsBinaryOp(), type);
-  EndWithLineAndChannels(axes, width);
+  // The buffer must still be in L1 when the window slides.
+  const int64_t buffer_bytes = target.l1_bytes / 2;
+  EndWithLineAndChannels(axes, width, buffer_bytes);
   plan.channels_ = axes.back().input_size;
   plan.line_ = axes[axes.size() - 2];
   plan.outer_.assign(axes.begin(), axes.end() - 2);
@@ -66,7 +65,7 @@ std::optional<Pooling> Pooling::Plan(std::vector<WindowAxis> axes,
     plan.line_taps_.push_back(k * w.window_dilation * plan.channels_);
   }
   const int64_t position_bytes = plan.channels_ * width;
-  const int64_t room = std::max(kBufferBytes / position_bytes, 2 * Reach(w));
+  const int64_t room = std::max(buffer_bytes / position_bytes, 2 * Reach(w));
   const int64_t outputs = plan.line_.output_size;
   const int64_t segments = CeilDiv(outputs, (room - Reach(w)) / w.stride + 1);
   plan.segment_ = CeilDiv(outputs, segments);
@@ -83,8 +82,8 @@ std::optional<Pooling> Pooling::Plan(std::vector<WindowAxis> axes,
   plan.buffer_ = plan.layout_.Add(span * position_bytes + kFoldSlackBytes);
   plan.nanoseconds_ =
       plan.num_segments_ *
-      (kNanosecondsPerSegment + kNanosecondsPerByte * position_bytes *
-                                    (lines * span + w.size * plan.segment_));
+      (target.costs.call + target.costs.streamed_byte * position_bytes *
+                               (lines * span + w.size * plan.segment_));
   return plan;
 }
 

@@ -22,7 +22,8 @@ namespace thunkrt {
 class Pooling {
  public:
   // Nothing, if the combiner, type or window needs a WindowReducer.
-  static std::optional<Pooling> Plan(std::vector<WindowAxis> axes,
+  static std::optional<Pooling> Plan(const Target& target,
+                                     std::vector<WindowAxis> axes,
                                      const Expression& combiner);
 
   // Parts of lines of the output, which may be computed in any order.

@@ -95,8 +95,9 @@ class ReduceThunk final : public Thunk {
   ThunkCost cost() const override {
     double nanoseconds = 0;
     for (const Stage& stage : stages_)
-      nanoseconds += stage.reducer.nanoseconds();
-    return WorkSplit::Cost({.flops = 1.0 * inputs()[0].shape.num_elements(),
+      nanoseconds += stage.reducer.nanoseconds(costs());
+    return WorkSplit::Cost(target().grain,
+                           {.flops = 1.0 * inputs()[0].shape.num_elements(),
                             .bytes = Thunk::cost().bytes},
                            stages_[0].reducer.num_blocks(), nanoseconds);
   }
@@ -106,10 +107,10 @@ class ReduceThunk final : public Thunk {
     OperandAddresses::Reserve(*this, shared);
     int64_t task_bytes = 0;
     for (Stage& stage : stages_) {
-      RETURN_IF_ERROR(stage.reducer.Prepare());
+      RETURN_IF_ERROR(stage.reducer.Prepare(settings()));
       stage.split =
-          WorkSplit(stage.reducer.num_blocks(), stage.reducer.nanoseconds(),
-                    params.num_threads());
+          WorkSplit(target().grain, stage.reducer.num_blocks(),
+                    stage.reducer.nanoseconds(costs()), params.num_threads());
       task_bytes = std::max(task_bytes, stage.reducer.scratch_bytes());
       stage.addresses = shared.Add<std::byte*>(outputs().size());
       for (const Operand& output : outputs()) {

@@ -20,18 +20,20 @@ class ReduceWindowThunk final : public Thunk {
   ReduceWindowThunk(ThunkSetup info, const std::vector<WindowAxis>& axes,
                     const Expression& combiner)
       : Thunk(std::move(info)),
-        pooling_(Pooling::Plan(axes, combiner)),
+        pooling_(Pooling::Plan(target(), axes, combiner)),
         reducer_(axes, combiner, WindowReducer::Start::kInitialValue) {}
 
   ThunkCost cost() const override {
     return WorkSplit::Cost(
+        target().grain,
         {.flops = reducer_.flops(), .bytes = Thunk::cost().bytes}, Items(),
-        pooling_ ? pooling_->nanoseconds() : reducer_.nanoseconds());
+        pooling_ ? pooling_->nanoseconds() : reducer_.nanoseconds(costs()));
   }
 
   absl::Status Prepare(const PrepareParams& params) override {
-    if (!pooling_) RETURN_IF_ERROR(reducer_.Prepare());
-    split_ = WorkSplit(Items(), cost().nanoseconds, params.num_threads());
+    if (!pooling_) RETURN_IF_ERROR(reducer_.Prepare(settings()));
+    split_ = WorkSplit(target().grain, Items(), cost().nanoseconds,
+                       params.num_threads());
     ScratchLayout shared;
     OperandAddresses::Reserve(*this, shared);
     set_scratch_bytes(shared.bytes());

@@ -14,9 +14,6 @@
 namespace thunkrt {
 namespace {
 
-constexpr double kNanosecondsPerTap = 100;
-constexpr double kNanosecondsPerTapElement = 1;
-
 // Taps are numbered from 1, so that 0 can mean that none is selected yet.
 constexpr ElementType kTapType = ElementType::kU32;
 
@@ -82,9 +79,9 @@ class SelectAndScatterThunk final : public Thunk {
     const double flops = walk_.taps() * inputs()[1].shape.num_elements();
     const ThunkCost memory = Thunk::cost();
     return WorkSplit::Cost(
-        {.flops = flops, .bytes = memory.bytes}, slices_,
-        memory.nanoseconds + flops * kNanosecondsPerTapElement +
-            walk_.taps() * walk_.num_blocks() * kNanosecondsPerTap);
+        target().grain, {.flops = flops, .bytes = memory.bytes}, slices_,
+        memory.nanoseconds + flops * costs().scalar_element +
+            walk_.taps() * walk_.num_blocks() * 2 * costs().slow_call);
   }
 
   absl::Status Prepare(const PrepareParams& params) override {
@@ -93,20 +90,21 @@ class SelectAndScatterThunk final : public Thunk {
     const BlockAccess selected = walk_.OutputAccess(kTapType);
     const BlockAccess tap{kTapType, 0, 0};
     ASSIGN_OR_RETURN(select_, TileProgram::Compile(
-                                  SelectStep(op_.select, type_),
+                                  settings(), SelectStep(op_.select, type_),
                                   {windows, elements, selected, tap},
                                   {windows, selected}, walk_.max_columns()));
-    ASSIGN_OR_RETURN(scatter_,
-                     TileProgram::Compile(ScatterStep(op_.scatter, type_),
-                                          {elements, windows, selected, tap},
-                                          {elements}, walk_.max_columns()));
+    ASSIGN_OR_RETURN(scatter_, TileProgram::Compile(
+                                   settings(), ScatterStep(op_.scatter, type_),
+                                   {elements, windows, selected, tap},
+                                   {elements}, walk_.max_columns()));
     ScratchLayout layout;
     best_ = layout.Add(WindowWalk::kMaxBlockSize * ByteWidth(type_));
     selected_ = layout.Add<uint32_t>(WindowWalk::kMaxBlockSize);
     program_scratch_ =
         layout.Add(std::max(select_.scratch_bytes(), scatter_.scratch_bytes()));
     set_task_scratch_bytes(layout.bytes());
-    split_ = WorkSplit(slices_, cost().nanoseconds, params.num_threads());
+    split_ = WorkSplit(target().grain, slices_, cost().nanoseconds,
+                       params.num_threads());
     set_implementation("select-and-scatter:tile-program");
     return absl::OkStatus();
   }

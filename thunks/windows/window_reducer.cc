@@ -7,12 +7,6 @@
 #include "base/status.h"
 
 namespace thunkrt {
-namespace {
-
-constexpr double kNanosecondsPerTap = 40;
-constexpr double kNanosecondsPerTerm = 0.15;  // For each element.
-
-}  // namespace
 
 WindowReducer::WindowReducer(std::vector<WindowAxis> axes, Expression combiner,
                              Start start)
@@ -27,12 +21,12 @@ double WindowReducer::flops() const {
   return flops;
 }
 
-double WindowReducer::nanoseconds() const {
-  return walk_.taps() * num_blocks() * kNanosecondsPerTap +
-         flops() * combiner_.terms.size() * kNanosecondsPerTerm;
+double WindowReducer::nanoseconds(const Costs& costs) const {
+  return walk_.taps() * num_blocks() * costs.slow_call +
+         flops() * combiner_.terms.size() * costs.tile_term;
 }
 
-absl::Status WindowReducer::Prepare() {
+absl::Status WindowReducer::Prepare(const ThunkSettings& settings) {
   std::vector<BlockAccess> accumulators;
   std::vector<BlockAccess> elements;
   Expression copy;
@@ -44,12 +38,13 @@ absl::Status WindowReducer::Prepare() {
   std::vector<BlockAccess> arguments = accumulators;
   arguments.insert(arguments.end(), elements.begin(), elements.end());
   const int64_t columns = walk_.max_columns();
-  ASSIGN_OR_RETURN(combine_, TileProgram::Compile(combiner_, arguments,
-                                                  accumulators, columns));
+  ASSIGN_OR_RETURN(combine_,
+                   TileProgram::Compile(settings, combiner_, arguments,
+                                        accumulators, columns));
   int64_t program_bytes = combine_.scratch_bytes();
   if (start_ == Start::kFirstElement) {
-    ASSIGN_OR_RETURN(
-        copy_, TileProgram::Compile(copy, elements, accumulators, columns));
+    ASSIGN_OR_RETURN(copy_, TileProgram::Compile(settings, copy, elements,
+                                                 accumulators, columns));
     program_bytes = std::max(program_bytes, copy_.scratch_bytes());
   }
   arguments_ = layout_.Add<const std::byte*>(arguments.size());

@@ -26,9 +26,9 @@ class WindowReducer {
 
   int64_t num_blocks() const { return walk_.num_blocks(); }
   double flops() const;
-  double nanoseconds() const;
+  double nanoseconds(const Costs& costs) const;
 
-  absl::Status Prepare();
+  absl::Status Prepare(const ThunkSettings& settings);
   int64_t scratch_bytes() const { return layout_.bytes(); }
 
   // Computes the blocks [begin, end).

@@ -11,15 +11,14 @@ namespace {
 
 using Op = FinishStep::Op;
 
-// Panels that all stay in L1 go together, so that rows are written in order.
-constexpr int64_t kResidentBytes = 16 << 10;
-
 }  // namespace
 
-BlockProduct::BlockProduct(Method method, ElementType rhs_type)
+BlockProduct::BlockProduct(const Target& target, Method method,
+                           ElementType rhs_type)
     : kernels_(SelectMicrokernels(method, rhs_type)),
       finish_(SelectFinishKernel(ByteWidth(kernels_.sum_type))),
-      sum_bytes_(ByteWidth(kernels_.sum_type)) {}
+      sum_bytes_(ByteWidth(kernels_.sum_type)),
+      resident_bytes_(target.l1_bytes / 2) {}
 
 // The state of one Run. Rows are shared among the tiles as evenly as can be,
 // since a short tile has too few sums to keep the multipliers busy.
@@ -52,9 +51,10 @@ class BlockProduct::Walk {
     const int64_t tall_tiles = block_.rows % tiles_;
     const int64_t panels =
         CeilDiv(block_.panel.columns, kernels_.panel_columns);
-    const bool resident = block_.prefetch_steps == 0 &&
-                          panel_.step_stride == kernels_.step_bytes &&
-                          panels * panel_.panel_stride <= kResidentBytes;
+    const bool resident =
+        block_.prefetch_steps == 0 &&
+        panel_.step_stride == kernels_.step_bytes &&
+        panels * panel_.panel_stride <= product_.resident_bytes_;
     const int64_t group =
         resident ? panels : std::max(kPanelsTogether, wide_panels_);
     for (int64_t first = 0; first < panels; first += group) {

@@ -6,6 +6,7 @@
 
 #include "backends/highway/gemm/finish.h"
 #include "backends/highway/gemm/microkernels.h"
+#include "machine/target.h"
 
 namespace thunkrt::gemm {
 
@@ -30,7 +31,7 @@ struct Block {
 class BlockProduct {
  public:
   BlockProduct() = default;
-  BlockProduct(Method method, ElementType rhs_type);
+  BlockProduct(const Target& target, Method method, ElementType rhs_type);
 
   const Microkernels& kernels() const { return kernels_; }
 
@@ -43,6 +44,8 @@ class BlockProduct {
   Microkernels kernels_;
   FinishKernel finish_ = nullptr;
   int64_t sum_bytes_ = 0;
+  // Panels that all stay in L1 go together, so that rows are written in order.
+  int64_t resident_bytes_ = 0;
 };
 
 }  // namespace thunkrt::gemm

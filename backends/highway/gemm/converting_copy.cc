@@ -7,8 +7,8 @@
 namespace thunkrt::gemm {
 
 absl::StatusOr<ConvertingCopy> ConvertingCopy::Create(
-    ElementType from, ElementType to, const BlockStrides& strides,
-    int64_t columns) {
+    const ThunkSettings& settings, ElementType from, ElementType to,
+    const BlockStrides& strides, int64_t columns) {
   ConvertingCopy copy;
   if (from == to) {
     copy.copy_ = BlockCopy(ByteWidth(to), strides);
@@ -27,8 +27,9 @@ absl::StatusOr<ConvertingCopy> ConvertingCopy::Create(
                            strides.source_column / ByteWidth(from)};
   const BlockAccess target{to, strides.target_row / ByteWidth(to),
                            strides.target_column / ByteWidth(to)};
-  ASSIGN_OR_RETURN(copy.conversion_,
-                   TileProgram::Compile(convert, {source}, {target}, columns));
+  ASSIGN_OR_RETURN(
+      copy.conversion_,
+      TileProgram::Compile(settings, convert, {source}, {target}, columns));
   return copy;
 }
 

@@ -17,7 +17,8 @@ namespace thunkrt::gemm {
 class ConvertingCopy {
  public:
   // `columns` is the most that Run will be given.
-  static absl::StatusOr<ConvertingCopy> Create(ElementType from, ElementType to,
+  static absl::StatusOr<ConvertingCopy> Create(const ThunkSettings& settings,
+                                               ElementType from, ElementType to,
                                                const BlockStrides& strides,
                                                int64_t columns);
 

@@ -155,7 +155,7 @@ class Registers {
       const auto bytes =
           hn::LoadU(hn::Rebind<Byte, D>(), row + i % kVectors * kLanes);
       const auto values = hn::ConvertTo(d, hn::PromoteTo(Integers(), bytes));
-      sums_[i] = hn::MulAdd(hn::Sub(values, zero), scale, sums_[i]);
+      sums_[i] = hn::Add(hn::Mul(hn::Sub(values, zero), scale), sums_[i]);
     }
   }
 

@@ -9,7 +9,6 @@
 
 namespace thunkrt::gemm {
 
-// How bytes stand for real numbers: as (byte - zero) * scale.
 struct Quantization {
   float zero = 0;
   float scale = 1;

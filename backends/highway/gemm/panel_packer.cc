@@ -68,7 +68,8 @@ void JoinNibbles(const std::byte* __restrict rows, int64_t steps, int64_t width,
 
 }  // namespace
 
-absl::StatusOr<PanelPacker> PanelPacker::Create(const Microkernels& kernels,
+absl::StatusOr<PanelPacker> PanelPacker::Create(const ThunkSettings& settings,
+                                                const Microkernels& kernels,
                                                 ElementType from,
                                                 ElementType to,
                                                 const Axes& depth,
@@ -95,8 +96,9 @@ absl::StatusOr<PanelPacker> PanelPacker::Create(const Microkernels& kernels,
   const BlockStrides strides{packer.depth_stride_, column_stride,
                              kernels.panel_columns * ByteWidth(to),
                              ByteWidth(to)};
-  ASSIGN_OR_RETURN(packer.copy_, ConvertingCopy::Create(from, to, strides,
-                                                        kernels.panel_columns));
+  ASSIGN_OR_RETURN(packer.copy_,
+                   ConvertingCopy::Create(settings, from, to, strides,
+                                          kernels.panel_columns));
   return packer;
 }
 

@@ -5,9 +5,9 @@
 #include <cstdint>
 
 #include "absl/status/statusor.h"
-#include "backends/highway/gemm/axes.h"
 #include "backends/highway/gemm/converting_copy.h"
 #include "backends/highway/gemm/microkernels.h"
+#include "base/axes.h"
 
 namespace thunkrt::gemm {
 
@@ -17,7 +17,8 @@ namespace thunkrt::gemm {
 class PanelPacker {
  public:
   // `depth` is over the operand alone. Steps never straddle its last axis.
-  static absl::StatusOr<PanelPacker> Create(const Microkernels& kernels,
+  static absl::StatusOr<PanelPacker> Create(const ThunkSettings& settings,
+                                            const Microkernels& kernels,
                                             ElementType from, ElementType to,
                                             const Axes& depth,
                                             int64_t column_stride);

@@ -10,12 +10,6 @@
 namespace thunkrt::linalg {
 namespace {
 
-// Speeds on one core, to decide what is worth sharing among threads.
-constexpr double kProductNanosecondsPerByte = 0.008;
-constexpr double kCacheNanosecondsPerByte = 0.02;
-// Smaller products are not offered to the sharer at all.
-constexpr double kMinSharedNanoseconds = 10'000;
-
 // Threads take whole tiles of the vector kernel, and whole cache lines.
 constexpr int64_t kSharedRows = 12;
 constexpr int64_t kSharedColumns = 32;
@@ -51,11 +45,10 @@ void RunUpdate(const Matrix<T>& c, Real<T> sign, const View<T>& a,
 }
 
 template <typename T>
-double ProductNanoseconds(double rows, double columns, double depth) {
+Work ProductWork(double rows, double columns, double depth) {
   const double products = rows * columns * depth * (kIsComplex<T> ? 2 : 1);
   const double elements = 2 * rows * columns + (rows + columns) * depth;
-  return sizeof(T) * (products * kProductNanosecondsPerByte +
-                      elements * kCacheNanosecondsPerByte);
+  return {products * sizeof(T), elements * sizeof(T)};
 }
 
 // Halves the triangle, so that most of the work is in large products.
@@ -87,12 +80,11 @@ void SolveByHalves(const typename Blas<T>::Triangle& triangle,
 
 // Calls `body(first, count)` on ranges of whole `grain`s that cover `size`.
 template <typename Body>
-void ShareRange(const Sharer& sharer, int64_t size, int64_t grain,
-                double nanoseconds, const Body& body) {
-  sharer.Share(
-      CeilDiv(size, grain), nanoseconds, [&](int64_t begin, int64_t end) {
-        body(begin * grain, std::min(end * grain, size) - begin * grain);
-      });
+void ShareRange(const Sharer& sharer, int64_t size, int64_t grain, Work work,
+                const Body& body) {
+  sharer.Share(CeilDiv(size, grain), work, [&](int64_t begin, int64_t end) {
+    body(begin * grain, std::min(end * grain, size) - begin * grain);
+  });
 }
 
 }  // namespace
@@ -105,17 +97,14 @@ void Blas<T>::AccumulateVectors(const Matrix<T>& c, Real<T> sign,
     return AccumulatePlainly(c, sign, a, b);
   }
   if (&sharer == &kAlone) return RunUpdate(c, sign, a, b);
-  const double nanoseconds = ProductNanoseconds<T>(c.rows, c.columns, b.rows);
-  if (nanoseconds < kMinSharedNanoseconds) {
-    RunUpdate(c, sign, a, b);
-  } else if (2 * c.rows > c.columns) {
-    ShareRange(sharer, c.rows, kSharedRows, nanoseconds,
-               [&](int64_t row, int64_t rows) {
-                 RunUpdate(c.Block(row, 0, rows, c.columns), sign,
-                           a.From(row, 0), b);
-               });
+  const Work work = ProductWork<T>(c.rows, c.columns, b.rows);
+  if (2 * c.rows > c.columns) {
+    ShareRange(
+        sharer, c.rows, kSharedRows, work, [&](int64_t row, int64_t rows) {
+          RunUpdate(c.Block(row, 0, rows, c.columns), sign, a.From(row, 0), b);
+        });
   } else {
-    ShareRange(sharer, c.columns, kSharedColumns, nanoseconds,
+    ShareRange(sharer, c.columns, kSharedColumns, work,
                [&](int64_t column, int64_t columns) {
                  RunUpdate(c.Block(0, column, c.rows, columns), sign, a,
                            b.Block(0, column, b.rows, columns));
@@ -159,7 +148,7 @@ void Blas<T>::Solve(const Triangle& triangle, const Matrix<T>& x,
                     const Sharer& sharer) {
   if (x.columns <= kSharedColumns) return SolveByHalves(triangle, x);
   ShareRange(sharer, x.columns, kSharedColumns,
-             ProductNanoseconds<T>(x.rows, x.columns, x.rows / 2.0),
+             ProductWork<T>(x.rows, x.columns, x.rows / 2.0),
              [&](int64_t column, int64_t columns) {
                SolveByHalves(triangle, x.Block(0, column, x.rows, columns));
              });

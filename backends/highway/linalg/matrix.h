@@ -87,6 +87,12 @@ void SetIdentity(const Matrix<T>& matrix) {
     matrix[i][i] = 1;
 }
 
+// How much there is to do, counted in the bytes of the elements involved.
+struct Work {
+  double flop_bytes = 0;
+  double moved_bytes = 0;
+};
+
 // The threads that may share the work on one matrix.
 class Sharer {
  public:
@@ -96,8 +102,8 @@ class Sharer {
   virtual ~Sharer() = default;
 
   // Calls `body(begin, end)` on ranges that cover [0, items), which together
-  // take about `nanoseconds`. A body must not use the sharer.
-  virtual void Share(int64_t items, double /*nanoseconds*/,
+  // do the given work. A body must not use the sharer.
+  virtual void Share(int64_t items, Work,
                      absl::FunctionRef<void(int64_t, int64_t)> body) const {
     body(0, items);
   }

@@ -63,7 +63,7 @@ class Basis {
     constexpr int64_t kLine = kAlignment / sizeof(R);
     const int64_t columns = RoundUp(vectors_.columns, kLine);
     sharer_->Share(CeilDiv(columns, 2 * kLine),
-                   queued_ * columns * sizeof(R) * kNanosecondsPerByte,
+                   {.moved_bytes = 1.0 * queued_ * columns * sizeof(R)},
                    [&](int64_t begin, int64_t end) {
                      const int64_t first = begin * 2 * kLine;
                      const int64_t width =
@@ -89,7 +89,6 @@ class Basis {
  private:
   // More reuse each strip longer, but push it out of L1 themselves.
   static constexpr int64_t kQueuedSweeps = 16;
-  static constexpr double kNanosecondsPerByte = 0.025;
 
   Matrix<R> vectors_;
   int64_t capacity_;

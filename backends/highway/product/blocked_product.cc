@@ -24,7 +24,6 @@ constexpr int64_t kPanelsPackedAtOnce = 4;
 // Packing does not pay for so few rows, or for a few more if L1 holds it all.
 constexpr int64_t kMaxInPlaceRows = 12;
 constexpr int64_t kMaxCachedInPlaceRows = 48;
-constexpr int64_t kMaxInPlaceBytes = 24 << 10;
 // Rows of a larger operand that are read in place side by side, for each row of
 // the product: more are harder to prefetch, and fewer reload the sums more.
 constexpr int64_t kInPlaceStepsPerRow = 8;
@@ -34,12 +33,6 @@ constexpr int64_t kMaxInPlaceSteps = 32;
 constexpr int64_t kMaxDotRows = 4;
 constexpr int64_t kMinDotDepth = 16;
 constexpr int64_t kMinConstantDotDepth = 256;
-// A smaller right operand is likely to be in L2 already.
-constexpr int64_t kMinPrefetchedBytes = 128 << 10;
-// One tile reads its panels front to back, which the hardware prefetches well
-// unless there is a single stream and it comes from afar.
-constexpr int64_t kMinPrefetchedStreamBytes = 1 << 20;
-constexpr double kStreamedBytesPerNanosecond = 40;
 
 // Smaller matrices of bytes have no SparseProduct.
 constexpr int64_t kMinSparseSide = 32;
@@ -107,18 +100,18 @@ struct BlockedProduct::Work {
 absl::StatusOr<BlockedProduct> BlockedProduct::Create(
     const ProductSpec& product, const Contraction& contraction,
     KernelChoice choice, const PrepareParams& params) {
+  const Target& target = product.target();
   BlockedProduct self;
   self.choice_ = choice;
-  self.multiplier_ = gemm::BlockProduct(choice.method, choice.rhs_type);
+  self.multiplier_ = gemm::BlockProduct(target, choice.method, choice.rhs_type);
   self.rhs_ = contraction.rhs;
   self.lhs_origin_ = contraction.origin[contraction.lhs];
   self.rhs_origin_ = contraction.origin[contraction.rhs];
-  self.batch_ =
-      gemm::Collapse(contraction.batch, {contraction.lhs, contraction.rhs});
-  self.lhs_rows_ = gemm::Collapse(contraction.rows, {contraction.lhs});
+  self.batch_ = Collapse(contraction.batch, {contraction.lhs, contraction.rhs});
+  self.lhs_rows_ = Collapse(contraction.rows, {contraction.lhs});
   self.lhs_column_stride_ = contraction.columns.strides[contraction.lhs];
   self.rhs_column_stride_ = contraction.columns.strides[contraction.rhs];
-  const gemm::Axes lhs_depth = LoopsOf(contraction.depth, contraction.lhs);
+  const Axes lhs_depth = LoopsOf(contraction.depth, contraction.lhs);
   self.rhs_depth_ = LoopsOf(contraction.depth, contraction.rhs);
   if (product.block_size != 0) {
     self.scale_strides_ = ByteStrides(product.operand(2), 2);
@@ -127,34 +120,36 @@ absl::StatusOr<BlockedProduct> BlockedProduct::Create(
   self.ChooseSource(product, contraction, params);
 
   const gemm::Microkernels& kernels = self.multiplier_.kernels();
-  const int64_t batches = gemm::Count(self.batch_);
-  const int64_t rows = gemm::Count(self.lhs_rows_);
+  const int64_t batches = Count(self.batch_);
+  const int64_t rows = Count(self.lhs_rows_);
   const int64_t columns = contraction.columns.size;
-  const double weights = 1.0 * batches * gemm::Count(lhs_depth) *
+  const double weights = 1.0 * batches * Count(lhs_depth) *
                          RoundUp(columns, kernels.panel_columns);
   const double weight_bytes = weights * ByteWidth(choice.rhs_type);
   self.nanoseconds_ =
-      std::max(MultiplyAddNanoseconds(weights * rows, kernels.sum_type),
-               weight_bytes / kStreamedBytesPerNanosecond);
+      std::max(MultiplyAddNanoseconds(target, weights * rows, kernels.sum_type),
+               weight_bytes * target.costs.streamed_byte);
+  // A small right operand is likely to be in L2 already. And one tile reads its
+  // panels front to back, which the hardware prefetches well unless there is a
+  // single stream and it comes from afar.
   const bool streams =
       self.source_ == Source::kPrepacked && rows <= kernels.max_rows;
-  self.prefetch_ = streams ? rows > gemm::kMaxWideRows &&
-                                 weight_bytes >= kMinPrefetchedStreamBytes
-                           : weight_bytes >= kMinPrefetchedBytes;
-  self.blocking_ = ChooseBlocking(
-      ShapeForTiles(kernels, rows, columns), batches, rows, columns,
-      WantedTasks(self.nanoseconds_, params.num_threads()),
-      params.num_threads());
+  self.prefetch_ =
+      streams ? rows > gemm::kMaxWideRows && weight_bytes >= 2 * target.l2_bytes
+              : weight_bytes >= target.l2_bytes / 4;
+  self.blocking_ =
+      ChooseBlocking(target, ShapeForTiles(kernels, rows, columns), batches,
+                     rows, columns, self.nanoseconds_, params.num_threads());
   self.blocking_.batch_inner = std::abs(self.batch_.back().strides[0]) <
                                    std::abs(self.lhs_rows_.back().strides[0]) &&
                                rows > columns;
   ASSIGN_OR_RETURN(
       self.depth_,
       PlanDepth(kernels, lhs_depth, product.block_size, self.MaxChunkSteps()));
-  ASSIGN_OR_RETURN(self.packer_,
-                   gemm::PanelPacker::Create(kernels, product.type(self.rhs_),
-                                             choice.rhs_type, self.rhs_depth_,
-                                             self.rhs_column_stride_));
+  ASSIGN_OR_RETURN(self.packer_, gemm::PanelPacker::Create(
+                                     product.settings(), kernels,
+                                     product.type(self.rhs_), choice.rhs_type,
+                                     self.rhs_depth_, self.rhs_column_stride_));
   if (self.source_ == Source::kPrepacked) {
     RETURN_IF_ERROR(self.Prepack(product, contraction, params));
   }
@@ -174,14 +169,13 @@ void BlockedProduct::ChooseSource(const ProductSpec& product,
                                   const PrepareParams& params) {
   const gemm::Microkernels& kernels = multiplier_.kernels();
   const ElementType type = product.type(rhs_);
-  const int64_t rows = gemm::Count(lhs_rows_);
-  const int64_t depth = gemm::Count(rhs_depth_);
+  const int64_t rows = Count(lhs_rows_);
+  const int64_t depth = Count(rhs_depth_);
   const bool constant =
       depth > 0 && params.ConstantData(product.operand(rhs_)) != nullptr;
   source_ = constant ? Source::kPrepacked : Source::kPackedByTask;
 
-  const gemm::Axes both =
-      gemm::Collapse(contraction.depth, {contraction.lhs, rhs_});
+  const Axes both = Collapse(contraction.depth, {contraction.lhs, rhs_});
   const bool plain = choice_.method == Method::kOuterProducts &&
                      type == choice_.rhs_type && depth > 0;
   const bool has_dot = type == ElementType::kF32 || type == ElementType::kF64;
@@ -191,15 +185,15 @@ void BlockedProduct::ChooseSource(const ProductSpec& product,
       both[0].strides == Dims(2, ByteWidth(type))) {
     source_ = Source::kColumns;
     choice_.method = Method::kDotProducts;
-    multiplier_ = gemm::BlockProduct(choice_.method, type);
+    multiplier_ = gemm::BlockProduct(product.target(), choice_.method, type);
     return;
   }
-  const gemm::Axes steps = gemm::Collapse(rhs_depth_, {0});
+  const Axes steps = Collapse(rhs_depth_, {0});
   if (plain && !constant && kernels.step_depth == 1 && steps.size() == 1 &&
       rhs_column_stride_ == ByteWidth(type) &&
-      (rows <= kMaxInPlaceRows ||
-       (rows <= kMaxCachedInPlaceRows &&
-        depth * std::abs(steps[0].strides[0]) <= kMaxInPlaceBytes))) {
+      (rows <= kMaxInPlaceRows || (rows <= kMaxCachedInPlaceRows &&
+                                   depth * std::abs(steps[0].strides[0]) <=
+                                       product.target().l1_bytes * 3 / 4))) {
     source_ = Source::kInPlace;
     rhs_depth_ = steps;
   }
@@ -225,7 +219,7 @@ absl::Status BlockedProduct::Prepack(const ProductSpec& product,
   const gemm::Microkernels& kernels = multiplier_.kernels();
   const Operand& operand = product.operand(rhs_);
   const int64_t columns = contraction.columns.size;
-  const int64_t batches = gemm::Count(batch_);
+  const int64_t batches = Count(batch_);
   const int64_t panels = CeilDiv(columns, kernels.panel_columns);
   if (1.0 * batches * panels * depth_.steps * kernels.step_bytes > kMaxBytes) {
     return absl::ResourceExhaustedError("the packed weights are too large");
@@ -235,10 +229,10 @@ absl::Status BlockedProduct::Prepack(const ProductSpec& product,
       absl::StrCat("panels:", ElementTypeName(choice_.rhs_type), ":",
                    kernels.step_bytes, ":", kernels.step_depth, "@",
                    rhs_origin_, ":", columns, "*", rhs_column_stride_);
-  for (const gemm::Axis& axis : rhs_depth_) {
+  for (const Axis& axis : rhs_depth_) {
     absl::StrAppend(&format, ",", axis.size, "*", axis.strides[0]);
   }
-  for (const gemm::Axis& axis : gemm::Collapse(batch_, {1})) {
+  for (const Axis& axis : Collapse(batch_, {1})) {
     absl::StrAppend(&format, ";", axis.size, "*", axis.strides[0]);
   }
   const auto pack = [&](std::byte* packed) -> absl::Status {
@@ -246,7 +240,7 @@ absl::Status BlockedProduct::Prepack(const ProductSpec& product,
                      AllocateBytes(packer_.scratch_bytes()));
     const std::byte* source = params.ConstantData(operand) + rhs_origin_;
     for (int64_t batch = 0; batch < batches; ++batch) {
-      packer_.Pack(source + gemm::OffsetOf(batch_, batch, 1), 0, depth_.steps,
+      packer_.Pack(source + OffsetOf(batch_, batch, 1), 0, depth_.steps,
                    columns, packed + batch * batch_bytes, scratch.get());
     }
     return absl::OkStatus();
@@ -298,12 +292,12 @@ void BlockedProduct::RunBlock(int64_t index, const std::byte* lhs,
                   scratch,
                   batch,
                   place,
-                  lhs + lhs_origin_ + gemm::OffsetOf(batch_, batch, 0) +
+                  lhs + lhs_origin_ + OffsetOf(batch_, batch, 0) +
                       place.column * lhs_column_stride_,
-                  data[rhs_] + rhs_origin_ + gemm::OffsetOf(batch_, batch, 1) +
+                  data[rhs_] + rhs_origin_ + OffsetOf(batch_, batch, 1) +
                       place.column * rhs_column_stride_};
-  gemm::OffsetsOf(lhs_rows_, place.row - batch * blocking_.rows.size,
-                  place.rows, reinterpret_cast<int64_t*>(scratch));
+  OffsetsOf(lhs_rows_, place.row - batch * blocking_.rows.size, place.rows,
+            reinterpret_cast<int64_t*>(scratch));
   for (const Chunk& chunk : depth_.chunks) RunChunk(work, chunk);
   epilogue_.Complete(data, work.place, scratch + sums_offset_,
                      scratch + rest_offset_);

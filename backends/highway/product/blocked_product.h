@@ -79,10 +79,10 @@ class BlockedProduct {
   int rhs_ = 1;
   int64_t lhs_origin_ = 0;
   int64_t rhs_origin_ = 0;
-  gemm::Axes batch_;  // Of the left and the right operand.
-  gemm::Axes lhs_rows_;
+  Axes batch_;  // Of the left and the right operand.
+  Axes lhs_rows_;
   int64_t lhs_column_stride_ = 0;
-  gemm::Axes rhs_depth_;
+  Axes rhs_depth_;
   int64_t rhs_column_stride_ = 0;
   Dims scale_strides_;  // Empty unless the right operand is quantized.
   Dims zero_point_strides_;

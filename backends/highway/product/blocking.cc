@@ -8,8 +8,6 @@ namespace {
 
 // More rows would reuse each panel more, but fall out of cache between panels.
 constexpr int64_t kMaxBlockRows = 192;
-// A block's sums stay in L2 too, between chunks and for the epilogue.
-constexpr int64_t kMaxSumsBytes = 96 << 10;
 // Rows are cut only once blocks are this many times as tall as they are wide,
 // since each cut reads or packs the right operand again.
 constexpr int64_t kPreferredAspect = 4;
@@ -45,9 +43,9 @@ BlockShape ShapeForTiles(const gemm::Microkernels& kernels, int64_t rows,
           ByteWidth(kernels.sum_type), kMaxBlockRows, kPreferredAspect};
 }
 
-Blocking ChooseBlocking(const BlockShape& shape, int64_t batches, int64_t rows,
-                        int64_t columns, int64_t wanted_tasks,
-                        int num_threads) {
+Blocking ChooseBlocking(const Target& target, const BlockShape& shape,
+                        int64_t batches, int64_t rows, int64_t columns,
+                        double nanoseconds, int num_threads) {
   Blocking blocking;
   blocking.batches = batches;
   Partition& down = blocking.rows;
@@ -55,15 +53,20 @@ Blocking ChooseBlocking(const BlockShape& shape, int64_t batches, int64_t rows,
   down = {rows, shape.row_unit, CeilDiv(rows, shape.max_rows)};
   across = {columns, shape.column_unit};
   const int64_t unit_bytes = down.max_size() * across.unit * shape.sum_bytes;
+  // A block's sums stay in L2 too, between chunks and for the epilogue.
+  const int64_t sums_bytes = target.l2_bytes * 3 / 16;
   across.parts =
-      CeilDiv(across.units(), std::max<int64_t>(1, kMaxSumsBytes / unit_bytes));
+      CeilDiv(across.units(), std::max<int64_t>(1, sums_bytes / unit_bytes));
 
+  const int64_t wanted_tasks =
+      WorkSplit::Tasks(target.product_grain, nanoseconds, num_threads);
   const int64_t sharers = std::min<int64_t>(wanted_tasks, num_threads);
+  int64_t blocks = 0;
   while (true) {
-    blocking.num_blocks = batches * down.parts * across.parts;
-    const bool even = blocking.num_blocks % sharers == 0 ||
-                      blocking.num_blocks >= kPlentyOfBlocks * sharers;
-    if (blocking.num_blocks >= wanted_tasks && even) break;
+    blocks = batches * down.parts * across.parts;
+    const bool even =
+        blocks % sharers == 0 || blocks >= kPlentyOfBlocks * sharers;
+    if (blocks >= wanted_tasks && even) break;
     const bool can_cut_rows = down.parts < down.units();
     const bool tall = down.max_size() > shape.aspect * across.max_size();
     if (across.parts < across.units() && !(tall && can_cut_rows)) {
@@ -75,28 +78,27 @@ Blocking ChooseBlocking(const BlockShape& shape, int64_t batches, int64_t rows,
       break;
     }
   }
-  blocking.num_tasks = blocking.num_blocks < 2 * wanted_tasks &&
-                               wanted_tasks >= num_threads && num_threads > 1
-                           ? blocking.num_blocks
-                           : std::min(blocking.num_blocks, wanted_tasks);
+  const bool one_each = blocks < 2 * wanted_tasks &&
+                        wanted_tasks >= num_threads && num_threads > 1;
+  blocking.split = WorkSplit(blocks, one_each ? blocks : wanted_tasks);
   // Threads then share the smaller operand, and split the larger.
   blocking.rows_inner = columns > rows;
   return blocking;
 }
 
 absl::StatusOr<DepthPlan> PlanDepth(const gemm::Microkernels& kernels,
-                                    gemm::Axes depth, int64_t block_size,
+                                    Axes depth, int64_t block_size,
                                     int64_t max_steps) {
   const int64_t step_bytes = kernels.step_depth * ByteWidth(kernels.lhs_type);
   depth.back().size = CeilDiv(depth.back().size, kernels.step_depth);
   depth.back().strides[0] *= kernels.step_depth;
-  depth = gemm::Collapse(depth, {0});
+  depth = Collapse(depth, {0});
   const bool contiguous =
       !kernels.columnwise && depth.back().strides[0] == step_bytes;
   const int64_t run = contiguous ? depth.back().size : 1;
 
   DepthPlan plan;
-  plan.steps = gemm::Count(depth);
+  plan.steps = Count(depth);
   const int64_t shortest =
       std::min({run, max_steps, block_size == 0 ? run : block_size});
   if (plan.steps / shortest > kMaxSegments) {
@@ -105,14 +107,14 @@ absl::StatusOr<DepthPlan> PlanDepth(const gemm::Microkernels& kernels,
   }
   const int64_t chunks = std::max<int64_t>(1, CeilDiv(plan.steps, max_steps));
   for (int64_t i = 0, step = 0; i < chunks; ++i) {
-    const int64_t end = gemm::PartBegin(plan.steps, chunks, i + 1);
+    const int64_t end = PartBegin(plan.steps, chunks, i + 1);
     Chunk chunk{step, end - step, std::ssize(plan.segments), 0};
     for (; step < end; ++chunk.segments) {
       int64_t steps = std::min(end - step, run - step % run);
       if (block_size != 0) {
         steps = std::min(steps, block_size - step % block_size);
       }
-      const int64_t begin = gemm::OffsetOf(depth, step, 0);
+      const int64_t begin = OffsetOf(depth, step, 0);
       plan.segments.push_back({begin, begin + steps * step_bytes,
                                block_size == 0 ? 0 : step / block_size});
       step += steps;

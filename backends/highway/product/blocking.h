@@ -6,9 +6,9 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
-#include "backends/highway/gemm/axes.h"
 #include "backends/highway/gemm/microkernels.h"
-#include "runtime/execute_params.h"
+#include "base/axes.h"
+#include "runtime/work_split.h"
 
 // How a product is cut up to fit the caches and to occupy the threads.
 
@@ -24,7 +24,7 @@ struct Partition {
   int64_t max_size() const { return CeilDiv(units(), parts) * unit; }
   int64_t Begin(int64_t part) const {
     if (parts == 1) return part * size;
-    return std::min(size, gemm::PartBegin(units(), parts, part) * unit);
+    return std::min(size, PartBegin(units(), parts, part) * unit);
   }
 };
 
@@ -41,8 +41,7 @@ struct Blocking {
   Partition rows;
   Partition columns;
   int64_t batches = 1;
-  int64_t num_blocks = 0;
-  int64_t num_tasks = 1;
+  WorkSplit split;  // Of the blocks.
   // Whether successive blocks share their columns rather than their rows.
   bool rows_inner = false;
   // Whether they run through the batches first, since those share cache lines.
@@ -53,14 +52,10 @@ struct Blocking {
   // Calls `function` with each block's number and its task's scratch.
   template <typename Function>
   void Run(const ExecuteParams& params, const Function& function) const {
-    if (num_blocks == 1) return function(0, params.task_scratch);
-    params.ParallelFor(num_tasks, [&](int64_t task, std::byte* scratch) {
-      const int64_t end = gemm::PartBegin(num_blocks, num_tasks, task + 1);
-      for (int64_t i = gemm::PartBegin(num_blocks, num_tasks, task); i < end;
-           ++i) {
-        function(i, scratch);
-      }
-    });
+    split.Run(params,
+              [function](int64_t begin, int64_t end, std::byte* scratch) {
+                for (int64_t i = begin; i < end; ++i) function(i, scratch);
+              });
   }
 };
 
@@ -78,8 +73,9 @@ struct BlockShape {
 BlockShape ShapeForTiles(const gemm::Microkernels& kernels, int64_t rows,
                          int64_t columns);
 
-Blocking ChooseBlocking(const BlockShape& shape, int64_t batches, int64_t rows,
-                        int64_t columns, int64_t wanted_tasks, int num_threads);
+Blocking ChooseBlocking(const Target& target, const BlockShape& shape,
+                        int64_t batches, int64_t rows, int64_t columns,
+                        double nanoseconds, int num_threads);
 
 // The steps that are summed in registers before the next rows are begun.
 struct Chunk {
@@ -103,7 +99,7 @@ struct DepthPlan {
 // Cuts the left operand's `depth` into segments, none of which crosses a
 // multiple of `block_size` unless that is 0, and chunks of at most `max_steps`.
 absl::StatusOr<DepthPlan> PlanDepth(const gemm::Microkernels& kernels,
-                                    gemm::Axes depth, int64_t block_size,
+                                    Axes depth, int64_t block_size,
                                     int64_t max_steps);
 
 }  // namespace thunkrt

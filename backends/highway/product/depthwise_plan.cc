@@ -13,8 +13,6 @@ namespace thunkrt {
 namespace {
 
 constexpr ElementType kF32 = ElementType::kF32;
-// The sums of a piece of a line wait in L1 for the epilogue.
-constexpr int64_t kPieceBytes = 8 << 10;
 constexpr int64_t kPieceUnit = 3;  // The pixels that the kernel takes together.
 // Every multiply-add loads an operand of its own.
 constexpr double kSlowdown = 3;
@@ -22,12 +20,12 @@ constexpr double kSlowdown = 3;
 struct DepthwisePlan final : ProductPlan {
   absl::Status Run(const Thunk&, const ExecuteParams& params,
                    std::byte* const* data) const override {
-    params.ParallelFor(tasks, [this, data](int64_t task, std::byte* scratch) {
-      const int64_t end = gemm::PartBegin(num_pieces, tasks, task + 1);
-      for (int64_t i = gemm::PartBegin(num_pieces, tasks, task); i < end; ++i) {
-        RunPiece(data, i / pieces.parts, i % pieces.parts, scratch);
-      }
-    });
+    split.Run(params,
+              [this, data](int64_t begin, int64_t end, std::byte* scratch) {
+                for (int64_t i = begin; i < end; ++i) {
+                  RunPiece(data, i / pieces.parts, i % pieces.parts, scratch);
+                }
+              });
     return absl::OkStatus();
   }
 
@@ -66,8 +64,7 @@ struct DepthwisePlan final : ProductPlan {
   int64_t line_stride = 0;
   gemm::DepthwiseLine common = {};
   Partition pieces;  // Of each line.
-  int64_t num_pieces = 0;
-  int64_t tasks = 1;
+  WorkSplit split;   // Of all the pieces.
   int64_t sums_bytes = 0;
   gemm::DepthwiseKernel sum_line = nullptr;
   gemm::FinishKernel apply = gemm::SelectFinishKernel(ByteWidth(kF32));
@@ -76,11 +73,12 @@ struct DepthwisePlan final : ProductPlan {
 
 // `constant` is f32, s8 or u8.
 absl::StatusOr<std::shared_ptr<const std::byte>> DenseFloats(
-    const Operand& constant, const PrepareParams& params) {
+    const Target& target, const Operand& constant,
+    const PrepareParams& params) {
   const Shape& shape = constant.shape;
   const int64_t count = shape.num_elements();
   const auto pack = [&](std::byte* copy) {
-    StridedCopy(ByteWidth(shape.type), shape.dims, constant.strides,
+    StridedCopy(target, ByteWidth(shape.type), shape.dims, constant.strides,
                 RowMajorStrides(shape.dims))
         .Run(params.ConstantData(constant), copy);
     // Backwards, so that no float overwrites a byte that is yet to be read.
@@ -133,12 +131,13 @@ bool IsPlainDepthwise(const ProductSpec& product, const op::Convolution& op,
 
 PlanOrError PlanDepthwise(const ProductSpec& product, const op::Convolution& op,
                           const PrepareParams& params) {
+  const Target& target = product.target();
   const int along = static_cast<int>(op.window.size());
   const Dims& input = product.operand(0).shape.dims;
   auto plan = std::make_unique<DepthwisePlan>();
   Operand kernel = product.operand(1);
   if (kernel.strides.back() != 1 || kernel.shape.type != kF32) {
-    ASSIGN_OR_RETURN(plan->packed, DenseFloats(kernel, params));
+    ASSIGN_OR_RETURN(plan->packed, DenseFloats(target, kernel, params));
     kernel.strides = RowMajorStrides(kernel.shape.dims);
   }
   const auto stride = [&](int number, int dimension) {
@@ -169,16 +168,17 @@ PlanOrError PlanDepthwise(const ProductSpec& product, const op::Convolution& op,
   const int64_t pixel_bytes = line.channels * ByteWidth(kF32);
   const int64_t pixels = product.shape.dims[along];
   plan->pieces = {pixels, kPieceUnit};
+  // The sums of a piece of a line wait in L1 for the epilogue.
+  const int64_t piece_bytes = target.l1_bytes / 4;
   plan->pieces.parts =
       CeilDiv(plan->pieces.units(),
-              std::max<int64_t>(1, kPieceBytes / (kPieceUnit * pixel_bytes)));
-  plan->num_pieces = input[0] * plan->output_lines * plan->pieces.parts;
+              std::max<int64_t>(1, piece_bytes / (kPieceUnit * pixel_bytes)));
   const double multiply_adds = 1.0 * product.shape.num_elements() *
                                plan->down.size * line.window.size * group_size;
-  plan->tasks = std::min(
-      plan->num_pieces,
-      WantedTasks(kSlowdown * MultiplyAddNanoseconds(multiply_adds, kF32),
-                  params.num_threads()));
+  plan->split = WorkSplit(
+      target.product_grain, input[0] * plan->output_lines * plan->pieces.parts,
+      kSlowdown * MultiplyAddNanoseconds(target, multiply_adds, kF32),
+      params.num_threads());
   plan->sums_bytes = RoundUp(plan->pieces.max_size() * pixel_bytes, kAlignment);
   ASSIGN_OR_RETURN(plan->epilogue,
                    Epilogue::Create(product, ResultRows(product),

@@ -2,7 +2,7 @@
 #define THUNKRT_BACKENDS_HIGHWAY_PRODUCT_DEPTHWISE_PLAN_H_
 
 #include "backends/product.h"
-#include "program/window.h"
+#include "program/operations/products.h"
 
 // A depthwise convolution does so little with each element that a padded copy
 // of its input would double its time. This plan reads it in place.

@@ -8,9 +8,6 @@
 namespace thunkrt {
 namespace {
 
-// A smaller result, and what is added to it, is likely to be in L2.
-constexpr int64_t kMinPrefetchedElements = 32 << 10;
-
 // Appends the terms of `from` that its results need, and takes those results.
 // `mapped` says which of its terms `to` has already, and is -1 for the rest.
 void AppendNeeded(const Expression& from, std::vector<int32_t> mapped,
@@ -64,9 +61,9 @@ absl::StatusOr<Epilogue> Epilogue::Create(const ProductSpec& product,
   epilogue.num_inputs_ = product.num_inputs() - product.first_extra();
   Dims operands = Sequence(product.num_operands());
   operands.erase(operands.begin(), operands.begin() + product.first_extra());
-  gemm::Axes rows = contraction.batch;
+  Axes rows = contraction.batch;
   rows.insert(rows.end(), contraction.rows.begin(), contraction.rows.end());
-  epilogue.rows_ = gemm::Collapse(rows, operands);
+  epilogue.rows_ = Collapse(rows, operands);
   epilogue.column_strides_ = Pick(contraction.columns.strides, operands);
   epilogue.origin_ = Pick(contraction.origin, operands);
   epilogue.sums_stride_ = blocks.sums_stride;
@@ -93,7 +90,9 @@ absl::StatusOr<Epilogue> Epilogue::Create(const ProductSpec& product,
 }
 
 void Epilogue::ChooseUpcoming(const ProductSpec& product) {
-  if (product.shape.num_elements() < kMinPrefetchedElements) return;
+  // A small result, and what is added to it, is likely to be in L2.
+  const int64_t bytes = product.shape.num_elements() * sizeof(float);
+  if (bytes < product.target().l2_bytes / 4) return;
   for (int i = 0; i < std::ssize(origin_); ++i) {
     const Operand& operand = product.operand(first_operand_ + i);
     const bool repeated = std::ranges::any_of(upcoming_, [&](int earlier) {
@@ -127,8 +126,9 @@ absl::Status Epilogue::CompileRemainder(const ProductSpec& product,
   for (BlockAccess& output : outputs) {
     if (output.column_stride == 0) output.column_stride = 1;  // One column.
   }
-  ASSIGN_OR_RETURN(remainder_, TileProgram::Compile(remainder, inputs, outputs,
-                                                    max_columns));
+  ASSIGN_OR_RETURN(remainder_,
+                   TileProgram::Compile(product.settings(), remainder, inputs,
+                                        outputs, max_columns));
   table_bytes_ = RoundUp((1 + origin_.size()) * sizeof(std::byte*), kAlignment);
   scratch_bytes_ = table_bytes_ + remainder_->scratch_bytes();
   return absl::OkStatus();
@@ -137,7 +137,7 @@ absl::Status Epilogue::CompileRemainder(const ProductSpec& product,
 std::byte* Epilogue::Locate(std::byte* const* data, int array, int64_t row,
                             int64_t column) const {
   return data[first_operand_ + array] + origin_[array] +
-         gemm::OffsetOf(rows_, row, array) + column * column_strides_[array];
+         OffsetOf(rows_, row, array) + column * column_strides_[array];
 }
 
 void Epilogue::Begin(std::byte* const* data, int64_t row, int64_t column,

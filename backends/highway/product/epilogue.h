@@ -59,7 +59,7 @@ class Epilogue {
   // Arrays are the epilogue's operands: its inputs, then the outputs.
   int first_operand_ = 0;
   int num_inputs_ = 0;
-  gemm::Axes rows_;
+  Axes rows_;
   Dims column_strides_;
   Dims origin_;
   int64_t sums_stride_ = 0;

@@ -17,8 +17,8 @@ namespace {
 constexpr int64_t kMaxTinyMultiplyAdds = 4096;
 // Tiny matrices go through the epilogue in groups of about so many sums.
 constexpr int64_t kTinyGroupElements = 1024;
-constexpr double kTinyNanoseconds = 10;  // For each matrix, besides arithmetic.
-constexpr double kTinySlowdown = 3;      // Of its arithmetic.
+constexpr double kTinyCycles = 30;   // For each matrix, besides arithmetic.
+constexpr double kTinySlowdown = 3;  // Of its arithmetic.
 
 struct BlockedPlan final : ProductPlan {
   absl::Status Run(const Thunk&, const ExecuteParams& params,
@@ -52,17 +52,12 @@ struct BlockedPlan final : ProductPlan {
 struct TinyPlan final : ProductPlan {
   absl::Status Run(const Thunk&, const ExecuteParams& params,
                    std::byte* const* data) const override {
-    if (batches == 1) {
-      RunGroup(data, 0, 1, params.task_scratch);
-      return absl::OkStatus();
-    }
-    params.ParallelFor(tasks, [this, data](int64_t task, std::byte* scratch) {
-      const int64_t end = gemm::PartBegin(batches, tasks, task + 1);
-      for (int64_t first = gemm::PartBegin(batches, tasks, task); first < end;
-           first += group) {
-        RunGroup(data, first, std::min(group, end - first), scratch);
-      }
-    });
+    split.Run(params,
+              [this, data](int64_t begin, int64_t end, std::byte* scratch) {
+                for (int64_t first = begin; first < end; first += group) {
+                  RunGroup(data, first, std::min(group, end - first), scratch);
+                }
+              });
     return absl::OkStatus();
   }
 
@@ -76,8 +71,8 @@ struct TinyPlan final : ProductPlan {
     std::byte* out = direct ? finish.out : sums;
     const int64_t stride = direct ? finish.out_stride : sums_stride;
     for (int64_t i = 0; i < count; ++i) {
-      multiply(shape, data[lhs] + gemm::OffsetOf(batch, first + i, 0),
-               data[1 - lhs] + gemm::OffsetOf(batch, first + i, 1),
+      multiply(shape, data[lhs] + OffsetOf(batch, first + i, 0),
+               data[1 - lhs] + OffsetOf(batch, first + i, 1),
                out + i * shape.rows * stride, stride);
     }
     if (!direct) {
@@ -87,10 +82,9 @@ struct TinyPlan final : ProductPlan {
   }
 
   int lhs = 0;
-  gemm::Axes batch;
-  int64_t batches = 1;
+  Axes batch;
   int64_t group = 1;
-  int64_t tasks = 1;
+  WorkSplit split;  // Of the batch.
   gemm::TinyShape shape;
   gemm::TinyKernel multiply = nullptr;
   gemm::FinishKernel apply = nullptr;
@@ -134,13 +128,13 @@ bool IsTiny(const ProductSpec& product, const Contraction& contraction) {
   const ElementType type = product.SumType();
   if ((type != ElementType::kF32 && type != ElementType::kF64) ||
       product.type(0) != type || product.type(1) != type ||
-      gemm::Collapse(contraction.rows, {contraction.lhs}).size() > 1) {
+      Collapse(contraction.rows, {contraction.lhs}).size() > 1) {
     return false;
   }
-  const int64_t weights = std::max<int64_t>(gemm::Count(contraction.depth), 1) *
-                          contraction.columns.size;
+  const int64_t weights =
+      std::max<int64_t>(Count(contraction.depth), 1) * contraction.columns.size;
   return weights <= gemm::kMaxTinyRhsElements &&
-         gemm::Count(contraction.rows) <= kMaxTinyMultiplyAdds / weights;
+         Count(contraction.rows) <= kMaxTinyMultiplyAdds / weights;
 }
 
 PlanOrError PlanTiny(const ProductSpec& product, const Contraction& contraction,
@@ -149,14 +143,14 @@ PlanOrError PlanTiny(const ProductSpec& product, const Contraction& contraction,
   const int64_t width = ByteWidth(type);
   const int lhs = contraction.lhs;
   const int rhs = contraction.rhs;
-  const gemm::Axis rows = gemm::Collapse(contraction.rows, {lhs})[0];
-  const gemm::Axis& depth = contraction.depth[0];
-  const gemm::Axis& columns = contraction.columns;
+  const Axis rows = Collapse(contraction.rows, {lhs})[0];
+  const Axis& depth = contraction.depth[0];
+  const Axis& columns = contraction.columns;
 
   auto plan = std::make_unique<TinyPlan>();
   plan->lhs = lhs;
-  plan->batch = gemm::Collapse(contraction.batch, {lhs, rhs});
-  plan->batches = gemm::Count(plan->batch);
+  plan->batch = Collapse(contraction.batch, {lhs, rhs});
+  const int64_t batches = Count(plan->batch);
   plan->shape = {rows.size,
                  depth.size,
                  columns.size,
@@ -165,12 +159,13 @@ PlanOrError PlanTiny(const ProductSpec& product, const Contraction& contraction,
                  depth.strides[rhs] / width,
                  columns.strides[rhs] / width};
   const int64_t elements = rows.size * columns.size;
-  plan->group =
-      std::clamp<int64_t>(kTinyGroupElements / elements, 1, plan->batches);
-  const double each =
-      kTinyNanoseconds +
-      kTinySlowdown * MultiplyAddNanoseconds(elements * depth.size, type);
-  plan->tasks = WantedTasks(each * plan->batches, num_threads);
+  plan->group = std::clamp<int64_t>(kTinyGroupElements / elements, 1, batches);
+  const Target& target = product.target();
+  const double each = kTinyCycles * target.costs.cycle +
+                      kTinySlowdown * MultiplyAddNanoseconds(
+                                          target, elements * depth.size, type);
+  plan->split =
+      WorkSplit(target.product_grain, batches, each * batches, num_threads);
   plan->multiply = gemm::SelectTinyKernel(type);
   plan->apply = gemm::SelectFinishKernel(width);
   plan->sums_stride = columns.size * width;
@@ -178,7 +173,7 @@ PlanOrError PlanTiny(const ProductSpec& product, const Contraction& contraction,
   ASSIGN_OR_RETURN(plan->epilogue,
                    Epilogue::Create(product, contraction,
                                     {type, columns.size, plan->sums_stride,
-                                     plan->batches * rows.size}));
+                                     batches * rows.size}));
   plan->task_scratch_bytes = plan->sums_bytes + plan->epilogue.scratch_bytes();
   plan->implementation = absl::StrCat("highway:tiny_", ElementTypeName(type));
   return plan;

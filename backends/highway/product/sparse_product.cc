@@ -47,11 +47,12 @@ bool AreFinite(gemm::SlicePanels panels, int64_t count) {
 absl::StatusOr<std::optional<SparseProduct>> SparseProduct::Create(
     const ProductSpec& product, const Contraction& contraction,
     const BlockedProduct& dense, int num_threads) {
-  std::optional<SparsityTest> test = SparsityTest::Create(dense, contraction);
+  std::optional<SparsityTest> test =
+      SparsityTest::Create(product.settings(), dense, contraction);
   if (!test) return std::nullopt;
   const gemm::Microkernels& kernels = dense.kernels();
-  const int64_t batches = gemm::Count(contraction.batch);
-  const int64_t rows = gemm::Count(contraction.rows);
+  const int64_t batches = Count(contraction.batch);
+  const int64_t rows = Count(contraction.rows);
   const int64_t columns = contraction.columns.size;
   const int64_t panels = CeilDiv(columns, kernels.panel_columns);
 
@@ -75,14 +76,12 @@ absl::StatusOr<std::optional<SparseProduct>> SparseProduct::Create(
   self.lhs_origin_ = contraction.origin[contraction.lhs];
   self.rhs_origin_ = contraction.origin[contraction.rhs];
   self.rhs_column_stride_ = contraction.columns.strides[contraction.rhs];
-  self.batch_ =
-      gemm::Collapse(contraction.batch, {contraction.lhs, contraction.rhs});
-  self.lhs_rows_ = gemm::Collapse(contraction.rows, {contraction.lhs});
+  self.batch_ = Collapse(contraction.batch, {contraction.lhs, contraction.rhs});
+  self.lhs_rows_ = Collapse(contraction.rows, {contraction.lhs});
   self.CutDepth(dense.depth().segments);
   self.blocking_ = ChooseBlocking(
-      self.ShapeOfBlocks(panels), batches, rows, columns,
-      WantedTasks(dense.nanoseconds() / kTypicalSpeedUp, num_threads),
-      num_threads);
+      product.target(), self.ShapeOfBlocks(panels), batches, rows, columns,
+      dense.nanoseconds() / kTypicalSpeedUp, num_threads);
   const int64_t block_columns = self.blocking_.columns.max_size();
   self.sums_stride_ = block_columns * kSumBytes;
   ASSIGN_OR_RETURN(
@@ -148,11 +147,10 @@ class SparseProduct::Walk {
         place_(product.blocking_.Place(block)),
         batch_(place_.row / product.blocking_.rows.size),
         panels_(CeilDiv(place_.columns, product.panel_columns_)),
-        lhs_(lhs + product.lhs_origin_ +
-             gemm::OffsetOf(product.batch_, batch_, 0)) {
+        lhs_(lhs + product.lhs_origin_ + OffsetOf(product.batch_, batch_, 0)) {
     auto* offsets = reinterpret_cast<int64_t*>(scratch);
-    gemm::OffsetsOf(product.lhs_rows_, place_.row % product.blocking_.rows.size,
-                    place_.rows, offsets);
+    OffsetsOf(product.lhs_rows_, place_.row % product.blocking_.rows.size,
+              place_.rows, offsets);
     slice_.rows = {lhs_, offsets, place_.rows};
     slice_.safe_sum = product.safe_sum_;
     slice_.masks =
@@ -169,8 +167,8 @@ class SparseProduct::Walk {
       slice_.first = stretch.first_step == 0;
       slice_.finds_masks = true;
       for (int64_t i = 0; i < slices; ++i) {
-        RunSlice(stretch, gemm::PartBegin(panels_, slices, i),
-                 gemm::PartBegin(panels_, slices, i + 1));
+        RunSlice(stretch, PartBegin(panels_, slices, i),
+                 PartBegin(panels_, slices, i + 1));
         slice_.finds_masks = false;
       }
     }
@@ -231,7 +229,7 @@ class SparseProduct::Walk {
     std::byte* target = scratch_ + product_.slice_offset_;
     product_.packer_.Pack(
         data_[product_.rhs_] + product_.rhs_origin_ +
-            gemm::OffsetOf(product_.batch_, batch_, 1) +
+            OffsetOf(product_.batch_, batch_, 1) +
             (place_.column + column) * product_.rhs_column_stride_,
         stretch.first_step, stretch.steps, columns, target,
         scratch_ + product_.rest_offset_);

@@ -57,8 +57,8 @@ class SparseProduct {
   int64_t panel_columns_ = 0;
   int64_t step_bytes_ = 0;
   int64_t lhs_origin_ = 0;
-  gemm::Axes batch_;  // Of the left and the right operand.
-  gemm::Axes lhs_rows_;
+  Axes batch_;  // Of the left and the right operand.
+  Axes lhs_rows_;
   std::vector<Stretch> stretches_;
   Blocking blocking_;
   Epilogue epilogue_;

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <cstdlib>
 #include <numbers>
 #include <string_view>
 
@@ -16,8 +15,8 @@ using gemm::Method;
 constexpr int64_t kSamples = 48;
 constexpr int64_t kSampleSteps = 16;
 constexpr int64_t kSampleBytes = kSampleSteps * gemm::kSparseStepBytes;
-// They take up to a microsecond, if another core has written the operand.
-constexpr double kMinNanoseconds = 20'000;
+// If another core has written the operand, they take as long as a split does.
+constexpr double kMinSplits = 20;
 // With fewer, bringing a slice to L1 takes what skipping saves.
 constexpr int64_t kMinRows = 16;
 constexpr int64_t kMinPanels = 2;
@@ -60,48 +59,49 @@ int16_t SafeSumFor(KernelChoice choice) {
 }
 
 std::optional<SparsityTest> SparsityTest::Create(
-    const BlockedProduct& dense, const Contraction& contraction) {
-  const char* variable = std::getenv("THUNKRT_SPARSE");
-  const std::string_view wish = variable == nullptr ? "" : variable;
+    const ThunkSettings& settings, const BlockedProduct& dense,
+    const Contraction& contraction) {
+  const bool always = settings.skip_zeros == SkipZeros::kAlways;
   const std::vector<gemm::Segment>& segments = dense.depth().segments;
-  const int64_t rows = gemm::Count(contraction.rows);
+  const int64_t rows = Count(contraction.rows);
   const int64_t columns = contraction.columns.size;
   const int64_t width = dense.kernels().panel_columns;
   const int64_t panels = CeilDiv(columns, width);
-  if (wish == "never" || BreakEven(dense) == 0 || panels < kMinPanels ||
-      rows < kMinRows || segments.empty() ||
+  if (settings.skip_zeros == SkipZeros::kNever || BreakEven(dense) == 0 ||
+      panels < kMinPanels || rows < kMinRows || segments.empty() ||
       segments[0].end - segments[0].begin < kSampleBytes ||
-      (dense.nanoseconds() < kMinNanoseconds && wish != "always")) {
+      (dense.nanoseconds() < kMinSplits * settings.target->thread_costs.split &&
+       !always)) {
     return std::nullopt;
   }
   SparsityTest test;
   test.kernels_ = gemm::SelectSparseKernels(dense.kernels().lhs_type);
   test.safe_sum_ = SafeSumFor(dense.choice());
-  if (wish != "always") test.ChooseSamples(contraction, dense.depth());
+  if (!always) test.ChooseSamples(contraction, dense.depth());
   // A micro-kernel skips the empty half of a last panel.
   const double dense_panels = CeilDiv(2 * columns, width) / 2.0;
   double share = (BreakEven(dense) * dense_panels - kMaskCost) / panels;
   if (dense.prepacked() == nullptr)
     share -= kPackingCost / std::min(rows, kMaxPackingBlockRows);
-  test.most_steps_ = wish == "always" ? 0 : share * kSamples * kSampleSteps;
+  test.most_steps_ = always ? 0 : share * kSamples * kSampleSteps;
   return test;
 }
 
 // Irrational strides have no period to share with the data.
 void SparsityTest::ChooseSamples(const Contraction& contraction,
                                  const DepthPlan& depth) {
-  gemm::Axes rows = contraction.batch;
+  Axes rows = contraction.batch;
   rows.insert(rows.end(), contraction.rows.begin(), contraction.rows.end());
-  rows = gemm::Collapse(rows, {contraction.lhs});
+  rows = Collapse(rows, {contraction.lhs});
   for (int64_t i = 1; i <= kSamples; ++i) {
-    const int64_t row = Spin(i * std::numbers::sqrt2, gemm::Count(rows));
+    const int64_t row = Spin(i * std::numbers::sqrt2, Count(rows));
     gemm::Segment segment =
         depth.segments[Spin(i * std::numbers::phi, std::ssize(depth.segments))];
     if (segment.end - segment.begin < kSampleBytes) segment = depth.segments[0];
     const int64_t place = Spin(i * std::numbers::sqrt3,
                                (segment.end - segment.begin) / kSampleBytes);
     samples_.push_back(contraction.origin[contraction.lhs] +
-                       gemm::OffsetOf(rows, row, 0) + segment.begin +
+                       OffsetOf(rows, row, 0) + segment.begin +
                        place * kSampleBytes);
   }
 }

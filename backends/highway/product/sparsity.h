@@ -15,12 +15,12 @@ namespace thunkrt {
 inline constexpr int64_t kMaxPackingBlockRows = 192;
 
 // Says on each run whether a left operand is sparse enough for a SparseProduct
-// to be faster than its BlockedProduct. THUNKRT_SPARSE=always or =never in the
-// environment overrides that.
+// to be faster than its BlockedProduct.
 class SparsityTest {
  public:
   // Gives nothing if no operand could be.
-  static std::optional<SparsityTest> Create(const BlockedProduct& dense,
+  static std::optional<SparsityTest> Create(const ThunkSettings& settings,
+                                            const BlockedProduct& dense,
                                             const Contraction& contraction);
 
   // Reads the same few places every time.

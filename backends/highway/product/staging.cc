@@ -3,19 +3,19 @@
 #include <algorithm>
 #include <cstring>
 
-#include "backends/product.h"
 #include "base/status.h"
 #include "base/tensor.h"
+#include "runtime/work_split.h"
 
 namespace thunkrt {
 namespace {
 
 constexpr int64_t kMaxStepBytes = 2 * kAlignment;
-constexpr double kNanosecondsPerConvertedElement = 0.1;
 
 }  // namespace
 
-absl::StatusOr<Staging> Staging::Create(ElementType from, ElementType to,
+absl::StatusOr<Staging> Staging::Create(const ThunkSettings& settings,
+                                        ElementType from, ElementType to,
                                         absl::Span<const Dimension> dimensions,
                                         int num_threads) {
   Staging staging;
@@ -32,7 +32,7 @@ absl::StatusOr<Staging> Staging::Create(ElementType from, ElementType to,
   staging.bytes_ = RoundUp(bytes + kMaxStepBytes, kAlignment);
   if (bytes == 0) return staging;
 
-  gemm::Axes interior;
+  Axes interior;
   for (size_t d = 0; d < dimensions.size(); ++d) {
     const Dimension& dim = dimensions[d];
     const int64_t stride = staging.strides_[d];
@@ -51,38 +51,43 @@ absl::StatusOr<Staging> Staging::Create(ElementType from, ElementType to,
     staging.target_offset_ += begin * stride;
     interior.push_back({end - begin, {dim.stride, stride}});
   }
-  RETURN_IF_ERROR(staging.PlanCopy(from, to, gemm::Collapse(interior, {0, 1}),
-                                   num_threads));
+  RETURN_IF_ERROR(staging.PlanCopy(settings, from, to,
+                                   Collapse(interior, {0, 1}), num_threads));
   return staging;
 }
 
-absl::Status Staging::PlanCopy(ElementType from, ElementType to,
-                               const gemm::Axes& axes, int num_threads) {
+absl::Status Staging::PlanCopy(const ThunkSettings& settings, ElementType from,
+                               ElementType to, const Axes& axes,
+                               int num_threads) {
+  const Target& target = *settings.target;
   if (from == to) {
     Dims dims, source_strides, target_strides;
-    for (const gemm::Axis& axis : axes) {
+    for (const Axis& axis : axes) {
       dims.push_back(axis.size);
       source_strides.push_back(axis.strides[0] / ByteWidth(to));
       target_strides.push_back(axis.strides[1] / ByteWidth(to));
     }
-    copy_ = StridedCopy(ByteWidth(to), dims, source_strides, target_strides);
-    num_tasks_ = WantedTasks(copy_.nanoseconds(), num_threads);
+    copy_ = StridedCopy(target, ByteWidth(to), dims, source_strides,
+                        target_strides);
+    num_tasks_ = WorkSplit::Tasks(target.product_grain, copy_.nanoseconds(),
+                                  num_threads);
     return absl::OkStatus();
   }
   rows_ = axes;
-  const gemm::Axis columns = rows_.back();
+  const Axis columns = rows_.back();
   columns_ = columns.size;
   rows_.pop_back();
-  rows_ = gemm::Collapse(rows_, {0, 1});
+  rows_ = Collapse(rows_, {0, 1});
   // A lone element has no stride of its own.
   const int64_t target_column = std::max(columns.strides[1], ByteWidth(to));
   const BlockStrides strides{rows_.back().strides[0], columns.strides[0],
                              rows_.back().strides[1], target_column};
-  ASSIGN_OR_RETURN(conversion_,
-                   gemm::ConvertingCopy::Create(from, to, strides, columns_));
+  ASSIGN_OR_RETURN(conversion_, gemm::ConvertingCopy::Create(
+                                    settings, from, to, strides, columns_));
   column_strides_ = {columns.strides[0], target_column};
-  num_tasks_ = WantedTasks(gemm::Count(axes) * kNanosecondsPerConvertedElement,
-                           num_threads);
+  num_tasks_ =
+      WorkSplit::Tasks(target.product_grain,
+                       Count(axes) * 2 * target.costs.copied_byte, num_threads);
   return absl::OkStatus();
 }
 
@@ -95,9 +100,8 @@ void Staging::Run(const ExecuteParams& params, const std::byte* source,
   const int64_t tasks = std::max<int64_t>(num_tasks_, 1);
   params.ParallelFor(tasks, [&](int64_t task, std::byte* scratch) {
     for (const Zeros& zeros : borders_) {
-      const int64_t end = gemm::PartBegin(zeros.repeats, tasks, task + 1);
-      for (int64_t i = gemm::PartBegin(zeros.repeats, tasks, task); i < end;
-           ++i) {
+      const int64_t end = PartBegin(zeros.repeats, tasks, task + 1);
+      for (int64_t i = PartBegin(zeros.repeats, tasks, task); i < end; ++i) {
         std::memset(target + zeros.offset + i * zeros.stride, 0, zeros.bytes);
       }
     }
@@ -113,23 +117,23 @@ void Staging::Run(const ExecuteParams& params, const std::byte* source,
 void Staging::Convert(const std::byte* source, std::byte* target, int64_t task,
                       std::byte* scratch) const {
   int64_t row = 0;
-  int64_t end = gemm::Count(rows_);
+  int64_t end = Count(rows_);
   int64_t column = 0;
   int64_t columns = columns_;
   if (end >= num_tasks_) {
-    row = gemm::PartBegin(end, num_tasks_, task);
-    end = gemm::PartBegin(end, num_tasks_, task + 1);
+    row = PartBegin(end, num_tasks_, task);
+    end = PartBegin(end, num_tasks_, task + 1);
   } else {
-    column = gemm::PartBegin(columns_, num_tasks_, task);
-    columns = gemm::PartBegin(columns_, num_tasks_, task + 1) - column;
+    column = PartBegin(columns_, num_tasks_, task);
+    columns = PartBegin(columns_, num_tasks_, task + 1) - column;
   }
   const int64_t run = rows_.back().size;
   while (row < end && columns > 0) {
     const int64_t rows = std::min(end - row, run - row % run);
     conversion_->Run(
-        source + gemm::OffsetOf(rows_, row, 0) + column * column_strides_[0],
-        target + gemm::OffsetOf(rows_, row, 1) + column * column_strides_[1],
-        rows, columns, scratch);
+        source + OffsetOf(rows_, row, 0) + column * column_strides_[0],
+        target + OffsetOf(rows_, row, 1) + column * column_strides_[1], rows,
+        columns, scratch);
     row += rows;
   }
 }

@@ -8,9 +8,9 @@
 
 #include "absl/status/statusor.h"
 #include "absl/types/span.h"
-#include "backends/highway/gemm/axes.h"
 #include "backends/highway/gemm/converting_copy.h"
 #include "backends/highway/strided_copy.h"
+#include "base/axes.h"
 #include "runtime/execute_params.h"
 
 namespace thunkrt {
@@ -31,7 +31,8 @@ class Staging {
     void PadTo(int64_t multiple) { gap = RoundUp(count, multiple) - count; }
   };
 
-  static absl::StatusOr<Staging> Create(ElementType from, ElementType to,
+  static absl::StatusOr<Staging> Create(const ThunkSettings& settings,
+                                        ElementType from, ElementType to,
                                         absl::Span<const Dimension> dimensions,
                                         int num_threads);
 
@@ -51,8 +52,8 @@ class Staging {
     int64_t stride;
   };
 
-  absl::Status PlanCopy(ElementType from, ElementType to,
-                        const gemm::Axes& axes, int num_threads);
+  absl::Status PlanCopy(const ThunkSettings& settings, ElementType from,
+                        ElementType to, const Axes& axes, int num_threads);
   void Convert(const std::byte* source, std::byte* target, int64_t task,
                std::byte* scratch) const;
 
@@ -65,7 +66,7 @@ class Staging {
   StridedCopy copy_;
   // Used instead if the type changes.
   std::optional<gemm::ConvertingCopy> conversion_;
-  gemm::Axes rows_;
+  Axes rows_;
   int64_t columns_ = 0;
   Dims column_strides_;
 };

@@ -6,25 +6,20 @@
 #include <utility>
 
 #include "backends/highway/tile/kernel_table.h"
+#include "base/axes.h"
 
 namespace thunkrt::tile {
 namespace {
 
-// Registers take about half of a small L1, and operands stream through the
-// rest.
-constexpr int64_t kTileBytes = 16 << 10;
 // Smaller tiles are mostly the overhead of steps, and larger ones gain nothing.
 constexpr int64_t kSmallestTile = 128;
 constexpr int64_t kLargestTile = 2048;
-// A row that is visited again is kept in L2 rather than computed twice.
-constexpr int64_t kRevisitedRowBytes = 192 << 10;
 // Tiles are a multiple of this wide: four vectors of f32, or two with AVX-512.
 constexpr int64_t kColumnGranule = 32;
 // The rows of a tile that is transposed, or reduced down its columns.
 constexpr int64_t kTallTileRows = 16;
 
 // Costs in cycles, which only rank the choices of vector dimension.
-constexpr double kNominalLanes = 8;
 constexpr double kCyclesPerRowOfStep = 3;
 constexpr double kCyclesPerRowOfReduction = 12;
 constexpr double kCyclesPerShuffledElement = 0.3;
@@ -35,30 +30,6 @@ double Span(const Loop& loop) {
   double span = 0;
   for (const int64_t stride : loop.strides) span += std::abs(stride);
   return span;
-}
-
-bool Encloses(const Loop& outer, const Loop& inner) {
-  return outer.reduces == inner.reduces &&
-         std::ranges::equal(
-             outer.strides, inner.strides,
-             [&](int64_t a, int64_t b) { return a == b * inner.size; });
-}
-
-// Leaves the loops with the longest strides first.
-void Collapse(std::vector<Loop>& loops) {
-  std::erase_if(loops, [](const Loop& loop) { return loop.size == 1; });
-  std::ranges::stable_sort(loops, std::greater(), Span);
-  for (auto outer = loops.begin(); outer != loops.end();) {
-    const auto inner =
-        std::find_if(std::next(outer), loops.end(),
-                     [&](const Loop& loop) { return Encloses(*outer, loop); });
-    if (inner == loops.end()) {
-      ++outer;
-    } else {
-      inner->size *= outer->size;
-      outer = loops.erase(outer);
-    }
-  }
 }
 
 class AxisChooser {
@@ -72,7 +43,7 @@ class AxisChooser {
 
   // Cycles for each element.
   double Cost(const Loop& rows, const Loop& columns) const {
-    const double vectors = CeilDiv(columns.size, kNominalLanes);
+    const double vectors = CeilDiv(columns.size, nest_.target().f32_lanes);
     const double tile =
         std::min<double>(1.0 * rows.size * columns.size, kLargestTile);
     double cost = num_steps_ * (vectors + kCyclesPerRowOfStep) / columns.size +
@@ -118,7 +89,10 @@ int64_t SplitColumns(int64_t columns, int64_t most) {
 
 void ArrangeLoops(std::vector<Loop> loops, int64_t num_steps, LoopNest& nest) {
   const bool reduces = std::ranges::any_of(loops, &Loop::reduces);
-  Collapse(loops);
+  std::ranges::stable_sort(loops, std::greater(), Span);
+  JoinLoops(loops, LoopOrder::kFree, [](const Loop& a, const Loop& b) {
+    return a.reduces == b.reduces;
+  });
   // Loops of one trip stand in where the tile has no use for an axis.
   const Dims unmoving(nest.operands.size(), 0);
   loops.insert(loops.begin(), {{1, reduces, unmoving}, {1, false, unmoving}});
@@ -149,10 +123,15 @@ void ArrangeLoops(std::vector<Loop> loops, int64_t num_steps, LoopNest& nest) {
 void SizeTiles(int64_t bytes_per_element, bool revisits, LoopNest& nest) {
   Loop& rows = nest.rows;
   Loop& columns = nest.columns;
+  const Target& target = nest.target();
+  // Registers take half of L1, and operands stream through the rest. A row that
+  // is visited again is kept in L2 rather than computed twice.
+  const int64_t tile_bytes = target.l1_bytes / 2;
+  const int64_t revisited_bytes = target.l2_bytes * 3 / 8;
   const int64_t elements =
-      std::clamp(kTileBytes / bytes_per_element, kSmallestTile, kLargestTile);
+      std::clamp(tile_bytes / bytes_per_element, kSmallestTile, kLargestTile);
   const int64_t whole_row =
-      (revisits ? kRevisitedRowBytes : kTileBytes) / bytes_per_element;
+      (revisits ? revisited_bytes : tile_bytes) / bytes_per_element;
 
   int64_t least_rows = Transposes(nest) || rows.reduces ? kTallTileRows : 1;
   if (rows.reduces && revisits && rows.size <= whole_row / kColumnGranule) {
@@ -173,7 +152,7 @@ void SizeTiles(int64_t bytes_per_element, bool revisits, LoopNest& nest) {
     columns.tile_size -= columns.tile_size % (VectorBytes() / sizeof(float));
   }
   rows.tile_size =
-      std::clamp(elements / RoundUp(columns.tile_size, kNominalLanes),
+      std::clamp(elements / RoundUp(columns.tile_size, target.f32_lanes),
                  least_rows, rows.size);
   rows.axis = kPerRow;
   columns.axis = kPerColumn;

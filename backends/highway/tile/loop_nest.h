@@ -6,6 +6,7 @@
 
 #include "backends/highway/tile/step.h"
 #include "base/shape.h"
+#include "runtime/thunk_settings.h"
 
 namespace thunkrt::tile {
 
@@ -28,6 +29,7 @@ struct NestOperand {
 
 // The loops of a fusion. If any reduces, exactly one of the tile's two does.
 struct LoopNest {
+  ThunkSettings settings;
   std::vector<NestOperand> operands;  // Inputs, then outputs, then iotas.
   int num_inputs = 0;
   int num_outputs = 0;
@@ -37,6 +39,7 @@ struct LoopNest {
   // If false, a run may cover any number of rows, and fewer columns.
   bool sizes_are_fixed = true;
 
+  const Target& target() const { return *settings.target; }
   bool reduces() const { return rows.reduces || columns.reduces; }
   // The level of a reduction's result.
   Level kept_level() const { return columns.reduces ? kPerRow : kPerColumn; }

@@ -24,15 +24,17 @@ struct Pattern {
   Opcode inner;
   int positions;
   Opcode merged;
+  // kMayFuse if it does not round a product before it adds.
+  Rounding needs = Rounding::kSeparate;
 };
 
 constexpr Pattern kPatterns[] = {
-    {kAdd, kMultiply, kEither, kMulAdd},
-    {kAdd, kSubMul, kEither, kSubMulAdd},
+    {kAdd, kMultiply, kEither, kMulAdd, Rounding::kMayFuse},
+    {kAdd, kSubMul, kEither, kSubMulAdd, Rounding::kMayFuse},
     {kAdd, kAdd, kEither, kAddAdd},
-    {kMulAdd, kMultiply, kThird, kMulAddProduct},
-    {kSubtract, kMultiply, kFirst, kMulSub},
-    {kSubtract, kMultiply, kSecond, kNegMulAdd},
+    {kMulAdd, kMultiply, kThird, kMulAddProduct, Rounding::kMayFuse},
+    {kSubtract, kMultiply, kFirst, kMulSub, Rounding::kMayFuse},
+    {kSubtract, kMultiply, kSecond, kNegMulAdd, Rounding::kMayFuse},
     {kMultiply, kMulAdd, kEither, kMulAddMul},
     {kMultiply, kMulSub, kEither, kMulSubMul},
     {kMultiply, kSqrt, kEither, kSqrtMul},
@@ -55,7 +57,7 @@ constexpr Pattern kPatterns[] = {
     {kErf, kMultiply, kFirst, kErfOfProduct},
     {kMultiply, kLogistic, kEither, kLogisticMul},
     {kExp, kSubtract, kFirst, kExpOfDifference},
-    {kRowSum, kMultiply, kFirst, kRowSumOfProducts},
+    {kRowSum, kMultiply, kFirst, kRowSumOfProducts, Rounding::kMayFuse},
 };
 
 // Stores count as used, and uses by unused nodes do not count.
@@ -70,9 +72,13 @@ std::vector<int> CountUses(const Graph& graph) {
 }
 
 bool MergeOnce(Node& node, const Graph& graph, const std::vector<int>& uses,
-               Level kept) {
+               const LoopNest& nest) {
   for (const Pattern& pattern : kPatterns) {
-    if (pattern.outer != node.op) continue;
+    if (pattern.outer != node.op ||
+        (pattern.needs == Rounding::kMayFuse &&
+         nest.settings.rounding == Rounding::kSeparate)) {
+      continue;
+    }
     for (int i = 0; i < std::ssize(node.arguments); ++i) {
       const Node& inner = graph[node.arguments[i]];
       if ((pattern.positions >> i & 1) == 0 || inner.op != pattern.inner ||
@@ -82,7 +88,8 @@ bool MergeOnce(Node& node, const Graph& graph, const std::vector<int>& uses,
         continue;
       }
       const Kernel kernel =
-          node.reduces ? FindReductionKernel(pattern.merged, inner.type, kept)
+          node.reduces ? FindReductionKernel(pattern.merged, inner.type,
+                                             nest.kept_level())
                        : FindKernel(pattern.merged, inner.type);
       if (!kernel) continue;
       node.op = pattern.merged;
@@ -173,8 +180,7 @@ Graph InRunningOrder(Graph graph) {
 Graph Optimize(Graph graph, const LoopNest& nest) {
   const std::vector<int> uses = CountUses(graph);
   for (Node& node : graph) {
-    while (!node.accumulates &&
-           MergeOnce(node, graph, uses, nest.kept_level())) {
+    while (!node.accumulates && MergeOnce(node, graph, uses, nest)) {
       RecogniseRotation(node, graph);
     }
   }

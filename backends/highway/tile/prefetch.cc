@@ -11,8 +11,6 @@ namespace thunkrt::tile {
 namespace {
 
 constexpr int64_t kLineBytes = 64;
-// Less than this is likely to be in L2 already.
-constexpr double kLeastBytes = 1 << 20;
 
 // With less work than this, the processor keeps memory as busy on its own.
 constexpr double kLeastCyclesPerLine = 20;
@@ -79,7 +77,8 @@ std::vector<Place> NextLines(const LoopNest& nest, const Loop& innermost,
     bytes += OperandBytes(nest, i);
     AddLines(nest, i, innermost.strides[i] * innermost.tile_size, lines);
   }
-  if (bytes < kLeastBytes) lines.clear();
+  // Less than this is likely to be near already.
+  if (bytes < 2 * nest.target().l2_bytes) lines.clear();
   return lines;
 }
 

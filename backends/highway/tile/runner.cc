@@ -2,6 +2,8 @@
 
 #include <cstring>
 
+#include "base/axes.h"
+
 namespace thunkrt::tile {
 
 int64_t CountTiles(const std::vector<Loop>& loops) {
@@ -13,9 +15,8 @@ int64_t CountTiles(const std::vector<Loop>& loops) {
 Runner::Range Runner::Share(const std::vector<Loop>& loops, int64_t task,
                             int64_t num_tasks) {
   const int64_t tiles = CountTiles(loops);
-  const int64_t share = tiles / num_tasks;
-  const int64_t extra = tiles % num_tasks;
-  return {task * share + std::min(task, extra), share + (task < extra ? 1 : 0)};
+  const int64_t first = PartBegin(tiles, num_tasks, task);
+  return {first, PartBegin(tiles, num_tasks, task + 1) - first};
 }
 
 inline int64_t Runner::SizeOf(const Loop& loop) const {

@@ -1,19 +1,9 @@
-#include "backends/highway/gemm/axes.h"
+#include "base/axes.h"
 
 #include <algorithm>
 #include <utility>
 
-namespace thunkrt::gemm {
-namespace {
-
-bool Continues(const Axis& outer, const Axis& inner) {
-  for (size_t i = 0; i < outer.strides.size(); ++i) {
-    if (outer.strides[i] != inner.strides[i] * inner.size) return false;
-  }
-  return true;
-}
-
-}  // namespace
+namespace thunkrt {
 
 int64_t Count(const Axes& axes) {
   int64_t count = 1;
@@ -25,14 +15,9 @@ Axes Collapse(const Axes& axes, DimsView arrays) {
   Axes collapsed;
   for (const Axis& axis : axes) {
     if (axis.size == 0) return {{0, Dims(arrays.size())}};
-    if (axis.size == 1) continue;
-    Axis picked{axis.size, Pick(axis.strides, arrays)};
-    if (!collapsed.empty() && Continues(collapsed.back(), picked)) {
-      picked.size *= collapsed.back().size;
-      collapsed.pop_back();
-    }
-    collapsed.push_back(std::move(picked));
+    collapsed.push_back({axis.size, Pick(axis.strides, arrays)});
   }
+  JoinLoops(collapsed);
   if (collapsed.empty()) collapsed.push_back({1, Dims(arrays.size())});
   return collapsed;
 }
@@ -49,4 +34,4 @@ void OffsetsOf(const Axes& axes, int64_t first, int64_t count,
   }
 }
 
-}  // namespace thunkrt::gemm
+}  // namespace thunkrt

@@ -1,14 +1,16 @@
-#ifndef THUNKRT_BACKENDS_HIGHWAY_GEMM_AXES_H_
-#define THUNKRT_BACKENDS_HIGHWAY_GEMM_AXES_H_
+#ifndef THUNKRT_BASE_AXES_H_
+#define THUNKRT_BASE_AXES_H_
 
+#include <algorithm>
 #include <cstdint>
+#include <iterator>
 #include <vector>
 
 #include "base/shape.h"
 
-namespace thunkrt::gemm {
+namespace thunkrt {
 
-// A loop over several arrays at once, with each one's stride in bytes.
+// A loop over several arrays at once, with each one's stride.
 struct Axis {
   int64_t size = 1;
   Dims strides;
@@ -25,6 +27,37 @@ inline Axes LoopsOf(const Axes& axes, int array) {
   for (const Axis& axis : axes)
     loops.push_back({axis.size, {axis.strides[array]}});
   return loops;
+}
+
+enum class LoopOrder : uint8_t { kKept, kFree };
+
+// Drops the loops of one trip, and joins each loop to a later one that it
+// continues in every array: to the next, if the order is to be kept. Only loops
+// that are `alike` join. A Loop has the members of an Axis, and maybe more.
+template <typename Loop, typename Alike>
+void JoinLoops(std::vector<Loop>& loops, LoopOrder order, Alike alike) {
+  std::erase_if(loops, [](const Loop& loop) { return loop.size == 1; });
+  for (auto outer = loops.begin(); std::distance(outer, loops.end()) > 1;) {
+    const auto end = order == LoopOrder::kKept ? outer + 2 : loops.end();
+    const auto inner = std::find_if(outer + 1, end, [&](const Loop& loop) {
+      return alike(*outer, loop) &&
+             std::ranges::equal(
+                 outer->strides, loop.strides,
+                 [&](int64_t a, int64_t b) { return a == b * loop.size; });
+    });
+    if (inner == end) {
+      ++outer;
+    } else {
+      inner->size *= outer->size;
+      outer = loops.erase(outer);
+    }
+  }
+}
+
+template <typename Loop>
+void JoinLoops(std::vector<Loop>& loops) {
+  JoinLoops(loops, LoopOrder::kKept,
+            [](const Loop&, const Loop&) { return true; });
 }
 
 // The same iterations in as few loops as can be, but at least one, over only
@@ -52,6 +85,6 @@ constexpr int64_t PartBegin(int64_t total, int64_t parts, int64_t part) {
   return total / parts * part + (part < extra ? part : extra);
 }
 
-}  // namespace thunkrt::gemm
+}  // namespace thunkrt
 
-#endif  // THUNKRT_BACKENDS_HIGHWAY_GEMM_AXES_H_
+#endif  // THUNKRT_BASE_AXES_H_
