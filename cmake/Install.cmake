@@ -6,6 +6,7 @@ include(CMakePackageConfigHelpers)
 set_target_properties(thunkrt PROPERTIES BUILD_WITH_INSTALL_RPATH ON)
 install(TARGETS thunkrt EXPORT thunkrt LIBRARY DESTINATION lib COMPONENT library)
 install(DIRECTORY api/include/ DESTINATION include COMPONENT library)
+install(FILES LICENSE NOTICE DESTINATION share/doc/thunkrt COMPONENT library)
 install(EXPORT thunkrt NAMESPACE thunkrt:: FILE thunkrt-targets.cmake DESTINATION lib/cmake/thunkrt
         COMPONENT library)
 write_basic_package_version_file(thunkrt-config-version.cmake COMPATIBILITY SameMajorVersion)

@@ -15,6 +15,9 @@ cp -r "$ROOT/examples" examples
 as_user ldd -r unpacked/lib/libthunkrt.so unpacked/bin/thunkrt >libraries.txt 2>&1
 if grep -F -e "$TOOLCHAIN" -e "$ROOT" -e "not found" -e "undefined symbol" libraries.txt; then exit 1; fi
 
+cmp "$ROOT/LICENSE" unpacked/share/doc/thunkrt/LICENSE
+cmp "$ROOT/NOTICE" unpacked/share/doc/thunkrt/NOTICE
+
 # Each package that the index names has its licence texts.
 licenses=unpacked/lib/thunkrt/licenses
 grep -q '^onednn ' "$licenses/README.txt"

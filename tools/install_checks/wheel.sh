@@ -21,6 +21,7 @@ as_user "$venv/bin/pip" wheel --quiet --no-deps "${cached[@]}" --wheel-dir "$WOR
 as_user "$venv/bin/pip" install --quiet "$WORK"/dist/thunkrt-*.whl
 check_package
 grep -q Apache "$venv"/lib/python*/site-packages/thunkrt/libs/licenses/onednn/LICENSE
+cmp "$ROOT/NOTICE" "$venv"/lib/python*/site-packages/thunkrt-*.dist-info/licenses/NOTICE
 echo "the wheel runs the digits model"
 
 if ((FROM_GIT)); then
