@@ -12,9 +12,10 @@ namespace {
 using enum ElementType;
 using testing::FailsWith;
 
-template <typename Op>
-std::string Results(const Op& op, Inputs inputs) {
-  const Inferred shapes = op.InferShapes(inputs);
+Inferred Infer(const auto& op, Inputs inputs) { return op.InferShapes(inputs); }
+
+std::string Results(const auto& op, Inputs inputs) {
+  const Inferred shapes = Infer(op, inputs);
   if (!shapes.ok()) return shapes.status().ToString();
   std::string text;
   for (const Shape& shape : *shapes) text += shape.ToString();
@@ -28,27 +29,25 @@ Expression Add(ElementType type = kF32) {
 TEST(InferShapes, Products) {
   EXPECT_EQ(Results(Matmul{kS32}, {{kS8, {5, 1, 2, 3}}, {kU8, {7, 3, 4}}}),
             "s32[5,7,2,4]");
-  EXPECT_THAT(Matmul{}.InferShapes({{kF32, {2, 3}}, {kF32, {4, 5}}}),
+  EXPECT_THAT(Infer(Matmul{}, {{kF32, {2, 3}}, {kF32, {4, 5}}}),
               FailsWith("3 and 4 differ"));
+  EXPECT_THAT(Infer(Matmul{}, {{kF32, {1LL << 40, 0}}, {kF32, {0, 1LL << 40}}}),
+              FailsWith("over the limit"));
   EXPECT_THAT(
-      Matmul{}.InferShapes({{kF32, {1LL << 40, 0}}, {kF32, {0, 1LL << 40}}}),
-      FailsWith("over the limit"));
-  EXPECT_THAT(
-      Matmul{kF32, 4}.InferShapes(
-          {{kF32, {1, 9}}, {kS4, {9, 2}}, {kF32, {2, 2}}, {kF32, {3, 2}}}),
+      Infer(Matmul{kF32, 4},
+            {{kF32, {1, 9}}, {kS4, {9, 2}}, {kF32, {2, 2}}, {kF32, {3, 2}}}),
       FailsWith("must be f32[3,2]"));
   const Window window = {
       {.size = 3, .stride = 2, .padding_low = 1, .window_dilation = 2}};
   EXPECT_EQ(Results(Convolution{kF32, window, 2},
                     {{kF32, {1, 10, 4}}, {kF32, {3, 2, 6}}}),
             "f32[1,4,6]");
-  EXPECT_THAT(Convolution{kF32, window, 0}.InferShapes(
-                  {{kF32, {1, 10, 4}}, {kF32, {3, 2, 6}}}),
+  EXPECT_THAT(Infer(Convolution{kF32, window, 0},
+                    {{kF32, {1, 10, 4}}, {kF32, {3, 2, 6}}}),
               FailsWith("groups"));
   const Shape q{kF32, {2, 3, 4}}, k{kF32, {2, 5, 4}}, v{kF32, {2, 5, 6}};
   EXPECT_EQ(Results(Attention{Add()}, {q, k, v, {kF32, {3, 1}}}), "f32[2,3,6]");
-  EXPECT_THAT(Attention{}.InferShapes({q, v, v}),
-              FailsWith("must be f32[2,5,4]"));
+  EXPECT_THAT(Infer(Attention{}, {q, v, v}), FailsWith("must be f32[2,5,4]"));
 }
 
 TEST(InferShapes, BoundsWindows) {
@@ -73,19 +72,17 @@ TEST(InferShapes, BoundsWindows) {
 TEST(InferShapes, ChecksFunctionsAndDimensions) {
   const Shape x{kF32, {2, 3}}, zero{kF32, {}};
   EXPECT_EQ(Results(Reduce{{0}, Add()}, {x, zero}), "f32[3]");
-  EXPECT_THAT(Reduce{{1, 1}, Add()}.InferShapes({x, zero}),
-              FailsWith("repeats"));
-  EXPECT_THAT(Reduce{{0}, Add(kS32)}.InferShapes({x, zero}),
+  EXPECT_THAT(Infer(Reduce{{1, 1}, Add()}, {x, zero}), FailsWith("repeats"));
+  EXPECT_THAT(Infer(Reduce{{0}, Add(kS32)}, {x, zero}),
               FailsWith("the combiner"));
-  EXPECT_THAT(Reduce{{0}, Add()}.InferShapes({x, x}),
-              FailsWith("initial value 0"));
-  EXPECT_THAT(Cumulative{-1, false, Add()}.InferShapes({x}),
+  EXPECT_THAT(Infer(Reduce{{0}, Add()}, {x, x}), FailsWith("initial value 0"));
+  EXPECT_THAT(Infer(Cumulative{-1, false, Add()}, {x}),
               FailsWith("out of range"));
-  EXPECT_THAT(Sort{0, Add()}.InferShapes({x}), FailsWith("must give (pred)"));
-  EXPECT_THAT(TopK{4}.InferShapes({x}), FailsWith("from 0 to 3"));
+  EXPECT_THAT(Infer(Sort{0, Add()}, {x}), FailsWith("must give (pred)"));
+  EXPECT_THAT(Infer(TopK{4}, {x}), FailsWith("from 0 to 3"));
   EXPECT_EQ(Results(Concatenate{1}, {x, {kF32, {2, 0}}, x}), "f32[2,6]");
-  EXPECT_THAT(Concatenate{1}.InferShapes({x, zero}), FailsWith("piece 1"));
-  EXPECT_THAT(CustomCall{"f", "", false, {{kF32, {-1}}}}.InferShapes({}),
+  EXPECT_THAT(Infer(Concatenate{1}, {x, zero}), FailsWith("piece 1"));
+  EXPECT_THAT(Infer(CustomCall{"f", "", false, {{kF32, {-1}}}}, {}),
               FailsWith("negative"));
 }
 
@@ -124,14 +121,13 @@ TEST(InferShapes, LinearAlgebra) {
   EXPECT_EQ(Results(Decomposition{kSvd, true, true}, {a}),
             "f32[9,3]c64[9,4,4]c64[9,3,3]s32[9]");
   EXPECT_EQ(Results(Decomposition{kLu}, {a}), "c64[9,4,3]s32[9,3]s32[9]");
-  EXPECT_THAT(Decomposition{kEigh}.InferShapes({a}), FailsWith("not square"));
-  EXPECT_THAT(
-      Decomposition{kHouseholderProduct}.InferShapes({a, {kC64, {9, 4}}}),
-      FailsWith("reflectors <="));
-  EXPECT_THAT(TriangularSolve{}.InferShapes({{kC64, {9, 3, 3}}, a}),
+  EXPECT_THAT(Infer(Decomposition{kEigh}, {a}), FailsWith("not square"));
+  EXPECT_THAT(Infer(Decomposition{kHouseholderProduct}, {a, {kC64, {9, 4}}}),
+              FailsWith("reflectors <="));
+  EXPECT_THAT(Infer(TriangularSolve{}, {{kC64, {9, 3, 3}}, a}),
               FailsWith("right-hand side"));
   EXPECT_EQ(Results(Fft{Fft::Kind::kRealInverse, {4, 5}}, {a}), "f32[9,4,5]");
-  EXPECT_THAT(Fft{Fft::Kind::kRealInverse, {6}}.InferShapes({a}),
+  EXPECT_THAT(Infer(Fft{Fft::Kind::kRealInverse, {6}}, {a}),
               FailsWith("must be c64[9,4,4]"));
 }
 

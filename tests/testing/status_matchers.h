@@ -28,6 +28,8 @@ MATCHER_P(FailsWith, text, "") {
 
 }  // namespace thunkrt::testing
 
+#define THUNKRT_PASTE(a, b) a##b
+#define THUNKRT_JOIN(a, b) THUNKRT_PASTE(a, b)
 #define ASSERT_OK(expression) \
   ASSERT_EQ(::thunkrt::testing::StatusOf(expression), absl::OkStatus())
 #define EXPECT_OK(expression) \
