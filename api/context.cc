@@ -171,7 +171,7 @@ thunkrt_error* thunkrt_context_run(thunkrt_context* context,
                                    const thunkrt_buffer* results,
                                    size_t num_results,
                                    const thunkrt_run_options* options) {
-  return api::Guard([&] {
+  return api::Guard([&]() -> absl::Status {
     return api::Run(context, {parameters, num_parameters},
                     {results, num_results}, options);
   });

@@ -86,7 +86,7 @@ thunkrt_error* thunkrt_runtime_register_custom_call(
     void* user_data, void (*release)(void* user_data)) {
   namespace api = thunkrt::api;
   api::UserData owned(user_data, release);
-  return api::GuardLocking([&] {
+  return api::GuardLocking([&]() -> absl::Status {
     RETURN_IF_ERROR(api::NotNull(runtime, "runtime"));
     RETURN_IF_ERROR(api::NotNull(target, "target"));
     RETURN_IF_ERROR(api::NotNull(function, "function"));

@@ -79,7 +79,7 @@ thunkrt_error* thunkrt_buffer_from_dlpack(const thunkrt_port* port,
                                           const void* dl_tensor,
                                           thunkrt_buffer* buffer) {
   namespace api = thunkrt::api;
-  return api::Guard([&] {
+  return api::Guard([&]() -> absl::Status {
     RETURN_IF_ERROR(api::NotNull(port, "port"));
     RETURN_IF_ERROR(api::NotNull(dl_tensor, "dl_tensor"));
     RETURN_IF_ERROR(api::NotNull(buffer, "buffer"));

@@ -24,7 +24,7 @@ thunkrt_port ToC(const Port& port) {
 template <typename Find>
 thunkrt_error* FindPort(const thunkrt_entry* entry, const char* name,
                         size_t* index, Find find) {
-  return Guard([&] {
+  return Guard([&]() -> absl::Status {
     RETURN_IF_ERROR(NotNull(entry, "entry"));
     RETURN_IF_ERROR(NotNull(name, "name"));
     RETURN_IF_ERROR(NotNull(index, "index"));

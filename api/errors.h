@@ -39,7 +39,7 @@ absl::Status NotNull(Pointer pointer, const char* name) {
 template <typename Handle, typename Make>
 thunkrt_error* CreateHandle(Handle** handle, Make&& make) noexcept {
   if (handle != nullptr) *handle = nullptr;
-  return GuardLocking([&] {
+  return GuardLocking([&]() -> absl::Status {
     RETURN_IF_ERROR(NotNull(handle, "the place for the new handle"));
     ASSIGN_OR_RETURN(*handle, make());
     return absl::OkStatus();

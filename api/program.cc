@@ -190,7 +190,7 @@ thunkrt_error* thunkrt_program_find_smallest_entry(
     const thunkrt_program* program, const char* prefix,
     const thunkrt_extent* extents, size_t num_extents,
     const thunkrt_entry** entry) {
-  return api::Guard([&] {
+  return api::Guard([&]() -> absl::Status {
     RETURN_IF_ERROR(api::NotNull(entry, "entry"));
     *entry = nullptr;
     RETURN_IF_ERROR(api::NotNull(program, "program"));

@@ -111,7 +111,7 @@ void NamePorts(ProgramDef& program, size_t entry,
 }
 
 void Write(const ProgramDef& program, const Path& path) {
-  Call([&] {
+  Call([&]() -> absl::Status {
     // A file that would not load must not replace one that does.
     RETURN_IF_ERROR(VerifyProgram(program));
     return WriteProgram(program, path);
