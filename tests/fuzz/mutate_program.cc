@@ -39,7 +39,7 @@ class Edits {
     } else if constexpr (std::is_enum_v<T>) {
       if constexpr (std::is_same_v<T, ElementType>) types_.push_back(&field);
       edits_.push_back([&, this] { field = AnyValue<T>(); });
-    } else if constexpr (!std::is_null_pointer_v<decltype(kFields<T>)>) {
+    } else if constexpr (requires { VisitFields(&field, [](auto, auto) {}); }) {
       ForEachField<T>(
           [&](const char*, auto member) { Collect(field.*member); });
     }
