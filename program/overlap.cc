@@ -4,7 +4,7 @@
 #include <numeric>
 #include <vector>
 
-#include "runtime/schedule/footprint.h"
+#include "program/footprint.h"
 
 // Operands whose ranges overlap are folded modulo a stride, which lays the rows
 // of a matrix on top of each other. Those whose folded ranges are apart share

@@ -6,7 +6,7 @@
 #include <tuple>
 #include <utility>
 
-#include "runtime/schedule/footprint.h"
+#include "program/footprint.h"
 
 namespace thunkrt {
 namespace {

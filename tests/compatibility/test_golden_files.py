@@ -1,6 +1,6 @@
 """Files and the schema of every released format version must keep working.
 
-A folder vN holds the schema, a `thunkrt replay --record` of every_thunk.json, and custom_call.json compiled.
+A folder vN holds the schema, every_thunk.json, a `thunkrt replay --record` of it, and custom_call.json compiled.
 """
 
 import json
@@ -68,7 +68,7 @@ def expected_results():
     }
 
 
-@pytest.mark.parametrize("path", [HERE / "every_thunk.json", *HERE.glob("v*/every_thunk.thunk")], ids=str)
+@pytest.mark.parametrize("path", [HERE / "every_thunk.json", *HERE.glob("v*/every_thunk.*")], ids=str)
 def test_every_kind_of_thunk_means_what_numpy_says(path):
     executable = thunkrt.load(path) if path.suffix == ".thunk" else thunkrt.compile(path)
     names = [port.name for port in executable.entries["main"].results]
@@ -76,6 +76,18 @@ def test_every_kind_of_thunk_means_what_numpy_says(path):
     assert results.keys() >= expected.keys()
     for name, value in expected.items():
         np.testing.assert_allclose(results[name], value, rtol=1e-5, atol=1e-6, err_msg=name)
+
+
+def test_a_stored_assertion_keeps_its_message():
+    with pytest.raises(thunkrt.Error, match="there is no row 7"):
+        thunkrt.load(HERE / "v2" / "every_thunk.thunk")(X, 7, STATE)
+
+
+def test_a_file_asks_only_for_the_version_that_it_needs():
+    def oldest_reader(path):
+        return int.from_bytes(thunkrt.compile(path).to_bytes()[12:16], "little")
+
+    assert [oldest_reader(version / "every_thunk.json") for version in VERSIONS] == [1, 2]
 
 
 @pytest.mark.parametrize("version", VERSIONS, ids=str)
@@ -92,15 +104,16 @@ def test_a_custom_call_keeps_its_target_and_configuration(version):
     assert command("disassemble", golden) == command("disassemble", fresh)
 
 
-def test_the_newest_files_cover_every_kind():
+@pytest.mark.parametrize("version", VERSIONS, ids=str)
+def test_a_versions_files_cover_every_kind_that_it_has(version):
     def kinds(node):
         if isinstance(node, dict):
             return {node.get("thunk")} | kinds([*node.values()])
         return set().union(*map(kinds, node)) if isinstance(node, list) else set()
 
-    covered = kinds([json.loads(command("disassemble", path)) for path in VERSIONS[-1].glob("*.thunk")]) - {None}
-    union = SCHEMA.read_text().split("union Spec {")[1].split("}")[0]
-    assert {kind.replace("-", "") for kind in covered} == {name.strip().lower() for name in union.split(",")}
+    covered = kinds([json.loads(command("disassemble", path)) for path in version.glob("*.thunk")]) - {None}
+    union = (version / "program.fbs").read_text().split("union Spec {")[1].split("}")[0]
+    assert {kind.replace("-", "") for kind in covered} == {name.split("=")[0].strip().lower() for name in union.split(",")}
 
 
 @pytest.mark.parametrize("version", VERSIONS, ids=str)

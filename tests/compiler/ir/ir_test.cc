@@ -81,11 +81,11 @@ TEST(BuilderTest, RefusesWhatDoesNotFit) {
               FailsWith("cannot become"));
   EXPECT_THAT(StatusOfAdding(op::Slice{{0, 0}, {2, 4}, {1, 1}}, {x}),
               FailsWith("not a slice"));
-  EXPECT_THAT(StatusOfAdding(op::Reverse{{1, 1}}, {x}), FailsWith("distinct"));
+  EXPECT_THAT(StatusOfAdding(op::Reverse{{1, 1}}, {x}), FailsWith("repeats"));
   EXPECT_THAT(StatusOfAdding(op::DynamicSlice{{3, 1}}, {x, index, index}),
-              FailsWith("does not fit"));
+              FailsWith("do not fit"));
   EXPECT_THAT(StatusOfAdding(op::DynamicUpdateSlice{}, {x, x, index}),
-              FailsWith("4 operands"));
+              FailsWith("4 inputs"));
   EXPECT_THAT(
       StatusOfAdding(op::Pad{{0, 0}, {0, 0}, {0, INT64_MAX}}, {x, {kF32}}),
       FailsWith("out of range"));

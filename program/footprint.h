@@ -1,5 +1,5 @@
-#ifndef THUNKRT_RUNTIME_SCHEDULE_FOOTPRINT_H_
-#define THUNKRT_RUNTIME_SCHEDULE_FOOTPRINT_H_
+#ifndef THUNKRT_PROGRAM_FOOTPRINT_H_
+#define THUNKRT_PROGRAM_FOOTPRINT_H_
 
 #include <cstdint>
 
@@ -26,4 +26,4 @@ struct Footprint {
 
 }  // namespace thunkrt
 
-#endif  // THUNKRT_RUNTIME_SCHEDULE_FOOTPRINT_H_
+#endif  // THUNKRT_PROGRAM_FOOTPRINT_H_

@@ -1,4 +1,4 @@
-#include "runtime/schedule/footprint.h"
+#include "program/footprint.h"
 
 #include <algorithm>
 #include <cstdlib>
