@@ -1,5 +1,6 @@
 #include "compiler/onnx/call.h"
 
+#include <type_traits>
 #include <utility>
 
 #include "compiler/onnx/graph_importer.h"
@@ -9,6 +10,21 @@ namespace {
 
 // An input that is read as a list holds sizes, axes or scales.
 constexpr int64_t kMaxListLength = int64_t{1} << 20;
+
+bool AreEqual(const Attribute& a, const Attribute& b) {
+  const auto equals_b = [&]<typename T>(const T& value) {
+    const T* other = std::get_if<T>(&b);
+    if constexpr (std::is_same_v<T, double>) {  // Files hold them as f32.
+      return other && static_cast<float>(value) == static_cast<float>(*other);
+    } else if constexpr (std::is_same_v<T, Tensor> ||
+                         std::is_same_v<T, AttributeReference>) {
+      return false;
+    } else {
+      return other && value == *other;
+    }
+  };
+  return std::visit(equals_b, a);
+}
 
 }  // namespace
 
@@ -28,12 +44,17 @@ bool Call::WantsOutput(int index) const {
   return index < num_outputs() && !node_.outputs[index].empty();
 }
 
+bool Call::HasInput(int index) const {
+  return index < num_inputs() && inputs_[index];
+}
+
 Array Call::Input(int index) const {
   if (const OptionalArray input = Optional(index)) return *input;
   return emitter().Fail(InvalidArgument("input ", index, " is missing"));
 }
 
 OptionalArray Call::Optional(int index) const {
+  read_inputs_.insert(index);
   return index < num_inputs() ? inputs_[index] : std::nullopt;
 }
 
@@ -91,6 +112,7 @@ double Call::InputFloat(int index) const {
 
 template <typename T>
 T Call::Get(std::string_view name, std::optional<T> fallback) const {
+  read_attributes_.emplace(name);
   const auto found = node_.attributes.find(name);
   if (found == node_.attributes.end()) {
     if (!fallback) Invalid("the attribute ", name, " is missing");
@@ -169,9 +191,40 @@ int64_t Call::Count(std::string_view name,
 }
 
 std::optional<Dims> Call::IntsOrInput(std::string_view name, int index) const {
-  if (Optional(index)) return InputInts(index);
+  if (HasInput(index)) return InputInts(index);
   if (Has(name)) return Ints(name);
   return std::nullopt;
+}
+
+void Call::Ignore(std::initializer_list<std::string_view> names) const {
+  for (std::string_view name : names) read_attributes_.emplace(name);
+}
+
+void Call::IgnoreInput(int index) const { read_inputs_.insert(index); }
+
+void Call::OnlyDefault(std::string_view name, const Attribute& value) const {
+  read_attributes_.emplace(name);
+  const auto found = node_.attributes.find(name);
+  if (found != node_.attributes.end() && !AreEqual(found->second, value)) {
+    Unsupported("this value of the attribute ", name);
+  }
+}
+
+void Call::RefuseUnread() const {
+  for (int i = 0; i < num_inputs(); ++i) {
+    if (HasInput(i) && !read_inputs_.contains(i)) {
+      Unsupported("input ", i, " (", node_.inputs[i], ")");
+    }
+  }
+  for (const auto& [name, value] : node_.attributes) {
+    if (read_attributes_.contains(name)) continue;
+    const Attributes defaults = StandardDefaults(node_.op, opset());
+    if (defaults.contains(name)) {
+      OnlyDefault(name, defaults.at(name));
+    } else {
+      Unsupported("the attribute ", name);
+    }
+  }
 }
 
 }  // namespace thunkrt::onnx_import

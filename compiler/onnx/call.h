@@ -2,7 +2,9 @@
 #define THUNKRT_COMPILER_ONNX_CALL_H_
 
 #include <cstdint>
+#include <initializer_list>
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -19,6 +21,10 @@ class GraphImporter;
 // One node, as the function that lowers its operator sees it. Asking for what
 // the node lacks fails the emitter and gives a harmless value, so a lowering
 // checks ok() only before it relies on sizes.
+//
+// The call notes what is read. An input or attribute that the lowering neither
+// reads nor ignores is refused afterwards, unless it has the standard's default
+// value. Has and HasInput do not count as reading.
 class Call {
  public:
   Call(const NodeDef& node, std::vector<OptionalArray> inputs,
@@ -44,6 +50,7 @@ class Call {
   int num_inputs() const { return static_cast<int>(inputs_.size()); }
   int num_outputs() const { return static_cast<int>(node_.outputs.size()); }
   bool WantsOutput(int index) const;
+  bool HasInput(int index) const;
   Array Input(int index) const;
   OptionalArray Optional(int index) const;
   Arrays InputsFrom(int first) const;
@@ -80,6 +87,13 @@ class Call {
   // A list that older opsets give as an attribute and newer ones as an input.
   std::optional<Dims> IntsOrInput(std::string_view name, int index) const;
 
+  // For what cannot change the results. Say why in a comment.
+  void Ignore(std::initializer_list<std::string_view> names) const;
+  void IgnoreInput(int index) const;
+  // Refuses the attribute unless it is absent or has this value.
+  void OnlyDefault(std::string_view name, const Attribute& value) const;
+  void RefuseUnread() const;
+
   // Products of two counts cannot overflow.
   static constexpr int64_t kMaxCount = int64_t{1} << 30;
 
@@ -91,6 +105,8 @@ class Call {
   const NodeDef& node_;
   const std::vector<OptionalArray> inputs_;
   GraphImporter& importer_;
+  mutable std::set<std::string, std::less<>> read_attributes_;
+  mutable std::set<int> read_inputs_;
 };
 
 }  // namespace thunkrt::onnx_import

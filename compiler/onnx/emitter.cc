@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "absl/functional/function_ref.h"
+#include "absl/strings/str_replace.h"
 #include "base/status.h"
 #include "compiler/ir/evaluator.h"
 
@@ -106,6 +107,20 @@ Arrays Emitter::AddMulti(Operation operation, const Arrays& operands) {
 
 Arrays Emitter::Inline(const Graph& graph, const Arrays& arguments) {
   return Wrap(builder_.Inline(graph, ValuesOf(arguments)));
+}
+
+void Emitter::Require(const Array& holds, const std::string& message,
+                      const OptionalArray& shown) {
+  const absl::StatusOr<Tensor> known = Evaluate(holds);
+  for (int64_t i = 0; known.ok() && i < holds.size(); ++i) {
+    if (known->Get(i).AsInt() != 0) continue;
+    const absl::StatusOr<Tensor> values =
+        Evaluate(shown.value_or(holds).BroadcastTo(holds.dims()));
+    if (!values.ok()) break;
+    Fail(InvalidArgument(absl::StrReplaceAll(
+        message, {{"{}", absl::StrCat(values->Get(i).AsInt())}})));
+    return;
+  }
 }
 
 Arrays Emitter::Wrap(const Values& values) {

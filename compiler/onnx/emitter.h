@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <string>
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
@@ -57,6 +58,11 @@ class Emitter {
   Array Add(Operation operation, const Arrays& operands);
   Arrays AddMulti(Operation operation, const Arrays& operands);
   Arrays Inline(const Graph& graph, const Arrays& arguments);
+
+  // Fails the run, naming the node, unless `holds` is true throughout. The
+  // first element of `shown` where it is not replaces "{}" in the message.
+  void Require(const Array& holds, const std::string& message,
+               const OptionalArray& shown = {});
 
   // Evaluates `x`. The error names a parameter that it depends on, if any.
   absl::StatusOr<Tensor> Evaluate(const Array& x);

@@ -18,38 +18,55 @@ bool HasDefinition(const std::string& op, int64_t opset) {
          IsStandardFunction(op, opset);
 }
 
-std::set<std::string> FindUnsupported(const EntryPoint& entry,
-                                      bool in_branches) {
-  std::set<std::string> found;
+// Adds what we lack of `node` itself to `found`.
+void FindUnsupported(const ModelDef& model, const NodeDef& node, Opsets opsets,
+                     std::set<std::string>& found) {
+  found.insert(node.unsupported.begin(), node.unsupported.end());
+  if (model.functions.contains(node.op)) return;
+  if (!FindOperator(node.op) && !HasDefinition(node.op, opsets.standard)) {
+    found.insert(node.op);
+  } else if (node.op.starts_with("com.microsoft.")) {
+    if (opsets.runtime == 1) return;
+    found.insert(absl::StrCat(node.op, " of opset ", opsets.runtime));
+  } else if (!IsKnownInOpset(node.op, opsets.standard)) {
+    found.insert(opsets.standard == 0
+                     ? node.op + " without an opset"
+                     : absl::StrCat(node.op, " of opset ", opsets.standard));
+  }
+}
+
+// Lists what was `found` to be needed, and all else that we lack and may be.
+absl::Status Refusal(const EntryPoint& entry, std::set<std::string> found) {
+  if (found.empty()) return absl::OkStatus();
   absl::flat_hash_set<const GraphDef*> seen = entry.dead_branches;
-  std::vector<std::pair<const GraphDef*, int64_t>> pending = {
-      {&entry.model.graph, entry.model.opset}};
+  std::vector<std::pair<const GraphDef*, Opsets>> pending = {
+      {&entry.model.graph, entry.model.opsets}};
   while (!pending.empty()) {
-    const auto [graph, opset] = pending.back();
+    const auto [graph, opsets] = pending.back();
     pending.pop_back();
     if (!seen.insert(graph).second) continue;
     found.insert(graph->unsupported.begin(), graph->unsupported.end());
     for (const NodeDef& node : graph->nodes) {
+      FindUnsupported(entry.model, node, opsets, found);
       const auto function = entry.model.functions.find(node.op);
       if (function != entry.model.functions.end()) {
-        pending.emplace_back(&function->second.body, function->second.opset);
-      } else if (!FindOperator(node.op) && !HasDefinition(node.op, opset)) {
-        found.insert(node.op);
+        pending.emplace_back(&function->second.body, function->second.opsets);
       }
-      if (node.op == "If" && !in_branches) continue;
       for (const GraphDef* inner : node.graphs())
-        pending.emplace_back(inner, opset);
+        pending.emplace_back(inner, opsets);
     }
   }
-  return found;
+  const int64_t opset = entry.model.opsets.standard;
+  return Unimplemented(
+      "the model uses what is not supported: ", absl::StrJoin(found, ", "),
+      opset > kNewestOpset
+          ? absl::StrCat("; the newest opset known is ", kNewestOpset)
+          : "");
 }
 
-// Lists what is unsupported, with `met` among it unless that is empty.
-absl::Status Refusal(const EntryPoint& entry, const std::string& met = "") {
-  std::set<std::string> found = FindUnsupported(entry, /*in_branches=*/true);
-  if (!met.empty()) found.insert(met);
-  return Unimplemented("the model uses what is not supported: ",
-                       absl::StrJoin(found, ", "));
+bool Takes(const NodeDef* caller, size_t output) {
+  return caller == nullptr ||
+         (output < caller->outputs.size() && !caller->outputs[output].empty());
 }
 
 // Counts the nodes that inlining functions is sure to make, without making
@@ -102,29 +119,36 @@ std::string Describe(const NodeDef& node) {
 }  // namespace
 
 absl::Status CheckSupport(const EntryPoint& entry) {
-  return FindUnsupported(entry, /*in_branches=*/false).empty()
-             ? absl::OkStatus()
-             : Refusal(entry);
+  const GraphDef& graph = entry.model.graph;
+  std::set<std::string> found(graph.unsupported.begin(),
+                              graph.unsupported.end());
+  std::set<int> needed;
+  graph.FindNeeded(graph.OutputNames(), /*with_branches=*/false, needed);
+  for (int i : needed) {
+    FindUnsupported(entry.model, graph.nodes[i], entry.model.opsets, found);
+  }
+  return Refusal(entry, std::move(found));
 }
 
-GraphImporter::GraphImporter(EntryPoint& entry, Emitter& emitter, int64_t opset,
+GraphImporter::GraphImporter(EntryPoint& entry, Emitter& emitter, Opsets opsets,
                              const Attributes& attributes, int64_t depth)
     : entry_(entry),
       emitter_(emitter),
-      opset_(opset),
+      opsets_(opsets),
       attributes_(attributes),
       depth_(depth) {}
 
 Arrays GraphImporter::Import(EntryPoint& entry, Emitter& emitter,
-                             const Arrays& arguments) {
+                             const std::map<std::string, Array>& arguments) {
   const Limits& limits = emitter.limits();
   emitter.Fail(CheckLimit(
       "max_instructions",
       InlinedSize(entry.model).Of(entry.model.graph, limits.max_nesting),
       limits.max_instructions));
   const Attributes none;
-  return GraphImporter(entry, emitter, entry.model.opset, none, 0)
-      .Run(entry.model.graph, {arguments.begin(), arguments.end()});
+  GraphImporter importer(entry, emitter, entry.model.opsets, none, 0);
+  importer.values_.insert(arguments.begin(), arguments.end());
+  return importer.Run(entry.model.graph, {});
 }
 
 Arrays GraphImporter::Captures(const GraphDef& graph) const {
@@ -136,11 +160,27 @@ Arrays GraphImporter::Captures(const GraphDef& graph) const {
 Arrays GraphImporter::ImportSubgraph(const GraphDef& graph, Emitter& emitter,
                                      const Arrays& arguments,
                                      const Arrays& captures) const {
-  GraphImporter inner(entry_, emitter, opset_, attributes_, depth_ + 1);
+  GraphImporter inner(entry_, emitter, opsets_, attributes_, depth_ + 1);
   for (size_t i = 0; i < captures.size(); ++i) {
     inner.values_[graph.captures[i]] = captures[i];
   }
   return inner.Run(graph, {arguments.begin(), arguments.end()});
+}
+
+const GraphDef* GraphImporter::KnownBranch(const NodeDef& node) const {
+  if (node.op != "If" || node.inputs.empty()) return nullptr;
+  const std::optional<double> known =
+      emitter_.UniformValue(Get(node.inputs[0]));
+  if (!known) return nullptr;
+  const auto found =
+      node.attributes.find(*known != 0 ? "then_branch" : "else_branch");
+  if (found == node.attributes.end()) return nullptr;
+  const auto* taken = std::get_if<GraphDefPtr>(&found->second);
+  if (taken == nullptr) return nullptr;
+  for (const GraphDef* branch : node.graphs()) {
+    if (branch != taken->get()) entry_.dead_branches.insert(branch);
+  }
+  return taken->get();
 }
 
 std::optional<int64_t> GraphImporter::DeclaredSize(const std::string& name,
@@ -159,40 +199,67 @@ std::optional<int64_t> GraphImporter::DeclaredSize(const std::string& name,
 }
 
 Arrays GraphImporter::Run(const GraphDef& graph,
-                          const std::vector<OptionalArray>& arguments) {
+                          const std::vector<OptionalArray>& arguments,
+                          const NodeDef* caller) {
   emitter_.CountInstruction();
   emitter_.Fail(
       CheckLimit("max_nesting", depth_, emitter_.limits().max_nesting));
-  if (!graph.unsupported.empty()) emitter_.Fail(Refusal(entry_));
+  emitter_.Fail(
+      Refusal(entry_, {graph.unsupported.begin(), graph.unsupported.end()}));
   if (arguments.size() > graph.inputs.size()) {
     emitter_.Fail(InvalidArgument("a graph of ", graph.inputs.size(),
                                   " inputs is given ", arguments.size()));
   }
   for (size_t i = 0; i < graph.inputs.size(); ++i) {
-    values_[graph.inputs[i].name] =
-        i < arguments.size() ? arguments[i] : std::nullopt;
+    values_.try_emplace(graph.inputs[i].name,
+                        i < arguments.size() ? arguments[i] : std::nullopt);
   }
   const Origin outer = emitter_.builder().origin();
   for (const NamedTensor& weight : graph.initializers) {
+    if (!emitter_.ok()) return {};
+    if (values_.contains(weight.name)) continue;
     emitter_.builder().set_origin({weight.name});
     values_[weight.name] = emitter_.Constant(weight.tensor);
   }
-  for (const NodeDef& node : graph.nodes) {
-    if (!emitter_.ok()) break;
+  emitter_.builder().set_origin(outer);
+  std::vector<std::string> names = graph.OutputNames();
+  for (size_t i = 0; i < names.size(); ++i) {
+    if (!Takes(caller, i)) names[i].clear();
+  }
+  ImportNeeded(graph, names);
+  if (!emitter_.ok()) return {};
+  emitter_.builder().set_origin(outer);
+  Arrays results;
+  for (size_t i = 0; i < names.size(); ++i) {
+    results.push_back(Takes(caller, i) ? Get(names[i])
+                                       : emitter_.Constant(Scalar()));
+  }
+  return results;
+}
+
+// Nodes go in their order, but what only a branch uses waits until its If is
+// reached, and is left out if the branch cannot be taken.
+void GraphImporter::ImportNeeded(const GraphDef& graph,
+                                 const std::vector<std::string>& names) {
+  const Origin outer = emitter_.builder().origin();
+  std::set<int> found;
+  std::set<int> pending = graph.FindNeeded(names, false, found);
+  while (!pending.empty() && emitter_.ok()) {
+    const int next = *pending.begin();
+    const NodeDef node = Resolved(graph.nodes[next], attributes_);
     // The nodes of a function keep the origin of its call.
     emitter_.builder().set_origin(
         depth_ > 0 && node.name.empty()
             ? outer
-            : Origin{node.outputs.empty() ? "" : node.outputs[0],
-                     Describe(node)});
-    ImportNode(Resolved(node, attributes_));
+            : Origin{node.outputs[0], Describe(node)});
+    const GraphDef* taken = KnownBranch(node);
+    for (const GraphDef* inner : taken ? std::vector{taken} : node.graphs()) {
+      pending.merge(graph.FindNeeded(inner->captures, false, found));
+    }
+    if (*pending.begin() != next) continue;
+    pending.erase(next);
+    ImportNode(node);
   }
-  if (!emitter_.ok()) return {};
-  emitter_.builder().set_origin(outer);
-  Arrays results;
-  for (const ValueInfo& output : graph.outputs)
-    results.push_back(Get(output.name));
-  return results;
 }
 
 OptionalArray GraphImporter::Find(const std::string& name) const {
@@ -223,6 +290,9 @@ void GraphImporter::ImportNode(const NodeDef& node) {
 
 Arrays GraphImporter::Lower(const NodeDef& node,
                             std::vector<OptionalArray> inputs) {
+  std::set<std::string> unsupported;
+  FindUnsupported(entry_.model, node, opsets_, unsupported);
+  emitter_.Fail(Refusal(entry_, std::move(unsupported)));
   if (!emitter_.ok()) return {};
   const auto function = entry_.model.functions.find(node.op);
   if (function != entry_.model.functions.end()) {
@@ -233,26 +303,26 @@ Arrays GraphImporter::Lower(const NodeDef& node,
     if (op->only_selects && !inputs.empty() && inputs[0]) {
       source = FindQuantizedAsWhole(*inputs[0]);
     }
-    if (!source) return op->lower(Call(node, std::move(inputs), *this));
-    const ElementType type = inputs[0]->type();
-    inputs[0] = source->integers;
-    Arrays results = op->lower(Call(node, std::move(inputs), *this));
+    const ElementType type = source ? inputs[0]->type() : ElementType();
+    if (source) inputs[0] = source->integers;
+    const Call call(node, std::move(inputs), *this);
+    Arrays results = op->lower(call);
+    // A hint for memory before opset 6.
+    if (opset() < 6) call.Ignore({"consumed_inputs"});
+    call.RefuseUnread();
+    if (!source) return results;
     for (Array& result : results) {
       if (result.type() != source->integers.type()) continue;  // Indices.
       result = Dequantize({result, source->scale, source->zero_point}, type);
     }
     return results;
   }
-  if (!HasDefinition(node.op, opset_)) {
-    emitter_.Fail(Refusal(entry_, node.op));
-    return {};
-  }
   std::vector<std::optional<Shape>> shapes;
   for (const OptionalArray& input : inputs) {
     shapes.push_back(input ? std::optional(input->shape()) : std::nullopt);
   }
   const absl::StatusOr<FunctionDef> standard =
-      ExpandStandardFunction(node, shapes, opset_);
+      ExpandStandardFunction(node, shapes, opset());
   emitter_.Fail(standard.status());
   return standard.ok() ? CallFunction(*standard, node, inputs) : Arrays();
 }
@@ -260,17 +330,15 @@ Arrays GraphImporter::Lower(const NodeDef& node,
 Arrays GraphImporter::CallFunction(const FunctionDef& function,
                                    const NodeDef& node,
                                    const std::vector<OptionalArray>& inputs) {
+  for (const auto& [name, value] : node.attributes) {
+    if (function.attributes.contains(name)) continue;
+    emitter_.Fail(InvalidArgument("its function has no attribute ", name));
+  }
   Attributes attributes = node.attributes;
   attributes.insert(function.defaults.begin(), function.defaults.end());
-  GraphImporter inner(entry_, emitter_, function.opset, attributes, depth_ + 1);
-  // A definition leaves out the optional outputs that the node does not take.
-  for (size_t i = 0; i < function.body.outputs.size(); ++i) {
-    if (i >= node.outputs.size() || node.outputs[i].empty()) {
-      inner.values_[function.body.outputs[i].name] =
-          emitter_.Constant(Scalar());
-    }
-  }
-  return inner.Run(function.body, inputs);
+  return GraphImporter(entry_, emitter_, function.opsets, attributes,
+                       depth_ + 1)
+      .Run(function.body, inputs, &node);
 }
 
 }  // namespace thunkrt::onnx_import

@@ -2,7 +2,9 @@
 #define THUNKRT_COMPILER_ONNX_GRAPH_IMPORTER_H_
 
 #include <cstdint>
+#include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -22,39 +24,42 @@ struct EntryPoint {
   absl::flat_hash_set<const GraphDef*> dead_branches;
 };
 
-// Fails, naming all that the model uses and we lack, if any of it is outside
-// the branches of an If. Those are checked only when they are reached.
+// Fails, naming all that the model uses and we lack, if its main graph is sure
+// to need any of it. The rest is checked only when it is reached.
 absl::Status CheckSupport(const EntryPoint& entry);
 
 // Lowers the nodes of one graph or function body. Failures go to the emitter,
 // and give no results.
 class GraphImporter {
  public:
-  // Imports the model's main graph.
+  // Imports the model's main graph. An argument replaces an initializer of its
+  // name.
   static Arrays Import(EntryPoint& entry, Emitter& emitter,
-                       const Arrays& arguments);
+                       const std::map<std::string, Array>& arguments);
 
   Emitter& emitter() const { return emitter_; }
-  int64_t opset() const { return opset_; }
+  int64_t opset() const { return opsets_.standard; }
 
   // The values here of the names that `graph` captures.
   Arrays Captures(const GraphDef& graph) const;
   // Imports a graph of one of this graph's nodes. The arrays are `emitter`'s.
   Arrays ImportSubgraph(const GraphDef& graph, Emitter& emitter,
                         const Arrays& arguments, const Arrays& captures) const;
-  void SkipBranch(const GraphDef& graph) {
-    entry_.dead_branches.insert(&graph);
-  }
+  // The only branch of an If that can be taken, if its condition is known.
+  const GraphDef* KnownBranch(const NodeDef& node) const;
 
   // The size that the model declares along `axis` for its output `name`.
   std::optional<int64_t> DeclaredSize(const std::string& name, int axis) const;
 
  private:
-  GraphImporter(EntryPoint& entry, Emitter& emitter, int64_t opset,
+  GraphImporter(EntryPoint& entry, Emitter& emitter, Opsets opsets,
                 const Attributes& attributes, int64_t depth);
 
-  Arrays Run(const GraphDef& graph,
-             const std::vector<OptionalArray>& arguments);
+  // Outputs that a `caller` does not take are not imported.
+  Arrays Run(const GraphDef& graph, const std::vector<OptionalArray>& arguments,
+             const NodeDef* caller = nullptr);
+  void ImportNeeded(const GraphDef& graph,
+                    const std::vector<std::string>& names);
   OptionalArray Find(const std::string& name) const;
   Array Get(const std::string& name) const;
   void ImportNode(const NodeDef& node);
@@ -64,7 +69,7 @@ class GraphImporter {
 
   EntryPoint& entry_;
   Emitter& emitter_;
-  const int64_t opset_;
+  const Opsets opsets_;
   const Attributes& attributes_;  // Of the call whose function this is in.
   const int64_t depth_;
   absl::flat_hash_map<std::string, OptionalArray> values_;

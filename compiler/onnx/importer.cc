@@ -22,11 +22,12 @@ absl::StatusOr<Module> ImportEntryPoint(const ModelDef& model,
                    BindInputs(model.graph, options, entry.sizes));
   Module module;
   Emitter emitter(options.limits);
-  Arrays arguments;
+  std::map<std::string, Array> arguments;
   for (const auto& [port, weight] : inputs) {
     emitter.builder().set_origin({port.name});
-    arguments.push_back(weight != nullptr ? emitter.Constant(*weight)
-                                          : emitter.Parameter(port.shape));
+    arguments.emplace(port.name, weight != nullptr
+                                     ? emitter.Constant(*weight)
+                                     : emitter.Parameter(port.shape));
     if (weight == nullptr) module.signature.parameters.push_back(port);
   }
   const Arrays results = GraphImporter::Import(entry, emitter, arguments);

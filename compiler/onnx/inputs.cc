@@ -21,7 +21,8 @@ std::string DeclaredDims(const ValueInfo& info) {
 // Every name that --dims could bind: whole symbols and the names in them.
 std::set<std::string> DimensionNames(const GraphDef& graph) {
   std::set<std::string> names;
-  for (const auto* values : {&graph.inputs, &graph.outputs}) {
+  for (const auto* values :
+       {&graph.inputs, &graph.optional_inputs, &graph.outputs}) {
     for (const ValueInfo& value : *values) {
       for (const Dimension& dimension :
            value.dims.value_or(std::vector<Dimension>())) {
@@ -121,8 +122,16 @@ absl::StatusOr<std::vector<Input>> BindInputs(const GraphDef& graph,
                                               const ImportOptions& options,
                                               Sizes& sizes) {
   RETURN_IF_ERROR(CheckSizes(graph, sizes));
+  std::vector<ValueInfo> infos = graph.inputs;
+  for (const ValueInfo& info : graph.optional_inputs) {
+    if (options.input_shapes.contains(info.name) ||
+        std::ranges::count(options.weights, info.name, &NamedTensor::name) >
+            0) {
+      infos.push_back(info);
+    }
+  }
   std::vector<Port> ports;
-  for (const ValueInfo& info : graph.inputs) {
+  for (const ValueInfo& info : infos) {
     if (!info.type)
       return InvalidArgument("the input ", info.name, " has no type");
     ports.push_back(
@@ -133,12 +142,12 @@ absl::StatusOr<std::vector<Input>> BindInputs(const GraphDef& graph,
   for (size_t i = 0; i < ports.size(); ++i) {
     if (weights[i] != nullptr) given[i] = &weights[i]->shape().dims;
     if (given[i] == nullptr) continue;
-    RETURN_IF_ERROR(LearnSizes(graph.inputs[i], *given[i], sizes));
+    RETURN_IF_ERROR(LearnSizes(infos[i], *given[i], sizes));
   }
   Unbound unbound;
   for (size_t i = 0; i < ports.size(); ++i) {
     ports[i].shape.dims =
-        given[i] ? *given[i] : EvaluateDims(graph.inputs[i], sizes, unbound);
+        given[i] ? *given[i] : EvaluateDims(infos[i], sizes, unbound);
     RETURN_IF_ERROR(
         Annotate(ValidateShape(ports[i].shape), "the input " + ports[i].name));
   }

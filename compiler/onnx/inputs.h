@@ -17,7 +17,9 @@ struct Input {
 };
 
 // Settles the inputs of `graph` from `sizes` and the options' shapes and
-// weights. The dimensions that these two fix are added to `sizes`.
+// weights. The dimensions that these two fix are added to `sizes`. An input
+// with an initializer is among them only if a weight or a shape is given for
+// it.
 absl::StatusOr<std::vector<Input>> BindInputs(const GraphDef& graph,
                                               const ImportOptions& options,
                                               Sizes& sizes);

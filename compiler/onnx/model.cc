@@ -1,5 +1,7 @@
 #include "compiler/onnx/model.h"
 
+#include <algorithm>
+#include <iterator>
 #include <queue>
 #include <set>
 
@@ -11,10 +13,13 @@ namespace {
 
 constexpr int kNoNode = -1;
 
-std::vector<std::string_view> NamesUsedBy(const NodeDef& node) {
-  std::vector<std::string_view> names(node.inputs.begin(), node.inputs.end());
-  for (const GraphDef* graph : node.graphs()) {
-    names.insert(names.end(), graph->captures.begin(), graph->captures.end());
+std::vector<std::string> NamesUsedBy(const NodeDef& node,
+                                     bool with_branches = true) {
+  std::vector<std::string> names = node.inputs;
+  if (with_branches || node.op != "If") {
+    for (const GraphDef* graph : node.graphs()) {
+      names.insert(names.end(), graph->captures.begin(), graph->captures.end());
+    }
   }
   std::erase(names, "");
   return names;
@@ -30,7 +35,9 @@ absl::StatusOr<absl::flat_hash_map<std::string, int>> FindProducers(
     }
   }
   for (const NamedTensor& weight : graph.initializers) {
-    producers[weight.name] = kNoNode;
+    if (!producers.emplace(weight.name, kNoNode).second) {
+      return InvalidArgument("two initializers are called ", weight.name);
+    }
   }
   for (int i = 0; i < graph.nodes.size(); ++i) {
     for (const std::string& name : graph.nodes[i].outputs) {
@@ -40,6 +47,20 @@ absl::StatusOr<absl::flat_hash_map<std::string, int>> FindProducers(
     }
   }
   return producers;
+}
+
+// Keeps the nodes at `positions`, in that order.
+template <typename Positions>
+void KeepNodes(const Positions& positions, GraphDef& graph) {
+  std::vector<NodeDef> kept;
+  graph.producers.clear();
+  for (int position : positions) {
+    for (const std::string& name : graph.nodes[position].outputs) {
+      if (!name.empty()) graph.producers[name] = static_cast<int>(kept.size());
+    }
+    kept.push_back(std::move(graph.nodes[position]));
+  }
+  graph.nodes = std::move(kept);
 }
 
 }  // namespace
@@ -54,42 +75,66 @@ std::vector<const GraphDef*> NodeDef::graphs() const {
   return graphs;
 }
 
+std::vector<std::string> GraphDef::OutputNames() const {
+  std::vector<std::string> names;
+  for (const ValueInfo& output : outputs) names.push_back(output.name);
+  return names;
+}
+
+std::set<int> GraphDef::FindNeeded(std::vector<std::string> names,
+                                   bool with_branches,
+                                   std::set<int>& found) const {
+  std::set<int> needed;
+  while (!names.empty()) {
+    const auto producer = producers.find(names.back());
+    names.pop_back();
+    if (producer == producers.end() || !found.insert(producer->second).second) {
+      continue;
+    }
+    needed.insert(producer->second);
+    std::ranges::move(NamesUsedBy(nodes[producer->second], with_branches),
+                      std::back_inserter(names));
+  }
+  return needed;
+}
+
 absl::Status ResolveNames(GraphDef& graph) {
   ASSIGN_OR_RETURN(const auto producers, FindProducers(graph));
-  std::set<std::string> captures;
   std::vector<std::vector<int>> users(graph.nodes.size());
   std::vector<int> waits(graph.nodes.size(), 0);
   // Taking the first node that is ready leaves a sorted graph as it is.
   std::priority_queue<int, std::vector<int>, std::greater<>> ready;
   for (int i = 0; i < graph.nodes.size(); ++i) {
-    for (std::string_view name : NamesUsedBy(graph.nodes[i])) {
+    for (const std::string& name : NamesUsedBy(graph.nodes[i])) {
       const auto producer = producers.find(name);
-      if (producer == producers.end()) {
-        captures.emplace(name);
-      } else if (producer->second != kNoNode) {
-        users[producer->second].push_back(i);
-        ++waits[i];
-      }
+      if (producer == producers.end() || producer->second == kNoNode) continue;
+      users[producer->second].push_back(i);
+      ++waits[i];
     }
     if (waits[i] == 0) ready.push(i);
   }
-  for (const ValueInfo& output : graph.outputs) {
-    if (!producers.contains(output.name)) captures.insert(output.name);
-  }
-
-  std::vector<NodeDef> sorted;
+  std::vector<int> order;
   while (!ready.empty()) {
-    const int next = ready.top();
+    order.push_back(ready.top());
     ready.pop();
-    sorted.push_back(std::move(graph.nodes[next]));
-    for (int user : users[next]) {
+    for (int user : users[order.back()]) {
       if (--waits[user] == 0) ready.push(user);
     }
   }
-  if (sorted.size() != graph.nodes.size()) {
+  if (order.size() != graph.nodes.size()) {
     return InvalidArgument("the nodes of a graph form a cycle");
   }
-  graph.nodes = std::move(sorted);
+  KeepNodes(order, graph);
+  std::vector<std::string> used = graph.OutputNames();
+  std::set<int> found;
+  KeepNodes(graph.FindNeeded(used, /*with_branches=*/true, found), graph);
+
+  for (const NodeDef& node : graph.nodes) {
+    std::ranges::move(NamesUsedBy(node), std::back_inserter(used));
+  }
+  std::erase_if(
+      used, [&](const std::string& name) { return producers.contains(name); });
+  const std::set<std::string> captures(used.begin(), used.end());
   graph.captures.assign(captures.begin(), captures.end());
   return absl::OkStatus();
 }

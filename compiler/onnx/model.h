@@ -6,6 +6,7 @@
 #include <map>
 #include <memory>
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 #include <variant>
@@ -42,6 +43,7 @@ struct NodeDef {
   std::vector<std::string> inputs;
   std::vector<std::string> outputs;
   Attributes attributes;
+  std::vector<std::string> unsupported;  // Attributes of types that we lack.
 
   std::vector<const GraphDef*> graphs() const;
 };
@@ -59,37 +61,61 @@ struct ValueInfo {
 };
 
 struct GraphDef {
-  std::vector<ValueInfo> inputs;  // Those without an initializer.
+  std::vector<ValueInfo> inputs;           // Those without an initializer.
+  std::vector<ValueInfo> optional_inputs;  // Those with one.
   std::vector<ValueInfo> outputs;
   std::vector<NamedTensor> initializers;
-  std::vector<NodeDef> nodes;         // Each after those that it uses.
+  std::vector<NodeDef> nodes;  // Each after those that it uses.
+  std::map<std::string, int, std::less<>> producers;  // Positions in `nodes`.
   std::vector<std::string> captures;  // The names used from enclosing graphs.
-  std::vector<std::string> unsupported;  // Values of types that we lack.
+  std::vector<std::string> unsupported;  // Ports of types that we lack.
+
+  std::vector<std::string> OutputNames() const;
+  // The nodes that `names` depend on and `found` lacks, which are added to it.
+  // What the branches of an If capture counts only `with_branches`.
+  std::set<int> FindNeeded(std::vector<std::string> names, bool with_branches,
+                           std::set<int>& found) const;
 };
 
-// Sorts the nodes of `graph`, and finds its captures.
+// Sorts the nodes of `graph`, drops those that no output needs, and finds its
+// producers and captures.
 absl::Status ResolveNames(GraphDef& graph);
+
+// The versions of the domains that have operators here.
+struct Opsets {
+  int64_t standard = 0;  // 0 if none is imported.
+  int64_t runtime = 1;   // Of com.microsoft.
+};
 
 struct FunctionDef {
   GraphDef body;
+  std::set<std::string> attributes;  // Those that it declares or refers to.
   Attributes defaults;
-  int64_t opset = 0;
+  Opsets opsets;
 };
 
 struct ModelDef {
   GraphDef graph;
-  int64_t opset = 0;  // Of the default domain, here and elsewhere.
+  Opsets opsets;
   std::map<std::string, FunctionDef> functions;  // By NodeDef::op.
 };
 
-// The newest opset whose changes the operators follow.
-inline constexpr int64_t kNewestOpset = 27;
+// The newest opset whose changes the operators follow. The onnx library may
+// know fewer, so an operator that has changed since needs a rule of its own.
+inline constexpr int64_t kNewestOpset = 29;
 
 absl::StatusOr<ModelDef> ReadModel(const std::string& path,
                                    const Limits& limits);
 
 // The type for a value of TensorProto.DataType.
 absl::StatusOr<ElementType> ElementTypeOf(int64_t data_type);
+
+// Whether we know what the standard means by `op` in `opset`. We do not before
+// it brought the operator in, nor if it may have changed since kNewestOpset.
+bool IsKnownInOpset(const std::string& op, int64_t opset);
+
+// The values that the standard gives to the attributes that `op` leaves out.
+Attributes StandardDefaults(const std::string& op, int64_t opset);
 
 // Whether the ONNX standard defines `op` in terms of other operators.
 bool IsStandardFunction(const std::string& op, int64_t opset);

@@ -1,5 +1,6 @@
 #include "compiler/onnx/operators/activations.h"
 
+#include <algorithm>
 #include <cmath>
 #include <numbers>
 
@@ -65,12 +66,12 @@ double TakeParameter(std::optional<double> fallback,
   return value;
 }
 
+// With the call's attributes alpha and beta, if the formula has them.
 Array ApplyNamed(const Call& call, std::string_view name, const Array& x) {
-  std::deque<double> alphas;
-  std::deque<double> betas;
-  if (call.Has("alpha")) alphas.push_back(call.Float("alpha"));
-  if (call.Has("beta")) betas.push_back(call.Float("beta"));
-  return FindActivation(call, name, alphas, betas)(x);
+  const Formula& formula = *std::ranges::find(kFormulas, name, &Formula::name);
+  const double alpha = formula.alpha ? call.Float("alpha", formula.alpha) : 0;
+  const double beta = formula.beta ? call.Float("beta", formula.beta) : 0;
+  return formula.apply(x.Widened(), alpha, beta).As(x.type());
 }
 
 Arrays ByFormula(const Call& call) {

@@ -19,11 +19,9 @@ Arrays If(const Call& call) {
   const GraphDef* branches[] = {&call.Subgraph("then_branch"),
                                 &call.Subgraph("else_branch")};
   const Array condition = call.Input(0).Reshape({});
-  if (const std::optional<double> known = emitter.UniformValue(condition)) {
-    const GraphDef& taken = *branches[*known == 0];
-    importer.SkipBranch(*branches[*known != 0]);
-    return importer.ImportSubgraph(taken, emitter, {},
-                                   importer.Captures(taken));
+  if (const GraphDef* taken = importer.KnownBranch(call.node())) {
+    return importer.ImportSubgraph(*taken, emitter, {},
+                                   importer.Captures(*taken));
   }
   // Both branches take what either captures.
   const Arrays captures =
@@ -180,10 +178,12 @@ class LoopImporter {
 
 Arrays Loop(const Call& call) { return LoopImporter(call).Import(); }
 
-// Entry `index` of a list whose missing entries are 0.
-int64_t EntryOf(const Call& call, std::string_view name, size_t index) {
-  const Dims list = call.Ints(name, {});
-  return index < list.size() ? list[index] : 0;
+// A list with an entry for each of `count` values. Missing ones are 0.
+Dims ReadEntries(const Call& call, std::string_view name, size_t count) {
+  Dims list = call.Ints(name, {});
+  if (list.size() > count) call.Invalid(name, " has over ", count, " entries");
+  list.resize(count, 0);
+  return list;
 }
 
 // Scans `sequences` along their first axis, and stacks along the results'.
@@ -191,13 +191,13 @@ Arrays ScanRows(const Call& call, const Arrays& state, Arrays sequences) {
   Emitter& emitter = call.emitter();
   const GraphDef& body = call.Subgraph("body");
   const int64_t trips = sequences[0].dim(0);
-  const char* directions =
-      call.opset() < 9 ? "directions" : "scan_input_directions";
+  const Dims directions = ReadEntries(
+      call, call.opset() < 9 ? "directions" : "scan_input_directions",
+      sequences.size());
   for (size_t i = 0; i < sequences.size(); ++i) {
     if (sequences[i].dim(0) != trips)
       return call.Invalid("its inputs differ in length");
-    if (EntryOf(call, directions, i) != 0)
-      sequences[i] = sequences[i].Reverse({0});
+    if (directions[i] != 0) sequences[i] = sequences[i].Reverse({0});
   }
   const absl::StatusOr<Closure> step = BuildClosure(
       emitter, StepArguments(emitter, state),
@@ -216,7 +216,6 @@ Arrays ScanRows(const Call& call, const Arrays& state, Arrays sequences) {
 
 // In opset 8 every input has a batch axis in front, which is scanned apart.
 Arrays ScanBatches(const Call& call, const Arrays& inputs, size_t num_states) {
-  if (call.Optional(0)) return call.Unsupported("the input sequence_lens");
   std::vector<Arrays> batches(call.num_outputs());
   for (int64_t b = 0; b < inputs[0].dim(0) && call.ok(); ++b) {
     Arrays one;
@@ -242,16 +241,19 @@ Arrays Scan(const Call& call) {
   const size_t num_states = inputs.size() - num_sequences;
   if (call.opset() < 9) return ScanBatches(call, inputs, num_states);
   Arrays sequences = Part(inputs, num_states);
+  const Dims input_axes = ReadEntries(call, "scan_input_axes", num_sequences);
   for (size_t i = 0; i < sequences.size(); ++i) {
-    sequences[i] =
-        sequences[i].MoveAxis(EntryOf(call, "scan_input_axes", i), 0);
+    sequences[i] = sequences[i].MoveAxis(input_axes[i], 0);
   }
   Arrays results = ScanRows(call, Part(inputs, 0, num_states), sequences);
-  for (size_t i = 0; num_states + i < results.size(); ++i) {
+  const size_t num_stacks = Part(results, num_states).size();
+  const Dims directions =
+      ReadEntries(call, "scan_output_directions", num_stacks);
+  const Dims output_axes = ReadEntries(call, "scan_output_axes", num_stacks);
+  for (size_t i = 0; i < num_stacks; ++i) {
     Array& stack = results[num_states + i];
-    if (EntryOf(call, "scan_output_directions", i) != 0)
-      stack = stack.Reverse({0});
-    stack = stack.MoveAxis(0, EntryOf(call, "scan_output_axes", i));
+    if (directions[i] != 0) stack = stack.Reverse({0});
+    stack = stack.MoveAxis(0, output_axes[i]);
   }
   return results;
 }

@@ -17,7 +17,8 @@ Arrays Unary(const Call& call) {
 
 template <ScalarOp kOp>
 Arrays Binary(const Call& call) {
-  if (call.Has("axis")) return call.Unsupported("the broadcasting of opset 6");
+  // Without an axis, the broadcasting of opset 6 is a case of NumPy's.
+  if (call.opset() < 7) call.Ignore({"broadcast"});
   return {Apply(kOp, call.Input(0), call.Input(1))};
 }
 
@@ -100,6 +101,7 @@ Arrays Clip(const Call& call) {
 }
 
 Arrays CastTo(ElementType type, const Call& call) {
+  call.Ignore({"round_mode"});  // It is for e8m0, which is refused.
   const Array x = call.Input(0);
   return {call.Flag("saturate", true) ? ConvertSaturating(x, type)
                                       : x.As(type)};
@@ -121,9 +123,15 @@ Arrays BitCast(const Call& call) {
 Arrays Identity(const Call& call) { return {call.Input(0)}; }
 
 Arrays Dropout(const Call& call) {
-  const bool drops = call.Optional(2) && call.InputInt(2) != 0 &&
-                     (!call.Optional(1) || call.InputFloat(1) != 0);
-  if (drops) return call.Unsupported("training mode");
+  const bool trains = call.opset() < 7
+                          ? !call.Flag("is_test")
+                          : call.HasInput(2) && call.InputInt(2) != 0;
+  if (trains && (!call.HasInput(1) || call.InputFloat(1) != 0)) {
+    return call.Unsupported("training mode");
+  }
+  // Nothing is dropped.
+  call.Ignore({"ratio", "seed"});
+  call.IgnoreInput(1);
   const Array x = call.Input(0);
   const ElementType mask_type =
       call.opset() < 10 ? x.type() : ElementType::kPred;

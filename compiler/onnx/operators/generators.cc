@@ -76,10 +76,14 @@ Arrays Range(const Call& call) {
     count = std::ceil(span.AsDouble() / call.InputFloat(2));
   }
   if (!(count <= kMaxBytes)) return call.Invalid("it has ", count, " elements");
-  const Array first = start.Widened().Reshape({});
+  const bool in_doubles = call.Type("stash_type", kF32) == kF64 &&
+                          start.Widened().type() != start.type();
+  const Array first =
+      (in_doubles ? start.As(kF64) : start.Widened()).Reshape({});
   const Array steps =
       call.emitter().Iota(kS64, static_cast<int64_t>(std::max(count, 0.0)));
-  return {(first + steps.As(first.type()) * call.Input(2).Widened().Reshape({}))
+  return {(first +
+           steps.As(first.type()) * call.Input(2).As(first.type()).Reshape({}))
               .As(start.type())};
 }
 
@@ -108,8 +112,11 @@ Arrays OneHot(const Call& call) {
   const Array values = call.Input(2);
   const Array indices = call.Input(0).As(kS64).Unsqueeze(axis);
   const Array classes = call.emitter().Iota(kS64, depth).Along(indices, axis);
+  // Before opset 11 a negative index is in no class.
   const Array hot =
-      Equal(Where(indices < 0, indices + depth, indices), classes);
+      Equal(call.opset() < 11 ? indices
+                              : Where(indices < 0, indices + depth, indices),
+            classes);
   return {Where(hot, values.At(0, 1), values.At(0, 0))};
 }
 

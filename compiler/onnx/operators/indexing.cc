@@ -223,6 +223,14 @@ Arrays ReverseSequence(const Call& call) {
 
 }  // namespace
 
+void CheckRange(const Array& values, int64_t low, int64_t high,
+                std::string_view what) {
+  const Array wide = values.As(ElementType::kS64);
+  values.emitter().Require(
+      (wide >= low) & (wide <= high),
+      absl::StrCat(what, " {} is outside ", low, " to ", high), values);
+}
+
 Array Take(const Array& x, const Array& indices, int64_t axis) {
   axis = x.Axis(axis);
   if (const std::optional<Dims> known = KnownIndices(indices, x.dim(axis))) {

@@ -3,21 +3,25 @@
 
 #include <cstdint>
 #include <optional>
+#include <string_view>
 
 #include "compiler/onnx/array.h"
 
-// Indices that are known only when running are clamped by reads and skipped by
-// writes if they are out of range. Negative ones count from the end.
-
 namespace thunkrt::onnx_import {
 
-// NumPy's take.
+// Fails unless the integers `values` are all from `low` to `high`: when
+// compiling if they are constant, and otherwise when running. The message is
+// "WHAT 9 is outside 0 to 3".
+void CheckRange(const Array& values, int64_t low, int64_t high,
+                std::string_view what);
+
+// NumPy's take. It checks the indices; negative ones count from the end.
 Array Take(const Array& x, const Array& indices, int64_t axis);
 
 // The same for indices in range, as views and copies where they are regular.
 Array TakeKnown(const Array& x, const Dims& indices, int64_t axis);
 
-// NumPy's take_along_axis, for indices that are not negative.
+// NumPy's take_along_axis, for indices from 0 that are in range.
 Array TakeAlong(Array x, const Array& indices, int64_t axis);
 
 // The reverse of TakeAlong. Without a `combiner`, updates replace.
@@ -25,6 +29,7 @@ Array ScatterAlong(const Array& x, const Array& indices, const Array& updates,
                    int64_t axis, std::optional<ScalarOp> combiner);
 
 // Writes each `update[b]` into `cache[b]`, from `starts[b]` on along `axis`.
+// The caller checks that it fits: a write that does not is skipped.
 Array UpdateCache(const Array& cache, const Array& update, const Array& starts,
                   int64_t axis);
 

@@ -96,6 +96,7 @@ Arrays Gemm(const Call& call) {
   if (a.rank() != 2 || call.Input(1).rank() != 2) {
     return call.Invalid("its operands must be matrices");
   }
+  if (call.opset() < 7) call.Ignore({"broadcast"});  // Later ones always do.
   Array y = GeneralProduct(call, a, call.Input(1));
   const double beta = call.Float("beta", 1);
   if (call.Optional(2) && beta != 0) {

@@ -31,8 +31,14 @@ Array Affine(const Array& y, const Array& scale, const OptionalArray& bias) {
   return bias ? scaled + bias->As(y.type()) : scaled;
 }
 
+// The call's input, as wide as its stash_type asks and no narrower than it is.
+Array Stashed(const Call& call) {
+  const ElementType stash = call.Type("stash_type", ElementType::kF32);
+  return stash == ElementType::kF64 ? call.Input(0).As(stash) : call.Input(0);
+}
+
 Normalized NormalizeLayer(const Call& call, bool centre) {
-  const Array x = call.Input(0);
+  const Array x = Stashed(call);
   Normalized n = Normalize(x, x.AxesFrom(call.Int("axis", -1)),
                            call.Float("epsilon", kEpsilon), centre);
   const ElementType stash = call.Type("stash_type", ElementType::kF32);
@@ -94,7 +100,11 @@ Arrays BatchNormalization(const Call& call) {
   const auto parameter = [&](int index) {
     return PerChannel(call.Input(index), x);
   };
-  const bool training = call.Flag("training_mode");
+  const bool training =
+      call.opset() < 7 ? !call.Flag("is_test") : call.Flag("training_mode");
+  const double momentum = call.Float("momentum", 0.9);
+  // Outside training, the parameters' shapes say as much.
+  if (!training && call.opset() < 9) call.Ignore({"spatial"});
   Array mean = parameter(3);
   Array variance = parameter(4);
   if (training) {
@@ -107,7 +117,6 @@ Arrays BatchNormalization(const Call& call) {
   Arrays results = {
       (x * factor + (parameter(2) - mean * factor)).As(call.Input(0).type())};
   if (!training) return results;
-  const double momentum = call.Float("momentum", 0.9);
   for (const auto& [index, current] :
        {std::pair(3, mean), std::pair(4, variance)}) {
     const Array running =
@@ -133,7 +142,7 @@ Arrays InstanceNormalization(const Call& call) {
 
 Arrays GroupNormalization(const Call& call) {
   const Array groups =
-      call.Input(0).Unflatten(1, {call.Count("num_groups"), -1});
+      Stashed(call).Unflatten(1, {call.Count("num_groups"), -1});
   const Array y =
       Normalize(groups, groups.AxesFrom(2), call.Float("epsilon", kEpsilon)).y;
   // Before opset 21 there is a scale for each group, and since for each

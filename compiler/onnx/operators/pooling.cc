@@ -71,6 +71,7 @@ Arrays MaxPool(const Call& call) {
   const Array x = call.Input(0);
   const Window window = PoolWindow(call, x);
   if (IsComplex(x.type())) return call.Unsupported("a complex input");
+  const bool column_major = call.Flag("storage_order");
   if (!call.WantsOutput(1)) return {Pool(kMaximum, x, window)};
   Emitter& emitter = call.emitter();
   Arrays results = emitter.AddMulti(
@@ -78,7 +79,7 @@ Arrays MaxPool(const Call& call) {
       {x, emitter.Iota(ElementType::kS64, x.size()).Reshape(x.dims()),
        emitter.Constant(Scalar::Lowest(x.type())),
        emitter.Constant(Scalar::Highest(ElementType::kS64))});
-  if (call.Flag("storage_order")) results[1] = ToColumnMajor(results[1], x);
+  if (column_major) results[1] = ToColumnMajor(results[1], x);
   return results;
 }
 

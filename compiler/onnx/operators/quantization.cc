@@ -9,8 +9,9 @@ namespace {
 // `q`, laid out by the call's axis and block size.
 Quantized WithGranularity(Quantized q, const Call& call) {
   const int64_t axis = call.Int("axis", 1);
+  const bool has_blocks = call.Int("block_size", 0) != 0;
   if (q.scale.rank() == 0) return q;
-  if (call.Int("block_size", 0) == 0) {
+  if (!has_blocks) {
     if (q.scale.rank() > 1) call.Invalid("without blocks, scales are a vector");
     return PerAxis(q, axis);
   }
@@ -27,11 +28,28 @@ Quantized WithGranularity(Quantized q, const Call& call) {
 
 Arrays QuantizeLinear(const Call& call) {
   const Array x = call.Input(0);
-  const Array zero_point = call.Optional(2).value_or(
-      x.Like(0).As(call.Type("output_dtype", ElementType::kU8)));
-  return {Quantize(
-      x, WithGranularity(MakeQuantized(x, call.Input(1), zero_point), call),
-      call.Flag("saturate", true))};
+  const OptionalArray given = call.Optional(2);
+  const ElementType type =
+      call.Type("output_dtype", given ? given->type() : ElementType::kU8);
+  if (given && given->type() != type) {
+    return call.Invalid("output_dtype is not the type of its zero point");
+  }
+  Quantized like = WithGranularity(
+      MakeQuantized(x, call.Input(1), given.value_or(x.Like(0).As(type))),
+      call);
+  const bool saturate = call.Flag("saturate", true);
+  const ElementType precision = call.Type("precision", ElementType::kF32);
+  if (precision == ElementType::kF32) return {Quantize(x, like, saturate)};
+  if (precision != ElementType::kF16 && precision != ElementType::kBF16) {
+    return call.Unsupported("this precision");
+  }
+  // Dequantizing ones gives each element its scale.
+  Quantized ones = like;
+  ones.integers = x.Like(1).BroadcastTo(x.dims());
+  ones.zero_point = like.scale.Like(0);
+  const Array steps = x.As(precision) / Dequantize(ones, precision);
+  like.scale = like.scale.Like(1).BroadcastTo(like.scale.dims());
+  return {Quantize(steps, like, saturate)};
 }
 
 Arrays DequantizeLinear(const Call& call) {

@@ -86,6 +86,11 @@ std::vector<Activation> ReadActivations(const Call& call, const Cell& cell,
   const std::vector<double> given_betas = call.Floats("activation_beta");
   std::deque<double> alphas(given_alphas.begin(), given_alphas.end());
   std::deque<double> betas(given_betas.begin(), given_betas.end());
+  // One direction's serve both, and an RNN's default is for two.
+  if (names.size() != cell.activations.size() &&
+      names.size() != 2 * cell.activations.size()) {
+    call.Invalid("it cannot have ", names.size(), " activations");
+  }
   std::vector<Activation> activations;
   for (size_t i = 0; i < directions * cell.activations.size(); ++i) {
     activations.push_back(FindActivation(
@@ -150,6 +155,11 @@ Arrays Recur(const Call& call, const Cell& cell) {
   const int count = direction == "bidirectional" ? 2 : 1;
   if (call.Input(kW).dim(0) != count)
     return call.Invalid("its weights are not for ", count, " directions");
+  const int64_t size = call.Input(kR).dim(2);
+  if (call.Int("hidden_size", size) != size)
+    return call.Invalid("its weights are for a hidden_size of ", size);
+  if (call.opset() < 7)
+    call.Ignore({"output_sequence"});  // It is always given.
   const std::vector<Activation> activations =
       ReadActivations(call, cell, count);
   // The output, then each state, with a piece for each direction.

@@ -1,5 +1,7 @@
 // Operators that combine or rank the elements along axes.
 
+#include <cmath>
+
 #include "compiler/onnx/operators/table.h"
 
 namespace thunkrt::onnx_import {
@@ -49,7 +51,7 @@ template <Reducer kReducer>
 Arrays Reduce(const Call& call) {
   const Array x = call.Input(0);
   Dims axes = x.Axes(call.IntsOrInput("axes", 1).value_or(Dims()));
-  if (axes.empty() && !call.Flag("noop_with_empty_axes")) axes = x.AxesFrom(0);
+  if (!call.Flag("noop_with_empty_axes") && axes.empty()) axes = x.AxesFrom(0);
   return {Dropping(call, kReducer(x.Widened(), axes), axes).As(x.type())};
 }
 
@@ -84,12 +86,14 @@ Arrays Cumulative(const Call& call) {
 }
 
 Arrays TopK(const Call& call) {
+  call.Ignore({"sorted"});  // Unsorted results may be in any order.
   const int64_t axis = call.Int("axis", -1);
   const op::TopK op{call.Has("k") ? call.Int("k") : call.InputInt(1),
                     call.Flag("largest", true)};
   Array x = call.Input(0).MoveAxis(axis, -1);
-  // ONNX ties -0 with 0, and the total order does not.
-  if (IsFloat(x.type())) x = Where(Equal(x, 0), 0, x);
+  // ONNX ties -0 with 0 and NaNs with each other, above all numbers. The total
+  // order goes by their signs and payloads.
+  if (IsFloat(x.type())) x = Where(Equal(x, x), Where(Equal(x, 0), 0, x), NAN);
   const Arrays best = call.emitter().AddMulti(op, {x});
   return {best[0].MoveAxis(-1, axis),
           best[1].As(ElementType::kS64).MoveAxis(-1, axis)};

@@ -155,6 +155,8 @@ std::vector<ResizedAxis> ReadAxes(const Call& call, bool crops) {
   const bool has_sizes = call.Optional(3) && call.Input(3).size() > 0;
   const Dims sizes = has_sizes ? call.InputInts(3) : Dims();
   std::vector<double> scales = call.Floats("scales");
+  if (has_sizes && call.HasInput(2) && call.Input(2).size() > 0)
+    call.Invalid("it has both scales and sizes");
   if (!has_sizes && scales.empty())
     scales = call.InputFloats(call.num_inputs() == 2 ? 1 : 2);
   const std::vector<double> roi =
@@ -193,6 +195,11 @@ Arrays Resize(const Call& call) {
       call.String("coordinate_transformation_mode",
                   call.opset() < 11 ? "asymmetric" : "half_pixel");
   const bool crops = transformation == "tf_crop_and_resize";
+  // Each is for one mode, and is read if some axis is resized in it.
+  call.Ignore({"antialias", "cubic_coeff_a", "exclude_outside",
+               "extrapolation_value", "keep_aspect_ratio_policy",
+               "nearest_mode"});
+  if (call.opset() >= 11) call.IgnoreInput(1);  // The region is for cropping.
   const ElementType type = call.Input(0).type();
   Array x = call.Input(0);
   if (mode != "nearest")

@@ -52,6 +52,9 @@ Arrays Split(const Call& call) {
   const int64_t axis = call.Int("axis", 0);
   const int64_t total = x.dim(axis);
   const int64_t count = call.num_outputs();
+  if (call.Int("num_outputs", count) != count) {
+    return call.Invalid("num_outputs is not the ", count, " that it has");
+  }
   const Dims given = call.IntsOrInput("split", 1).value_or(Dims());
   if (!given.empty() && given.size() != count) {
     return call.Invalid("it has ", count, " outputs, but sizes ",
@@ -126,10 +129,8 @@ Arrays Pad(const Call& call) {
     high[axes[i]] = pads[axes.size() + i];
   }
   const std::string mode = call.String("mode", "constant");
-  if (mode == "constant") {
-    return {x.Pad(low, high,
-                  call.Optional(2).value_or(x.Like(call.Float("value", 0))))};
-  }
+  const Array fill = call.Optional(2).value_or(x.Like(call.Float("value", 0)));
+  if (mode == "constant") return {x.Pad(low, high, fill)};
   if (mode != "edge" && mode != "reflect" && mode != "wrap") {
     return call.Unsupported("the mode ", mode);
   }

@@ -28,6 +28,16 @@ Dims ReadSizes(const Call& call, std::string_view name, size_t count,
 
 Window ReadWindow(const Call& call, const Dims& sizes) {
   const size_t rank = sizes.size();
+  if (const Dims stated = call.Ints("kernel_shape", {});
+      !stated.empty() && stated != sizes) {
+    call.Invalid("kernel_shape is ", DimsToString(stated),
+                 ", but the window is ", DimsToString(sizes));
+  }
+  const std::string mode = call.String("auto_pad", "");
+  if (!mode.empty() && mode != "NOTSET" && mode != "VALID" &&
+      mode != "SAME_UPPER" && mode != "SAME_LOWER") {
+    call.Unsupported("auto_pad=", mode);
+  }
   const Dims taps = Checked(call, "the window", sizes, rank, 1);
   const Dims strides = ReadSizes(call, "strides", rank, 1);
   const Dims dilations = ReadSizes(call, "dilations", rank, 1);
@@ -49,15 +59,16 @@ Window ReadWindowOver(const Call& call, const Dims& sizes, const Dims& dims) {
   Window window = ReadWindow(call, sizes);
   const std::string mode = call.String("auto_pad", "NOTSET");
   if (mode == "NOTSET" || mode.empty()) return window;
-  if (mode != "VALID" && mode != "SAME_UPPER" && mode != "SAME_LOWER") {
-    call.Unsupported("auto_pad=", mode);
-  }
+  const Window stated = window;
   for (size_t d = 0; d < dims.size(); ++d) {
     WindowDimension& w = window[d];
     const int64_t reach =
         (CeilDiv(dims[d], w.stride) - 1) * w.stride + Extent(w);
     SplitPadding(mode == "VALID" ? 0 : std::max<int64_t>(reach - dims[d], 0),
                  mode == "SAME_UPPER", w);
+    if (w != stated[d] && stated[d].padding_low + stated[d].padding_high > 0) {
+      call.Invalid("its pads contradict auto_pad=", mode);
+    }
   }
   return window;
 }

@@ -41,9 +41,9 @@ onnx::TensorProto::DataType DataTypeOf(ElementType type);
 absl::StatusOr<Tensor> TakeTensor(onnx::TensorProto& proto, ExternalData& data);
 absl::StatusOr<Attribute> TakeAttribute(onnx::AttributeProto& proto,
                                         ExternalData& data);
-// `opset` stands if the function imports none.
+// `opsets` stand where the function imports none.
 absl::StatusOr<FunctionDef> TakeFunction(onnx::FunctionProto& proto,
-                                         int64_t opset, ExternalData& data);
+                                         Opsets opsets, ExternalData& data);
 
 }  // namespace thunkrt::onnx_import
 

@@ -20,21 +20,67 @@ std::string OperatorName(std::string_view domain, std::string_view type,
                       type, overload.empty() ? "" : ":", overload);
 }
 
-int64_t DefaultOpset(const RepeatedPtrField<onnx::OperatorSetIdProto>& imports,
-                     int64_t otherwise) {
+absl::StatusOr<Opsets> ReadOpsets(
+    const RepeatedPtrField<onnx::OperatorSetIdProto>& imports, Opsets opsets) {
+  std::map<std::string, int64_t> versions;
   for (const onnx::OperatorSetIdProto& entry : imports) {
-    if (IsDefaultDomain(entry.domain())) return entry.version();
+    const std::string domain =
+        IsDefaultDomain(entry.domain()) ? "ai.onnx" : entry.domain();
+    const int64_t first =
+        versions.emplace(domain, entry.version()).first->second;
+    if (domain != "ai.onnx" && domain != "com.microsoft") continue;
+    if (first != entry.version()) {
+      return InvalidArgument(domain, " is imported as both opset ", first,
+                             " and opset ", entry.version());
+    }
+    (domain == "ai.onnx" ? opsets.standard : opsets.runtime) = first;
   }
-  return otherwise;
+  return opsets;
 }
 
-// What is unsupported is noted in `graph`, so that all of it can be refused at
-// once. Any other failure is returned.
+// What is `unsupported` is only noted, so that all of it can be refused at
+// once, if it is needed. Any other failure is returned.
 absl::Status Defer(const absl::Status& status, std::string_view place,
-                   GraphDef& graph) {
+                   std::vector<std::string>& unsupported) {
   if (!absl::IsUnimplemented(status)) return Annotate(status, place);
-  graph.unsupported.push_back(absl::StrCat(status.message(), " (", place, ")"));
+  unsupported.push_back(absl::StrCat(status.message(), " (", place, ")"));
   return absl::OkStatus();
+}
+
+// An initializer that cannot be read becomes a node that cannot be imported.
+absl::Status DeferInitializer(const absl::Status& status,
+                              const std::string& name, GraphDef& graph) {
+  graph.nodes.push_back({.op = "Constant", .outputs = {name}});
+  return Defer(status, "initializer " + name, graph.nodes.back().unsupported);
+}
+
+absl::Status TakeAttributes(RepeatedPtrField<AttributeProto>& protos,
+                            std::string_view owner, ExternalData& data,
+                            Attributes& attributes,
+                            std::vector<std::string>& unsupported) {
+  for (AttributeProto& proto : protos) {
+    absl::StatusOr<Attribute> value = TakeAttribute(proto, data);
+    if (!value.ok()) {
+      RETURN_IF_ERROR(Defer(value.status(),
+                            absl::StrCat(proto.name(), " of ", owner),
+                            unsupported));
+    } else if (!attributes.emplace(proto.name(), *std::move(value)).second) {
+      return InvalidArgument("two attributes of ", owner, " are called ",
+                             proto.name());
+    }
+  }
+  return absl::OkStatus();
+}
+
+void FindReferences(const GraphDef& graph, std::set<std::string>& names) {
+  for (const NodeDef& node : graph.nodes) {
+    for (const auto& [name, value] : node.attributes) {
+      if (const auto* reference = std::get_if<AttributeReference>(&value)) {
+        names.insert(reference->name);
+      }
+    }
+    for (const GraphDef* inner : node.graphs()) FindReferences(*inner, names);
+  }
 }
 
 absl::Status ReadType(const onnx::TypeProto& type, ValueInfo& info) {
@@ -69,16 +115,8 @@ absl::Status TakeNodes(RepeatedPtrField<onnx::NodeProto>& protos,
         OperatorName(proto.domain(), proto.op_type(), proto.overload()),
         {proto.input().begin(), proto.input().end()},
         {proto.output().begin(), proto.output().end()}};
-    for (AttributeProto& attribute : *proto.mutable_attribute()) {
-      absl::StatusOr<Attribute> value = TakeAttribute(attribute, data);
-      if (value.ok()) {
-        node.attributes[attribute.name()] = *std::move(value);
-      } else {
-        RETURN_IF_ERROR(Defer(value.status(),
-                              absl::StrCat(attribute.name(), " of ", node.op),
-                              graph));
-      }
-    }
+    RETURN_IF_ERROR(TakeAttributes(*proto.mutable_attribute(), node.op, data,
+                                   node.attributes, node.unsupported));
     graph.nodes.push_back(std::move(node));
   }
   return ResolveNames(graph);
@@ -90,25 +128,33 @@ absl::StatusOr<GraphDef> TakeGraph(onnx::GraphProto& proto,
   absl::flat_hash_set<std::string> initialized;
   for (onnx::TensorProto& initializer : *proto.mutable_initializer()) {
     const absl::StatusOr<Tensor> tensor = TakeTensor(initializer, data);
-    RETURN_IF_ERROR(
-        Defer(tensor.status(), "initializer " + initializer.name(), graph));
-    graph.initializers.push_back(
-        {initializer.name(), tensor.value_or(Tensor())});
     initialized.insert(initializer.name());
+    if (tensor.ok()) {
+      graph.initializers.push_back({initializer.name(), *tensor});
+    } else {
+      RETURN_IF_ERROR(
+          DeferInitializer(tensor.status(), initializer.name(), graph));
+    }
   }
-  if (proto.sparse_initializer_size() > 0) {
-    graph.unsupported.emplace_back("sparse initializers");
+  for (const onnx::SparseTensorProto& sparse : proto.sparse_initializer()) {
+    initialized.insert(sparse.values().name());
+    RETURN_IF_ERROR(DeferInitializer(Unimplemented("a sparse tensor"),
+                                     sparse.values().name(), graph));
   }
   for (const onnx::ValueInfoProto& input : proto.input()) {
-    if (initialized.contains(input.name())) continue;
-    ValueInfo& info = graph.inputs.emplace_back(ValueInfo{input.name()});
-    RETURN_IF_ERROR(
-        Defer(ReadType(input.type(), info), "input " + info.name, graph));
+    ValueInfo info{input.name()};
+    const absl::Status status = ReadType(input.type(), info);
+    if (!initialized.contains(info.name)) {
+      RETURN_IF_ERROR(Defer(status, "input " + info.name, graph.unsupported));
+      graph.inputs.push_back(std::move(info));
+    } else if (status.ok() && info.type) {
+      graph.optional_inputs.push_back(std::move(info));
+    }
   }
   for (const onnx::ValueInfoProto& output : proto.output()) {
     ValueInfo& info = graph.outputs.emplace_back(ValueInfo{output.name()});
-    RETURN_IF_ERROR(
-        Defer(ReadType(output.type(), info), "output " + info.name, graph));
+    RETURN_IF_ERROR(Defer(ReadType(output.type(), info), "output " + info.name,
+                          graph.unsupported));
   }
   RETURN_IF_ERROR(TakeNodes(*proto.mutable_node(), data, graph));
   return graph;
@@ -118,17 +164,22 @@ absl::StatusOr<ModelDef> TakeModel(onnx::ModelProto& proto,
                                    ExternalData& data) {
   if (!proto.has_graph()) return InvalidArgument("not an ONNX model: no graph");
   ModelDef model;
-  model.opset = DefaultOpset(proto.opset_import(), kNewestOpset);
-  if (model.opset < 1 || model.opset > kNewestOpset) {
-    return Unimplemented("the model has opset ", model.opset,
-                         ", and the newest supported is ", kNewestOpset);
-  }
+  ASSIGN_OR_RETURN(model.opsets, ReadOpsets(proto.opset_import(), {}));
   ASSIGN_OR_RETURN(model.graph, TakeGraph(*proto.mutable_graph(), data));
+  std::set<std::string> references;
+  FindReferences(model.graph, references);
+  if (!references.empty()) {
+    return InvalidArgument("an attribute refers to ", *references.begin(),
+                           " outside a function");
+  }
   for (onnx::FunctionProto& function : *proto.mutable_functions()) {
     const std::string op =
         OperatorName(function.domain(), function.name(), function.overload());
+    if (model.functions.contains(op)) {
+      return InvalidArgument("two functions are called ", op);
+    }
     ASSIGN_OR_RETURN(model.functions[op],
-                     TakeFunction(function, model.opset, data));
+                     TakeFunction(function, model.opsets, data));
   }
   return model;
 }
@@ -169,22 +220,27 @@ absl::StatusOr<Attribute> TakeAttribute(AttributeProto& proto,
 }
 
 absl::StatusOr<FunctionDef> TakeFunction(onnx::FunctionProto& proto,
-                                         int64_t opset, ExternalData& data) {
+                                         Opsets opsets, ExternalData& data) {
   FunctionDef function;
-  function.opset = DefaultOpset(proto.opset_import(), opset);
+  ASSIGN_OR_RETURN(function.opsets, ReadOpsets(proto.opset_import(), opsets));
   for (const std::string& name : proto.input()) {
     function.body.inputs.push_back({name});
   }
   for (const std::string& name : proto.output()) {
     function.body.outputs.push_back({name});
   }
-  for (AttributeProto& attribute : *proto.mutable_attribute_proto()) {
-    ASSIGN_OR_RETURN(function.defaults[attribute.name()],
-                     TakeAttribute(attribute, data));
-  }
+  RETURN_IF_ERROR(TakeAttributes(*proto.mutable_attribute_proto(), proto.name(),
+                                 data, function.defaults,
+                                 function.body.unsupported));
   RETURN_IF_ERROR(
       Annotate(TakeNodes(*proto.mutable_node(), data, function.body),
                "function " + proto.name()));
+  function.attributes.insert(proto.attribute().begin(),
+                             proto.attribute().end());
+  for (const auto& [name, value] : function.defaults) {
+    function.attributes.insert(name);
+  }
+  FindReferences(function.body, function.attributes);
   return function;
 }
 

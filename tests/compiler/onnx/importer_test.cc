@@ -186,6 +186,83 @@ TEST_F(OnnxImporterTest, RefusesAllThatIsUnsupportedAtOnce) {
               FailsWith("opset 99"));
 }
 
+TEST_F(OnnxImporterTest, RefusesWhatARuleDoesNotRead) {
+  const auto import = [&](const std::string& nodes, int opset = 21) {
+    return Import(
+        Parse("(float[1,1,2] x) => (float[?] y) {" + nodes + "}", opset));
+  };
+  EXPECT_THAT(import("y = Neg<twice = 1>(x)"), FailsWith("attribute twice"));
+  EXPECT_THAT(import("y = Relu<alpha = 0.5>(x)"), FailsWith("attribute alpha"));
+  EXPECT_THAT(import("y = Neg(x, x)"), FailsWith("input 1 (x)"));
+  EXPECT_THAT(import("y, z = Neg(x)"), FailsWith("output 1"));
+  EXPECT_THAT(import("y = Softmax<axis = 1, axis = 2>(x)"),
+              FailsWith("two attributes of Softmax are called axis"));
+  EXPECT_THAT(import("y = Softmax<axis: int = @a>(x)"),
+              FailsWith("refers to a outside a function"));
+  EXPECT_THAT(import("y = Constant<value_int = 1, value_float = 1.0>()"),
+              FailsWith("attribute value_float"));
+  EXPECT_THAT(import("y = Conv<kernel_shape = [1]>(x, x)"),
+              FailsWith("kernel_shape is [1]"));
+  EXPECT_THAT(import("y = Add<axis = 0, broadcast = 1>(x, x)", 6),
+              FailsWith("attribute axis"));
+  EXPECT_THAT(import("y = Dropout(x)", 6), FailsWith("training mode"));
+  EXPECT_THAT(import("y = MeanVarianceNormalization(x)", 8),
+              FailsWith("MeanVarianceNormalization of opset 8"));
+  // The rule does not read spatial in training, and 1 is its default.
+  EXPECT_OK(import("y = BatchNormalization<spatial = 1>(x, x, x, x, x)", 6));
+  EXPECT_THAT(import("y = BatchNormalization<spatial = 0>(x, x, x, x, x)", 6),
+              FailsWith("this value of the attribute spatial"));
+}
+
+TEST_F(OnnxImporterTest, RefusesOpsetsThatItDoesNotKnow) {
+  onnx::ModelProto model =
+      Parse("(float x) => (float y) { z = com.microsoft.Gelu(x) y = Neg(z) }");
+  onnx::OperatorSetIdProto& other = *model.add_opset_import();
+  other.set_domain("com.microsoft");
+  other.set_version(2);
+  EXPECT_THAT(Import(model), FailsWith("com.microsoft.Gelu of opset 2"));
+  other.set_domain("ai.onnx");
+  EXPECT_THAT(Import(model), FailsWith("both opset 21 and opset 2"));
+  model.clear_opset_import();
+  EXPECT_THAT(Import(model), FailsWith("Neg without an opset"));
+}
+
+TEST_F(OnnxImporterTest, ACallGivesOnlyTheAttributesOfItsFunction) {
+  const auto import = [&](const std::string& attribute) {
+    return Import("(float x) => (float y) { y = own.F<" + attribute +
+                  R"( = 1>(x) }
+        <domain: "own", opset_import: ["" : 21]>
+        F<idle>(a) => (b, c) { b = Neg(a) c = NonZero(a) })");
+  };
+  ExpectGives(import("idle"), {Floats({}, {2})}, Floats({}, {-2}));
+  EXPECT_THAT(import("other"), FailsWith("function has no attribute other"));
+}
+
+TEST_F(OnnxImporterTest, WhatNoOutputNeedsIsNotImported) {
+  const std::string graph = R"((bool c, float[1] x) => (float[1] y)
+      <string[1] words = {"a"}> {
+      logged = acme.Log(x, words)
+      for_then = Abs(x)
+      for_else = Unique(x)
+      y = If(c) <then_branch = t () => (float[1] a) { a = Neg(for_then) },
+                 else_branch = e () => (float[1] b) { b = Neg(for_else) }> })";
+  EXPECT_THAT(Import(graph), FailsWith("not supported: Unique"));
+  options_.weights = {{"c", MakeTensor({kPred}, {1})}};
+  ExpectGives(Import(graph), {Floats({1}, {-2})}, Floats({1}, {-2}));
+}
+
+TEST_F(OnnxImporterTest, AnInputWithAnInitializerMayBeGiven) {
+  const std::string graph = R"((float[1] w, float[1] x) => (float[1] y)
+      <float[1] w = {10}> { y = Sub(x, w) })";
+  const Tensor one = Floats({1}, {1});
+  ExpectGives(Import(graph), {one}, Floats({1}, {-9}));
+  options_.weights = {{"w", Floats({1}, {3})}};
+  ExpectGives(Import(graph), {one}, Floats({1}, {-2}));
+  options_.weights.clear();
+  options_.input_shapes["w"] = {1};
+  ExpectGives(Import(graph), {one, Floats({1}, {5})}, Floats({1}, {-4}));
+}
+
 TEST_F(OnnxImporterTest, ABoundConditionHidesItsDeadBranch) {
   const std::string graph = R"((bool c, float[1] x) => (float[1] y) {
       y = If(c) <then_branch = t () => (float[1] a) { a = Neg(x) },

@@ -1,8 +1,10 @@
-// The operators that the onnx library defines in terms of simpler ones.
+// What the onnx library knows of operators: their versions, their defaults and
+// their definitions in terms of simpler ones.
 
 #include <onnx/defs/schema.h>
 
 #include <algorithm>
+#include <climits>
 #include <exception>
 
 #include "base/status.h"
@@ -14,15 +16,19 @@ namespace {
 using onnx::AttributeProto;
 
 const onnx::OpSchema* FindSchema(const std::string& op, int64_t opset) {
-  const onnx::OpSchema* schema = onnx::OpSchemaRegistry::Schema(
-      op, static_cast<int>(std::clamp<int64_t>(opset, 0, kNewestOpset)));
+  return onnx::OpSchemaRegistry::Schema(
+      op, static_cast<int>(std::clamp<int64_t>(opset, 0, INT_MAX)));
+}
+
+const onnx::OpSchema* FindFunction(const std::string& op, int64_t opset) {
+  const onnx::OpSchema* schema = FindSchema(op, opset);
   const bool has_body =
       schema != nullptr &&
       (schema->HasFunction() || schema->HasContextDependentFunction());
   return has_body ? schema : nullptr;
 }
 
-// No function's body depends on attributes of the other kinds.
+// No function has attributes of the other kinds, which fail its verification.
 void SetValue(const Attribute& value, AttributeProto& proto) {
   if (const auto* integer = std::get_if<int64_t>(&value)) {
     proto.set_type(AttributeProto::INT);
@@ -83,24 +89,51 @@ absl::StatusOr<onnx::FunctionProto> BuildBody(
 
 }  // namespace
 
+bool IsKnownInOpset(const std::string& op, int64_t opset) {
+  if (opset < 1) return false;
+  const onnx::OpSchema* schema = FindSchema(op, opset);
+  if (opset > kNewestOpset) {
+    const auto& versions =
+        onnx::OpSchemaRegistry::DomainToVersionRange::Instance().Map();
+    return opset <= versions.at(onnx::ONNX_DOMAIN).second &&
+           schema != nullptr && schema->since_version() <= kNewestOpset;
+  }
+  // ONNX Runtime had the two before the standard did, with the same meaning.
+  return schema != nullptr || FindSchema(op, kNewestOpset) == nullptr ||
+         op == "LayerNormalization" || op == "ThresholdedRelu";
+}
+
+Attributes StandardDefaults(const std::string& op, int64_t opset) {
+  const onnx::OpSchema* schema = FindSchema(op, opset);
+  if (schema == nullptr) return {};
+  Attributes defaults;
+  ExternalData none("", {});
+  for (const auto& [name, attribute] : schema->attributes()) {
+    AttributeProto proto = attribute.default_value;
+    const absl::StatusOr<Attribute> value = TakeAttribute(proto, none);
+    if (value.ok()) defaults[name] = *value;
+  }
+  return defaults;
+}
+
 bool IsStandardFunction(const std::string& op, int64_t opset) {
-  return FindSchema(op, opset) != nullptr;
+  return FindFunction(op, opset) != nullptr;
 }
 
 absl::StatusOr<FunctionDef> ExpandStandardFunction(
     const NodeDef& node, absl::Span<const std::optional<Shape>> inputs,
     int64_t opset) {
-  const onnx::OpSchema* schema = FindSchema(node.op, opset);
+  const onnx::OpSchema* schema = FindFunction(node.op, opset);
   if (schema == nullptr) return Unimplemented("it has no definition");
   ASSIGN_OR_RETURN(onnx::FunctionProto body,
                    BuildBody(*schema, ToProto(node, inputs), inputs));
-  for (const auto& [name, attribute] : schema->attributes()) {
-    if (attribute.default_value.has_type()) {
-      *body.add_attribute_proto() = attribute.default_value;
-    }
-  }
   ExternalData none("", {});
-  return TakeFunction(body, opset, none);
+  ASSIGN_OR_RETURN(FunctionDef function, TakeFunction(body, {opset}, none));
+  function.defaults = StandardDefaults(node.op, opset);
+  for (const auto& [name, attribute] : schema->attributes()) {
+    function.attributes.insert(name);
+  }
+  return function;
 }
 
 }  // namespace thunkrt::onnx_import
