@@ -6,6 +6,7 @@
 #include <random>
 
 #include "absl/strings/match.h"
+#include "absl/strings/numbers.h"
 #include "base/status.h"
 #include "cli/run/outline.h"
 
@@ -20,22 +21,13 @@ constexpr int64_t kDefaultIndexBound = 2;
 // positive and clear of zero.
 constexpr double kLeastVectorElement = 0.25;
 
-// The size of the smallest dimension that a gather or scatter indexes.
-int64_t IndexBound(const EntryDef& entry) {
-  std::optional<int64_t> bound;
-  for (const OutlineItem& item : MakeOutline(entry.thunks)) {
-    const auto* gather = std::get_if<op::Gather>(&item.def->spec);
-    const auto* scatter = std::get_if<op::Scatter>(&item.def->spec);
-    if (gather == nullptr && scatter == nullptr) continue;
-    const Dims& dims = item.def->info.inputs[0].shape.dims;
-    for (const int64_t d : gather ? gather->start_index_map
-                                  : scatter->scatter_dims_to_operand_dims) {
-      const int64_t starts =
-          dims[d] - (gather ? gather->slice_sizes[d] - 1 : 0);
-      bound = std::clamp<int64_t>(starts, 1, bound.value_or(kMaxBytes));
-    }
-  }
-  return bound.value_or(kDefaultIndexBound);
+// The end of the range that a check states: "index {} is outside -4 to 3".
+std::optional<int64_t> LastAllowed(const op::Assert& check) {
+  const std::string_view text = check.message;
+  int64_t last = 0;
+  const bool states_one = absl::StrContains(text, "{} is outside ") &&
+                          absl::SimpleAtoi(text.substr(text.rfind(' ')), &last);
+  return states_one ? std::optional(last) : std::nullopt;
 }
 
 // A mask of more dimensions that holds floats is added to scores, so 0 is true.
@@ -45,8 +37,29 @@ Scalar TrueMask(const Shape& shape) {
 
 }  // namespace
 
-SeededInputs::SeededInputs(const EntryDef& entry, uint64_t seed)
-    : seed_(seed), index_bound_(IndexBound(entry)) {}
+SeededInputs::SeededInputs(const EntryDef& entry, uint64_t seed) : seed_(seed) {
+  std::optional<int64_t> bound;
+  const auto limit = [&](int64_t count) {
+    bound = std::clamp<int64_t>(count, 1, bound.value_or(kMaxBytes));
+  };
+  for (const OutlineItem& item : MakeOutline(entry.thunks)) {
+    const ThunkDef& thunk = *item.def;
+    if (const auto* gather = std::get_if<op::Gather>(&thunk.spec)) {
+      for (const int64_t d : gather->start_index_map)
+        limit(thunk.info.inputs[0].shape.dims[d] - gather->slice_sizes[d] + 1);
+    } else if (const auto* scatter = std::get_if<op::Scatter>(&thunk.spec)) {
+      for (const int64_t d : scatter->scatter_dims_to_operand_dims)
+        limit(thunk.info.inputs[0].shape.dims[d]);
+    } else if (const auto* check = std::get_if<op::Assert>(&thunk.spec)) {
+      // Half of a range leaves room for what the model adds to its input. Any
+      // other check may be of a divisor.
+      const std::optional<int64_t> last = LastAllowed(*check);
+      if (last) limit(*last / 2 + *last % 2 + 1);
+      avoids_zero_ |= !last;
+    }
+  }
+  index_bound_ = bound.value_or(kDefaultIndexBound);
+}
 
 absl::StatusOr<Tensor> SeededInputs::Make(const Port& port) const {
   const Shape& shape = port.shape;
@@ -66,7 +79,10 @@ absl::StatusOr<Tensor> SeededInputs::Make(const Port& port) const {
   if (IsInteger(shape.type)) {
     const uint64_t bound = std::min<uint64_t>(
         index_bound_, uint64_t{1} << (BitWidth(shape.type) - 1));
-    return fill([&] { return Scalar::FromInt(shape.type, random() % bound); });
+    const uint64_t least = avoids_zero_ && bound > 1 ? 1 : 0;
+    return fill([&] {
+      return Scalar::FromInt(shape.type, least + random() % (bound - least));
+    });
   }
   // Matrices are centred and scaled as weights are, so that products stay
   // small.

@@ -15,12 +15,13 @@ class SeededInputs {
  public:
   SeededInputs(const EntryDef& entry, uint64_t seed);
 
-  // Depends only on the seed, the port and the entry point's gathers.
+  // Depends only on the seed, the port and what the entry point indexes.
   absl::StatusOr<Tensor> Make(const Port& port) const;
 
  private:
   uint64_t seed_;
-  int64_t index_bound_;
+  int64_t index_bound_ = 0;
+  bool avoids_zero_ = false;
 };
 
 }  // namespace thunkrt::cli

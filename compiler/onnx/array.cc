@@ -70,6 +70,10 @@ Array Array::Like(double value) const {
   return emitter_->Constant(Scalar::FromDouble(type(), value));
 }
 
+Array Array::Zeros(Dims dims) const {
+  return Like(0).BroadcastTo(std::move(dims));
+}
+
 Array Array::Positions(int64_t axis, ElementType type) const {
   return emitter_->Iota(type, dim(axis)).Along(*this, axis);
 }

@@ -38,6 +38,7 @@ class Array {
 
   // A scalar of this array's type.
   Array Like(double value) const;
+  Array Zeros(Dims dims) const;  // Of this array's type.
   // The position of each element along `axis`; the other sizes are 1.
   Array Positions(int64_t axis, ElementType type) const;
 

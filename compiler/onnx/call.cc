@@ -1,5 +1,6 @@
 #include "compiler/onnx/call.h"
 
+#include <algorithm>
 #include <type_traits>
 #include <utility>
 
@@ -145,6 +146,14 @@ double Call::Float(std::string_view name,
 std::string Call::String(std::string_view name,
                          std::optional<std::string> fallback) const {
   return Get(name, std::move(fallback));
+}
+
+std::string Call::Choice(
+    std::string_view name,
+    std::initializer_list<std::string_view> choices) const {
+  std::string choice = String(name, std::string(*choices.begin()));
+  if (std::ranges::count(choices, choice) == 0) Unsupported(name, "=", choice);
+  return choice;
 }
 
 Dims Call::Ints(std::string_view name) const {

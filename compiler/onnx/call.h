@@ -71,6 +71,9 @@ class Call {
                std::optional<double> fallback = {}) const;
   std::string String(std::string_view name,
                      std::optional<std::string> fallback = {}) const;
+  // One of the `choices`, the first by default. Any other is refused.
+  std::string Choice(std::string_view name,
+                     std::initializer_list<std::string_view> choices) const;
   Dims Ints(std::string_view name) const;
   Dims Ints(std::string_view name, Dims fallback) const;
   std::vector<double> Floats(std::string_view name) const;  // Or none.

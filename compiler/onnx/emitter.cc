@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "absl/functional/function_ref.h"
-#include "absl/strings/str_replace.h"
 #include "base/status.h"
 #include "compiler/ir/evaluator.h"
 
@@ -80,6 +79,10 @@ Array Emitter::Constant(const Scalar& value) {
   return {*this, builder_.Constant(value)};
 }
 
+Array Emitter::Integer(int64_t value, ElementType type) {
+  return Constant(Scalar::FromInt(type, value));
+}
+
 Array Emitter::Vector(DimsView values) {
   return Constant(
       Tensor::CopyOf({ElementType::kS64, {std::ssize(values)}}, values.data()));
@@ -109,17 +112,33 @@ Arrays Emitter::Inline(const Graph& graph, const Arrays& arguments) {
   return Wrap(builder_.Inline(graph, ValuesOf(arguments)));
 }
 
+Expression Emitter::Trace(const std::vector<ElementType>& types,
+                          absl::FunctionRef<Arrays(const Arrays&)> formula) {
+  Emitter inner(this);
+  Arrays inputs;
+  for (ElementType type : types) inputs.push_back(inner.Parameter({type}));
+  const absl::StatusOr<GraphPtr> graph = inner.Finish(formula(inputs));
+  const absl::StatusOr<Expression> expression =
+      graph.ok() ? ToExpression(**graph) : graph.status();
+  Fail(expression.status());
+  return expression.value_or(Expression());
+}
+
 void Emitter::Require(const Array& holds, const std::string& message,
                       const OptionalArray& shown) {
-  const absl::StatusOr<Tensor> known = Evaluate(holds);
-  for (int64_t i = 0; known.ok() && i < holds.size(); ++i) {
-    if (known->Get(i).AsInt() != 0) continue;
-    const absl::StatusOr<Tensor> values =
-        Evaluate(shown.value_or(holds).BroadcastTo(holds.dims()));
-    if (!values.ok()) break;
-    Fail(InvalidArgument(absl::StrReplaceAll(
-        message, {{"{}", absl::StrCat(values->Get(i).AsInt())}})));
-    return;
+  Arrays operands = {holds};
+  if (shown) operands.push_back(shown->BroadcastTo(holds.dims()));
+  if (holds.size() == 0 || UniformValue(holds) == 1) return;
+  // A branch or a loop's body may never run, so it does not fail now.
+  std::vector<Tensor> known;
+  for (const Array& operand : operands) {
+    absl::StatusOr<Tensor> value = Evaluate(operand);
+    if (value.ok() && outer_ == nullptr) known.push_back(*std::move(value));
+  }
+  if (known.size() == operands.size()) {
+    Fail(op::Assert{message}.Evaluate(known, {}));
+  } else {
+    AddMulti(op::Assert{message}, operands);
   }
 }
 

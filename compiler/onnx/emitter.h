@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
+#include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
 #include "base/limits.h"
 #include "compiler/ir/builder.h"
@@ -52,6 +53,7 @@ class Emitter {
   Array Parameter(Shape shape);
   Array Constant(const absl::StatusOr<Tensor>& value);
   Array Constant(const Scalar& value);
+  Array Integer(int64_t value, ElementType type = ElementType::kS64);
   Array Vector(DimsView values);  // Of s64.
   Array Vector(ElementType type, const std::vector<double>& values);
   Array Iota(ElementType type, int64_t size);
@@ -59,8 +61,13 @@ class Emitter {
   Arrays AddMulti(Operation operation, const Arrays& operands);
   Arrays Inline(const Graph& graph, const Arrays& arguments);
 
-  // Fails the run, naming the node, unless `holds` is true throughout. The
-  // first element of `shown` where it is not replaces "{}" in the message.
+  // The expression that `formula` makes of scalars of `types`.
+  Expression Trace(const std::vector<ElementType>& types,
+                   absl::FunctionRef<Arrays(const Arrays&)> formula);
+
+  // Fails, naming the node, unless `holds` is true throughout: now if that is
+  // known, and otherwise when running. The first element of `shown` where it is
+  // false replaces "{}" in the message.
   void Require(const Array& holds, const std::string& message,
                const OptionalArray& shown = {});
 

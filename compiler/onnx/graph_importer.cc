@@ -161,6 +161,7 @@ Arrays GraphImporter::ImportSubgraph(const GraphDef& graph, Emitter& emitter,
                                      const Arrays& arguments,
                                      const Arrays& captures) const {
   GraphImporter inner(entry_, emitter, opsets_, attributes_, depth_ + 1);
+  inner.in_function_ = in_function_;
   for (size_t i = 0; i < captures.size(); ++i) {
     inner.values_[graph.captures[i]] = captures[i];
   }
@@ -249,7 +250,7 @@ void GraphImporter::ImportNeeded(const GraphDef& graph,
     const NodeDef node = Resolved(graph.nodes[next], attributes_);
     // The nodes of a function keep the origin of its call.
     emitter_.builder().set_origin(
-        depth_ > 0 && node.name.empty()
+        in_function_ && node.name.empty()
             ? outer
             : Origin{node.outputs[0], Describe(node)});
     const GraphDef* taken = KnownBranch(node);
@@ -336,9 +337,10 @@ Arrays GraphImporter::CallFunction(const FunctionDef& function,
   }
   Attributes attributes = node.attributes;
   attributes.insert(function.defaults.begin(), function.defaults.end());
-  return GraphImporter(entry_, emitter_, function.opsets, attributes,
-                       depth_ + 1)
-      .Run(function.body, inputs, &node);
+  GraphImporter inner(entry_, emitter_, function.opsets, attributes,
+                      depth_ + 1);
+  inner.in_function_ = true;
+  return inner.Run(function.body, inputs, &node);
 }
 
 }  // namespace thunkrt::onnx_import

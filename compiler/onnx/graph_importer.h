@@ -72,6 +72,7 @@ class GraphImporter {
   const Opsets opsets_;
   const Attributes& attributes_;  // Of the call whose function this is in.
   const int64_t depth_;
+  bool in_function_ = false;
   absl::flat_hash_map<std::string, OptionalArray> values_;
 };
 

@@ -21,6 +21,7 @@ absl::StatusOr<Module> ImportEntryPoint(const ModelDef& model,
   ASSIGN_OR_RETURN(const std::vector<Input> inputs,
                    BindInputs(model.graph, options, entry.sizes));
   Module module;
+  module.signature.rounding = Rounding::kSeparate;
   Emitter emitter(options.limits);
   std::map<std::string, Array> arguments;
   for (const auto& [port, weight] : inputs) {

@@ -101,7 +101,7 @@ struct ModelDef {
 };
 
 // The newest opset whose changes the operators follow. The onnx library may
-// know fewer, so an operator that has changed since needs a rule of its own.
+// know fewer: proto/schemas.cc lists what has changed since.
 inline constexpr int64_t kNewestOpset = 29;
 
 absl::StatusOr<ModelDef> ReadModel(const std::string& path,

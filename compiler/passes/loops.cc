@@ -86,7 +86,7 @@ bool IsCheapToRepeat(const Node& node) {
   return IsView(node.operation) || node.Is<op::Elementwise>() ||
          node.Is<op::Parameter>() || node.Is<op::Constant>() ||
          node.Is<op::Iota>() || node.Is<op::Concatenate>() ||
-         node.Is<op::DynamicSlice>();
+         node.Is<op::DynamicSlice>() || node.Is<op::Assert>();
 }
 
 // Which nodes of a loop's body have the same value on every trip.
@@ -97,9 +97,10 @@ std::vector<bool> InvariantNodes(const op::While& loop) {
       invariant.push_back(parameter->index < loop.body->results().size() &&
                           IsInvariant(loop, parameter->index));
     } else {
-      // A loop or a host's function may not be run unless it is reached.
+      // A loop, a host's function or a check may not run unless it is reached.
       invariant.push_back(
           node.graphs().empty() && !node.Is<op::CustomCall>() &&
+          !node.HasSideEffect() &&
           std::ranges::all_of(node.operands, [&](Value operand) {
             return invariant[operand->id];
           }));

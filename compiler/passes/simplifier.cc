@@ -104,7 +104,7 @@ Values Simplifier::AddMulti(const Operation& operation,
   if (std::optional<Values> results = SimplifyControlFlow(operation, operands))
     return *std::move(results);
   if (std::holds_alternative<op::Assert>(operation) &&
-      IsSplatOf(operands[0], 1))
+      (IsSplatOf(operands[0], 1) || !asserted_.insert(operands[0]).second))
     return {};
   const bool any_empty = std::ranges::any_of(
       operands, [](Value x) { return x->shape().num_elements() == 0; });

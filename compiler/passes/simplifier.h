@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
+#include "absl/container/flat_hash_set.h"
 #include "base/limits.h"
 #include "compiler/ir/builder.h"
 
@@ -102,6 +103,7 @@ class Simplifier {
   absl::flat_hash_map<Value, Values> results_;
   absl::flat_hash_map<Value, Static> statics_;
   absl::flat_hash_map<Value, Range> ranges_;
+  absl::flat_hash_set<Value> asserted_;
 };
 
 }  // namespace thunkrt

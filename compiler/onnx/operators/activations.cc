@@ -31,6 +31,11 @@ Array Softplus(const Array& x, double, double) {
 constexpr Formula kFormulas[] = {
     {"Affine", [](const Array& x, double a, double b) { return x * a + b; }, 1,
      0},
+    {"Celu",
+     [](const Array& x, double a, double) {
+       return Where(x < 0, a * (x / a).Map(kExpm1), x);
+     },
+     1},
     {"Clip", [](const Array& x, double a, double b) { return Clamp(x, a, b); },
      -INFINITY, INFINITY},
     {"Elu",
@@ -101,31 +106,47 @@ Arrays PRelu(const Call& call) {
   return {Where(x < 0, x * call.Input(1), x)};
 }
 
-// Of the first input, plus the bias that ONNX Runtime's forms may have.
-Arrays GeluOf(const Call& call, bool approximate) {
+// The results of these three are widened.
+Array GeluOf(const Array& input, bool approximate) {
   constexpr double kCubicTerm = 0.044715;
-  Array x = call.Input(0).Widened();
-  if (const OptionalArray bias = call.Optional(1)) x = x + bias->Widened();
+  const Array x = input.Widened();
   const double slope = std::sqrt(2 / std::numbers::pi);
   const Array step =
       approximate ? (x * (slope + x * x * (slope * kCubicTerm))).Map(kTanh)
                   : (x * std::sqrt(0.5)).Map(kErf);
-  return {(x * (step + 1) * 0.5).As(call.Input(0).type())};
+  return x * (step + 1) * 0.5;
+}
+
+Array StandardGelu(const Call& call) {
+  return GeluOf(call.Input(0),
+                call.Choice("approximate", {"none", "tanh"}) == "tanh");
+}
+
+Array Swish(const Call& call, double default_alpha) {
+  const Array x = call.Input(0).Widened();
+  return x * (x * call.Float("alpha", default_alpha)).Map(kLogistic);
 }
 
 Arrays Gelu(const Call& call) {
-  const std::string approximate = call.String("approximate", "none");
-  if (approximate != "none" && approximate != "tanh") {
-    return call.Unsupported("the approximation ", approximate);
-  }
-  return GeluOf(call, approximate == "tanh");
+  return {StandardGelu(call).As(call.Input(0).type())};
 }
 
-Arrays FastGelu(const Call& call) { return GeluOf(call, /*approximate=*/true); }
+// ONNX Runtime's forms may add a bias first.
+template <bool kApproximate>
+Arrays BiasGelu(const Call& call) {
+  Array x = call.Input(0).Widened();
+  if (const OptionalArray bias = call.Optional(1)) x = x + bias->Widened();
+  return {GeluOf(x, kApproximate).As(call.Input(0).type())};
+}
+
+Arrays GatedLinearUnit(const Call& call) {
+  const Array gate =
+      call.node().op == "GeGLU" ? StandardGelu(call) : Swish(call, 1);
+  return {(gate * call.Input(1).Widened()).As(call.Input(0).type())};
+}
 
 Arrays QuickGelu(const Call& call) {
-  const Array x = call.Input(0);
-  return {x * (x * call.Float("alpha", 1.702)).Map(kLogistic)};
+  return {Swish(call, 1.702).As(call.Input(0).type())};
 }
 
 // Before opset 13 the input counts as a matrix, split at `axis`.
@@ -182,7 +203,9 @@ Array Softmax(const Array& x, const Dims& axes) {
 
 Operators ActivationOperators() {
   return {
+      {"Celu", ByFormula},
       {"Elu", ByFormula},
+      {"GeGLU", GatedLinearUnit},
       {"Gelu", Gelu},
       {"HardSigmoid", ByFormula},
       {"HardSwish", ByFormula},
@@ -195,10 +218,11 @@ Operators ActivationOperators() {
       {"Softmax", SoftmaxOperator},
       {"Softplus", ByFormula},
       {"Softsign", ByFormula},
+      {"SwiGLU", GatedLinearUnit},
       {"Tanh", ByFormula},
       {"ThresholdedRelu", ByFormula},
-      {"com.microsoft.BiasGelu", Gelu},
-      {"com.microsoft.FastGelu", FastGelu},
+      {"com.microsoft.BiasGelu", BiasGelu<false>},
+      {"com.microsoft.FastGelu", BiasGelu<true>},
       {"com.microsoft.Gelu", Gelu},
       {"com.microsoft.QLinearLeakyRelu", QLinearLeakyRelu},
       {"com.microsoft.QLinearSigmoid", QLinearSigmoid},

@@ -52,10 +52,10 @@ class LoopImporter {
       : call_(call),
         emitter_(call.emitter()),
         body_(call.Subgraph("body")),
-        limit_(call.Optional(0)
-                   .value_or(emitter_.Constant(Scalar::Highest(kS64)))
-                   .Reshape({})),
-        goes_(call.Optional(1).value_or(True(emitter_)).Reshape({})),
+        limit_(
+            call.Optional(0).value_or(emitter_.Integer(INT64_MAX)).Reshape({})),
+        goes_(
+            call.Optional(1).value_or(emitter_.Integer(1, kPred)).Reshape({})),
         state_(call.InputsFrom(2)),
         captures_(call.importer().Captures(body_)) {}
 
@@ -88,10 +88,6 @@ class LoopImporter {
   }
 
  private:
-  static Array True(Emitter& emitter) {
-    return emitter.Constant(Scalar::FromInt(kPred, 1));
-  }
-
   // Gives nothing after a failure.
   Arrays RunBody(Emitter& emitter, const Array& trip, const Arrays& state,
                  const Arrays& captures) const {
@@ -101,7 +97,8 @@ class LoopImporter {
     };
     Arrays out = call_.importer().ImportSubgraph(
         body_, emitter,
-        Join({as_declared(trip, 0), as_declared(True(emitter), 1)}, state),
+        Join({as_declared(trip, 0), as_declared(emitter.Integer(1, kPred), 1)},
+             state),
         captures);
     if (!out.empty()) out[0] = out[0].Reshape({});
     return out;

@@ -122,7 +122,7 @@ Arrays QLinearConv(const Call& call) {
 Window TransposedWindow(const Call& call, const Dims& sizes, const Dims& dims) {
   Window window = ReadWindow(call, sizes);
   const Dims extra = ReadSizes(call, "output_padding", dims.size(), 0);
-  const std::string mode = call.String("auto_pad", "NOTSET");
+  const std::string mode = ReadAutoPad(call);
   Dims wanted = call.Ints("output_shape", {});
   if (wanted.size() == dims.size() + 2)
     wanted.erase(wanted.begin(), wanted.begin() + 2);
@@ -183,8 +183,8 @@ Arrays Col2Im(const Call& call) {
     places.push_back(
         (image[d] + w.padding_low + w.padding_high - Extent(w)) / w.stride + 1);
   }
-  const Array x =
-      call.Input(0).Unflatten(2, places).Unflatten(1, {-1, Product(block)});
+  const Array x = call.Input(0).Widened().Unflatten(2, places).Unflatten(
+      1, {-1, Product(block)});
   OptionalArray sum;
   Dims tap(block.size(), 0);
   int64_t number = 0;
@@ -201,7 +201,7 @@ Arrays Col2Im(const Call& call) {
         call.emitter().Add(pad, {x.At(2, number++), x.Like(0)});
     sum = sum ? *sum + spread : spread;
   } while (call.ok() && NextIndex(block, absl::MakeSpan(tap)));
-  return {*sum};
+  return {sum->As(call.Input(0).type())};
 }
 
 }  // namespace

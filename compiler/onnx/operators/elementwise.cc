@@ -23,18 +23,31 @@ Arrays Binary(const Call& call) {
 }
 
 Array Combine(ScalarOp op, const Call& call) {
-  Array result = call.Input(0);
-  for (const Array& next : call.InputsFrom(1)) result = Apply(op, result, next);
+  Array result = call.Input(0).Widened();
+  for (const Array& next : call.InputsFrom(1))
+    result = Apply(op, result, next.Widened());
   return result;
 }
 
 template <ScalarOp kOp>
 Arrays Variadic(const Call& call) {
-  return {Combine(kOp, call)};
+  return {Combine(kOp, call).As(call.Input(0).type())};
 }
 
 Arrays Mean(const Call& call) {
-  return {Combine(kAdd, call) / call.num_inputs()};
+  return {(Combine(kAdd, call) / call.num_inputs()).As(call.Input(0).type())};
+}
+
+// No integer could stand for the result of a division by zero.
+void CheckDivisor(const Call& call) {
+  const Array divisor = call.Input(1);
+  if (IsInteger(divisor.type()) && call.Input(0).size() > 0)
+    call.emitter().Require(NotEqual(divisor, 0), "integer division by zero");
+}
+
+Arrays Div(const Call& call) {
+  CheckDivisor(call);
+  return Binary<kDivide>(call);
 }
 
 Arrays Atan(const Call& call) { return {Apply(kAtan2, call.Input(0), 1)}; }
@@ -47,7 +60,8 @@ Arrays Pow(const Call& call) {
   if (exponent.size() == 1 && exponent.rank() <= base.rank()) {
     const std::optional<double> power = call.emitter().UniformValue(exponent);
     if (power == 2) return {base * base};
-    if (power == 3) return {base * base * base};
+    const Array wide = base.Widened();
+    if (power == 3) return {(wide * wide * wide).As(base.type())};
   }
   const bool needs_floats = IsInteger(base.type()) && IsFloat(exponent.type());
   const Array wide = needs_floats ? base.As(ElementType::kF64) : base.Widened();
@@ -55,12 +69,14 @@ Arrays Pow(const Call& call) {
 }
 
 Arrays Mod(const Call& call) {
+  CheckDivisor(call);
   const Array divisor = call.Input(1);
   const Array rest = Apply(kRemainder, call.Input(0), divisor);
   if (call.Flag("fmod") || IsUnsignedInteger(rest.type())) return {rest};
-  const Array has_other_sign =
-      NotEqual(rest, 0) & NotEqual(rest < 0, divisor < 0);
-  return {Where(has_other_sign, rest + divisor, rest)};
+  // The result has the divisor's sign, even if it is zero.
+  const Array size = rest.Map(kAbs);
+  const Array alike = Where(divisor < 0, size.Map(kNegate), size);
+  return {Where(Equal(rest, alike), alike, rest + divisor)};
 }
 
 Arrays BitShift(const Call& call) {
@@ -139,8 +155,8 @@ Arrays Dropout(const Call& call) {
 }
 
 Arrays OptionalHasElement(const Call& call) {
-  return {call.emitter().Constant(
-      Scalar::FromInt(ElementType::kPred, call.Optional(0).has_value()))};
+  return {
+      call.emitter().Integer(call.Optional(0).has_value(), ElementType::kPred)};
 }
 
 }  // namespace
@@ -168,11 +184,12 @@ Operators ElementwiseOperators() {
       {"Clip", Clip},
       {"Cos", Unary<kCos>},
       {"Cosh", Unary<kCosh>},
-      {"Div", Binary<kDivide>},
+      {"Div", Div},
       {"Dropout", Dropout},
       {"Equal", Binary<kEqual>},
       {"Erf", Unary<kErf>},
       {"Exp", Unary<kExp>},
+      {"Expm1", Unary<kExpm1>},
       {"Floor", Unary<kFloor>},
       {"Greater", Binary<kGreater>},
       {"GreaterOrEqual", Binary<kGreaterEqual>},
@@ -182,6 +199,7 @@ Operators ElementwiseOperators() {
       {"Less", Binary<kLess>},
       {"LessOrEqual", Binary<kLessEqual>},
       {"Log", Unary<kLog>},
+      {"Log1p", Unary<kLog1p>},
       {"Max", Variadic<kMaximum>},
       {"Mean", Mean},
       {"Min", Variadic<kMinimum>},

@@ -11,8 +11,7 @@ using enum ElementType;
 
 Arrays Constant(const Call& call) {
   Emitter& emitter = call.emitter();
-  if (call.Has("value_int"))
-    return {emitter.Constant(Scalar::FromInt(kS64, call.Int("value_int")))};
+  if (call.Has("value_int")) return {emitter.Integer(call.Int("value_int"))};
   if (call.Has("value_ints")) return {emitter.Vector(call.Ints("value_ints"))};
   if (call.Has("value_float")) {
     return {
@@ -22,8 +21,7 @@ Arrays Constant(const Call& call) {
     return {emitter.Vector(kF32, call.Floats("value_floats"))};
   if (call.Has("value_string") || call.Has("value_strings"))
     return call.Unsupported("a string");
-  const Tensor value = call.TensorValue("value");
-  return {emitter.Constant(value)};
+  return {emitter.Constant(call.TensorValue("value"))};
 }
 
 Arrays ConstantOfShape(const Call& call) {

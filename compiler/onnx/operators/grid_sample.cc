@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "base/shape.h"
 #include "compiler/onnx/operators/table.h"
 
 namespace thunkrt::onnx_import {
@@ -21,13 +22,13 @@ Array CubicWeight(const Array& distance, bool near) {
 
 // Along one axis, with indices that are floats and may lie outside.
 std::vector<Tap> TapsAround(const Call& call, const Array& position) {
-  const std::string mode = call.String("mode", "linear");
+  const std::string mode = call.Choice(
+      "mode", {"linear", "bilinear", "nearest", "cubic", "bicubic"});
   if (mode == "nearest")
     return {{position.Map(kRoundToEven), position.Like(1)}};
   const Array low = position.Map(kFloor);
   const Array t = position - low;
   if (mode.ends_with("linear")) return {{low, 1 - t}, {low + 1, t}};
-  if (!mode.ends_with("cubic")) call.Unsupported("the mode ", mode);
   return {{low - 1, CubicWeight(t + 1, false)},
           {low, CubicWeight(t, true)},
           {low + 1, CubicWeight(1 - t, true)},
@@ -36,7 +37,8 @@ std::vector<Tap> TapsAround(const Call& call, const Array& position) {
 
 // Brings a tap inside an axis of `size`, by the call's padding mode.
 Tap Padded(const Call& call, Tap tap, int64_t size) {
-  const std::string mode = call.String("padding_mode", "zeros");
+  const std::string mode =
+      call.Choice("padding_mode", {"zeros", "border", "reflection"});
   if (mode == "zeros") {
     tap.weight = Where((tap.index >= 0) & (tap.index < size), tap.weight, 0);
   } else if (mode == "reflection") {
@@ -45,8 +47,6 @@ Tap Padded(const Call& call, Tap tap, int64_t size) {
     const Array phase =
         Apply(kRemainder, (tap.index + margin).Map(kAbs), 2 * span);
     tap.index = Min(phase, 2 * span - phase) - margin;
-  } else if (mode != "border") {
-    call.Unsupported("the padding mode ", mode);
   }
   return {Clamp(tap.index, 0, size - 1).As(ElementType::kS64), tap.weight};
 }
@@ -96,8 +96,32 @@ Arrays GridSample(const Call& call) {
   return {sum.MoveAxis(-1, 1).As(image.type())};
 }
 
+Arrays AffineGrid(const Call& call) {
+  const Array theta = call.Input(0).Widened();
+  const Dims size = call.InputInts(1);
+  const int64_t spatial = std::ssize(size) - 2;
+  if (spatial < 1 || theta.dims() != Dims{size[0], spatial, spatial + 1}) {
+    return call.Invalid(theta.shape().ToString(), " does not fit the size ",
+                        DimsToString(size));
+  }
+  const Dims ones(spatial, 1);
+  const Array columns = theta.Unflatten(0, JoinDims({{size[0]}, ones}));
+  Array grid = columns.At(-1, spatial);
+  for (int64_t d = 0; d < spatial; ++d) {
+    const double count = size[2 + d];
+    const double span = call.Flag("align_corners") ? count - 1 : count;
+    const Array position =
+        (call.emitter().Iota(theta.type(), size[2 + d]) * 2 - (count - 1)) /
+        std::max(span, 1.0);
+    grid = grid + columns.At(-1, spatial - 1 - d) * position.Along(grid, 1 + d);
+  }
+  return {grid.As(call.Input(0).type())};
+}
+
 }  // namespace
 
-Operators GridSampleOperators() { return {{"GridSample", GridSample}}; }
+Operators GridSampleOperators() {
+  return {{"AffineGrid", AffineGrid}, {"GridSample", GridSample}};
+}
 
 }  // namespace thunkrt::onnx_import

@@ -2,18 +2,21 @@
 
 #include <algorithm>
 
+#include "absl/functional/function_ref.h"
 #include "base/shape.h"
 #include "compiler/onnx/operators/table.h"
 
 namespace thunkrt::onnx_import {
 namespace {
 
+using enum ScalarOp;
+
 // Up to this many slices are copied faster than a gather runs: enough for the
 // two borders and the middle of a padded row.
 constexpr size_t kMaxRuns = 3;
 
-// Constant indices up to this many are checked against their range.
-constexpr int64_t kMaxCheckedIndices = int64_t{1} << 16;
+// Constant indices up to this many are searched for such slices.
+constexpr int64_t kMaxKnownIndices = int64_t{1} << 16;
 
 Dims Range(int64_t first, int64_t count) {
   Dims numbers = Sequence(count);
@@ -21,41 +24,50 @@ Dims Range(int64_t first, int64_t count) {
   return numbers;
 }
 
-// `indices` into a dimension of `size`, with none counted from the end.
-Array Wrapped(const Array& indices, const Operand& size) {
+// `indices` into a dimension of `size`, checked, and none counted from the end.
+Array Wrapped(const Array& indices, int64_t size) {
+  CheckRange(indices, -size, size - 1, "index");
   return Where(indices < 0, indices + size, indices);
 }
 
-// The wrapped indices, if they are constant and few. One out of range fails.
+// The same as a list, if they are constant, few and in range.
 std::optional<Dims> KnownIndices(const Array& indices, int64_t size) {
-  Emitter& emitter = indices.emitter();
-  if (indices.size() > kMaxCheckedIndices || !IsInteger(indices.type())) {
+  if (indices.size() > kMaxKnownIndices || !IsInteger(indices.type())) {
     return std::nullopt;
   }
-  const absl::StatusOr<Tensor> tensor = emitter.Evaluate(indices);
+  const absl::StatusOr<Tensor> tensor = indices.emitter().Evaluate(indices);
   if (!tensor.ok()) return std::nullopt;
   Dims known(indices.size());
   for (size_t i = 0; i < known.size(); ++i) {
     const int64_t index = tensor->Get(i).AsInt();
-    if (index < -size || index >= size) {
-      emitter.Fail(InvalidArgument("index ", index,
-                                   " is outside a dimension of ", size));
-      return std::nullopt;
-    }
+    if (index < -size || index >= size) return std::nullopt;
     known[i] = index < 0 ? index + size : index;
   }
   return known;
 }
 
+// An empty `x` has no slice to take. Its result is empty too, or else its
+// indices fail their check, so zeros may stand in.
+Array AddGather(op::Gather op, Array x, const Array& indices) {
+  if (x.size() == 0 && x.emitter().ok()) {
+    Dims dims = x.dims();
+    for (int64_t d : op.collapsed_slice_dims) dims[d] = 1;
+    for (int64_t d : op.operand_batching_dims)
+      op.slice_sizes[d] = std::min<int64_t>(dims[d], 1);
+    x = x.Zeros(dims);
+  }
+  return x.emitter().Add(op, {x, indices});
+}
+
 Array GatherAxis(const Array& x, const Array& indices, int64_t axis) {
   const Dims offset_dims = OtherDimensions(x.rank() - 1 + indices.rank(),
                                            Range(axis, indices.rank()));
-  return x.emitter().Add(op::Gather{.offset_dims = offset_dims,
-                                    .collapsed_slice_dims = {axis},
-                                    .start_index_map = {axis},
-                                    .index_vector_dim = indices.rank(),
-                                    .slice_sizes = x.DimsWith(axis, 1)},
-                         {x, indices});
+  return AddGather({.offset_dims = offset_dims,
+                    .collapsed_slice_dims = {axis},
+                    .start_index_map = {axis},
+                    .index_vector_dim = indices.rank(),
+                    .slice_sizes = x.DimsWith(axis, 1)},
+                   x, indices);
 }
 
 // Evenly spaced indices.
@@ -110,44 +122,49 @@ Expression Combiner(std::optional<ScalarOp> op, ElementType type) {
   return replace;
 }
 
-// Writes `update` at the scalar `start` along `axis`, and at 0 along the rest.
-Array UpdateSlice(const Array& x, const Array& update, const Array& start,
-                  int64_t axis) {
-  Arrays operands = {x, update};
-  for (int d = 0; d < x.rank(); ++d)
-    operands.push_back(d == axis ? start : start.Like(0));
-  return x.emitter().Add(op::DynamicUpdateSlice{}, operands);
-}
-
-std::optional<ScalarOp> ReadReduction(const Call& call) {
-  const std::string name = call.String("reduction", "none");
-  if (name == "add") return ScalarOp::kAdd;
-  if (name == "mul") return ScalarOp::kMultiply;
-  if (name == "max") return ScalarOp::kMaximum;
-  if (name == "min") return ScalarOp::kMinimum;
-  if (name != "none") call.Unsupported("the reduction ", name);
-  return std::nullopt;
+// Scatters the call's updates into its data, by its reduction.
+Array Scattered(const Call& call,
+                absl::FunctionRef<Array(const Array& x, const Array& updates,
+                                        std::optional<ScalarOp> combiner)>
+                    scatter) {
+  const Array x = call.Input(0);
+  const Array updates = call.Input(2);
+  const std::string name =
+      call.Choice("reduction", {"none", "add", "mul", "max", "min", "mean"});
+  if (name == "none") return scatter(x, updates, std::nullopt);
+  if (name == "mul") return scatter(x, updates, kMultiply);
+  if (name == "max") return scatter(x, updates, kMaximum);
+  if (name == "min") return scatter(x, updates, kMinimum);
+  if (name == "add")
+    return scatter(x.Widened(), updates.Widened(), kAdd).As(x.type());
+  const ElementType wide = IsFloat(x.type())           ? ElementType::kF64
+                           : IsSignedInteger(x.type()) ? ElementType::kS64
+                                                       : ElementType::kU64;
+  const Array sums = scatter(x.As(wide), updates.As(wide), kAdd);
+  const Array counts = scatter(sums.Like(1).BroadcastTo(x.dims()),
+                               sums.Like(1).BroadcastTo(updates.dims()), kAdd);
+  const Array mean = sums / counts;
+  return (IsFloat(wide) ? mean : Where(mean * counts > sums, mean - 1, mean))
+      .As(x.type());
 }
 
 Arrays Gather(const Call& call) {
   return {Take(call.Input(0), call.Input(1), call.Int("axis", 0))};
 }
 
-// The call's indices along its axis, checked if they are constant, and wrapped.
-Array ElementIndices(const Call& call) {
-  const Array indices = call.Input(1);
-  const int64_t size = call.Input(0).dim(call.Int("axis", 0));
-  KnownIndices(indices, size);
-  return Wrapped(indices, size);
-}
-
 Arrays GatherElements(const Call& call) {
-  return {TakeAlong(call.Input(0), ElementIndices(call), call.Int("axis", 0))};
+  const Array x = call.Input(0);
+  const int64_t axis = call.Int("axis", 0);
+  return {TakeAlong(x, Wrapped(call.Input(1), x.dim(axis)), axis)};
 }
 
 Arrays ScatterElements(const Call& call) {
-  return {ScatterAlong(call.Input(0), ElementIndices(call), call.Input(2),
-                       call.Int("axis", 0), ReadReduction(call))};
+  const int64_t axis = call.Int("axis", 0);
+  const Array indices = Wrapped(call.Input(1), call.Input(0).dim(axis));
+  return {Scattered(call, [&](const Array& x, const Array& updates,
+                              std::optional<ScalarOp> combiner) {
+    return ScatterAlong(x, indices, updates, axis, combiner);
+  })};
 }
 
 // The call's index vectors, which address the dimensions from `first` on.
@@ -160,8 +177,11 @@ OptionalArray IndexVectors(const Call& call, int64_t first) {
                  x.shape().ToString());
     return std::nullopt;
   }
-  const Dims sizes = Pick(x.dims(), Range(first, length));
-  return Wrapped(indices, call.emitter().Vector(sizes).As(indices.type()));
+  Arrays components;
+  for (int64_t i = 0; i < length; ++i)
+    components.push_back(
+        Wrapped(indices.Slice(-1, i, i + 1), x.dim(first + i)));
+  return length == 0 ? indices : Concatenate(components, -1);
 }
 
 Arrays GatherND(const Call& call) {
@@ -179,21 +199,23 @@ Arrays GatherND(const Call& call) {
       .start_index_map = Range(batch, length),
       .index_vector_dim = indices->rank() - 1,
       .slice_sizes = JoinDims({Dims(batch + length, 1), slice})};
-  return {call.emitter().Add(op, {x, *indices})};
+  return {AddGather(op, x, *indices)};
 }
 
 Arrays ScatterND(const Call& call) {
-  const Array x = call.Input(0);
   const OptionalArray indices = IndexVectors(call, 0);
   if (!call.ok()) return {};
   const int64_t length = indices->dim(-1);
-  const op::Scatter op{
-      .update_window_dims = Range(indices->rank() - 1, x.rank() - length),
-      .inserted_window_dims = Sequence(length),
-      .scatter_dims_to_operand_dims = Sequence(length),
-      .index_vector_dim = indices->rank() - 1,
-      .combiner = Combiner(ReadReduction(call), x.type())};
-  return {call.emitter().Add(op, {x, *indices, call.Input(2)})};
+  return {Scattered(call, [&](const Array& x, const Array& updates,
+                              std::optional<ScalarOp> combiner) {
+    const op::Scatter op{
+        .update_window_dims = Range(indices->rank() - 1, x.rank() - length),
+        .inserted_window_dims = Sequence(length),
+        .scatter_dims_to_operand_dims = Sequence(length),
+        .index_vector_dim = indices->rank() - 1,
+        .combiner = Combiner(combiner, x.type())};
+    return call.emitter().Add(op, {x, *indices, updates});
+  })};
 }
 
 Arrays TensorScatter(const Call& call) {
@@ -201,13 +223,14 @@ Arrays TensorScatter(const Call& call) {
   const Array update = call.Input(1);
   const int64_t axis = cache.Axis(call.Int("axis", -2));
   const Array starts = call.Optional(2).value_or(
-      call.emitter().Vector({0}).BroadcastTo({cache.dim(0)}));
-  const std::string mode = call.String("mode", "linear");
-  if (mode == "linear") return {UpdateCache(cache, update, starts, axis)};
-  if (mode != "circular") return call.Unsupported("the mode ", mode);
+      call.emitter().Integer(0).BroadcastTo({cache.dim(0)}));
+  const bool linear = call.Choice("mode", {"linear", "circular"}) == "linear";
+  CheckRange(starts, 0, linear ? cache.dim(axis) - update.dim(axis) : INT32_MAX,
+             "the write index");
+  if (linear) return {UpdateCache(cache, update, starts, axis)};
   const Array places =
       starts.Along(update, 0) + update.Positions(axis, starts.type());
-  const Array indices = Apply(ScalarOp::kRemainder, places, cache.dim(axis));
+  const Array indices = Apply(kRemainder, places, cache.dim(axis));
   return {ScatterAlong(cache, indices.BroadcastTo(update.dims()), update, axis,
                        std::nullopt)};
 }
@@ -216,6 +239,7 @@ Arrays ReverseSequence(const Call& call) {
   const Array x = call.Input(0);
   const int64_t time_axis = call.Int("time_axis", 0);
   const Array lengths = call.Input(1).Along(x, call.Int("batch_axis", 1));
+  CheckRange(lengths, 0, x.dim(time_axis), "the length");
   const Array time = x.Positions(time_axis, lengths.type());
   const Array sources = Where(time < lengths, lengths - 1 - time, time);
   return {TakeAlong(x, sources.BroadcastTo(x.dims()), time_axis)};
@@ -226,8 +250,9 @@ Arrays ReverseSequence(const Call& call) {
 void CheckRange(const Array& values, int64_t low, int64_t high,
                 std::string_view what) {
   const Array wide = values.As(ElementType::kS64);
-  values.emitter().Require(
-      (wide >= low) & (wide <= high),
+  Emitter& emitter = values.emitter();
+  emitter.Require(
+      (wide >= emitter.Integer(low)) & (wide <= emitter.Integer(high)),
       absl::StrCat(what, " {} is outside ", low, " to ", high), values);
 }
 
@@ -241,9 +266,8 @@ Array Take(const Array& x, const Array& indices, int64_t axis) {
 }
 
 Array TakeKnown(const Array& x, const Dims& indices, int64_t axis) {
-  if (indices.empty() || x.size() == 0) {
-    return x.Like(0).BroadcastTo(x.DimsWith(axis, indices.size()));
-  }
+  if (indices.empty() || x.size() == 0)
+    return x.Zeros(x.DimsWith(axis, indices.size()));
   if (indices.size() > x.dim(axis) && RepeatsEach(indices, x.dim(axis))) {
     const Array single = x.Unsqueeze(axis + 1);
     return single
@@ -260,15 +284,15 @@ Array TakeKnown(const Array& x, const Dims& indices, int64_t axis) {
 
 Array TakeAlong(Array x, const Array& indices, int64_t axis) {
   axis = x.Axis(axis);
-  if (indices.size() == 0) return x.Like(0).BroadcastTo(indices.dims());
+  if (!x.emitter().ok()) return x;
   const Dims others = OtherDimensions(x.rank(), {axis});
-  return x.emitter().Add(op::Gather{.collapsed_slice_dims = {axis},
-                                    .operand_batching_dims = others,
-                                    .indices_batching_dims = others,
-                                    .start_index_map = {axis},
-                                    .index_vector_dim = indices.rank(),
-                                    .slice_sizes = Dims(x.rank(), 1)},
-                         {CoveredBy(x, indices, axis), indices});
+  return AddGather({.collapsed_slice_dims = {axis},
+                    .operand_batching_dims = others,
+                    .indices_batching_dims = others,
+                    .start_index_map = {axis},
+                    .index_vector_dim = indices.rank(),
+                    .slice_sizes = Dims(x.rank(), 1)},
+                   CoveredBy(x, indices, axis), indices);
 }
 
 Array ScatterAlong(const Array& x, const Array& indices, const Array& updates,
@@ -284,7 +308,9 @@ Array ScatterAlong(const Array& x, const Array& indices, const Array& updates,
                                   .combiner = Combiner(combiner, x.type())},
                       {CoveredBy(x, indices, axis), indices, updates});
   if (covered.dims() == x.dims()) return covered;
-  return UpdateSlice(x, covered, indices.Like(0), axis);
+  Arrays operands = {x, covered};
+  operands.insert(operands.end(), x.rank(), indices.Like(0));
+  return x.emitter().Add(op::DynamicUpdateSlice{}, operands);
 }
 
 Array UpdateCache(const Array& cache, const Array& update, const Array& starts,

@@ -43,14 +43,13 @@ Arrays Repeat(Emitter& emitter, const Closure& step, int64_t trips,
   Arrays carried = state;
   for (size_t i = state.size(); i < step.graph->results().size(); ++i) {
     const Shape& row = step.graph->results()[i]->shape();
-    carried.push_back(emitter.Constant(Scalar::FromInt(row.type, 0))
+    carried.push_back(emitter.Integer(0, row.type)
                           .BroadcastTo(JoinDims({{trips}, row.dims})));
   }
   if (trips == 0) return carried;
   const size_t count = carried.size();
   carried = Join(carried, step.passed);
-  const Array trip_number =
-      emitter.Constant(Scalar::FromInt(ElementType::kS32, 0));
+  const Array trip_number = emitter.Integer(0, ElementType::kS32);
   const absl::StatusOr<Closure> body = BuildClosure(
       emitter, Join(carried, {trip_number}), {},
       [&](Emitter& inner, const Arrays& in, const Arrays&) {
@@ -74,11 +73,11 @@ Arrays Repeat(Emitter& emitter, const Closure& step, int64_t trips,
 }
 
 Arrays StepArguments(Emitter& emitter, const Arrays& state) {
-  return Join({emitter.Constant(Scalar::FromInt(ElementType::kS64, 0))}, state);
+  return Join({emitter.Integer(0)}, state);
 }
 
 Array RowAt(const Array& x, const Array& index) {
-  if (x.size() == 0) return x.Like(0).BroadcastTo(x.DimsFrom(1));
+  if (x.size() == 0) return x.Zeros(x.DimsFrom(1));
   return x.emitter()
       .Add(op::DynamicSlice{x.DimsWith(0, 1)},
            WithRowStart({x}, index, x.rank()))

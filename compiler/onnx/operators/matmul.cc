@@ -3,6 +3,7 @@
 #include <deque>
 
 #include "compiler/onnx/operators/activations.h"
+#include "compiler/onnx/operators/indexing.h"
 #include "compiler/onnx/operators/quantized.h"
 #include "compiler/onnx/operators/table.h"
 
@@ -93,7 +94,7 @@ Array GeneralProduct(const Call& call, Array a, Array b) {
 
 Arrays Gemm(const Call& call) {
   const Array a = call.Input(0);
-  if (a.rank() != 2 || call.Input(1).rank() != 2) {
+  if (call.Input(1).rank() != 2 || (a.rank() != 2 && call.opset() < 29)) {
     return call.Invalid("its operands must be matrices");
   }
   if (call.opset() < 7) call.Ignore({"broadcast"});  // Later ones always do.
@@ -122,6 +123,18 @@ Arrays FusedMatMul(const Call& call) {
   if (call.Flag("transBatchA")) a = a.MoveAxis(0, -2);
   if (call.Flag("transBatchB")) b = b.MoveAxis(0, -2);
   return {GeneralProduct(call, a, b).As(a.type())};
+}
+
+// Each row of the input by the matrices that it picks.
+Arrays GroupedMatMul(const Call& call) {
+  const Array groups = call.Input(2);
+  CheckRange(groups, 0, call.Input(1).dim(0) - 1, "the group");
+  Array weights = Take(call.Input(1), groups, 0);
+  if (call.Flag("transB")) weights = TransposeMatrices(weights);
+  Array y = Matmul(call.Input(0).Unsqueeze(1).Unsqueeze(1), weights).Squeeze(2);
+  if (const OptionalArray bias = call.Optional(3))
+    y = y + Take(*bias, groups, 0).Widened();
+  return {y.As(call.Input(0).type())};
 }
 
 Arrays MatMulInteger(const Call& call) {
@@ -270,6 +283,7 @@ Operators MatmulOperators() {
   return {
       {"Det", Det},
       {"Gemm", Gemm},
+      {"GroupedMatMul", GroupedMatMul},
       {"MatMul", MatMul},
       {"MatMulInteger", MatMulInteger},
       {"QLinearMatMul", QLinearMatMul},

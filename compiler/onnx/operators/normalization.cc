@@ -152,11 +152,11 @@ Arrays GroupNormalization(const Call& call) {
 }
 
 Arrays MeanVarianceNormalization(const Call& call) {
-  constexpr double kLeastDeviation = 1e-9;
   const Array x = call.Input(0);
-  const Normalized n = Normalize(x, call.Ints("axes", {0, 2, 3}), 0);
-  return {((x.Widened() - n.mean) / (1 / n.inverse_deviation + kLeastDeviation))
-              .As(x.type())};
+  const Dims axes = call.Ints("axes", {0, 2, 3});
+  const Normalized n = Normalize(x, axes.empty() ? x.AxesFrom(0) : axes, 0);
+  const Array deviation = 1 / n.inverse_deviation + call.Float("epsilon", 1e-9);
+  return {((x.Widened() - n.mean) / deviation).As(x.type())};
 }
 
 Arrays LpNormalization(const Call& call) {

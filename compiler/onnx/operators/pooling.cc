@@ -39,21 +39,13 @@ Array Pool(ScalarOp combiner, const Array& x, const Window& window) {
 }
 
 // (best, its index, next, its index) -> the larger, or of equals the earlier.
-Expression LargerWithIndex(Emitter& outer, ElementType type) {
-  Emitter emitter(&outer);
-  const Array best = emitter.Parameter({type});
-  const Array best_index = emitter.Parameter({ElementType::kS64});
-  const Array next = emitter.Parameter({type});
-  const Array next_index = emitter.Parameter({ElementType::kS64});
+Arrays LargerWithIndex(const Arrays& in) {
+  const Array& best = in[0];
+  const Array& next = in[2];
   const Array wins = (next > best) |
                      (NotEqual(next, next) & Equal(best, best)) |
-                     (Equal(next, best) & (next_index < best_index));
-  const absl::StatusOr<GraphPtr> graph = emitter.Finish(
-      {Where(wins, next, best), Where(wins, next_index, best_index)});
-  const absl::StatusOr<Expression> combiner =
-      graph.ok() ? ToExpression(**graph) : graph.status();
-  outer.Fail(combiner.status());
-  return combiner.value_or(Expression());
+                     (Equal(next, best) & (in[3] < in[1]));
+  return {Where(wins, next, best), Where(wins, in[3], in[1])};
 }
 
 // Offsets into `x`, with its spatial dimensions counted from the other end.
@@ -74,11 +66,13 @@ Arrays MaxPool(const Call& call) {
   const bool column_major = call.Flag("storage_order");
   if (!call.WantsOutput(1)) return {Pool(kMaximum, x, window)};
   Emitter& emitter = call.emitter();
+  const Expression combiner =
+      emitter.Trace({x.type(), ElementType::kS64, x.type(), ElementType::kS64},
+                    LargerWithIndex);
   Arrays results = emitter.AddMulti(
-      op::ReduceWindow{window, LargerWithIndex(emitter, x.type())},
+      op::ReduceWindow{window, combiner},
       {x, emitter.Iota(ElementType::kS64, x.size()).Reshape(x.dims()),
-       emitter.Constant(Scalar::Lowest(x.type())),
-       emitter.Constant(Scalar::Highest(ElementType::kS64))});
+       emitter.Constant(Scalar::Lowest(x.type())), emitter.Integer(INT64_MAX)});
   if (column_major) results[1] = ToColumnMajor(results[1], x);
   return results;
 }
@@ -157,8 +151,8 @@ Arrays MaxUnpool(const Call& call) {
     dims.push_back((std::min(x.dim(d), Call::kMaxCount) - 1) * w.stride +
                    w.size - w.padding_low - w.padding_high);
   }
-  const Array zeros =
-      x.Like(0).BroadcastTo(call.Optional(2) ? call.InputInts(2) : dims);
+  const Array zeros = x.Zeros(call.Optional(2) ? call.InputInts(2) : dims);
+  CheckRange(call.Input(1), 0, zeros.size() - 1, "index");
   return {ScatterAlong(zeros.Reshape({-1}), call.Input(1).Reshape({-1}),
                        x.Reshape({-1}), 0, std::nullopt)
               .Reshape(zeros.dims())};

@@ -4,6 +4,7 @@
 #include <deque>
 
 #include "compiler/onnx/operators/activations.h"
+#include "compiler/onnx/operators/indexing.h"
 #include "compiler/onnx/operators/loops.h"
 #include "compiler/onnx/operators/matmul.h"
 #include "compiler/onnx/operators/table.h"
@@ -14,7 +15,7 @@ namespace {
 enum InputIndex { kX, kW, kR, kBias, kLengths, kInitialState, kPeepholes = 7 };
 
 // What one step of one direction works with. Gates lie side by side.
-struct Step {
+struct CellInputs {
   const Call& call;
   absl::Span<const Activation> activations;
   Array input;      // x @ W^T + its bias.
@@ -41,14 +42,14 @@ struct Cell {
   int states;
   int gates;
   std::vector<std::string> activations;
-  Arrays (*next_state)(const Step& step);
+  Arrays (*next_state)(const CellInputs& inputs);
 };
 
-Arrays RnnStep(const Step& s) {
+Arrays RnnStep(const CellInputs& s) {
   return {s.Activate(0, s.input + s.Recurrence(s.state[0], 0, 1))};
 }
 
-Arrays GruStep(const Step& s) {
+Arrays GruStep(const CellInputs& s) {
   const Array h = s.state[0];
   const bool resets_after = s.call.Flag("linear_before_reset");
   const Array recurrence = s.Recurrence(h, 0, resets_after ? 3 : 2);
@@ -62,7 +63,7 @@ Arrays GruStep(const Step& s) {
           update * h};
 }
 
-Arrays LstmStep(const Step& s) {
+Arrays LstmStep(const CellInputs& s) {
   const Array gates = s.input + s.Recurrence(s.state[0], 0, 4);
   const auto gate = [&](int index, const Array& cell) {
     const Array x = s.Gates(gates, index);
@@ -119,8 +120,11 @@ Arrays RunDirection(const Call& call, const Cell& cell, int direction,
   Arrays captures = {inputs, TransposeMatrices(own(kR, 0, {width, size})),
                      biases.Slice(0, width, 2 * width),
                      own(kPeepholes, 0, {3 * size})};
-  if (const OptionalArray lengths = call.Optional(kLengths))
+  const OptionalArray lengths = call.Optional(kLengths);
+  if (lengths) {
+    CheckRange(*lengths, 0, x.dim(0), "the length");
     captures.push_back(lengths->Unsqueeze(1));
+  }
   Arrays state;
   for (int i = 0; i < cell.states; ++i) {
     state.push_back(own(kInitialState + i, 1 - batch_axis, {x.dim(1), size}));
@@ -133,7 +137,7 @@ Arrays RunDirection(const Call& call, const Cell& cell, int direction,
                      Arrays next = cell.next_state(
                          {call, activations, RowAt(captured[0], time),
                           captured[1], captured[2], captured[3], Part(in, 1)});
-                     if (!call.Optional(kLengths)) return Join(next, {next[0]});
+                     if (!lengths) return Join(next, {next[0]});
                      const Array within = time < captured[4].As(time.type());
                      const Array output = Where(within, next[0], 0);
                      for (int i = 0; i < cell.states; ++i)
@@ -142,16 +146,16 @@ Arrays RunDirection(const Call& call, const Cell& cell, int direction,
                    });
   if (!step.ok()) return call.Fail(step.status());
   Arrays results = Repeat(emitter, *step, steps, state);
+  // A sequence of no steps has no last state, and gives zeros as for the rest.
+  for (int i = 0; lengths && i < cell.states; ++i)
+    results[i] = Where(captures[4] > 0, results[i], 0);
   if (backwards) results.back() = results.back().Reverse({0});
   return results;
 }
 
 Arrays Recur(const Call& call, const Cell& cell) {
-  const std::string direction = call.String("direction", "forward");
-  if (direction != "forward" && direction != "reverse" &&
-      direction != "bidirectional") {
-    return call.Unsupported("the direction ", direction);
-  }
+  const std::string direction =
+      call.Choice("direction", {"forward", "reverse", "bidirectional"});
   const int count = direction == "bidirectional" ? 2 : 1;
   if (call.Input(kW).dim(0) != count)
     return call.Invalid("its weights are not for ", count, " directions");

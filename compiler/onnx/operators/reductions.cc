@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "compiler/onnx/operators/indexing.h"
 #include "compiler/onnx/operators/table.h"
 
 namespace thunkrt::onnx_import {
@@ -61,6 +62,7 @@ Arrays ArgBest(const Call& call) {
   const Array x = call.Input(0);
   const Dims axes = {x.Axis(call.Int("axis", 0))};
   const int64_t size = x.dim(axes[0]);
+  if (size == 0) return call.Invalid("its axis has no element to choose");
   const Array positions = x.Positions(
       axes[0], size <= INT32_MAX ? ElementType::kS32 : ElementType::kS64);
   const Array is_best = Equal(x, x.Reduce(kCombiner, axes)) | NotEqual(x, x);
@@ -85,18 +87,34 @@ Arrays Cumulative(const Call& call) {
   return {call.emitter().Add(op, {x}).As(call.Input(0).type())};
 }
 
+// log(exp(a) + exp(b)). Equal infinities have no difference to take.
+Arrays LogAddExp(const Arrays& in) {
+  const Array gap = Where(Equal(in[0], in[1]), 0, (in[0] - in[1]).Map(kAbs));
+  return {Max(in[0], in[1]) + gap.Map(kNegate).Map(kExp).Map(kLog1p)};
+}
+
+// In f64, since the later terms of a long row are too small to move an f32.
+Arrays LogCumSumExp(const Call& call) {
+  const Array x = call.Input(0).As(ElementType::kF64);
+  const op::Cumulative op{
+      x.Axis(call.Int("axis", 0)), /*reverse=*/false,
+      call.emitter().Trace({x.type(), x.type()}, LogAddExp)};
+  return {call.emitter().Add(op, {x}).As(call.Input(0).type())};
+}
+
 Arrays TopK(const Call& call) {
   call.Ignore({"sorted"});  // Unsorted results may be in any order.
   const int64_t axis = call.Int("axis", -1);
   const op::TopK op{call.Has("k") ? call.Int("k") : call.InputInt(1),
                     call.Flag("largest", true)};
-  Array x = call.Input(0).MoveAxis(axis, -1);
+  const Array x = call.Input(0).MoveAxis(axis, -1);
   // ONNX ties -0 with 0 and NaNs with each other, above all numbers. The total
   // order goes by their signs and payloads.
-  if (IsFloat(x.type())) x = Where(Equal(x, x), Where(Equal(x, 0), 0, x), NAN);
-  const Arrays best = call.emitter().AddMulti(op, {x});
-  return {best[0].MoveAxis(-1, axis),
-          best[1].As(ElementType::kS64).MoveAxis(-1, axis)};
+  const Array keys =
+      IsFloat(x.type()) ? Where(Equal(x, x), Where(Equal(x, 0), 0, x), NAN) : x;
+  const Array indices = call.emitter().AddMulti(op, {keys})[1];
+  return {TakeAlong(x, indices, -1).MoveAxis(-1, axis),
+          indices.As(ElementType::kS64).MoveAxis(-1, axis)};
 }
 
 }  // namespace
@@ -107,6 +125,7 @@ Operators ReductionOperators() {
       {"ArgMin", ArgBest<kMinimum>},
       {"CumProd", Cumulative<kMultiply>},
       {"CumSum", Cumulative<kAdd>},
+      {"LogCumSumExp", LogCumSumExp},
       {"ReduceL1", Reduce<L1>},
       {"ReduceL2", Reduce<L2>},
       {"ReduceLogSum", Reduce<LogSum>},

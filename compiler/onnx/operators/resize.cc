@@ -11,41 +11,45 @@
 namespace thunkrt::onnx_import {
 namespace {
 
-// Positions are f32, as in ONNX Runtime, so that ties round the same way.
 struct ResizedAxis {
   int64_t axis = 0;
   int64_t from = 0;
   int64_t to = 0;
-  float scale = 1;
+  double factor = 1;  // The scale that is given, or else a size...
+  int64_t per = 0;    // ...and the size that it replaces.
   float roi_start = 0;
   float roi_end = 1;
+
+  double scale() const { return per > 0 ? factor / per : factor; }
+  // A ratio of sizes is exact, so that ties stay ties. A given scale is only
+  // as good as an f32, and so is its quotient: 3 / 0.6F must be 5.
+  double Unscaled(double x) const {
+    return per > 0 ? x * per / factor : static_cast<float>(x / factor);
+  }
 };
 
 // Where each of the results lies along the input.
-std::vector<float> SourcePositions(const Call& call, std::string_view mode,
-                                   const ResizedAxis& a) {
-  const auto last = static_cast<float>(a.from - 1);
-  std::vector<float> positions;
+std::vector<double> SourcePositions(const Call& call, std::string_view mode,
+                                    const ResizedAxis& a) {
+  const auto last = static_cast<double>(a.from - 1);
+  std::vector<double> positions;
   for (int64_t i = 0; i < a.to && call.ok(); ++i) {
-    const auto x = static_cast<float>(i);
-    const float centred = (x + 0.5F) / a.scale - 0.5F;
-    const float span = (a.roi_end - a.roi_start) * last;
-    if (mode == "half_pixel") {
-      positions.push_back(centred);
+    const auto x = static_cast<double>(i);
+    if (mode == "half_pixel" || mode == "pytorch_half_pixel") {
+      const bool at_start = a.to == 1 && mode != "half_pixel";
+      positions.push_back(at_start ? 0 : a.Unscaled(x + 0.5) - 0.5);
     } else if (mode == "half_pixel_symmetric") {
-      positions.push_back(a.from * 0.5F * (1 - a.to / (a.scale * a.from)) +
-                          centred);
-    } else if (mode == "pytorch_half_pixel") {
-      positions.push_back(a.to > 1 ? centred : 0);
+      positions.push_back(last / 2 + a.Unscaled(x - (a.to - 1) / 2.0));
     } else if (mode == "align_corners") {
       positions.push_back(a.to > 1 ? x * last / (a.to - 1) : 0);
     } else if (mode == "asymmetric") {
-      positions.push_back(x / a.scale);
+      positions.push_back(a.Unscaled(x));
     } else if (mode == "tf_half_pixel_for_nn") {
-      positions.push_back((x + 0.5F) / a.scale);
+      positions.push_back(a.Unscaled(x + 0.5));
     } else if (mode == "tf_crop_and_resize") {
-      positions.push_back(a.roi_start * last +
-                          (a.to > 1 ? x * span / (a.to - 1) : span / 2));
+      const double span = (double{a.roi_end} - a.roi_start) * last;
+      positions.push_back(static_cast<float>(
+          a.roi_start * last + (a.to > 1 ? x * span / (a.to - 1) : span / 2)));
     } else {
       call.Unsupported("the coordinate transformation ", mode);
     }
@@ -61,20 +65,21 @@ int64_t ClampedIndex(double position, int64_t size) {
 }
 
 Array Nearest(const Call& call, const Array& x, const ResizedAxis& a,
-              const std::vector<float>& positions) {
-  const char* oldest = a.scale < 1 ? "ceil" : "floor";
-  const std::string mode = call.String(
-      "nearest_mode", call.opset() < 11 ? oldest : "round_prefer_floor");
+              const std::vector<double>& positions) {
+  const char* oldest = a.scale() < 1 ? "ceil" : "floor";
+  const std::string mode =
+      call.opset() < 11
+          ? oldest
+          : call.Choice("nearest_mode", {"round_prefer_floor",
+                                         "round_prefer_ceil", "floor", "ceil"});
   const auto round = [&](double position) {
     if (mode == "floor") return std::floor(position);
     if (mode == "ceil") return std::ceil(position);
     if (mode == "round_prefer_ceil") return std::floor(position + 0.5);
-    if (mode != "round_prefer_floor")
-      call.Unsupported("the nearest mode ", mode);
     return std::ceil(position - 0.5);
   };
   Dims indices;
-  for (float position : positions)
+  for (double position : positions)
     indices.push_back(ClampedIndex(round(position), a.from));
   return TakeKnown(x, indices, a.axis);
 }
@@ -87,9 +92,9 @@ double CubicWeight(double distance, double a) {
 }
 
 Array Interpolate(const Call& call, const Array& x, const ResizedAxis& a,
-                  const std::vector<float>& positions, bool cubic) {
+                  const std::vector<double>& positions, bool cubic) {
   const double stretch =
-      call.Flag("antialias") ? std::min<double>(a.scale, 1) : 1;
+      call.Flag("antialias") ? std::min<double>(a.scale(), 1) : 1;
   const double reach =
       std::ceil((cubic ? 2 : 1) / std::max(stretch, 1.0 / Call::kMaxCount));
   const auto taps = static_cast<int64_t>(2 * reach);
@@ -133,17 +138,20 @@ void ApplySizes(const Call& call, const Dims& sizes,
                 std::vector<ResizedAxis>& axes) {
   for (size_t i = 0; i < axes.size(); ++i) {
     axes[i].to = sizes[i];
-    axes[i].scale =
-        axes[i].from == 0 ? 1 : static_cast<float>(sizes[i]) / axes[i].from;
+    if (axes[i].from == 0) continue;
+    axes[i].factor = sizes[i];
+    axes[i].per = axes[i].from;
   }
-  const std::string policy = call.String("keep_aspect_ratio_policy", "stretch");
+  const std::string policy = call.Choice(
+      "keep_aspect_ratio_policy", {"stretch", "not_larger", "not_smaller"});
   if (policy == "stretch" || axes.empty()) return;
-  if (policy != "not_larger" && policy != "not_smaller")
-    call.Unsupported("the policy ", policy);
   const auto [least, most] = std::ranges::minmax(axes, {}, &ResizedAxis::scale);
+  const ResizedAxis& chosen = policy == "not_larger" ? least : most;
   for (ResizedAxis& a : axes) {
-    a.scale = (policy == "not_larger" ? least : most).scale;
-    a.to = ClampedIndex(std::round(a.scale * a.from), kMaxBytes);
+    a.factor = chosen.factor;
+    a.per = chosen.per;
+    a.to = ClampedIndex(
+        std::round(a.factor * a.from / std::max<int64_t>(a.per, 1)), kMaxBytes);
   }
 }
 
@@ -174,12 +182,12 @@ std::vector<ResizedAxis> ReadAxes(const Call& call, bool crops) {
       std::tie(a.roi_start, a.roi_end) =
           std::pair(roi[i], roi[axes.size() + i]);
     if (!has_sizes) {
-      a.scale = static_cast<float>(scales[i]);
-      a.to = ClampedIndex(a.scale * a.from, kMaxBytes);
+      a.factor = scales[i];
+      a.to = ClampedIndex(static_cast<float>(a.factor * a.from), kMaxBytes);
     }
-    if (!(a.scale >= 0) || a.to < 0 || a.to > Call::kMaxCount ||
+    if (!(a.factor >= 0) || a.to < 0 || a.to > Call::kMaxCount ||
         (a.from == 0 && a.to > 0)) {
-      call.Invalid("cannot resize ", a.from, " elements by ", a.scale);
+      call.Invalid("cannot resize ", a.from, " elements by ", a.scale());
     }
     call.Fail(CheckLimit("max_folding_work", a.to,
                          call.emitter().limits().max_folding_work));
@@ -188,9 +196,7 @@ std::vector<ResizedAxis> ReadAxes(const Call& call, bool crops) {
 }
 
 Arrays Resize(const Call& call) {
-  const std::string mode = call.String("mode", "nearest");
-  if (mode != "nearest" && mode != "linear" && mode != "cubic")
-    return call.Unsupported("the mode ", mode);
+  const std::string mode = call.Choice("mode", {"nearest", "linear", "cubic"});
   const std::string transformation =
       call.String("coordinate_transformation_mode",
                   call.opset() < 11 ? "asymmetric" : "half_pixel");
@@ -209,18 +215,16 @@ Arrays Resize(const Call& call) {
   // Inner axes are the dearer to index, so they go while the array is smallest.
   std::ranges::sort(axes, std::greater(), &ResizedAxis::axis);
   for (const ResizedAxis& a : axes) {
-    if (a.scale == 1 && a.to == a.from && a.roi_start == 0 && a.roi_end == 1)
+    if (a.scale() == 1 && a.to == a.from && a.roi_start == 0 && a.roi_end == 1)
       continue;
-    const std::vector<float> positions =
+    const std::vector<double> positions =
         SourcePositions(call, transformation, a);
     if (!call.ok()) return {};
     x = mode == "nearest" ? Nearest(call, x, a, positions)
                           : Interpolate(call, x, a, positions, mode == "cubic");
     if (!crops) continue;
     const Array at =
-        call.emitter()
-            .Vector(ElementType::kF32, {positions.begin(), positions.end()})
-            .Along(x, a.axis);
+        call.emitter().Vector(ElementType::kF32, positions).Along(x, a.axis);
     outside = outside | (at < 0) | (at > a.from - 1);
   }
   if (crops) x = Where(outside, call.Float("extrapolation_value", 0), x);

@@ -22,8 +22,7 @@ Arrays ShapeOf(const Call& call) {
 }
 
 Arrays Size(const Call& call) {
-  return {call.emitter().Constant(
-      Scalar::FromInt(ElementType::kS64, call.Input(0).size()))};
+  return {call.emitter().Integer(call.Input(0).size())};
 }
 
 Arrays Reshape(const Call& call) {
@@ -40,8 +39,7 @@ Arrays Reshape(const Call& call) {
     Dims to = dims;
     std::ranges::replace(from, 0, 1);
     std::ranges::replace(to, 0, 1);
-    *unknown =
-        x.Like(0).BroadcastTo(from).Reshape(to).dim(unknown - dims.begin());
+    *unknown = x.Zeros(from).Reshape(to).dim(unknown - dims.begin());
   }
   return {x.Reshape(dims)};
 }
@@ -63,7 +61,7 @@ Arrays Squeeze(const Call& call) {
 Arrays Unsqueeze(const Call& call) {
   const Array x = call.Input(0);
   const Dims axes = call.Has("axes") ? call.Ints("axes") : call.InputInts(1);
-  const Array like = x.Like(0).BroadcastTo(Dims(x.rank() + axes.size(), 1));
+  const Array like = x.Zeros(Dims(x.rank() + axes.size(), 1));
   const Dims kept = OtherDimensions(like.rank(), like.Axes(axes));
   if (!call.ok()) return {};
   Dims dims = like.dims();
@@ -81,8 +79,7 @@ Arrays Transpose(const Call& call) {
 
 Arrays Expand(const Call& call) {
   const Array x = call.Input(0);
-  return {
-      x.BroadcastTo(Equal(x, x.Like(0).BroadcastTo(call.InputInts(1))).dims())};
+  return {x.BroadcastTo(Equal(x, x.Zeros(call.InputInts(1))).dims())};
 }
 
 Arrays Tile(const Call& call) {
@@ -103,11 +100,8 @@ Arrays Tile(const Call& call) {
 Arrays DepthToSpace(const Call& call) {
   const Array x = call.Input(0);
   const int64_t size = call.Count("blocksize");
-  const std::string mode = call.String("mode", "DCR");
-  if (mode != "DCR" && mode != "CRD")
-    return call.Unsupported("the mode ", mode);
   const Array blocks =
-      mode == "DCR"
+      call.Choice("mode", {"DCR", "CRD"}) == "DCR"
           ? x.Unflatten(1, {size, size, -1}).Transpose({0, 3, 4, 1, 5, 2})
           : x.Unflatten(1, {-1, size, size}).Transpose({0, 1, 4, 2, 5, 3});
   return {blocks.Flatten(4, 2).Flatten(2, 2)};
@@ -115,10 +109,12 @@ Arrays DepthToSpace(const Call& call) {
 
 Arrays SpaceToDepth(const Call& call) {
   const int64_t size = call.Count("blocksize");
-  return {call.Input(0)
-              .Unflatten(3, {-1, size})
-              .Unflatten(2, {-1, size})
-              .Transpose({0, 3, 5, 1, 2, 4})
+  const Array blocks =
+      call.Input(0).Unflatten(3, {-1, size}).Unflatten(2, {-1, size});
+  const bool depth_first = call.Choice("mode", {"DCR", "CRD"}) == "DCR";
+  return {blocks
+              .Transpose(depth_first ? Dims{0, 3, 5, 1, 2, 4}
+                                     : Dims{0, 1, 3, 5, 2, 4})
               .Flatten(1, 3)};
 }
 

@@ -1,5 +1,7 @@
 // Fourier transforms. ONNX keeps the parts of a complex number in a last axis.
 
+#include <numbers>
+
 #include "compiler/onnx/operators/indexing.h"
 #include "compiler/onnx/operators/table.h"
 
@@ -74,6 +76,18 @@ Arrays Stft(const Call& call) {
               .As(signal.type())};
 }
 
+Arrays HammingWindow(const Call& call) {
+  const bool is_old = call.opset() < 29;
+  const double alpha = call.Float("alpha", is_old ? 25.0 / 46 : 0.54);
+  const double beta = call.Float("beta", is_old ? 21.0 / 46 : 0.46);
+  const int64_t size = call.InputInt(0);
+  const double period = size - (call.Flag("periodic", true) ? 0.0 : 1.0);
+  const Array angles = call.emitter().Iota(ElementType::kF64, size) *
+                       (2 * std::numbers::pi / period);
+  return {(alpha - beta * angles.Map(kCos))
+              .As(call.Type("output_datatype", ElementType::kF32))};
+}
+
 // Triangles whose corners are spaced evenly on the mel scale.
 Arrays MelWeightMatrix(const Call& call) {
   constexpr double kBreakHertz = 700;
@@ -109,7 +123,10 @@ Arrays MelWeightMatrix(const Call& call) {
 }  // namespace
 
 Operators SignalOperators() {
-  return {{"DFT", Dft}, {"MelWeightMatrix", MelWeightMatrix}, {"STFT", Stft}};
+  return {{"DFT", Dft},
+          {"HammingWindow", HammingWindow},
+          {"MelWeightMatrix", MelWeightMatrix},
+          {"STFT", Stft}};
 }
 
 }  // namespace thunkrt::onnx_import

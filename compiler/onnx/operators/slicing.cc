@@ -128,14 +128,25 @@ Arrays Pad(const Call& call) {
     low[axes[i]] = pads[i];
     high[axes[i]] = pads[axes.size() + i];
   }
-  const std::string mode = call.String("mode", "constant");
+  const std::string mode =
+      call.Choice("mode", {"constant", "edge", "reflect", "wrap"});
   const Array fill = call.Optional(2).value_or(x.Like(call.Float("value", 0)));
   if (mode == "constant") return {x.Pad(low, high, fill)};
-  if (mode != "edge" && mode != "reflect" && mode != "wrap") {
-    return call.Unsupported("the mode ", mode);
-  }
   for (int64_t axis : axes)
     x = PadFromEdges(x, mode, axis, low[axis], high[axis]);
+  return {x};
+}
+
+Arrays CenterCropPad(const Call& call) {
+  Array x = call.Input(0);
+  const Dims axes = x.Axes(call.Ints("axes", x.AxesFrom(0)));
+  const Dims sizes = call.InputInts(1);
+  if (sizes.size() != axes.size() || !ValidateShape({x.type(), sizes}).ok())
+    return call.Invalid("it cannot have the sizes ", DimsToString(sizes));
+  for (size_t i = 0; i < axes.size(); ++i) {
+    const int64_t growth = sizes[i] - x.dim(axes[i]);
+    x = x.PadAxis(axes[i], growth / 2, growth - growth / 2, x.Like(0));
+  }
   return {x};
 }
 
@@ -143,6 +154,7 @@ Arrays Pad(const Call& call) {
 
 Operators SlicingOperators() {
   return {
+      {"CenterCropPad", CenterCropPad},
       {"Concat", Concat},
       {"Pad", Pad},
       {"Slice", Slice, kOnlySelects},

@@ -41,7 +41,6 @@ Operators IndexingOperators();
 Operators LinearAttentionOperators();
 Operators MatmulOperators();
 Operators NormalizationOperators();
-Operators PackingOperators();
 Operators PoolingOperators();
 Operators QuantizationOperators();
 Operators RecurrentOperators();

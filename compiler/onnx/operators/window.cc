@@ -26,17 +26,17 @@ Dims ReadSizes(const Call& call, std::string_view name, size_t count,
                        : Checked(call, name, sizes, count, least);
 }
 
+std::string ReadAutoPad(const Call& call) {
+  return call.Choice("auto_pad",
+                     {"NOTSET", "", "VALID", "SAME_UPPER", "SAME_LOWER"});
+}
+
 Window ReadWindow(const Call& call, const Dims& sizes) {
   const size_t rank = sizes.size();
   if (const Dims stated = call.Ints("kernel_shape", {});
       !stated.empty() && stated != sizes) {
     call.Invalid("kernel_shape is ", DimsToString(stated),
                  ", but the window is ", DimsToString(sizes));
-  }
-  const std::string mode = call.String("auto_pad", "");
-  if (!mode.empty() && mode != "NOTSET" && mode != "VALID" &&
-      mode != "SAME_UPPER" && mode != "SAME_LOWER") {
-    call.Unsupported("auto_pad=", mode);
   }
   const Dims taps = Checked(call, "the window", sizes, rank, 1);
   const Dims strides = ReadSizes(call, "strides", rank, 1);
@@ -57,7 +57,7 @@ Window ReadWindowOver(const Call& call, const Dims& sizes, const Dims& dims) {
     return Window(dims.size());
   }
   Window window = ReadWindow(call, sizes);
-  const std::string mode = call.String("auto_pad", "NOTSET");
+  const std::string mode = ReadAutoPad(call);
   if (mode == "NOTSET" || mode.empty()) return window;
   const Window stated = window;
   for (size_t d = 0; d < dims.size(); ++d) {

@@ -2,6 +2,7 @@
 #define THUNKRT_COMPILER_ONNX_OPERATORS_WINDOW_H_
 
 #include <cstdint>
+#include <string>
 #include <string_view>
 
 #include "compiler/onnx/call.h"
@@ -15,6 +16,8 @@ namespace thunkrt::onnx_import {
 // `least` if the attribute is absent or wrong.
 Dims ReadSizes(const Call& call, std::string_view name, size_t count,
                int64_t least);
+
+std::string ReadAutoPad(const Call& call);
 
 // A window of `sizes` with the call's strides, dilations and explicit pads.
 Window ReadWindow(const Call& call, const Dims& sizes);

@@ -7,6 +7,7 @@
 #include <climits>
 #include <exception>
 
+#include "absl/strings/str_split.h"
 #include "base/status.h"
 #include "compiler/onnx/proto/conversion.h"
 
@@ -15,9 +16,37 @@ namespace {
 
 using onnx::AttributeProto;
 
+// The operators that were added or changed in the opsets that the library may
+// be too old for. Its account of them is then not used: they need a rule.
+constexpr std::pair<int64_t, std::string_view> kChanges[] = {
+    {28,
+     "BitShift Cast Celu Compress DepthToSpace DequantizeLinear Einsum Mod "
+     "OneHot Optional OptionalGetElement OptionalHasElement QuantizeLinear "
+     "ReduceLogSum ReduceLogSumExp ReverseSequence SpaceToDepth SwiGLU Unique"},
+    {29,
+     "CausalConvWithState DequantizePacked Expm1 GatherND GeGLU Gemm "
+     "GroupedMatMul HammingWindow LinearAttention Log1p LogCumSumExp "
+     "MeanVarianceNormalization Pack ScatterElements ScatterND Unpack"}};
+
+// The last opset of kChanges, up to `opset`, that lists `op`. 0 if none does.
+int64_t LastChange(std::string_view op, int64_t opset) {
+  int64_t last = 0;
+  for (const auto& [version, names] : kChanges) {
+    if (version > opset) continue;
+    for (const std::string_view name : absl::StrSplit(names, ' ')) {
+      if (name == op) last = version;
+    }
+  }
+  return last;
+}
+
+// Null if the library has none, or one that is out of date.
 const onnx::OpSchema* FindSchema(const std::string& op, int64_t opset) {
-  return onnx::OpSchemaRegistry::Schema(
+  const onnx::OpSchema* schema = onnx::OpSchemaRegistry::Schema(
       op, static_cast<int>(std::clamp<int64_t>(opset, 0, INT_MAX)));
+  return schema != nullptr && schema->since_version() >= LastChange(op, opset)
+             ? schema
+             : nullptr;
 }
 
 const onnx::OpSchema* FindFunction(const std::string& op, int64_t opset) {
@@ -98,9 +127,11 @@ bool IsKnownInOpset(const std::string& op, int64_t opset) {
     return opset <= versions.at(onnx::ONNX_DOMAIN).second &&
            schema != nullptr && schema->since_version() <= kNewestOpset;
   }
+  if (schema != nullptr || LastChange(op, opset) > 0) return true;
   // ONNX Runtime had the two before the standard did, with the same meaning.
-  return schema != nullptr || FindSchema(op, kNewestOpset) == nullptr ||
-         op == "LayerNormalization" || op == "ThresholdedRelu";
+  if (op == "LayerNormalization" || op == "ThresholdedRelu") return true;
+  return FindSchema(op, kNewestOpset) == nullptr &&
+         LastChange(op, kNewestOpset) == 0;
 }
 
 Attributes StandardDefaults(const std::string& op, int64_t opset) {

@@ -14,16 +14,19 @@ namespace {
 
 namespace fs = std::filesystem;
 using onnx::TensorProto;
+using enum ElementType;
 
-// In the order of ElementType.
-constexpr TensorProto::DataType kDataTypes[kNumElementTypes] = {
-    TensorProto::BOOL,       TensorProto::INT4,    TensorProto::INT8,
-    TensorProto::INT16,      TensorProto::INT32,   TensorProto::INT64,
-    TensorProto::UINT4,      TensorProto::UINT8,   TensorProto::UINT16,
-    TensorProto::UINT32,     TensorProto::UINT64,  TensorProto::FLOAT8E4M3FN,
-    TensorProto::FLOAT8E5M2, TensorProto::FLOAT16, TensorProto::BFLOAT16,
-    TensorProto::FLOAT,      TensorProto::DOUBLE,  TensorProto::COMPLEX64,
-    TensorProto::COMPLEX128};
+constexpr std::pair<ElementType, TensorProto::DataType> kDataTypes[] = {
+    {kPred, TensorProto::BOOL},         {kS4, TensorProto::INT4},
+    {kS8, TensorProto::INT8},           {kS16, TensorProto::INT16},
+    {kS32, TensorProto::INT32},         {kS64, TensorProto::INT64},
+    {kU4, TensorProto::UINT4},          {kU8, TensorProto::UINT8},
+    {kU16, TensorProto::UINT16},        {kU32, TensorProto::UINT32},
+    {kU64, TensorProto::UINT64},        {kF8E4M3FN, TensorProto::FLOAT8E4M3FN},
+    {kF8E5M2, TensorProto::FLOAT8E5M2}, {kF16, TensorProto::FLOAT16},
+    {kBF16, TensorProto::BFLOAT16},     {kF32, TensorProto::FLOAT},
+    {kF64, TensorProto::DOUBLE},        {kC64, TensorProto::COMPLEX64},
+    {kC128, TensorProto::COMPLEX128}};
 
 bool IsInside(const fs::path& file, const fs::path& folder) {
   const fs::path relative = file.lexically_relative(folder);
@@ -147,12 +150,15 @@ absl::Status ParseFile(const std::string& path, const Limits& limits,
 }
 
 TensorProto::DataType DataTypeOf(ElementType type) {
-  return kDataTypes[static_cast<int>(type)];
+  for (const auto& [ours, theirs] : kDataTypes) {
+    if (ours == type) return theirs;
+  }
+  return TensorProto::UNDEFINED;
 }
 
 absl::StatusOr<ElementType> ElementTypeOf(int64_t data_type) {
-  for (int i = 0; i < kNumElementTypes; ++i) {
-    if (kDataTypes[i] == data_type) return static_cast<ElementType>(i);
+  for (const auto& [ours, theirs] : kDataTypes) {
+    if (theirs == data_type) return ours;
   }
   if (data_type < 0 || data_type > TensorProto::DataType_MAX) {
     return Unimplemented("the element type number ", data_type);

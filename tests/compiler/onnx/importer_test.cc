@@ -4,6 +4,7 @@
 
 #include <onnx/defs/parser.h>
 
+#include <cmath>
 #include <cstdlib>
 #include <filesystem>
 #include <fstream>
@@ -270,6 +271,33 @@ TEST_F(OnnxImporterTest, ABoundConditionHidesItsDeadBranch) {
   EXPECT_THAT(Import(graph), FailsWith("Unique"));
   options_.weights = {{"c", MakeTensor({kPred}, {1})}};
   ExpectGives(Import(graph), {Floats({1}, {2})}, Floats({1}, {-2}));
+}
+
+TEST_F(OnnxImporterTest, NearestResizeRoundsATieAsItIsAsked) {
+  // Element 26 of 53 lies halfway between 12 and 13 of 26.
+  for (const auto& [mode, want] : {std::pair("floor", 12), {"ceil", 13}}) {
+    ExpectGives(Import(absl::StrCat(R"(() => (float y)
+        <float a = {0}, float b = {26}, float c = {1}, int64[1] size = {53},
+         int64 middle = {26}> {
+          x = Range(a, b, c)
+          z = Resize<nearest_mode = "round_prefer_)",
+                                    mode, R"(">(x, , , size)
+          y = Gather(z, middle) })")),
+                {}, Floats({}, {1.0 * want}));
+  }
+}
+
+TEST_F(OnnxImporterTest, TopKPutsEveryNanFirstAndTiesZeros) {
+  ExpectGives(Import(R"((float[5] x) => (int64[5] i) <int64[1] k = {5}> {
+                  v, i = TopK(x, k) })"),
+              {Floats({5}, {-0.0, -NAN, 0.0, INFINITY, NAN})},
+              MakeTensor({kS64, {5}}, {1, 4, 3, 0, 2}));
+}
+
+TEST_F(OnnxImporterTest, ProductsAndSumsRoundSeparately) {
+  ASSERT_OK_AND_ASSIGN(const auto modules,
+                       Import("(float x) => (float y) { y = Neg(x) }"));
+  EXPECT_EQ(modules[0].signature.rounding, Rounding::kSeparate);
 }
 
 TEST_F(OnnxImporterTest, BranchesAndLoopsUseOuterValues) {
