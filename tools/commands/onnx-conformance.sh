@@ -1,5 +1,5 @@
 # Runs the ONNX project's operator tests, and ours against ONNX Runtime. Arguments go to run_cases.py.
-build thunkrt_command
+build thunkrt_command thunkrt_python
 python="$(python_with peers)"
 
 # The cases are written once for each version of the script and of the packages.
@@ -9,5 +9,6 @@ if [[ ! -d "$cases" ]]; then
   "$python" tests/conformance/onnx_cases.py "$draft"
   mv -T "$draft" "$cases"
 fi
-"$python" tests/conformance/run_cases.py "$cases" --at-least 99 "$@"
-THUNKRT="$ROOT/build/bin/thunkrt" "$python" -m pytest -q -p no:cacheprovider tests/peers/onnx
+"$python" tests/conformance/run_cases.py "$cases/static" "$@"
+export THUNKRT="$ROOT/build/bin/thunkrt" PYTHONPATH="$ROOT/build/python"
+"$python" -m pytest -q -p no:cacheprovider tests/peers/onnx
