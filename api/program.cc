@@ -65,19 +65,40 @@ absl::StatusOr<thunkrt_program*> LoadMemory(const thunkrt_runtime* runtime,
       });
 }
 
+absl::StatusOr<ExecutableOptions> ReadPrepareOptions(
+    const thunkrt_prepare_options* given) {
+  ASSIGN_OR_RETURN(const auto asked, ReadOptions(given));
+  ExecutableOptions options{.num_threads = asked.num_threads};
+  if (asked.backend == THUNKRT_BACKEND_AUTO) options.backend = Backend::kAuto;
+  if (asked.backend == THUNKRT_BACKEND_ONEDNN)
+    options.backend = Backend::kOneDnn;
+  if (asked.backend == THUNKRT_BACKEND_HIGHWAY)
+    options.backend = Backend::kHighway;
+  if (asked.backend != THUNKRT_BACKEND_DEFAULT && !options.backend) {
+    return InvalidArgument("`backend` cannot be ", asked.backend);
+  }
+  if (asked.schedule == THUNKRT_SCHEDULE_TASK_GRAPH && !asked.sequential) {
+    options.scheduling = Scheduling::kTaskGraph;
+  } else if (asked.schedule == THUNKRT_SCHEDULE_IN_ORDER ||
+             (asked.schedule == THUNKRT_SCHEDULE_AUTO && asked.sequential)) {
+    options.scheduling = Scheduling::kInOrder;
+  } else if (asked.schedule != THUNKRT_SCHEDULE_AUTO) {
+    return InvalidArgument("`schedule` cannot be ", asked.schedule,
+                           asked.sequential ? " if `sequential` is set" : "");
+  }
+  return options;
+}
+
 absl::StatusOr<thunkrt_executable*> NewExecutable(
     const thunkrt_program* program, const char* entry,
     const thunkrt_prepare_options* given) {
   RETURN_IF_ERROR(NotNull(program, "program"));
-  ASSIGN_OR_RETURN(const auto options, ReadOptions(given));
+  ASSIGN_OR_RETURN(const auto options, ReadPrepareOptions(given));
   const LoadedProgram& loaded = *program->loaded;
   ASSIGN_OR_RETURN(const int index,
                    loaded.program.FindEntry(entry == nullptr ? "" : entry));
-  ASSIGN_OR_RETURN(
-      auto executable,
-      loaded.program.Prepare(loaded.runtime, index,
-                             {.num_threads = options.num_threads,
-                              .sequential = options.sequential != 0}));
+  ASSIGN_OR_RETURN(auto executable,
+                   loaded.program.Prepare(loaded.runtime, index, options));
   ASSIGN_OR_RETURN(auto trigger, RecordingTrigger::FromEnvironment());
   return new thunkrt_executable{program->loaded, loaded.entries[index].get(),
                                 std::move(executable), std::move(trigger)};

@@ -1,32 +1,24 @@
 #ifndef THUNKRT_BACKENDS_CHOICE_H_
 #define THUNKRT_BACKENDS_CHOICE_H_
 
-#include <string_view>
-
+#include "backends/plan.h"
 #include "backends/product.h"
+#include "program/expression.h"
+
+// The families of thunks that have more than one back end. One rule chooses:
+// oneDNN runs a thunk if it is asked for, or thought faster, and can run the
+// thunk rightly here. Our own kernels run all others.
 
 namespace thunkrt {
 
-struct ProductTraits {
-  int64_t depth = 0;  // The number of terms in each sum.
-  bool convolution = false;
-  int64_t groups = 1;
-  bool plain_depthwise = false;
-};
+// `product` is not empty.
+PlanOrError PlanProduct(const ProductSpec& product,
+                        const PrepareParams& params);
 
-// Whether the settings ask for oneDNN, where it `is_faster` or not.
-bool WantsOneDnn(const ThunkSettings& settings, bool is_faster);
-
-// The one rule that says whether a product is offered to oneDNN, which may
-// still have no fast implementation of it. docs/kernels.md has the measurements
-// behind it.
-bool PrefersOneDnn(const ProductSpec& product, const ProductTraits& traits,
-                   const PrepareParams& params);
-
-// Whether the implementation that oneDNN chose for such a product is exact. On
-// a CPU with VNNI it may still choose an older kernel, which saturates.
-bool IsExactOn(std::string_view implementation, const ProductSpec& product,
-               const PrepareParams& params);
+// For a thunk that computes `op`, which is kConvert for a reorder or a copy.
+// Null if our own kernels are to, which need no plan but the thunk's.
+PlanOrError PlanElementwise(ScalarOp op, const ThunkSetup& thunk,
+                            int num_threads);
 
 }  // namespace thunkrt
 

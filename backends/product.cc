@@ -43,6 +43,12 @@ Contraction ResultRows(const ProductSpec& product) {
   return results;
 }
 
+int64_t ProductSpec::depth() const {
+  if (!convolution) return operand(0).shape.dims.back();
+  const DimsView kernel = operand(1).shape.dims;
+  return Product(kernel.first(kernel.size() - 1));
+}
+
 ElementType ProductSpec::SumType() const {
   using enum ElementType;
   const ElementType types[] = {type(0), type(1), shape.type};

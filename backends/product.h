@@ -3,16 +3,15 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <memory>
-#include <string>
+#include <optional>
 #include <vector>
 
-#include "absl/status/statusor.h"
+#include "backends/plan.h"
 #include "base/axes.h"
 #include "program/expression.h"
-#include "runtime/thunk.h"
+#include "program/operations/products.h"
 
-// What a back end is asked for a matmul or convolution, and what it gives.
+// What a back end is asked for a matmul or convolution.
 
 namespace thunkrt {
 
@@ -23,6 +22,7 @@ struct ProductSpec {
   Shape shape;  // Before the epilogue.
   Expression epilogue;
   int64_t block_size = 0;
+  std::optional<op::Convolution> convolution;  // Or else it is a matmul.
 
   const ThunkSettings& settings() const { return info->settings; }
   const Target& target() const { return *info->settings.target; }
@@ -36,13 +36,16 @@ struct ProductSpec {
   }
   ElementType type(int i) const { return operand(i).shape.type; }
 
+  int64_t groups() const { return convolution ? convolution->groups : 1; }
+  int64_t depth() const;  // The number of terms in each sum.
+
   // One axis for each of the product's dimensions, with the strides of the
   // epilogue's operands, and 0 for the others.
   Axes ResultAxes() const;
   // The type that the sums are computed in.
   ElementType SumType() const;
 
-  // What LocateOperands takes of the scratch, aligned.
+  // What LocateOperands takes of the scratch, aligned. A plan's own follows.
   int64_t table_bytes() const;
 };
 
@@ -70,26 +73,6 @@ struct Contraction {
 
 // Only the loops over the result: every dimension but the last is a row.
 Contraction ResultRows(const ProductSpec& product);
-
-// One way to compute a product on this CPU.
-class ProductPlan {
- public:
-  virtual ~ProductPlan() = default;
-
-  virtual absl::StatusOr<std::unique_ptr<ThunkState>> CreateState() const {
-    return nullptr;
-  }
-  // `data` is the operands' table, and lies before `params.scratch +
-  // table_bytes()`, which is where the plan's scratch begins.
-  virtual absl::Status Run(const Thunk& thunk, const ExecuteParams& params,
-                           std::byte* const* data) const = 0;
-
-  std::string implementation;
-  int64_t scratch_bytes = 0;
-  int64_t task_scratch_bytes = 0;
-};
-
-using PlanOrError = absl::StatusOr<std::unique_ptr<ProductPlan>>;
 
 // Roughly how long one core takes for so many multiply-adds.
 double MultiplyAddNanoseconds(const Target& target, double count,

@@ -89,8 +89,10 @@ void Branches(benchmark::State& state) {
                           Spin(std::chrono::nanoseconds(kNanoseconds)),
                           {.cost = {.nanoseconds = kNanoseconds}}));
   }
-  const auto context = ContextFor(std::move(thunks), branches,
-                                  {.sequential = state.range(2) != 0});
+  const auto context =
+      ContextFor(std::move(thunks), branches,
+                 {.scheduling = state.range(2) != 0 ? Scheduling::kInOrder
+                                                    : Scheduling::kAuto});
   std::vector<uint64_t> cells(branches);
   for ([[maybe_unused]] auto _ : state) {
     std::this_thread::sleep_for(std::chrono::microseconds(state.range(1)));

@@ -51,6 +51,19 @@ class Flags {
     });
   }
 
+  // `parse` takes the flag's name and its text.
+  template <typename Value, typename Parse>
+  CLI::Option* Choice(const char* name, const char* form, Value& target,
+                      Parse parse, const char* help) {
+    return Add(name, form, help, [=, &target](const std::string& text) {
+      const auto choice = parse(name, text);
+      if (!choice.ok())
+        throw CLI::ValidationError(std::string(choice.status().message()));
+      target = *choice;
+      return true;
+    });
+  }
+
   CLI::Option* Counts(const char* name, const char* form,
                       std::vector<int>& target, int most, const char* help) {
     return Add(name, form, help, [=, &target](const std::string& text) {
@@ -136,6 +149,17 @@ void AddCommonFlags(CLI::App& app, Options& to) {
                "Load a .thunk without checking its weights for damage");
 }
 
+void AddPlanFlags(Flags& flags, Options& to) {
+  flags.Choice("--backend", "NAME", to.backend, ParseBackend,
+               "auto, onednn or highway; by default $THUNKRT_BACKEND or auto");
+  CLI::Option* schedule =
+      flags.Choice("--schedule", "NAME", to.scheduling, ParseScheduling,
+                   "auto, task-graph or in-order; by default auto");
+  flags
+      .Switch("--sequential", to.sequential, "The same as --schedule in-order")
+      ->excludes(schedule);
+}
+
 void AddRunFlags(CLI::App& app, Options& to) {
   Flags flags(app, "Running");
   flags.Text("--entry", "NAME", to.entry,
@@ -146,8 +170,7 @@ void AddRunFlags(CLI::App& app, Options& to) {
                 "Make up the inputs that are not given");
   flags.Counts("--threads", "N", to.threads, kMaxThreads,
                "By default one for each core; bench sweeps 1,2,4");
-  flags.Switch("--sequential", to.sequential,
-               "Run thunks one at a time, in file order");
+  AddPlanFlags(flags, to);
 }
 
 void AddToleranceFlags(Flags& flags, CheckFlags& to) {
@@ -233,6 +256,7 @@ void DescribeInspect(CLI::App& app, Options& to) {
   flags.Text("--entry", "NAME", to.entry, "Show only this entry point");
   flags.Counts("--threads", "N", to.threads, kMaxThreads,
                "Show the kernels chosen for N threads");
+  AddPlanFlags(flags, to);
   flags.Switch("-e,--expressions", to.expressions,
                "Show what each thunk computes");
   flags.Switch("--values", to.values, "Show the values that can be dumped");

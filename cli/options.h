@@ -6,6 +6,8 @@
 #include <string>
 #include <vector>
 
+#include "runtime/load/executable_options.h"
+
 // The command line as it was typed. `thunkrt COMMAND --help` explains each
 // flag.
 
@@ -59,7 +61,9 @@ struct Options {
   std::vector<std::string> inputs;
   std::optional<uint64_t> seed;
   std::vector<int> threads;  // Only bench takes several.
-  bool sequential = false;
+  std::optional<Backend> backend;
+  Scheduling scheduling = Scheduling::kAuto;
+  bool sequential = false;  // Overrides the scheduling.
   int64_t repeat = 1;
   std::optional<uint64_t> shuffle_seed;
 

@@ -5,11 +5,13 @@
 #include <nanobind/ndarray.h>
 #include <nanobind/stl/map.h>
 #include <nanobind/stl/string.h>
+#include <nanobind/stl/tuple.h>
 #include <nanobind/stl/vector.h>
 
 #include <map>
 #include <memory>
 #include <string>
+#include <tuple>
 #include <vector>
 
 #include "python/array_form.h"
@@ -125,7 +127,9 @@ class Program {
 
 class Executable {
  public:
-  Executable(nb::handle program, size_t index, int32_t num_threads,
+  using Choices = std::tuple<int32_t, thunkrt_backend, thunkrt_schedule>;
+
+  Executable(nb::handle program, size_t index, const Choices& choices,
              const nb::list& parameter_dtypes, const nb::list& result_dtypes,
              const nb::tuple& trees)
       : program_(nb::borrow(program)),
@@ -143,7 +147,9 @@ class Executable {
     for (size_t i = 0; i < entry->num_results; ++i) {
       results_.emplace_back(*entry->results[i], result_dtypes[i]);
     }
-    const thunkrt_prepare_options options = {sizeof options, num_threads};
+    const auto [num_threads, backend, schedule] = choices;
+    const thunkrt_prepare_options options = {sizeof options, num_threads, 0,
+                                             backend, schedule};
     executable_ = Create(thunkrt_executable_destroy, thunkrt_program_prepare,
                          source, entry->name, &options);
   }
@@ -251,8 +257,8 @@ NB_MODULE(_runtime, module) {
       .def("metadata", &Program::Metadata)
       .def("find_parameter", &Program::FindParameter);
   nb::class_<Executable>(module, "Executable")
-      .def(nb::init<nb::handle, size_t, int32_t, const nb::list&,
-                    const nb::list&, const nb::tuple&>())
+      .def(nb::init<nb::handle, size_t, const Executable::Choices&,
+                    const nb::list&, const nb::list&, const nb::tuple&>())
       .def("call", &Executable::CallWith)
       .def("run", &Executable::Run);
 }

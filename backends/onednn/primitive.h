@@ -62,7 +62,7 @@ class OneDnnPrimitive {
   // The layout chosen for an argument.
   dnnl::memory::desc desc(int argument) const;
   std::string implementation() const;  // "onednn:brg_matmul:avx2"
-  // True for oneDNN's slow fallbacks, which no thunk should keep.
+  // True for oneDNN's slow fallbacks.
   bool is_reference() const;
   int64_t scratch_bytes() const;
 

@@ -71,8 +71,11 @@ absl::StatusOr<std::shared_ptr<const Executable>> PrepareEntry(
     const Model& model, int entry, std::shared_ptr<Runtime> runtime,
     const Options& options) {
   const Progress progress("preparing");
-  return model.program.Prepare(std::move(runtime), entry,
-                               {.sequential = options.sequential});
+  return model.program.Prepare(
+      std::move(runtime), entry,
+      {.scheduling =
+           options.sequential ? Scheduling::kInOrder : options.scheduling,
+       .backend = options.backend});
 }
 
 }  // namespace thunkrt::cli

@@ -28,12 +28,17 @@ class Caller:
     """Calls one entry point, which it prepares on first use. Any number of threads may share it."""
 
     def __init__(
-        self, program: _runtime.Program, index: int, entry: Entry, trees: dict[str, Any] | None, num_threads: int
+        self,
+        program: _runtime.Program,
+        index: int,
+        entry: Entry,
+        trees: dict[str, Any] | None,
+        choices: tuple[int, int, int],
     ) -> None:
         self.entry = entry
         self._program = program
         self._index = index
-        self._num_threads = num_threads
+        self._choices = choices
         self.function: str = trees["function"] if trees else entry.name
         self._arguments: dict[str, _trees.Tree] | None = dict(trees["arguments"]) if trees else None
         self._names = [port.name for port in entry.parameters] if self._arguments is None else [*self._arguments]
@@ -47,7 +52,7 @@ class Caller:
         self._native = self._native or _runtime.Executable(
             self._program,
             self._index,
-            self._num_threads,
+            self._choices,
             [port.dtype for port in self.entry.parameters],
             [port.dtype for port in self.entry.results],
             (_trees.tuple_of(arguments), self._results),

@@ -5,7 +5,7 @@ import mmap
 import os
 from collections.abc import Mapping
 from contextlib import suppress
-from typing import Any, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,12 +21,17 @@ _ALIGNMENT = 64
 # About the most that the C interface can count.
 _MAX_TIMEOUT_SECONDS = 9e9
 _LIMITS = ("max_nesting", "max_thunks", "max_file_bytes", "max_context_bytes")
+# Each is at the position of its number in the C interface.
+_BACKENDS = (None, "auto", "onednn", "highway")
+_SCHEDULES = ("auto", "task-graph", "in-order")
 
 
 def load(
     source: Path | bytes | bytearray | memoryview,
     *,
     num_threads: int = 0,
+    backend: Literal["auto", "onednn", "highway"] | None = None,
+    schedule: Literal["auto", "task-graph", "in-order"] = "auto",
     check_weights: bool = True,
     limits: Mapping[str, int] | None = None,
 ) -> "Executable":
@@ -34,17 +39,24 @@ def load(
 
     `num_threads` caps the threads of each call; by default there is one for each core. Without `check_weights` a load
     is faster, but damaged weights go unnoticed. `limits` raises or lowers the bounds on what a file may ask for.
+
+    `backend` says whose kernels run the thunks that both oneDNN and thunkrt have; by default `THUNKRT_BACKEND` does.
+    `schedule` says whether thunks run as a oneTBB task graph or in file order. "auto" takes what is thought faster.
     """
+    if backend not in _BACKENDS:
+        raise ValueError(f"there is no backend {backend!r}; there are {list(_BACKENDS[1:])}")
+    if schedule not in _SCHEDULES:
+        raise ValueError(f"there is no schedule {schedule!r}; there are {list(_SCHEDULES)}")
     if unknown := set(limits or ()) - set(_LIMITS):
         raise ValueError(f"there are no limits {sorted(unknown)}; there are {list(_LIMITS)}")
-    options = (num_threads, check_weights, dict(limits or {}))
+    options = (num_threads, check_weights, dict(limits or {}), backend, schedule)
     if not isinstance(source, str | os.PathLike):
         return Executable(_aligned_copy(np.frombuffer(source, np.uint8)), None, *options)
     while True:
         with open(source, "rb") as file:
             opened = os.fstat(file.fileno())
             if opened.st_size == 0:  # A pipe, perhaps.
-                return load(file.read(), num_threads=num_threads, check_weights=check_weights, limits=limits)
+                return Executable(_aligned_copy(np.frombuffer(file.read(), np.uint8)), None, *options)
             # This second mapping is read only to pickle, by when the path may hold another file.
             contents = np.frombuffer(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ), np.uint8)
         executable = Executable(contents, os.fsencode(source), *options)
@@ -83,14 +95,17 @@ class Executable:
         num_threads: int,
         check_weights: bool,
         limits: dict[str, int],
+        backend: str | None = None,
+        schedule: str = "auto",
     ) -> None:
         self._contents = contents
-        self._options = (num_threads, check_weights, limits)
+        self._options = (num_threads, check_weights, limits, backend, schedule)
+        choices = (num_threads, _BACKENDS.index(backend), _SCHEDULES.index(schedule))
         self._program = _runtime.Program(path or contents, check_weights, limits)
         trees = json.loads(self._program.metadata(_trees.METADATA_KEY) or "{}")
         self._select(
             [
-                Caller(self._program, i, Entry(name, _ports(parameters), _ports(results)), trees.get(name), num_threads)
+                Caller(self._program, i, Entry(name, _ports(parameters), _ports(results)), trees.get(name), choices)
                 for i, (name, parameters, results) in enumerate(self._program.entries())
             ]
         )

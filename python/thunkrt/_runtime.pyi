@@ -25,7 +25,7 @@ class Executable:
         self,
         program: Program,
         entry: int,
-        num_threads: int,
+        threads_backend_and_schedule: tuple[int, int, int],
         parameter_dtypes: list[np.dtype[Any]],
         result_dtypes: list[np.dtype[Any]],
         argument_and_result_trees: tuple[Tree, Tree],

@@ -140,7 +140,10 @@ absl::Status Executor::Run(const RunOptions& options) {
   const auto start = has_workers ? Clock::now() : Clock::time_point();
   const std::chrono::duration<double, std::nano> wake(
       executable_.target().thread_costs.wake);
-  use_workers_ = has_workers && (last_duration_ >= wake || pool_.IsBusy(start));
+  use_workers_ =
+      has_workers && (last_duration_ >= wake ||
+                      executable_.scheduling() == Scheduling::kTaskGraph ||
+                      pool_.IsBusy(start));
   try {
     const ScopedCaller caller(pool_.team());
     const ScopedFloatMode mode(executable_.signature().denormals);

@@ -89,7 +89,7 @@ absl::StatusOr<std::shared_ptr<const Executable>> Executable::Create(
                              options.num_threads);
     }
     const std::shared_ptr<Executable> self(new Executable);
-    self->target_ = options.target;
+    self->options_ = options;
     const int cores = options.target->cores > 0 ? options.target->cores
                                                 : runtime->num_threads();
     self->num_threads_ =
@@ -107,7 +107,7 @@ absl::StatusOr<std::shared_ptr<const Executable>> Executable::Create(
     self->unwritten_results_ = FindUnwrittenResults(
         self->signature_, self->allocations_, self->sequence_);
     self->PlanSequence(0, self->sequence_, self->num_threads_,
-                       !options.sequential);
+                       options.scheduling);
     RETURN_IF_ERROR(self->PrepareThunks());
     RETURN_IF_ERROR(self->PlaceScratch());
     return self;
@@ -144,7 +144,7 @@ absl::Status Executable::NumberThunks(const ThunkSequence& sequence,
 }
 
 void Executable::PlanSequence(int32_t index, const ThunkSequence& sequence,
-                              int num_threads, bool may_overlap) {
+                              int num_threads, Scheduling scheduling) {
   std::vector<ThunkCost> costs;
   costs.reserve(sequence.size());
   for (const ThunkPtr& thunk : sequence) costs.push_back(thunk->cost());
@@ -152,10 +152,9 @@ void Executable::PlanSequence(int32_t index, const ThunkSequence& sequence,
   SequencePlan& plan = plans_[index];
   plan.thunks = &sequence;
   plan.graph = BuildDependencyGraph(sequence, allocations_);
-  plan.schedule = may_overlap
-                      ? BuildSchedule(*target_, plan.graph, costs, num_threads,
-                                      num_threads < runtime_->num_threads())
-                      : InlineSchedule(*target_, costs, num_threads);
+  plan.schedule =
+      BuildSchedule(target(), plan.graph, costs, num_threads,
+                    num_threads < runtime_->num_threads(), scheduling);
   for (const Stage& stage : plan.schedule) {
     for (int32_t position = stage.begin; position < stage.end; ++position) {
       const Thunk& thunk = *sequence[position];
@@ -163,7 +162,8 @@ void Executable::PlanSequence(int32_t index, const ThunkSequence& sequence,
       // Flow graphs never nest, so a thread has one thunk's scratch in use.
       for (int nested = 0; nested < thunk.sequences().size(); ++nested) {
         PlanSequence(plan_index(thunk, nested), thunk.sequences()[nested],
-                     stage.num_threads, may_overlap && !stage.overlaps());
+                     stage.num_threads,
+                     stage.overlaps() ? Scheduling::kInOrder : scheduling);
       }
     }
   }

@@ -3,31 +3,19 @@
 
 #include <cstdint>
 #include <memory>
-#include <optional>
 #include <vector>
 
 #include "absl/status/statusor.h"
 #include "program/operand.h"
 #include "program/signature.h"
 #include "runtime/load/constant_store.h"
+#include "runtime/load/executable_options.h"
 #include "runtime/runtime.h"
 #include "runtime/schedule/dependency_graph.h"
 #include "runtime/schedule/schedule.h"
 #include "runtime/thunk.h"
 
 namespace thunkrt {
-
-struct ExecutableOptions {
-  // A cap on the runtime's thread budget; 0 means none.
-  int num_threads = 0;
-  // Runs thunks one at a time in file order, each free to use every thread.
-  bool sequential = false;
-  // Where these are unset, THUNKRT_BACKEND and THUNKRT_SPARSE decide.
-  std::optional<Backend> backend;
-  std::optional<SkipZeros> skip_zeros;
-  // What to plan for. It must outlive the executable.
-  const Target* target = &Target::Host();
-};
 
 // How one sequence runs. The graph and the schedule refer to `thunks` by
 // position.
@@ -50,7 +38,8 @@ class Executable {
       const ExecutableOptions& options = {});
 
   const Runtime& runtime() const { return *runtime_; }
-  const Target& target() const { return *target_; }
+  const Target& target() const { return *options_.target; }
+  Scheduling scheduling() const { return options_.scheduling; }
   const Signature& signature() const { return signature_; }
   const std::vector<Allocation>& allocations() const { return allocations_; }
   const ConstantStore& constants() const { return *constants_; }
@@ -99,12 +88,12 @@ class Executable {
   absl::Status PlaceTemporaries();
   absl::Status NumberThunks(const ThunkSequence& sequence, int depth);
   void PlanSequence(int32_t index, const ThunkSequence& sequence,
-                    int num_threads, bool may_overlap);
+                    int num_threads, Scheduling scheduling);
   absl::Status PrepareThunks();
   absl::Status PlaceScratch();
 
   std::shared_ptr<const Runtime> runtime_;
-  const Target* target_ = nullptr;
+  ExecutableOptions options_;
   std::shared_ptr<ConstantStore> constants_;
   Signature signature_;
   std::vector<Allocation> allocations_;

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cstdint>
-#include <cstdlib>
 #include <utility>
 #include <vector>
 
@@ -12,27 +11,6 @@
 #include "serialization/reader.h"
 
 namespace thunkrt {
-
-namespace {
-
-// The choice that was made, or else the one that `variable` names.
-template <typename Choice>
-absl::StatusOr<Choice> OrEnvironment(
-    std::optional<Choice> choice, const char* variable,
-    std::initializer_list<std::pair<std::string_view, Choice>> names) {
-  if (choice) return *choice;
-  const char* value = std::getenv(variable);
-  if (value == nullptr || *value == 0) return Choice::kAuto;
-  std::vector<std::string_view> known;
-  for (const auto& [name, named] : names) {
-    if (name == value) return named;
-    known.push_back(name);
-  }
-  return InvalidArgument(variable, " is '", value, "', but must be one of ",
-                         absl::StrJoin(known, ", "));
-}
-
-}  // namespace
 
 struct Program::State {
   DecodedProgram contents;
@@ -109,17 +87,8 @@ absl::StatusOr<std::shared_ptr<const Executable>> Program::Prepare(
         "entry ", entry, " does not exist; there are ", def().entries.size()));
   }
   const auto& [signature, allocations, sequence] = def().entries[entry];
-  ThunkSettings settings{options.target, signature.rounding};
-  ASSIGN_OR_RETURN(settings.backend,
-                   OrEnvironment(options.backend, "THUNKRT_BACKEND",
-                                 {{"auto", Backend::kAuto},
-                                  {"onednn", Backend::kOneDnn},
-                                  {"highway", Backend::kHighway}}));
-  ASSIGN_OR_RETURN(settings.skip_zeros,
-                   OrEnvironment(options.skip_zeros, "THUNKRT_SPARSE",
-                                 {{"auto", SkipZeros::kAuto},
-                                  {"always", SkipZeros::kAlways},
-                                  {"never", SkipZeros::kNever}}));
+  ASSIGN_OR_RETURN(const ThunkSettings settings,
+                   SettingsFor(options, signature.rounding));
   ASSIGN_OR_RETURN(ThunkSequence thunks, CreateThunks(sequence, settings));
   return Executable::Create(std::move(runtime), signature, allocations,
                             std::move(thunks), state_->constants, options);

@@ -30,17 +30,20 @@ double Duration(const ThreadCosts& threads, const ThunkCost& cost,
   return std::min(cost.nanoseconds, cost.nanoseconds / speedup + threads.split);
 }
 
-double CriticalPath(const std::vector<Task>& tasks) {
+// How many tasks can run at once, on average.
+double Breadth(const std::vector<Task>& tasks) {
   std::vector<double> ready(tasks.size());
+  double work = 0;
   double longest = 0;
   for (size_t task = 0; task < tasks.size(); ++task) {
     const double end = ready[task] + tasks[task].nanoseconds;
+    work += tasks[task].nanoseconds;
     longest = std::max(longest, end);
     for (const int32_t next : tasks[task].successors) {
       ready[next] = std::max(ready[next], end);
     }
   }
-  return longest;
+  return longest > 0 ? work / longest : 1;
 }
 
 // Deals the tasks, in order, to `width` threads, and returns when the last
@@ -108,7 +111,28 @@ class Scheduler {
     return all;
   }
 
+  // All the thunks as one graph, whatever that costs.
+  Stage WholeGraph() const {
+    Stage stage{0, graph_.size(), TaskPerThunk(0, graph_.size())};
+    ShareThreads(stage, std::max(1.0, std::round(Breadth(stage.tasks))));
+    return stage;
+  }
+
  private:
+  // Gives the thunks threads such that `breadth` of them run at once, and
+  // returns how long the stage then takes.
+  double ShareThreads(Stage& stage, double breadth) const {
+    stage.num_threads = std::max(1, static_cast<int>(num_threads_ / breadth));
+    for (Task& task : stage.tasks) {
+      task.nanoseconds = 0;
+      for (const int32_t node : task.thunks) {
+        task.nanoseconds += Duration(threads_, costs_[node], stage.num_threads);
+      }
+    }
+    return threads_.graph + Simulate(stage.tasks, threads_.graph_task,
+                                     num_threads_ / stage.num_threads, capped_);
+  }
+
   // Narrows the range past the thunks at each end that nothing can overlap,
   // so that they keep every thread.
   void TrimSerialEnds(int32_t& begin, int32_t& end) const {
@@ -158,18 +182,8 @@ class Scheduler {
                                   work / (num_threads_ * kTasksPerThread));
     Stage stage{begin, end, MergeTasks(TaskPerThunk(begin, end), grain)};
     if (!stage.overlaps()) return {};
-    const double breadth = std::ceil(work / CriticalPath(stage.tasks));
-    stage.num_threads =
-        std::max(1, static_cast<int>(num_threads_ / std::max(2.0, breadth)));
-    for (Task& task : stage.tasks) {
-      task.nanoseconds = 0;
-      for (const int32_t node : task.thunks) {
-        task.nanoseconds += Duration(threads_, costs_[node], stage.num_threads);
-      }
-    }
     const double time =
-        threads_.graph + Simulate(stage.tasks, threads_.graph_task,
-                                  num_threads_ / stage.num_threads, capped_);
+        ShareThreads(stage, std::max(2.0, std::ceil(Breadth(stage.tasks))));
     if (time > kRequiredRatio * inline_time) return {};
     return {{std::move(stage)}, inline_time - time};
   }
@@ -196,25 +210,23 @@ void AppendInline(const Target& target, Schedule& schedule, int32_t end,
 
 }  // namespace
 
-Schedule InlineSchedule(const Target& target, absl::Span<const ThunkCost> costs,
-                        int num_threads) {
-  Schedule schedule;
-  AppendInline(target, schedule, std::ssize(costs), costs, num_threads);
-  return schedule;
-}
-
 Schedule BuildSchedule(const Target& target, const DependencyGraph& graph,
                        absl::Span<const ThunkCost> costs, int num_threads,
-                       bool capped) {
-  if (num_threads == 1) return InlineSchedule(target, costs, num_threads);
+                       bool capped, Scheduling scheduling) {
   const ThreadCosts& threads = target.thread_costs;
   const Scheduler scheduler(threads, graph, costs, num_threads, capped);
-  // A thunk that splits, and is this long for each thread, ends a stage. The
-  // first bound is tried, then the second within each piece.
-  Scheduler::Proposal best =
-      scheduler.Propose(0, graph.size(), {threads.wake, threads.graph});
+  std::vector<Stage> graphs;
+  if (num_threads > 1 && scheduling == Scheduling::kAuto) {
+    // A thunk that splits, and is this long for each thread, ends a stage. The
+    // first bound is tried, then the second within each piece.
+    const double barriers[] = {threads.wake, threads.graph};
+    graphs = scheduler.Propose(0, graph.size(), barriers).overlapped;
+  } else if (num_threads > 1 && scheduling == Scheduling::kTaskGraph &&
+             graph.size() > 1) {
+    graphs = {scheduler.WholeGraph()};
+  }
   Schedule schedule;
-  for (Stage& stage : best.overlapped) {
+  for (Stage& stage : graphs) {
     AppendInline(target, schedule, stage.begin, costs, num_threads);
     schedule.push_back(std::move(stage));
   }

@@ -31,16 +31,21 @@ struct Stage {
 // Stages run one after another, and cover the sequence in order.
 using Schedule = std::vector<Stage>;
 
-// Runs the thunks in file order, each with every thread.
-Schedule InlineSchedule(const Target& target, absl::Span<const ThunkCost> costs,
-                        int num_threads);
+enum class Scheduling : uint8_t {
+  // Overlaps thunks wherever that is estimated to beat splitting each in turn.
+  kAuto,
+  // One flow graph with a task for each thunk, given two threads or more.
+  kTaskGraph,
+  // File order, and every thread for each thunk.
+  kInOrder,
+};
 
-// Overlaps thunks wherever that is estimated to beat splitting each in turn.
 // If `capped`, the pool has more than `num_threads`, so tasks get extra edges
 // that keep the rest idle.
 Schedule BuildSchedule(const Target& target, const DependencyGraph& graph,
                        absl::Span<const ThunkCost> costs, int num_threads,
-                       bool capped = false);
+                       bool capped = false,
+                       Scheduling scheduling = Scheduling::kAuto);
 
 }  // namespace thunkrt
 

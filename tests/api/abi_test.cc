@@ -92,6 +92,8 @@ TEST(AbiTest, OptionsKeepTheirFields) {
   EXPECT_FIELD(thunkrt_load_options, skip_weight_check, 16, 4);
   EXPECT_FIELD(thunkrt_prepare_options, num_threads, 8, 4);
   EXPECT_FIELD(thunkrt_prepare_options, sequential, 12, 4);
+  EXPECT_FIELD(thunkrt_prepare_options, backend, 16, 4);
+  EXPECT_FIELD(thunkrt_prepare_options, schedule, 20, 4);
   EXPECT_FIELD(thunkrt_run_options, canceller, 8, 8);
   EXPECT_FIELD(thunkrt_run_options, timeout_ns, 16, 8);
   EXPECT_FIELD(thunkrt_run_options, record_path, 24, 8);

@@ -279,6 +279,25 @@ TEST_F(InterfaceTest, OptionsMayBeOlderOrNewerThanTheLibrary) {
   EXPECT_EQ(create(sizeof options), THUNKRT_OK);
 }
 
+TEST_F(InterfaceTest, TheBackEndAndTheScheduleAreChecked) {
+  const auto prepare = [&](const PrepareOptions& options) {
+    return [this, options] { program_.Prepare("add_4", options); };
+  };
+  EXPECT_THAT(prepare({.backend = 4}),
+              Fails(THUNKRT_INVALID_ARGUMENT, "`backend` cannot be 4"));
+  EXPECT_THAT(prepare({.schedule = -1}),
+              Fails(THUNKRT_INVALID_ARGUMENT, "`schedule` cannot be -1"));
+  EXPECT_THAT(
+      prepare({.sequential = true, .schedule = THUNKRT_SCHEDULE_TASK_GRAPH}),
+      Fails(THUNKRT_INVALID_ARGUMENT, "if `sequential` is set"));
+
+  context_ = Context(
+      program_.Prepare("add_4", {.backend = THUNKRT_BACKEND_ONEDNN,
+                                 .schedule = THUNKRT_SCHEDULE_TASK_GRAPH}));
+  Accumulate();
+  EXPECT_EQ(state_, Floats(8, 5));
+}
+
 TEST_F(InterfaceTest, NullArgumentsAreErrors) {
   thunkrt_program* program = nullptr;
   thunkrt_executable* executable = nullptr;

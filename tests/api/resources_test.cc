@@ -255,11 +255,9 @@ TEST(FaultTest, AnyFailedAllocationGivesAStatusAndLeaksNothing) {
 // oneDNN remembers the pool of a primitive that threw, and would give the
 // thread's next primitive to it, though it is gone by then.
 TEST(FaultTest, AFailedAllocationInsideOneDnnHarmsNoLaterRun) {
-  setenv("THUNKRT_BACKEND", "onednn", 1);
   const Executable executable =
       Program::FromMemory(Runtime({.num_threads = 1}), NetworkProgram(1, 32))
-          .Prepare();
-  unsetenv("THUNKRT_BACKEND");
+          .Prepare("", {.backend = THUNKRT_BACKEND_ONEDNN});
   const Floats input(16 * 64, 0.5);
   const auto run = [&](int64_t failing, Floats& output) {
     const Context context(executable);

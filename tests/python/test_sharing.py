@@ -33,6 +33,25 @@ def test_the_sequence_in_the_manual_runs(compile_sequence):
     assert_allclose(compile_sequence(json.loads(text))(np.zeros((64, 512))), np.full((64, 10), 0.1), rtol=1e-6)
 
 
+@pytest.mark.parametrize(
+    ("backend", "on_onednn"), [(None, True), ("onednn", True), ("auto", False), ("highway", False)]
+)
+def test_the_backend_is_an_option_that_pickles(identity, monkeypatch, backend, on_onednn):
+    loaded = thunkrt.load(identity("f32[4]").to_bytes(), backend=backend, schedule="task-graph")
+    monkeypatch.setenv("ONEDNN_VERBOSE", "1")
+    monkeypatch.setenv("THUNKRT_BACKEND", "highway" if backend == "onednn" else "onednn")
+    script = "import pickle, sys; assert pickle.load(sys.stdin.buffer)([1., 2, 3, 4]).tolist() == [1, 2, 3, 4]"
+    done = subprocess.run([sys.executable, "-c", script], input=pickle.dumps(loaded), capture_output=True, check=True)
+    assert (b"exec,cpu,reorder" in done.stdout) == on_onednn
+
+
+def test_unknown_choices_are_refused():
+    with pytest.raises(ValueError, match="no backend 'mkl'"):
+        thunkrt.load(b"", backend="mkl")
+    with pytest.raises(ValueError, match="no schedule 'tbb'"):
+        thunkrt.load(b"", schedule="tbb")
+
+
 def test_errors_carry_a_code_and_pickle(tmp_path):
     with pytest.raises(FileNotFoundError):
         thunkrt.load(tmp_path / "missing.thunk")

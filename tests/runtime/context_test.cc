@@ -79,6 +79,20 @@ TEST_F(ContextTest, IndependentThunksOverlapAndDependentOnesNeverDo) {
   EXPECT_THAT(finished_before_join, Each(3));
 }
 
+TEST_F(ContextTest, TheTaskGraphOverlapsEvenTheCheapestThunksIfItIsAskedFor) {
+  std::atomic<int> arrived = 0;
+  const auto meet = [&](int cell) {
+    return Fake({}, {Cells(cell)}, Do([&] { Meet(arrived, 2); }));
+  };
+  const auto context = Make(SequenceOf(meet(0), meet(1)),
+                            {.scheduling = Scheduling::kTaskGraph});
+  for (int run = 0; run < 3; ++run) {
+    ASSERT_OK(RunOnCells(*context, cells_));
+    EXPECT_EQ(arrived.exchange(0), 2);
+    std::this_thread::sleep_for(std::chrono::milliseconds(1));
+  }
+}
+
 TEST_F(ContextTest, ALoopsBodyOverlapsToo) {
   std::atomic<int> arrived = 0;
   const auto meet = [&](int cell) {

@@ -111,14 +111,16 @@ TEST(DependencyGraphTest, QuadraticConflictsBecomeAChain) {
 
 // A head, `width` chains of `length`, and a tail, all of one cost.
 Schedule ScheduleTowers(int width, int length, ThunkCost cost, int num_threads,
-                        bool capped = false) {
+                        bool capped = false,
+                        Scheduling scheduling = Scheduling::kAuto) {
   ThunkSequence thunks = SequenceOf(Fake({}, {Cells(width)}));
   for (int i = 0; i < width * length; ++i) {
     thunks.push_back(Fake({Cells(width)}, {Cells(i / length)}));
   }
   thunks.push_back(Fake({Cells(0, width)}, {}));
   return BuildSchedule(Target(), GraphOf(thunks),
-                       std::vector(thunks.size(), cost), num_threads, capped);
+                       std::vector(thunks.size(), cost), num_threads, capped,
+                       scheduling);
 }
 
 bool IsInline(const Schedule& schedule) {
@@ -143,6 +145,18 @@ TEST(ScheduleTest, EachChainIsATaskAndTheEndsKeepEveryThread) {
   EXPECT_EQ(schedule[2].num_threads, 2);
   ASSERT_EQ(schedule[1].tasks.size(), 24);
   EXPECT_THAT(schedule[1].tasks[1].thunks, ElementsAre(4, 5, 6));
+}
+
+TEST(ScheduleTest, AChoiceOverridesTheEstimates) {
+  EXPECT_TRUE(IsInline(ScheduleTowers(24, 3, {.nanoseconds = 1e5}, 2, false,
+                                      Scheduling::kInOrder)));
+  for (const auto& [width, threads] : {std::pair{1, 8}, {4, 2}}) {
+    const Schedule schedule = ScheduleTowers(width, 30, {.nanoseconds = 1}, 8,
+                                             false, Scheduling::kTaskGraph);
+    ASSERT_EQ(schedule.size(), 1);
+    EXPECT_EQ(schedule[0].tasks.size(), 30 * width + 2);
+    EXPECT_EQ(schedule[0].num_threads, threads);
+  }
 }
 
 TEST(ScheduleTest, ANarrowRegionSharesOutTheThreads) {
@@ -204,8 +218,9 @@ TEST(ScheduleTest, RandomGraphsKeepEveryDependency) {
               .splits = random() % 4 == 0};
     }
     int32_t covered = 0;
-    for (const Stage& stage :
-         BuildSchedule(Target(), graph, costs, 2 + seed % 7, seed % 3 == 0)) {
+    for (const Stage& stage : BuildSchedule(
+             Target(), graph, costs, 2 + seed % 7, seed % 3 == 0,
+             seed % 4 == 0 ? Scheduling::kTaskGraph : Scheduling::kAuto)) {
       EXPECT_EQ(std::exchange(covered, stage.end), stage.begin);
       ExpectStageKeepsOrder(stage, graph);
       overlapped += stage.overlaps();

@@ -38,10 +38,12 @@ absl::StatusOr<std::vector<Tensor>> RunProgram(
   ASSIGN_OR_RETURN(const Program loaded, Program::FromBytes(bytes));
   ASSIGN_OR_RETURN(const auto runtime,
                    Runtime::Create({.num_threads = options.num_threads}));
-  ASSIGN_OR_RETURN(const auto executable,
-                   loaded.Prepare(runtime, 0,
-                                  {.sequential = options.sequential,
-                                   .target = options.target}));
+  ASSIGN_OR_RETURN(
+      const auto executable,
+      loaded.Prepare(runtime, 0,
+                     {.scheduling = options.sequential ? Scheduling::kInOrder
+                                                       : Scheduling::kAuto,
+                      .target = options.target}));
   if (options.implementations != nullptr) {
     options.implementations->clear();
     for (const ThunkPtr& thunk : *executable->plan().thunks) {

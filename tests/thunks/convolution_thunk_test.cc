@@ -164,14 +164,18 @@ TEST(ConvolutionThunk, DepthwiseBytesStayExactInWideWindows) {
 
 TEST(ConvolutionThunk, RunsOnOneDnnWhenAsked) {
   const ScopedBackend backend("onednn");
-  for (int seed = 0; seed < 60; ++seed) {
-    ASSERT_TRUE(MatchesEvaluator(AnyConvolution(seed, true)))
+  for (int seed = 0; seed < 100; ++seed) {
+    ASSERT_TRUE(MatchesEvaluator(AnyConvolution(seed, seed % 3 != 0)))
         << "seed " << seed;
   }
   for (const int64_t groups : {1, 2, 16}) {
     ProductCase test =
         Square({kF32, kF32, kF32}, 9, 16, 16, {3, 1, 1, 1}, groups, true);
-    if (OneDnnHasAvx2()) test.implementation = "onednn:";
+    test.implementation = "onednn:";
+    EXPECT_TRUE(MatchesEvaluator(test));
+    test.inputs[1].constant = false;
+    EXPECT_TRUE(MatchesEvaluator(test));
+    test.inputs[0].storage = Storage::kPadded;
     EXPECT_TRUE(MatchesEvaluator(test));
   }
 }

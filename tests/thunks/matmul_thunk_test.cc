@@ -173,7 +173,7 @@ TEST(MatmulThunk, HalfPrecisionWeightsKeepNanAndInfinities) {
 
 TEST(MatmulThunk, RunsOnOneDnnWhenAsked) {
   const ScopedBackend backend("onednn");
-  for (int seed = 0; seed < 60; ++seed) {
+  for (int seed = 0; seed < 100; ++seed) {
     ASSERT_TRUE(MatchesEvaluator(AnyMatmul(seed, seed % 3 != 0)))
         << "seed " << seed;
   }

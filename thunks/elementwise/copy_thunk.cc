@@ -6,7 +6,6 @@
 
 #include "base/broadcast.h"
 #include "base/status.h"
-#include "runtime/create_thunk.h"
 #include "runtime/work_split.h"
 
 namespace thunkrt {
@@ -61,11 +60,6 @@ absl::StatusOr<ThunkPtr> CopyThunk::Create(ThunkSetup info) {
       {StridedCopy(*info.settings.target, ByteWidth(input.shape.type),
                    output.shape.dims, strides, output.strides)}};
   return std::make_unique<CopyThunk>(std::move(info), std::move(parts));
-}
-
-template <>
-absl::StatusOr<ThunkPtr> CreateThunk(ThunkSetup info, const spec::Copy&) {
-  return CopyThunk::Create(std::move(info));
 }
 
 }  // namespace thunkrt

@@ -8,7 +8,6 @@
 #include "absl/memory/memory.h"
 #include "base/broadcast.h"
 #include "base/status.h"
-#include "runtime/create_thunk.h"
 #include "runtime/work_split.h"
 
 namespace thunkrt {
@@ -146,12 +145,6 @@ absl::Status FusionThunk::Execute(const ExecuteParams& params) const {
         [&](int64_t count, auto body) { params.ParallelFor(count, body); });
   }
   return absl::OkStatus();
-}
-
-template <>
-absl::StatusOr<ThunkPtr> CreateThunk(ThunkSetup info,
-                                     const spec::Fusion& spec) {
-  return FusionThunk::Create(std::move(info), spec);
 }
 
 }  // namespace thunkrt

@@ -1,9 +1,13 @@
-#include "thunks/product/product_thunk.h"
+// Matmul and convolution.
 
 #include <algorithm>
+#include <memory>
 #include <utility>
 
+#include "backends/choice.h"
 #include "base/status.h"
+#include "program/operand_checks.h"
+#include "runtime/create_thunk.h"
 #include "runtime/work_split.h"
 
 namespace thunkrt {
@@ -18,51 +22,76 @@ double DistinctBytes(const Operand& operand) {
   return bytes;
 }
 
-}  // namespace
+class ProductThunk final : public Thunk {
+ public:
+  template <typename Op>
+  ProductThunk(ThunkSetup setup, const spec::WithEpilogue<Op>& spec,
+               int64_t block_size, std::optional<op::Convolution> convolution)
+      : Thunk(std::move(setup)),
+        product_{&info(), *spec.ProductShape(ShapesOf(inputs())), spec.epilogue,
+                 block_size, std::move(convolution)} {}
 
-ProductThunk::ProductThunk(ThunkSetup info, ProductSpec product)
-    : Thunk(std::move(info)), product_(std::move(product)) {
-  product_.info = &this->info();
-}
-
-ThunkCost ProductThunk::EstimateCost(double depth, int64_t columns) const {
-  const auto elements = static_cast<double>(product_.shape.num_elements());
-  ThunkCost cost;
-  cost.flops = 2 * elements * depth;
-  for (int i = 0; i < product_.num_operands(); ++i) {
-    cost.bytes += DistinctBytes(product_.operand(i));
+  ThunkCost cost() const override {
+    const int64_t elements = product_.shape.num_elements();
+    double multiply_adds = 1.0 * elements * product_.depth();
+    if (product_.convolution) {  // The holes of a dilated input are skipped.
+      for (const WindowDimension& window : product_.convolution->window) {
+        multiply_adds /= window.base_dilation;
+      }
+    }
+    ThunkCost cost{.flops = 2 * multiply_adds};
+    for (int i = 0; i < product_.num_operands(); ++i) {
+      cost.bytes += DistinctBytes(product_.operand(i));
+    }
+    const int64_t columns = product_.shape.dims.back() / product_.groups();
+    const double idle_lanes =
+        columns <= 1 ? 2.0
+                     : 1.0 * RoundUp(columns, target().f32_lanes) / columns;
+    const double arithmetic = MultiplyAddNanoseconds(
+        target(), multiply_adds * idle_lanes, product_.SumType());
+    const double terms = 1.0 * elements * product_.epilogue.terms.size();
+    return WorkSplit::Cost(
+        target().product_grain, cost, elements,
+        costs().call + terms * costs().fused_term +
+            std::max(arithmetic, cost.bytes * costs().streamed_byte));
   }
-  const double idle_lanes =
-      columns <= 1 ? 2.0 : 1.0 * RoundUp(columns, target().f32_lanes) / columns;
-  const double arithmetic = MultiplyAddNanoseconds(
-      target(), elements * depth * idle_lanes, product_.SumType());
-  const double terms = elements * product_.epilogue.terms.size();
-  return WorkSplit::Cost(
-      target().product_grain, cost, product_.shape.num_elements(),
-      costs().call + std::max(arithmetic, cost.bytes * costs().streamed_byte) +
-          terms * costs().fused_term);
-}
 
-absl::Status ProductThunk::Prepare(const PrepareParams& params) {
-  if (product_.shape.num_elements() == 0) {
+  absl::Status Prepare(const PrepareParams& params) override {
     set_implementation("empty");
+    if (product_.shape.num_elements() == 0) return absl::OkStatus();
+    ASSIGN_OR_RETURN(plan_, PlanProduct(product_, params));
+    set_implementation(plan_->implementation);
+    set_scratch_bytes(product_.table_bytes() + plan_->scratch_bytes);
+    set_task_scratch_bytes(plan_->task_scratch_bytes);
     return absl::OkStatus();
   }
-  ASSIGN_OR_RETURN(plan_, Plan(params));
-  set_implementation(plan_->implementation);
-  set_scratch_bytes(product_.table_bytes() + plan_->scratch_bytes);
-  set_task_scratch_bytes(plan_->task_scratch_bytes);
-  return absl::OkStatus();
+
+  absl::StatusOr<std::unique_ptr<ThunkState>> CreateState() const override {
+    return plan_ ? plan_->CreateState() : nullptr;
+  }
+
+  absl::Status Execute(const ExecuteParams& params) const override {
+    return plan_ ? plan_->Run(*this, params) : absl::OkStatus();
+  }
+
+ private:
+  const ProductSpec product_;
+  std::unique_ptr<ThunkPlan> plan_;
+};
+
+}  // namespace
+
+template <>
+absl::StatusOr<ThunkPtr> CreateThunk(ThunkSetup info,
+                                     const spec::Matmul& spec) {
+  return std::make_unique<ProductThunk>(std::move(info), spec,
+                                        spec.op.block_size, std::nullopt);
 }
 
-absl::StatusOr<std::unique_ptr<ThunkState>> ProductThunk::CreateState() const {
-  if (plan_ == nullptr) return nullptr;
-  return plan_->CreateState();
-}
-
-absl::Status ProductThunk::Execute(const ExecuteParams& params) const {
-  if (plan_ == nullptr) return absl::OkStatus();
-  return plan_->Run(*this, params, LocateOperands(*this, params));
+template <>
+absl::StatusOr<ThunkPtr> CreateThunk(ThunkSetup info,
+                                     const spec::Convolution& spec) {
+  return std::make_unique<ProductThunk>(std::move(info), spec, 0, spec.op);
 }
 
 }  // namespace thunkrt

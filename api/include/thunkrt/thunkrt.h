@@ -232,12 +232,32 @@ THUNKRT_API thunkrt_error* thunkrt_program_find_smallest_entry(
 
 typedef struct thunkrt_executable thunkrt_executable;
 
+// Whose kernels run the thunks that both oneDNN and thunkrt have. Where oneDNN
+// would not be exact, or may not generate code, thunkrt's own always do.
+typedef int32_t thunkrt_backend;
+enum {
+  THUNKRT_BACKEND_DEFAULT = 0,  // The variable THUNKRT_BACKEND, or else auto.
+  THUNKRT_BACKEND_AUTO = 1,     // For each thunk, the one thought faster.
+  THUNKRT_BACKEND_ONEDNN = 2,
+  THUNKRT_BACKEND_HIGHWAY = 3  // thunkrt's own.
+};
+
+typedef int32_t thunkrt_schedule;
+enum {
+  THUNKRT_SCHEDULE_AUTO = 0,  // A task graph where that is thought faster.
+  // Each thunk is a task of a oneTBB flow graph, given two threads or more.
+  THUNKRT_SCHEDULE_TASK_GRAPH = 1,
+  // Thunks run one at a time in file order, each free to use every thread.
+  THUNKRT_SCHEDULE_IN_ORDER = 2
+};
+
 typedef struct thunkrt_prepare_options {
   size_t struct_size;
   // A cap on the runtime's budget. With 1, calls stay on their own thread.
   int32_t num_threads;
-  // Runs thunks one at a time in file order, each free to use every thread.
-  int32_t sequential;
+  int32_t sequential;  // If not 0, it means THUNKRT_SCHEDULE_IN_ORDER.
+  thunkrt_backend backend;
+  thunkrt_schedule schedule;
 } thunkrt_prepare_options;
 
 // Builds kernels and packs weights, which a program's executables share. A NULL

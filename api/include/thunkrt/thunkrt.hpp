@@ -257,6 +257,8 @@ struct LoadOptions {
 struct PrepareOptions {
   int num_threads = 0;
   bool sequential = false;
+  thunkrt_backend backend = THUNKRT_BACKEND_DEFAULT;
+  thunkrt_schedule schedule = THUNKRT_SCHEDULE_AUTO;
 };
 
 class Executable {
@@ -368,7 +370,8 @@ class Program {
   Executable Prepare(const std::string& entry = "",
                      const PrepareOptions& options = {}) const {
     const thunkrt_prepare_options given = {sizeof given, options.num_threads,
-                                           options.sequential};
+                                           options.sequential, options.backend,
+                                           options.schedule};
     return Executable(internal::Make(thunkrt_executable_destroy,
                                      thunkrt_program_prepare, get(),
                                      entry.c_str(), &given));

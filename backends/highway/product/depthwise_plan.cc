@@ -17,9 +17,10 @@ constexpr int64_t kPieceUnit = 3;  // The pixels that the kernel takes together.
 // Every multiply-add loads an operand of its own.
 constexpr double kSlowdown = 3;
 
-struct DepthwisePlan final : ProductPlan {
-  absl::Status Run(const Thunk&, const ExecuteParams& params,
-                   std::byte* const* data) const override {
+struct DepthwisePlan final : ThunkPlan {
+  absl::Status Run(const Thunk& thunk,
+                   const ExecuteParams& params) const override {
+    std::byte* const* data = LocateOperands(thunk, params);
     split.Run(params,
               [this, data](int64_t begin, int64_t end, std::byte* scratch) {
                 for (int64_t i = begin; i < end; ++i) {
@@ -103,8 +104,8 @@ bool IsModest(const WindowDimension& w) {
 
 }  // namespace
 
-bool IsPlainDepthwise(const ProductSpec& product, const op::Convolution& op,
-                      const PrepareParams& params) {
+bool IsPlainDepthwise(const ProductSpec& product, const PrepareParams& params) {
+  const op::Convolution& op = *product.convolution;
   const Operand& input = product.operand(0);
   const Operand& kernel = product.operand(1);
   if (input.shape.num_elements() == 0 || kernel.shape.num_elements() == 0)
@@ -129,8 +130,9 @@ bool IsPlainDepthwise(const ProductSpec& product, const op::Convolution& op,
          });
 }
 
-PlanOrError PlanDepthwise(const ProductSpec& product, const op::Convolution& op,
+PlanOrError PlanDepthwise(const ProductSpec& product,
                           const PrepareParams& params) {
+  const op::Convolution& op = *product.convolution;
   const Target& target = product.target();
   const int along = static_cast<int>(op.window.size());
   const Dims& input = product.operand(0).shape.dims;

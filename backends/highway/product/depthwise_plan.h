@@ -2,7 +2,6 @@
 #define THUNKRT_BACKENDS_HIGHWAY_PRODUCT_DEPTHWISE_PLAN_H_
 
 #include "backends/product.h"
-#include "program/operations/products.h"
 
 // A depthwise convolution does so little with each element that a padded copy
 // of its input would double its time. This plan reads it in place.
@@ -11,10 +10,9 @@ namespace thunkrt {
 
 // One output for each contiguous channel, in groups that a kernel takes, in one
 // or two dimensions, without base dilation.
-bool IsPlainDepthwise(const ProductSpec& product, const op::Convolution& op,
-                      const PrepareParams& params);
+bool IsPlainDepthwise(const ProductSpec& product, const PrepareParams& params);
 
-PlanOrError PlanDepthwise(const ProductSpec& product, const op::Convolution& op,
+PlanOrError PlanDepthwise(const ProductSpec& product,
                           const PrepareParams& params);
 
 }  // namespace thunkrt

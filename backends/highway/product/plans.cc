@@ -20,9 +20,10 @@ constexpr int64_t kTinyGroupElements = 1024;
 constexpr double kTinyCycles = 30;   // For each matrix, besides arithmetic.
 constexpr double kTinySlowdown = 3;  // Of its arithmetic.
 
-struct BlockedPlan final : ProductPlan {
-  absl::Status Run(const Thunk&, const ExecuteParams& params,
-                   std::byte* const* data) const override {
+struct BlockedPlan final : ThunkPlan {
+  absl::Status Run(const Thunk& thunk,
+                   const ExecuteParams& params) const override {
+    std::byte* const* data = LocateOperands(thunk, params);
     std::byte* left = data[lhs];
     if (staging) {
       left = params.scratch + table_bytes;
@@ -49,9 +50,10 @@ struct BlockedPlan final : ProductPlan {
   std::vector<Part> parts;
 };
 
-struct TinyPlan final : ProductPlan {
-  absl::Status Run(const Thunk&, const ExecuteParams& params,
-                   std::byte* const* data) const override {
+struct TinyPlan final : ThunkPlan {
+  absl::Status Run(const Thunk& thunk,
+                   const ExecuteParams& params) const override {
+    std::byte* const* data = LocateOperands(thunk, params);
     split.Run(params,
               [this, data](int64_t begin, int64_t end, std::byte* scratch) {
                 for (int64_t first = begin; first < end; first += group) {

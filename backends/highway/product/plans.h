@@ -12,6 +12,11 @@
 
 namespace thunkrt {
 
+// Any matmul and any convolution, by way of the plans below.
+PlanOrError PlanMatmul(const ProductSpec& product, const PrepareParams& params);
+PlanOrError PlanConvolution(const ProductSpec& product,
+                            const PrepareParams& params);
+
 // Stages the left operand if there is a `staging`, whose copy the contractions
 // then refer to, and computes each of them.
 PlanOrError PlanBlocked(const ProductSpec& product,

@@ -1,7 +1,9 @@
-#include "thunks/product/window_phases.h"
+#include "backends/highway/product/window_phases.h"
 
 #include <algorithm>
 #include <numeric>
+
+#include "base/shape.h"
 
 namespace thunkrt {
 namespace {

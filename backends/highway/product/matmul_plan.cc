@@ -1,16 +1,10 @@
 #include <algorithm>
-#include <memory>
 #include <optional>
 #include <utility>
 #include <vector>
 
-#include "backends/choice.h"
 #include "backends/highway/product/plans.h"
-#include "backends/onednn/product_plans.h"
-#include "backends/product.h"
 #include "base/status.h"
-#include "runtime/create_thunk.h"
-#include "thunks/product/product_thunk.h"
 
 namespace thunkrt {
 namespace {
@@ -93,56 +87,33 @@ absl::StatusOr<Staging> StageLhs(const ProductSpec& product, ElementType type,
   return staging;
 }
 
-class MatmulThunk final : public ProductThunk {
- public:
-  MatmulThunk(ThunkSetup info, ProductSpec product)
-      : ProductThunk(std::move(info), std::move(product)) {}
-
-  ThunkCost cost() const override {
-    return EstimateCost(inputs()[0].shape.dims.back(),
-                        product().shape.dims.back());
-  }
-
- private:
-  PlanOrError Plan(const PrepareParams& params) const override {
-    if (PrefersOneDnn(product(), {inputs()[0].shape.dims.back()}, params)) {
-      PlanOrError plan = PlanOneDnnMatmul(product(), params);
-      if (!absl::IsUnimplemented(plan.status())) return plan;
-    }
-    Contraction contraction = Contract(product(), 0);
-    if (IsTiny(product(), contraction)) {
-      return PlanTiny(product(), contraction, params.num_threads());
-    }
-    if (PrefersTranspose(product(), contraction, params)) {
-      contraction = Contract(product(), 1);
-    }
-    const KernelChoice choice =
-        ChooseKernels(product(), contraction.rhs, params);
-    const gemm::Microkernels kernels =
-        gemm::SelectMicrokernels(choice.method, choice.rhs_type);
-    const Axis& depth = contraction.depth[0];
-    const bool readable = product().type(contraction.lhs) == kernels.lhs_type &&
-                          depth.size % kernels.step_depth == 0 &&
-                          (depth.size <= 1 || depth.strides[contraction.lhs] ==
-                                                  ByteWidth(kernels.lhs_type));
-    std::optional<Staging> staging;
-    if (!readable) {
-      ASSIGN_OR_RETURN(staging,
-                       StageLhs(product(), kernels.lhs_type, kernels.step_depth,
-                                params.num_threads(), contraction));
-    }
-    return PlanBlocked(product(), {contraction}, choice, std::move(staging),
-                       params);
-  }
-};
-
 }  // namespace
 
-template <>
-absl::StatusOr<ThunkPtr> CreateThunk(ThunkSetup info,
-                                     const spec::Matmul& spec) {
-  ProductSpec product = ProductOf(info, spec, spec.op.block_size);
-  return std::make_unique<MatmulThunk>(std::move(info), std::move(product));
+PlanOrError PlanMatmul(const ProductSpec& product,
+                       const PrepareParams& params) {
+  Contraction contraction = Contract(product, 0);
+  if (IsTiny(product, contraction)) {
+    return PlanTiny(product, contraction, params.num_threads());
+  }
+  if (PrefersTranspose(product, contraction, params)) {
+    contraction = Contract(product, 1);
+  }
+  const KernelChoice choice = ChooseKernels(product, contraction.rhs, params);
+  const gemm::Microkernels kernels =
+      gemm::SelectMicrokernels(choice.method, choice.rhs_type);
+  const Axis& depth = contraction.depth[0];
+  const bool readable = product.type(contraction.lhs) == kernels.lhs_type &&
+                        depth.size % kernels.step_depth == 0 &&
+                        (depth.size <= 1 || depth.strides[contraction.lhs] ==
+                                                ByteWidth(kernels.lhs_type));
+  std::optional<Staging> staging;
+  if (!readable) {
+    ASSIGN_OR_RETURN(staging,
+                     StageLhs(product, kernels.lhs_type, kernels.step_depth,
+                              params.num_threads(), contraction));
+  }
+  return PlanBlocked(product, {contraction}, choice, std::move(staging),
+                     params);
 }
 
 }  // namespace thunkrt

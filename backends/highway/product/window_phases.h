@@ -1,10 +1,10 @@
-#ifndef THUNKRT_THUNKS_PRODUCT_WINDOW_PHASES_H_
-#define THUNKRT_THUNKS_PRODUCT_WINDOW_PHASES_H_
+#ifndef THUNKRT_BACKENDS_HIGHWAY_PRODUCT_WINDOW_PHASES_H_
+#define THUNKRT_BACKENDS_HIGHWAY_PRODUCT_WINDOW_PHASES_H_
 
 #include <cstdint>
 #include <vector>
 
-#include "program/operations.h"
+#include "program/window.h"
 
 namespace thunkrt {
 
@@ -36,4 +36,4 @@ std::vector<WindowPhase> SplitIntoPhases(const WindowDimension& window,
 
 }  // namespace thunkrt
 
-#endif  // THUNKRT_THUNKS_PRODUCT_WINDOW_PHASES_H_
+#endif  // THUNKRT_BACKENDS_HIGHWAY_PRODUCT_WINDOW_PHASES_H_

@@ -2,20 +2,13 @@
 // depth runs over the window and the input's channels.
 
 #include <algorithm>
-#include <memory>
 #include <optional>
 #include <utility>
 #include <vector>
 
-#include "backends/choice.h"
-#include "backends/highway/product/depthwise_plan.h"
 #include "backends/highway/product/plans.h"
-#include "backends/onednn/product_plans.h"
-#include "backends/product.h"
+#include "backends/highway/product/window_phases.h"
 #include "base/status.h"
-#include "runtime/create_thunk.h"
-#include "thunks/product/product_thunk.h"
-#include "thunks/product/window_phases.h"
 
 namespace thunkrt {
 namespace {
@@ -230,44 +223,11 @@ class Planner {
   std::vector<std::vector<WindowPhase>> phases_;  // By spatial dimension.
 };
 
-class ConvolutionThunk final : public ProductThunk {
- public:
-  ConvolutionThunk(ThunkSetup info, ProductSpec product, op::Convolution op)
-      : ProductThunk(std::move(info), std::move(product)), op_(std::move(op)) {}
-
-  ThunkCost cost() const override {
-    double depth = 1.0 * inputs()[0].shape.dims.back() / op_.groups;
-    for (const WindowDimension& window : op_.window) {
-      depth *= 1.0 * window.size / window.base_dilation;
-    }
-    return EstimateCost(depth, product().shape.dims.back() / op_.groups);
-  }
-
- private:
-  PlanOrError Plan(const PrepareParams& params) const override {
-    const Shape& kernel = inputs()[1].shape;
-    const ProductTraits traits{kernel.num_elements() / kernel.dims.back(), true,
-                               op_.groups,
-                               IsPlainDepthwise(product(), op_, params)};
-    if (PrefersOneDnn(product(), traits, params)) {
-      PlanOrError plan = PlanOneDnnConvolution(product(), op_, params);
-      if (!absl::IsUnimplemented(plan.status())) return plan;
-    }
-    if (traits.plain_depthwise) return PlanDepthwise(product(), op_, params);
-    return Planner(product(), op_, params).Plan(params);
-  }
-
-  const op::Convolution op_;
-};
-
 }  // namespace
 
-template <>
-absl::StatusOr<ThunkPtr> CreateThunk(ThunkSetup info,
-                                     const spec::Convolution& spec) {
-  ProductSpec product = ProductOf(info, spec, 0);
-  return std::make_unique<ConvolutionThunk>(std::move(info), std::move(product),
-                                            spec.op);
+PlanOrError PlanConvolution(const ProductSpec& product,
+                            const PrepareParams& params) {
+  return Planner(product, *product.convolution, params).Plan(params);
 }
 
 }  // namespace thunkrt

@@ -1,4 +1,3 @@
-#include "backends/onednn/elementwise.h"
 
 #include <algorithm>
 #include <memory>
@@ -6,7 +5,7 @@
 #include <utility>
 #include <vector>
 
-#include "backends/choice.h"
+#include "backends/onednn/plans.h"
 #include "backends/onednn/primitive.h"
 #include "base/status.h"
 
@@ -14,14 +13,6 @@ namespace thunkrt {
 namespace {
 
 using enum ElementType;
-
-// Both come from bench/fusion_benchmark.cc. Below the first, oneDNN's fixed
-// cost of a microsecond or two shows. Above the second, its transposes miss the
-// cache.
-constexpr int64_t kLeastElements = 1 << 16;
-constexpr int64_t kMostStridedElements = 1 << 18;
-// It transposes with vectors only in whole squares of this side.
-constexpr int64_t kTransposedBlock = 8;
 
 // The operations in which oneDNN keeps NaN, infinities and signed zeros, and is
 // correctly rounded.
@@ -69,18 +60,6 @@ bool IsExactOnOneDnn(ScalarOp op, const ThunkInfo& info) {
          (info.inputs.size() == 1 || !info.inputs[1].SameElementsAs(output));
 }
 
-// The rule. oneDNN must also have an implementation that is not a reference.
-bool SuitsOneDnn(ScalarOp op, const ThunkSetup& info) {
-  const int64_t elements = info.outputs[0].shape.num_elements();
-  const bool has_whole_blocks = std::ranges::all_of(
-      info.outputs[0].shape.dims,
-      [](int64_t size) { return size == 1 || size % kTransposedBlock == 0; });
-  const bool is_fast =
-      elements >= kLeastElements &&
-      (IsDense(info) || (elements <= kMostStridedElements && has_whole_blocks));
-  return WantsOneDnn(info.settings, is_fast) && IsExactOnOneDnn(op, info);
-}
-
 absl::StatusOr<OneDnnPrimitive> CreatePrimitive(ScalarOp op,
                                                 const ThunkInfo& info,
                                                 int num_threads) {
@@ -111,58 +90,47 @@ absl::StatusOr<OneDnnPrimitive> CreatePrimitive(ScalarOp op,
       });
 }
 
-class OneDnnElementwiseThunk final : public Thunk {
- public:
-  OneDnnElementwiseThunk(ScalarOp op, ThunkPtr own)
-      : Thunk(own->info()), op_(op), own_(std::move(own)) {}
-
-  ThunkCost cost() const override { return own_->cost(); }
-
-  absl::Status Prepare(const PrepareParams& params) override {
-    if (SuitsOneDnn(op_, info())) {
-      absl::StatusOr<OneDnnPrimitive> primitive =
-          CreatePrimitive(op_, info(), splits_ ? params.num_threads() : 1);
-      if (primitive.ok() && !primitive->is_reference()) {
-        primitive_ = *std::move(primitive);
-        set_implementation(primitive_->implementation());
-        set_scratch_bytes(primitive_->scratch_bytes());
-        return absl::OkStatus();
-      }
-    }
-    RETURN_IF_ERROR(own_->Prepare(params));
-    set_implementation(own_->implementation());
-    set_scratch_bytes(own_->scratch_bytes());
-    set_task_scratch_bytes(own_->task_scratch_bytes());
-    return absl::OkStatus();
+struct ElementwisePlan final : ThunkPlan {
+  ElementwisePlan(OneDnnPrimitive made, bool splits)
+      : primitive(std::move(made)), splits(splits) {
+    implementation = primitive.implementation();
+    scratch_bytes = primitive.scratch_bytes();
   }
 
   absl::StatusOr<std::unique_ptr<ThunkState>> CreateState() const override {
-    if (!primitive_) return nullptr;
-    return primitive_->CreateCall();
+    return primitive.CreateCall();
   }
 
-  absl::Status Execute(const ExecuteParams& params) const override {
-    if (!primitive_) return own_->Execute(params);
-    const void* const data[] = {params.Data(outputs()[0]),
-                                params.Data(inputs().front()),
-                                params.Data(inputs().back())};
-    const absl::Span<const void* const> arguments(data, 1 + inputs().size());
-    auto* call = static_cast<OneDnnCall*>(params.StateOf(*this));
-    return splits_ ? call->Run(params, arguments)
-                   : call->RunOnThisThread(params.scratch, arguments);
+  absl::Status Run(const Thunk& thunk,
+                   const ExecuteParams& params) const override {
+    const std::vector<Operand>& inputs = thunk.inputs();
+    const void* const data[] = {params.Data(thunk.outputs()[0]),
+                                params.Data(inputs.front()),
+                                params.Data(inputs.back())};
+    const absl::Span<const void* const> arguments(data, 1 + inputs.size());
+    auto* call = static_cast<OneDnnCall*>(params.StateOf(thunk));
+    return splits ? call->Run(params, arguments)
+                  : call->RunOnThisThread(params.scratch, arguments);
   }
 
- private:
-  ScalarOp op_;
-  ThunkPtr own_;
-  bool splits_ = own_->cost().splits;
-  std::optional<OneDnnPrimitive> primitive_;
+  OneDnnPrimitive primitive;
+  bool splits;
 };
 
 }  // namespace
 
-ThunkPtr PreferOneDnn(ScalarOp op, ThunkPtr own) {
-  return std::make_unique<OneDnnElementwiseThunk>(op, std::move(own));
+PlanOrError PlanOnOneDnn(ScalarOp op, const ThunkSetup& thunk,
+                         int num_threads) {
+  if (!IsExactOnOneDnn(op, thunk)) return Unimplemented("not exact");
+  ASSIGN_OR_RETURN(OneDnnPrimitive primitive,
+                   CreatePrimitive(op, thunk, num_threads));
+  // Its reference code for abs gives -0 for 0.
+  if (primitive.is_reference() &&
+      (thunk.settings.backend != Backend::kOneDnn || op == ScalarOp::kAbs)) {
+    return Unimplemented("only reference code");
+  }
+  return std::make_unique<ElementwisePlan>(std::move(primitive),
+                                           num_threads > 1);
 }
 
 }  // namespace thunkrt

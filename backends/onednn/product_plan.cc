@@ -1,12 +1,11 @@
-#include "backends/onednn/product_plans.h"
-
 #include <algorithm>
 #include <optional>
 #include <utility>
 #include <vector>
 
-#include "backends/choice.h"
 #include "backends/highway/product/epilogue.h"
+#include "backends/onednn/exactness.h"
+#include "backends/onednn/plans.h"
 #include "backends/onednn/primitive.h"
 #include "base/status.h"
 #include "base/tensor.h"
@@ -16,15 +15,16 @@ namespace {
 
 using Desc = dnnl::memory::desc;
 
-struct OneDnnPlan final : ProductPlan {
+struct OneDnnPlan final : ThunkPlan {
   explicit OneDnnPlan(OneDnnPrimitive made) : primitive(std::move(made)) {}
 
   absl::StatusOr<std::unique_ptr<ThunkState>> CreateState() const override {
     return primitive.CreateCall();
   }
 
-  absl::Status Run(const Thunk& thunk, const ExecuteParams& params,
-                   std::byte* const* data) const override {
+  absl::Status Run(const Thunk& thunk,
+                   const ExecuteParams& params) const override {
+    std::byte* const* data = LocateOperands(thunk, params);
     std::byte* sums = sums_in_output ? data[thunk.inputs().size()]
                                      : params.scratch + sums_offset;
     ExecuteParams inner = params;
@@ -51,6 +51,10 @@ struct OneDnnPlan final : ProductPlan {
   int64_t columns = 0;
   WorkSplit split;  // Of the rows.
 };
+
+bool IsAskedFor(const ProductSpec& product) {
+  return product.settings().backend == Backend::kOneDnn;
+}
 
 // Whether the sums can wait in the first output for an epilogue in place.
 bool SumsFitInOutput(const ProductSpec& product) {
@@ -123,9 +127,11 @@ PlanOrError Plan(const ProductSpec& product, const Desc& plain,
       OneDnnPrimitive::Create(params.num_threads(),
                               {DNNL_ARG_SRC, DNNL_ARG_WEIGHTS, DNNL_ARG_DST},
                               describe_all));
-  if (primitive.is_reference()) return Unimplemented("only reference code");
+  if (primitive.is_reference() && !IsAskedFor(product)) {
+    return Unimplemented("only reference code");
+  }
   if (!IsExactOn(primitive.implementation(), product, params))
-    return Unimplemented("only a kernel that saturates");
+    return Unimplemented("only a kernel that is not exact");
   auto plan = std::make_unique<OneDnnPlan>(std::move(primitive));
   plan->implementation = plan->primitive.implementation();
   RETURN_IF_ERROR(PlanEpilogue(product, params.num_threads(), *plan));
@@ -163,10 +169,8 @@ absl::StatusOr<Desc> DescribeKernel(Operand kernel, int64_t groups) {
   return Describe(std::move(kernel), order);
 }
 
-}  // namespace
-
-PlanOrError PlanOneDnnMatmul(const ProductSpec& product,
-                             const PrepareParams& params) {
+PlanOrError PlanMatmul(const ProductSpec& product,
+                       const PrepareParams& params) {
   const int rank = product.shape.rank();
   const auto describe = [rank](const Operand& operand) {
     return Describe(operand, Sequence(operand.shape.rank()), rank);
@@ -181,15 +185,17 @@ PlanOrError PlanOneDnnMatmul(const ProductSpec& product,
               });
 }
 
-PlanOrError PlanOneDnnConvolution(const ProductSpec& product,
-                                  const op::Convolution& op,
-                                  const PrepareParams& params) {
+PlanOrError PlanConvolution(const ProductSpec& product,
+                            const PrepareParams& params) {
   constexpr int kMaxSpatial = 3;
+  const op::Convolution& op = *product.convolution;
   const int spatial = static_cast<int>(op.window.size());
-  if (spatial < 1 || spatial > kMaxSpatial || !product.operand(0).IsDense() ||
+  const bool can_be_fast = product.operand(0).IsDense() &&
+                           params.ConstantData(product.operand(1)) != nullptr;
+  if (spatial < 1 || spatial > kMaxSpatial ||
       product.operand(0).shape.num_elements() == 0 ||
-      params.ConstantData(product.operand(1)) == nullptr) {
-    return Unimplemented("not a dense input and a constant kernel");
+      !(can_be_fast || IsAskedFor(product))) {
+    return Unimplemented("unusual operands");
   }
   Dims strides, dilations, low, high;
   Dims channels_first = {0, spatial + 1};
@@ -218,6 +224,15 @@ PlanOrError PlanOneDnnConvolution(const ProductSpec& product,
                     dnnl::algorithm::convolution_direct, input, weights, sums,
                     strides, dilations, low, high, attributes);
               });
+}
+
+}  // namespace
+
+PlanOrError PlanOnOneDnn(const ProductSpec& product,
+                         const PrepareParams& params) {
+  if (!OneDnnCanBeExact(product, params)) return Unimplemented("not exact");
+  return product.convolution ? PlanConvolution(product, params)
+                             : PlanMatmul(product, params);
 }
 
 }  // namespace thunkrt
