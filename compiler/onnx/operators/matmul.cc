@@ -43,7 +43,11 @@ Array IntegerMatmul(Quantized a, Quantized b) {
 }
 
 Array ScaledMatmul(const Quantized& a, const Quantized& b) {
-  return IntegerMatmul(a, b).As(kF32) * (a.scale.As(kF32) * b.scale.As(kF32));
+  Array scale = a.scale.As(kF32) * b.scale.As(kF32);
+  // A product with a vector lacks that operand's axis.
+  if (scale.rank() > 1 && a.integers.rank() == 1) scale = scale.Squeeze(-2);
+  if (scale.rank() > 1 && b.integers.rank() == 1) scale = scale.Squeeze(-1);
+  return IntegerMatmul(a, b).As(kF32) * scale;
 }
 
 // `weights` is a matrix whose blocks, if any, run down its columns.

@@ -149,7 +149,7 @@ Arrays MaxUnpool(const Call& call) {
   for (size_t d = 0; d < window.size(); ++d) {
     const WindowDimension& w = window[d];
     dims.push_back((std::min(x.dim(d), Call::kMaxCount) - 1) * w.stride +
-                   w.size - w.padding_low - w.padding_high);
+                   Extent(w) - w.padding_low - w.padding_high);
   }
   const Array zeros = x.Zeros(call.Optional(2) ? call.InputInts(2) : dims);
   CheckRange(call.Input(1), 0, zeros.size() - 1, "index");

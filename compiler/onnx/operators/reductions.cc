@@ -22,7 +22,13 @@ Array Plain(const Array& x, const Dims& axes) {
   return x.Reduce(kCombiner, axes);
 }
 
-Array Mean(const Array& x, const Dims& axes) { return x.Mean(axes); }
+// Integers are summed in 64 bits, and the mean of none is 0.
+Array Mean(const Array& x, const Dims& axes) {
+  if (!IsInteger(x.type())) return x.Mean(axes);
+  const Array wide = BitWidth(x.type()) < 64 ? x.As(ElementType::kS64) : x;
+  return x.size() == 0 ? wide.Sum(axes) : wide.Mean(axes);
+}
+
 Array L1(const Array& x, const Dims& axes) { return x.Map(kAbs).Sum(axes); }
 Array SumSquare(const Array& x, const Dims& axes) { return (x * x).Sum(axes); }
 
@@ -62,7 +68,8 @@ Arrays ArgBest(const Call& call) {
   const Array x = call.Input(0);
   const Dims axes = {x.Axis(call.Int("axis", 0))};
   const int64_t size = x.dim(axes[0]);
-  if (size == 0) return call.Invalid("its axis has no element to choose");
+  if (size == 0 && Product(x.DimsWith(axes[0], 1)) > 0)
+    return call.Invalid("its axis has no element to choose");
   const Array positions = x.Positions(
       axes[0], size <= INT32_MAX ? ElementType::kS32 : ElementType::kS64);
   const Array is_best = Equal(x, x.Reduce(kCombiner, axes)) | NotEqual(x, x);

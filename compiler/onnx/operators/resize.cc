@@ -68,7 +68,7 @@ Array Nearest(const Call& call, const Array& x, const ResizedAxis& a,
               const std::vector<double>& positions) {
   const char* oldest = a.scale() < 1 ? "ceil" : "floor";
   const std::string mode =
-      call.opset() < 11
+      call.opset() < 11 && !call.Has("nearest_mode")
           ? oldest
           : call.Choice("nearest_mode", {"round_prefer_floor",
                                          "round_prefer_ceil", "floor", "ceil"});

@@ -294,6 +294,22 @@ TEST_F(OnnxImporterTest, TopKPutsEveryNanFirstAndTiesZeros) {
               MakeTensor({kS64, {5}}, {1, 4, 3, 0, 2}));
 }
 
+TEST_F(OnnxImporterTest, AMeanOfIntegersDoesNotOverflow) {
+  const std::string body = " x) => (int32[1] y) { y = ReduceMean(x) }";
+  ExpectGives(Import("(int32[2]" + body), {MakeTensor({kS32, {2}}, {2e9, 1e9})},
+              MakeTensor({kS32, {1}}, {1.5e9}));
+  ExpectGives(Import("(int32[0]" + body), {MakeTensor({kS32, {0}}, {})},
+              MakeTensor({kS32, {1}}, {0}));
+}
+
+TEST_F(OnnxImporterTest, ScalesByColumnAddNoAxisToAVectorsProduct) {
+  ExpectGives(Import(R"((uint8[1] x) => (uint8[2] y)
+      <float one = {1}, uint8 z = {0}, uint8[1,2] w = {1, 2},
+       float[2] s = {1, 2}, uint8[2] zs = {0, 0}> {
+        y = QLinearMatMul(x, one, z, w, s, zs, one, z) })"),
+              {MakeTensor({kU8, {1}}, {3})}, MakeTensor({kU8, {2}}, {3, 12}));
+}
+
 TEST_F(OnnxImporterTest, ProductsAndSumsRoundSeparately) {
   ASSERT_OK_AND_ASSIGN(const auto modules,
                        Import("(float x) => (float y) { y = Neg(x) }"));

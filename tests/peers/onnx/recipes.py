@@ -131,7 +131,7 @@ def along_axis(d):
 def reduce(d):
     shape = d.shape(most_rank=3)
     low, high = {"ReduceLogSum": (1, 4), "ReduceProd": (-1, 1)}.get(d.op, (-4, 4))
-    x = d.input(0, shape, low, high, among="f" if "Log" in d.op else "fiub")
+    x = d.input(0, shape, low, high, among="f" if "Log" in d.op else "fi" if "Square" in d.op else "fiub")
     return [x, *d.list_at("axes", d.axes(len(shape), least=0))]
 
 
@@ -143,8 +143,8 @@ def cumulative(d):
 
 @recipe("TopK")
 def top_k(d):
-    shape = d.shape(1)
-    k = d.between(0, shape[d.set("axis", d.axis(len(shape)), -1)])
+    shape = [size + (d.opset < 10) for size in d.shape(1)]
+    k = d.between(int(d.opset < 10), shape[d.set("axis", d.axis(len(shape)), -1)])
     d.set("sorted", 1)
     d.must("k", k)
     return [d.input(0, shape), known([k])][: len(d.schema.inputs)]
@@ -241,7 +241,7 @@ def slice_(d):
     starts, ends = ([d.pick(*d.between(-6, 6, 4), 2**31 - 1, -(2**31)) for _ in axes] for _ in range(2))
     if d.opset < 10:
         return [d.input(0, shape), *d.list_at("starts", starts), *d.list_at("ends", ends), *d.list_at("axes", axes)]
-    steps = [d.pick(1, 1, 2, 7, -1, -3) for _ in axes]
+    steps = [d.pick(1, 2, 7, *[-1, -3] * (end < 2**31 - 1)) for end in ends]  # ONNX Runtime reads that end as either.
     return [d.input(0, shape), *(known(values, d.type(1)) for values in (starts, ends, axes, steps))]
 
 
@@ -426,7 +426,7 @@ def grouped_matmul(d):
 
 @recipe("Einsum")
 def einsum(d):
-    sizes = {label: d.size() for label in "abcD."}
+    sizes = {label: d.between(1, 4) for label in "abcD."}  # An empty operand can crash ONNX Runtime.
     terms = ["".join(d.pick(*"abcD") for _ in range(d.between(1, 3))) for _ in range(d.between(1, 3))]
     output = "".join(label for label in d.random.permutation(sorted(set("".join(terms)))) if d.chance())
     dots = d.pick("", ".")
@@ -481,8 +481,9 @@ def window(d, rank):
     d.set("strides", d.between(1, 3, rank))
     padding = d.set("auto_pad", d.pick("NOTSET", "VALID", "SAME_UPPER", "SAME_LOWER"), "NOTSET", share=0.4)
     d.omit("pads")
-    if padding.startswith("SAME") and d.op != "Conv":  # The peers then pad as if there were no dilations.
+    if padding.startswith("SAME") and d.op != "Conv":  # The peers get gaps between taps or windows wrong.
         d.omit("dilations")
+        d.must("strides", [d.between(1, size) for size in taps])
         return taps, [size + d.between(0, 4) for size in taps]
     if padding == "NOTSET":
         d.set("pads", [d.between(0, size - 1) for size in taps * 2])
@@ -521,7 +522,10 @@ def transposed_convolution(d):
 
 @recipe("AveragePool LpPool MaxPool")
 def pool(d):
-    return [d.input(0, [d.size(), d.between(1, 3), *window(d, d.between(1, 3))[1]])]
+    shape = [d.size(), d.between(1, 3), *window(d, d.between(1, 3))[1]]
+    if d.set("ceil_mode", d.pick(0, 1)):  # The reference, which has other types, gets it wrong.
+        return [d.values(np.float32, shape)]
+    return [d.input(0, shape)]
 
 
 @recipe("GlobalAveragePool GlobalLpPool GlobalMaxPool")
@@ -598,7 +602,7 @@ def resize(d):
     shape = [d.between(1, 2), d.between(1, 2), *d.between(1, 9, 2)]
     mode = d.set("mode", d.pick("nearest", "linear", "cubic" if d.opset >= 11 else "nearest"), "nearest")
     scales = [1, 1, *(d.pick(1, 1.5, 2, 3, *[0.5, 0.75] * (d.op == "Resize")) for _ in range(2))]
-    x = d.input(0, shape, among="fiu" if mode == "nearest" else "f")
+    x = d.input(0, shape, among="fiu") if mode == "nearest" and d.opset >= 11 else d.values(np.float32, shape)
     if d.opset < 11:
         return [x] if d.must("scales", [float(s) for s in scales]) else [x, known(scales, np.float32)]
     transformations = ["half_pixel", "pytorch_half_pixel", "align_corners", "asymmetric", "tf_crop_and_resize"]
