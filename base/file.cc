@@ -13,6 +13,7 @@
 #include <utility>
 
 #include "absl/cleanup/cleanup.h"
+#include "base/draft.h"
 #include "base/status.h"
 #include "base/tensor.h"
 
@@ -24,6 +25,9 @@ constexpr int64_t kFirstPipeBytes = int64_t{64} << 10;
 
 // As many links in a row as Linux follows.
 constexpr int kMaxSymbolicLinks = 40;
+
+// Leaves room for a draft's suffix on any file system.
+constexpr size_t kMaxDraftStemBytes = 100;
 
 absl::Status FileError(std::string_view verb, const std::string& path,
                        int error = errno) {
@@ -98,30 +102,13 @@ std::filesystem::path FollowLinks(std::filesystem::path path) {
   return path;
 }
 
-std::filesystem::path FolderOf(const std::filesystem::path& path) {
-  return path.has_parent_path() ? path.parent_path() : ".";
-}
-
-std::string TemporaryBeside(const std::string& target) {
-  std::random_device random;
-  return FolderOf(target) /
-         absl::StrCat(".thunkrt-", absl::Hex(random()), absl::Hex(random()));
-}
-
-std::string LinkTo(int descriptor) {
-  return absl::StrCat("/proc/self/fd/", descriptor);
-}
-
-// A file without a name, which vanishes with its process, or -1 if this system
-// could not give it one later.
-int OpenNameless(const std::filesystem::path& folder) {
-  const int descriptor =
-      open(folder.c_str(), O_TMPFILE | O_WRONLY | O_CLOEXEC, 0666);
-  if (descriptor < 0 || access(LinkTo(descriptor).c_str(), F_OK) == 0) {
-    return descriptor;
+std::string DraftBeside(std::filesystem::path target) {
+  if (target.filename().native().size() > kMaxDraftStemBytes) {
+    target.replace_filename("thunkrt");
   }
-  close(descriptor);
-  return -1;
+  std::random_device random;
+  return absl::StrCat(target.native(), ".", absl::Hex(random()),
+                      absl::Hex(random()), ".partial");
 }
 
 }  // namespace
@@ -148,6 +135,8 @@ FileWriter::FileWriter(FileWriter&& other) noexcept
 FileWriter::~FileWriter() {
   if (descriptor_ >= 0) close(descriptor_);
   if (!temporary_.empty()) unlink(temporary_.c_str());
+  const char* own = temporary_.c_str();
+  newest_draft.compare_exchange_strong(own, nullptr);
 }
 
 absl::StatusOr<FileWriter> FileWriter::Create(const std::string& path) {
@@ -156,17 +145,20 @@ absl::StatusOr<FileWriter> FileWriter::Create(const std::string& path) {
   if (!exists && (errno != ENOENT || path.empty())) {
     return FileError("write", path);
   }
-  const bool direct = exists && !S_ISREG(old.st_mode);
-  FileWriter writer(path, direct ? "" : FollowLinks(path));
-  writer.descriptor_ = direct ? open(path.c_str(), O_WRONLY | O_CLOEXEC)
-                              : OpenNameless(FolderOf(writer.target_));
-  if (writer.descriptor_ < 0 && !direct) {
-    writer.temporary_ = TemporaryBeside(writer.target_);
+  FileWriter writer(path, "");
+  if (exists && !S_ISREG(old.st_mode)) {
+    writer.descriptor_ = open(path.c_str(), O_WRONLY | O_CLOEXEC);
+  } else {
+    writer.target_ = FollowLinks(path);
+    writer.temporary_ = DraftBeside(writer.target_);
+    newest_draft = writer.temporary_.c_str();
+    const mode_t mode = exists ? old.st_mode & ACCESSPERMS : DEFFILEMODE;
     writer.descriptor_ = open(writer.temporary_.c_str(),
-                              O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, 0666);
+                              O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, mode);
+    // The umask is for new files only.
+    if (exists && writer.descriptor_ >= 0) fchmod(writer.descriptor_, mode);
   }
   if (writer.descriptor_ < 0) return FileError("write", path);
-  if (exists && !direct) fchmod(writer.descriptor_, old.st_mode & ACCESSPERMS);
   return writer;
 }
 
@@ -192,16 +184,8 @@ absl::Status FileWriter::Commit() {
                : FileError("write", path_);
   }
   // Without this, a power cut could leave the new name on missing data.
-  if (fdatasync(descriptor_) != 0) return FileError("write", path_);
-  if (temporary_.empty()) {
-    // Only rename replaces a file in one step, and it needs a name to move.
-    temporary_ = TemporaryBeside(target_);
-    if (linkat(AT_FDCWD, LinkTo(descriptor_).c_str(), AT_FDCWD,
-               temporary_.c_str(), AT_SYMLINK_FOLLOW) != 0) {
-      return FileError("write", path_);
-    }
-  }
-  if (close(std::exchange(descriptor_, -1)) != 0 ||
+  if (fdatasync(descriptor_) != 0 ||
+      close(std::exchange(descriptor_, -1)) != 0 ||
       rename(temporary_.c_str(), target_.c_str()) != 0) {
     return FileError("write", path_);
   }

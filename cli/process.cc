@@ -11,6 +11,7 @@
 #include <string_view>
 #include <system_error>
 
+#include "base/draft.h"
 #include "cli/terminal.h"
 
 namespace thunkrt::cli {
@@ -18,6 +19,7 @@ namespace {
 
 // Safe in a signal handler, and allocates nothing.
 [[noreturn]] void ExitNow(ExitStatus status, std::string_view message) {
+  if (const char* draft = newest_draft) unlink(draft);
   const std::string_view erase = ProgressIsShown() ? kEraseLine : "";
   for (const std::string_view part : {erase, std::string_view("thunkrt: "),
                                       message, std::string_view("\n")}) {

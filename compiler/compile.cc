@@ -10,9 +10,7 @@
 
 #include "absl/container/flat_hash_set.h"
 #include "absl/functional/function_ref.h"
-#include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
-#include "absl/strings/strip.h"
 #include "base/file.h"
 #include "base/status.h"
 #include "compiler/hlo/importer.h"
@@ -30,17 +28,14 @@ using Importer =
 
 enum class Format { kHlo, kOnnx, kSequence };
 
-// The HLO front end explains whatever is none of the three.
-Format DetectFormat(std::string_view path, std::string_view bytes) {
-  // An ONNX model starts with the tag of its field ir_version.
-  if (bytes.starts_with('\x08')) return Format::kOnnx;
-  bytes = absl::StripLeadingAsciiWhitespace(
-      absl::StripPrefix(bytes, "\xEF\xBB\xBF"));
-  if (bytes.starts_with("HloModule")) return Format::kHlo;
-  if (bytes.starts_with('{') && !bytes.starts_with("{ lambda"))
-    return Format::kSequence;
-  if (path.ends_with(".onnx")) return Format::kOnnx;
-  return path.ends_with(".json") ? Format::kSequence : Format::kHlo;
+// A model that has lost its suffix, in a pipe or a cache, has the first byte
+// that its format prescribes.
+Format FormatOf(std::string_view path, std::string_view bytes) {
+  if (path.ends_with(".onnx") || bytes.starts_with('\x08')) {
+    return Format::kOnnx;
+  }
+  return path.ends_with(".json") || bytes.starts_with('{') ? Format::kSequence
+                                                           : Format::kHlo;
 }
 
 absl::Status NameEntries(const std::vector<Signature*>& signatures,
@@ -184,7 +179,7 @@ absl::StatusOr<ProgramDef> CompileFiles(absl::Span<const std::string> paths,
   std::vector<Format> formats;
   for (const std::string& path : paths) {
     ASSIGN_OR_RETURN(FileBytes file, MapFile(path, options.import.limits));
-    formats.push_back(DetectFormat(path, file.view()));
+    formats.push_back(FormatOf(path, file.view()));
     files.push_back(std::move(file));
   }
   if (std::ranges::count(formats, Format::kOnnx) == 0) {

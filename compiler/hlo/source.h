@@ -1,10 +1,11 @@
 #ifndef THUNKRT_COMPILER_HLO_SOURCE_H_
 #define THUNKRT_COMPILER_HLO_SOURCE_H_
 
+#include <algorithm>
 #include <string>
 #include <string_view>
 
-#include "absl/status/statusor.h"
+#include "absl/strings/str_cat.h"
 
 namespace thunkrt::hlo {
 
@@ -14,14 +15,13 @@ struct Source {
   std::string_view text;
 
   // "name:line:column" of the start of a part of `text`. It takes linear time.
-  std::string Locate(std::string_view position) const;
+  std::string Locate(std::string_view position) const {
+    const std::string_view before(text.data(), position.data());
+    const size_t line_start = before.rfind('\n') + 1;  // npos wraps to 0.
+    return absl::StrCat(name, ":", std::ranges::count(before, '\n') + 1, ":",
+                        before.size() - line_start + 1);
+  }
 };
-
-// Returns `bytes` as UTF-8 without a byte-order mark. UTF-16 is converted into
-// `storage`. If they are something that people mistake for HLO text, the error
-// says what, and how to get the text.
-absl::StatusOr<std::string_view> DecodeText(std::string_view bytes,
-                                            std::string& storage);
 
 }  // namespace thunkrt::hlo
 

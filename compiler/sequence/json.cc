@@ -236,9 +236,6 @@ absl::Status Json::Locate(const absl::Status& status) const {
 }
 
 absl::StatusOr<Json> ParseJson(std::string_view text, int64_t max_depth) {
-  if (text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF")) {
-    return InvalidArgument("1:1: the file is UTF-16; save it as UTF-8");
-  }
   Progress progress;
   TreeBuilder builder(progress, max_depth);
   nlohmann::json::sax_parse(TrackingIterator{text.begin(), &progress},

@@ -2,6 +2,7 @@
 #include <filesystem>
 
 #include "base/file.h"
+#include "base/text.h"
 #include "compiler/sequence/buffers.h"
 #include "compiler/sequence/constants.h"
 #include "compiler/sequence/sequence.h"
@@ -104,6 +105,8 @@ absl::StatusOr<ProgramDef> ReadProgram(std::string_view text,
 absl::StatusOr<ProgramDef> ParseSequence(std::string_view text,
                                          const std::string& path,
                                          const Limits& limits) {
+  std::string storage;
+  ASSIGN_OR_RETURN(text, DecodeText(text, storage), Annotate(_, path));
   absl::StatusOr<ProgramDef> program = sequence::ReadProgram(
       text, std::filesystem::path(path).parent_path(), limits);
   if (!program.ok()) {

@@ -164,21 +164,19 @@ def has_written(process):
     return False
 
 
-def test_a_killed_writer_leaves_the_old_file_or_the_whole_new_one():
+@pytest.mark.parametrize("ending", [signal.SIGKILL, signal.SIGINT])
+def test_a_killed_writer_leaves_the_old_file_or_the_whole_new_one(ending):
     arguments = scaler(np.arange(1 << 23, dtype="f4"))
     Path("m.thunk").write_text("precious")
     with subprocess.Popen([THUNKRT, *arguments]) as process:
         while process.poll() is None and not has_written(process):
             pass
-        process.kill()
+        process.send_signal(ending)
     if Path("m.thunk").read_bytes() != b"precious":
         run("inspect", "m.thunk")
-    assert process.returncode in (0, -signal.SIGKILL)
-    assert [name for name in sorted(os.listdir()) if "m.thunk" not in name or name == "m.thunk"] == [
-        "m.hlo",
-        "m.thunk",
-        "w.npy",
-    ]
+    assert process.returncode in (0, -signal.SIGKILL if ending == signal.SIGKILL else FAILED)
+    drafts = {path.name for path in Path().glob("m.thunk.*.partial") if ending == signal.SIGKILL}
+    assert set(os.listdir()) - drafts == {"m.hlo", "m.thunk", "w.npy"}
 
 
 def replay_after(disturb):

@@ -121,10 +121,9 @@ TEST_F(ProgramTest, RefusesImpossibleSizes) {
 TEST_F(ProgramTest, SaysWhatAForeignFileIs) {
   const std::pair<std::string, std::string> cases[] = {
       {"", "empty"},
-      {"\nHloModule jit_f", "HLO text"},
-      {"\x08\x07\x12\x07pytorch", "ONNX"},
-      {std::string("\x08\1\0\0\0\0\0\0{\"w\"", 12), "safetensors"},
-      {"version https://git-lfs.github.com/spec/v1", "Git LFS"},
+      {"\nHloModule jit_f", "HloModule"},
+      {"\x08\x07\x12\x07pytorch", "compile it first"},
+      {"version https://git-lfs.github.com/spec/v1", "git-lfs"},
       {"\x89THUNK\n" + bytes_.substr(8), "text mode"},
       {"anything else", "not a .thunk file"},
   };
