@@ -12,6 +12,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "base/status.h"
+#include "compiler/hlo/harmless.h"
 
 namespace thunkrt::hlo {
 namespace {
@@ -26,11 +27,6 @@ std::vector<Dims> ReadTable(Scanner& scanner) {
     } while (scanner.Accept("_"));
   } while (scanner.Accept("x"));
   return rows;
-}
-
-std::string ReadText(Scanner& scanner) {
-  return scanner.Peek() == '"' ? scanner.String()
-                               : std::string(scanner.Balanced());
 }
 
 // False if a window has no such field, or `values` do not suit it.
@@ -61,12 +57,14 @@ bool Attributes::Has(std::string_view name) const {
          attributes_.end();
 }
 
-std::vector<std::string_view> Attributes::Unread() const {
-  std::vector<std::string_view> names;
+void Attributes::RefuseUnread(std::string_view owner, int64_t line,
+                              Refusals& refusals) const {
   for (size_t i = 0; i < attributes_.size(); ++i) {
-    if (!read_[i]) names.push_back(attributes_[i].name);
+    if (read_[i] || IsHarmless(owner, attributes_[i])) continue;
+    refusals.emplace(
+        absl::StrCat("the attribute ", attributes_[i].name, " of ", owner),
+        line);
   }
-  return names;
 }
 
 const Attribute* Attributes::Find(std::string_view name, bool required) {
@@ -110,7 +108,7 @@ std::string Attributes::Field(std::string_view name, std::string_view key) {
        at = text.find(key, at + 1)) {
     if (!absl::StrContains("{, \"", text[at - 1])) continue;
     Scanner scanner(source_, text.substr(at + key.size()), status_);
-    if (scanner.Accept("=")) return ReadText(scanner);
+    if (scanner.Accept("=")) return scanner.Text();
   }
   return "";
 }

@@ -29,8 +29,10 @@ class Attributes {
 
   const absl::Status& status() const { return status_; }
   bool Has(std::string_view name) const;
-  // The names of those that no call has asked for.
-  std::vector<std::string_view> Unread() const;
+  // Adds to `refusals` those that no call has asked for, unless they are
+  // harmless on an `owner` of this kind.
+  void RefuseUnread(std::string_view owner, int64_t line,
+                    Refusals& refusals) const;
 
   // Calls `read` on the value, which must read it all. False if there is none.
   bool Read(std::string_view name, absl::FunctionRef<void(Scanner&)> read);

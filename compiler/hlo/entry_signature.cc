@@ -178,7 +178,7 @@ void PairBy(absl::FunctionRef<std::string(const Shape&)> key,
 
 }  // namespace
 
-absl::StatusOr<Signature> ReadSignature(const Source& source,
+absl::StatusOr<Signature> ReadSignature(Attributes& header,
                                         const Syntax& syntax,
                                         const Limits& limits) {
   const Computation& entry = *syntax.entry;
@@ -190,7 +190,6 @@ absl::StatusOr<Signature> ReadSignature(const Source& source,
     AddPort(absl::StrCat("out", signature.results.size()), array,
             signature.results);
   }
-  Attributes header(source, syntax.attributes, source.text);
   header.Read("entry_computation_layout", [&](Scanner& scanner) {
     scanner.Expect("{");
     ReadLayouts(scanner, limits, signature.parameters);
@@ -205,11 +204,10 @@ absl::StatusOr<Signature> ReadSignature(const Source& source,
   return signature;
 }
 
-absl::Status PairDonors(const Source& source, const Syntax& syntax,
+absl::Status PairDonors(Attributes& header, const Syntax& syntax,
                         Signature& signature) {
   absl::flat_hash_set<int32_t> donors;
   const References references(*syntax.entry);
-  Attributes header(source, syntax.attributes, source.text);
   header.Read("buffer_donor", [&](Scanner& scanner) {
     scanner.List("{", "}", [&] {
       donors.insert(references.Parameter(scanner).value_or(-1));

@@ -3,7 +3,7 @@
 
 #include "absl/status/statusor.h"
 #include "base/limits.h"
-#include "compiler/hlo/source.h"
+#include "compiler/hlo/attributes.h"
 #include "compiler/hlo/syntax.h"
 #include "program/signature.h"
 
@@ -11,14 +11,14 @@ namespace thunkrt::hlo {
 
 // The entry computation's arrays, with the names, layouts and aliases that the
 // module gives them.
-absl::StatusOr<Signature> ReadSignature(const Source& source,
+absl::StatusOr<Signature> ReadSignature(Attributes& header,
                                         const Syntax& syntax,
                                         const Limits& limits);
 
 // Gives each parameter of `buffer_donor` a result of its size, where one is
 // free. It comes last, so that no result is spent on a parameter that is bound
 // to a weight. Parameters are found by their numbers.
-absl::Status PairDonors(const Source& source, const Syntax& syntax,
+absl::Status PairDonors(Attributes& header, const Syntax& syntax,
                         Signature& signature);
 
 }  // namespace thunkrt::hlo

@@ -12,6 +12,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "base/status.h"
+#include "base/text.h"
 #include "compiler/hlo/attributes.h"
 #include "compiler/hlo/entry_signature.h"
 #include "compiler/hlo/parser.h"
@@ -172,22 +173,23 @@ absl::StatusOr<Module> Import(const hlo::Source& source,
   };
 
   Module module;
-  absl::StatusOr<Signature> signature =
-      hlo::ReadSignature(source, *syntax, options.limits);
-  if (!signature.ok()) return refusals_or(signature.status());
-  module.signature = *std::move(signature);
-  const auto weights = Bind(*syntax, options, module);
-  if (!weights.ok())
-    return refusals_or(Annotate(weights.status(), source.name));
+  ASSIGN_OR_RETURN(module.signature,
+                   hlo::ReadSignature(header, *syntax, options.limits),
+                   refusals_or(_));
+  ASSIGN_OR_RETURN(const std::vector<const Tensor*> weights,
+                   Bind(*syntax, options, module),
+                   refusals_or(Annotate(_, source.name)));
 
   Builder builder;
-  const Values arguments = AddArguments(*weights, module.signature, builder);
+  const Values arguments = AddArguments(weights, module.signature, builder);
   const Values results = translator.Inline(*syntax->entry, builder, arguments);
-  RETURN_IF_ERROR(translator.Finish());
+  if (!translator.ok()) return translator.Finish();
+  absl::Status status =
+      Annotate(ApplyOptions(options, module.signature), source.name);
+  status.Update(hlo::PairDonors(header, *syntax, module.signature));
+  header.RefuseUnread("module", /*line=*/1, translator.refusals());
+  RETURN_IF_ERROR(refusals_or(status));
   ASSIGN_OR_RETURN(module.graph, builder.Build(results));
-  RETURN_IF_ERROR(
-      Annotate(ApplyOptions(options, module.signature), source.name));
-  RETURN_IF_ERROR(hlo::PairDonors(source, *syntax, module.signature));
   return module;
 }
 
@@ -200,10 +202,8 @@ absl::StatusOr<Module> ImportHlo(std::string_view text,
                                       options.limits.max_file_bytes),
                            file_name));
   std::string storage;
-  const absl::StatusOr<std::string_view> decoded =
-      hlo::DecodeText(text, storage);
-  if (!decoded.ok()) return Annotate(decoded.status(), file_name);
-  return Import({file_name, *decoded}, options);
+  ASSIGN_OR_RETURN(text, DecodeText(text, storage), Annotate(_, file_name));
+  return Import({file_name, text}, options);
 }
 
 }  // namespace thunkrt

@@ -18,6 +18,8 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_split.h"
 #include "base/status.h"
+#include "base/text.h"
+#include "compiler/hlo/attributes.h"
 #include "compiler/hlo/debug_info.h"
 #include "compiler/hlo/literal.h"
 #include "compiler/hlo/scanner.h"
@@ -64,6 +66,12 @@ class Parser {
       if (!debug_info_.AcceptTable(scanner_)) ReadComputation();
     }
     if (syntax_->computations.empty()) scanner_.FailExpecting("a computation");
+    if (!status_.ok() && syntax_->name.empty() && !has_instruction_) {
+      return InvalidArgument(source_.name,
+                             ": not HLO text: ", DescribeStart(source_.text),
+                             "; in JAX, get that from "
+                             "jax.jit(f).lower(*arguments).as_text(\"hlo\")");
+    }
     RETURN_IF_ERROR(status_);
     if (syntax_->entry == nullptr)
       syntax_->entry = &syntax_->computations.back();
@@ -101,7 +109,9 @@ class Parser {
     if (scanner_.Peek() == '(') SkipSignature();
     scanner_.Expect("{");
     ReadBody(computation);
-    ReadAttributes();
+    const int64_t line = Line();
+    Attributes(source_, ReadAttributes(), computation.name)
+        .RefuseUnread("computation", line, syntax_->refusals);
     if (!scanner_.ok()) return;
 
     NumberParameters(computation);
@@ -194,6 +204,7 @@ class Parser {
     instruction.line = Line();
     instruction.name = scanner_.Word();
     scanner_.Expect("=");
+    has_instruction_ |= scanner_.ok() && AtType(scanner_);
     bool supported = true;
     std::tie(instruction.type, supported) = NextType();
     instruction.opcode = scanner_.Word();
@@ -305,7 +316,8 @@ class Parser {
   absl::flat_hash_map<std::string_view, size_t>
       positions_;  // In this computation.
   int64_t num_instructions_ = 0;
-  const char* counted_to_;  // `line_` is the line of this character.
+  bool has_instruction_ = false;  // Without one or a header, this is not HLO.
+  const char* counted_to_;        // `line_` is the line of this character.
   int64_t line_ = 1;
 };
 

@@ -36,6 +36,9 @@ const Rules& AllTargets();
 const Rule* FindRule(std::string_view opcode);
 const Rule* FindTarget(std::string_view target);
 
+// For both the operation and the target. `order` is TOTAL, PARTIAL or empty.
+Values AddTopK(Site& site, op::TopK top, std::string_view order);
+
 // The rule of operations that change no value.
 inline Values PassThrough(Site& site) { return site.inputs; }
 

@@ -49,6 +49,10 @@ class Scanner {
   // Everything up to a comma, a blank or a closing bracket that is outside of
   // brackets and strings.
   std::string_view Balanced();
+  // A string, or else what Balanced reads.
+  std::string Text() {
+    return Peek() == '"' ? String() : std::string(Balanced());
+  }
 
   // Reads `open`, then calls `item` for each entry of a list with commas, then
   // reads `close`.

@@ -16,6 +16,7 @@
 
 namespace thunkrt::hlo {
 
+class Config;
 class Site;
 
 // How one operation, or one target of a custom call, is spelt in the IR.
@@ -75,7 +76,8 @@ class Site {
   Builder& builder;
   const Instruction& instruction;
   Attributes attributes;
-  Values inputs;  // The arrays of all the operands.
+  const Config* config = nullptr;  // For the rule of a custom call's target.
+  Values inputs;                   // The arrays of all the operands.
 
  private:
   const Computation& computation_;

@@ -1,7 +1,6 @@
 #include "compiler/hlo/translator.h"
 
 #include <algorithm>
-#include <array>
 #include <cstddef>
 #include <optional>
 #include <string>
@@ -16,43 +15,6 @@
 
 namespace thunkrt::hlo {
 namespace {
-
-// Attributes that describe, hint or promise, and change no result on one
-// device. Any other that a rule does not read might, so it is refused.
-bool IsHarmless(std::string_view attribute) {
-  static constexpr auto kNames =
-      std::to_array<std::string_view>({"metadata",
-                                       "backend_config",
-                                       "frontend_attributes",
-                                       "sharding",
-                                       "control-predecessors",
-                                       "statistics",
-                                       "origin",
-                                       "original_value",
-                                       "parameter_replication",
-                                       "result_accuracy",
-                                       "operand_precision",
-                                       "algorithm",
-                                       "indices_are_sorted",
-                                       "unique_indices",
-                                       "is_stable",
-                                       "is_composite",
-                                       "inferred_dimension",
-                                       "kind",
-                                       "domain",
-                                       "convolution_kind",
-                                       "output_to_operand_aliasing",
-                                       "operand_layout_constraints",
-                                       "api_version",
-                                       "called_computations",
-                                       "schedule",
-                                       "custom_call_has_side_effect",
-                                       "channel_id",
-                                       "use_global_device_ids",
-                                       "constrain_layout",
-                                       "cross_program_prefetch_index"});
-  return std::ranges::find(kNames, attribute) != kNames.end();
-}
 
 std::string ToString(absl::Span<const Shape> shapes) {
   const std::string text =
@@ -93,8 +55,10 @@ Translator::Translator(const Source& source, const Syntax& syntax,
   // Found ahead of translation, which a refused type may cut short.
   for (const Computation& computation : syntax.computations) {
     for (const Instruction& instruction : computation.instructions) {
-      if (instruction.opcode != "parameter" &&
-          FindRule(instruction.opcode) == nullptr) {
+      if (instruction.opcode == "parameter") {
+        Attributes(source, instruction.attributes, instruction.name)
+            .RefuseUnread("parameter", instruction.line, refusals_);
+      } else if (FindRule(instruction.opcode) == nullptr) {
         refusals_.emplace(absl::StrCat("the operation ", instruction.opcode),
                           instruction.line);
       }
@@ -160,11 +124,8 @@ Values Translator::Translate(const Computation& computation,
   Values results = site.Follow(*rule);
   status_.Update(site.attributes.status());
   if (site.ok()) {
-    for (const std::string_view name : site.attributes.Unread()) {
-      if (IsHarmless(name)) continue;
-      site.Refuse(
-          absl::StrCat("the attribute ", name, " of ", instruction.opcode));
-    }
+    site.attributes.RefuseUnread(instruction.opcode, instruction.line,
+                                 refusals_);
   }
   if (!site.refusal().empty()) {
     refusals_.emplace(site.refusal(), instruction.line);

@@ -27,6 +27,7 @@ class Translator {
   absl::Status Finish() const;
   bool ok() const { return status_.ok(); }
   const Source& source() const { return source_; }
+  Refusals& refusals() { return refusals_; }
   bool one_device() const { return one_device_; }
   // True while a computation is being made into an Expression.
   bool in_expression() const { return in_expression_; }

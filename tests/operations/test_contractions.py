@@ -41,10 +41,6 @@ def test_dot_types(lhs, rhs, result):
     )
 
 
-def test_dot_keeps_full_precision_whatever_the_algorithm():
-    check_root(f"dot(p0, p1), {PLAIN}, algorithm=dot_bf16_bf16_f32", [A, B], A @ B)
-
-
 def convolve(image, kernel):
     return np.einsum("nhwcij,ijco->nhwo", sliding_window_view(image, kernel.shape[:2], (1, 2)), kernel)
 
@@ -72,6 +68,25 @@ def test_convolution_groups(kind, axis, kernel):
 
 def test_convolution_without_spatial_dimensions():
     check_root("convolution(p0, p1), dim_labels=bf_io->bf", [A, B], A @ B)
+
+
+@pytest.mark.parametrize(
+    ("algorithm", "want"),
+    [
+        ("dot_bf16_bf16_f32", 2),
+        ("dot_f16_f16_f32", 2 + 2**-9),
+        ("dot_tf32_tf32_f32", 2 + 2**-9),
+        ("dot_bf16_bf16_f32_x6", 2 + 2**-9 + 2**-20),
+        ("dot_f64_f64_f64", 2 + 2**-9 + 2**-20),
+    ],
+)
+def test_an_algorithm_rounds_the_operands(algorithm, want):
+    inputs = [np.float32([[1 + 2**-9, 1 + 2**-20]]), np.ones((2, 1), np.float32)]
+    for product in (
+        "dot(p0, p1), lhs_contracting_dims={1}, rhs_contracting_dims={0}",
+        "convolution(p0, p1), dim_labels=bf_io->bf",
+    ):
+        check_root(f"{product}, algorithm={algorithm}", inputs, np.float32([[want]]), tolerance=0)
 
 
 def check_onednn(target, key, config, inputs, want):

@@ -210,3 +210,10 @@ def test_digamma():
     known |= {0: -np.inf, -3: np.nan, np.inf: np.inf}
     call = 'custom-call(p0), custom_call_target="cpu_digamma_ffi"'
     check_root(call, [np.array(list(known))], np.array(list(known.values())), tolerance=1e-13)
+
+
+@pytest.mark.parametrize("accuracy", ["mode=highest", "tolerance={atol=0,rtol=0,ulps=1}"])
+@pytest.mark.parametrize(("name", "function"), [("tanh", np.tanh), ("exponential", np.exp), ("exp2", np.exp2)])
+def test_a_result_accuracy_gives_the_nearest_float(accuracy, name, function):
+    x = noise(1000)
+    check_root(f"{name}(p0), result_accuracy={{{accuracy}}}", [x], np.float32(function(np.float64(x))), tolerance=0)

@@ -1,6 +1,7 @@
 """Reductions, windows, sorting and batch norms, against NumPy."""
 
 import numpy as np
+import pytest
 from numpy.lib.stride_tricks import sliding_window_view
 
 from tests.testing.hlo_runner import check_root, noise
@@ -102,3 +103,11 @@ def test_batch_norms():
     by_x = [((batch_norm(X + d, scale, 0) - batch_norm(X - d, scale, 0)) * upstream).sum() / 2 / step for d in nudges]
     gradients = np.float32(by_x).reshape(X.shape), (batch_norm(X, 1, 0) * upstream).sum((0, 1)), upstream.sum((0, 1))
     check(f"batch-norm-grad(p0, p1, p2, p3, p4), {attributes}", [X, scale, mean, variance, upstream], gradients)
+
+
+@pytest.mark.parametrize(("order", "positions"), [("TOTAL", [3, 2, 0]), ("PARTIAL", [3, 0, 2])])
+def test_top_k_orders_the_zeros_as_asked(order, positions):
+    x = np.float32([-0.0, -1, 0, 2])
+    call = f'custom-call(p0), custom_call_target="TopK", backend_config={{is_stable = true, order = "{order}"}}'
+    for instruction in (call, f"topk(p0), k=3, order={order}"):
+        check_root(instruction, [x], (x[positions], np.int32(positions)))

@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <string>
@@ -5,7 +6,7 @@
 #include <utility>
 #include <vector>
 
-#include "absl/strings/match.h"
+#include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
 #include "compiler/hlo/rules.h"
@@ -14,18 +15,73 @@
 namespace thunkrt::hlo {
 namespace {
 
+using enum ElementType;
+
+// What an `algorithm` rounds the operands to, and sums their products in.
+struct Algorithm {
+  std::string_view name;
+  ElementType operands;
+  ElementType sum;
+};
+
+// Those in several passes approach the product in f32.
+constexpr Algorithm kAlgorithms[] = {
+    {"dot_any_f8_any_f8_f32", kF32, kF32},
+    {"dot_any_f8_any_f8_f32_fast_accum", kF32, kF32},
+    {"dot_f16_f16_f16", kF16, kF16},
+    {"dot_f16_f16_f32", kF16, kF32},
+    {"dot_bf16_bf16_bf16", kBF16, kBF16},
+    {"dot_bf16_bf16_f32", kBF16, kF32},
+    {"dot_bf16_bf16_f32_x3", kF32, kF32},
+    {"dot_bf16_bf16_f32_x6", kF32, kF32},
+    {"dot_bf16_bf16_f32_x9", kF32, kF32},
+    {"dot_tf32_tf32_f32", kF32, kF32},
+    {"dot_tf32_tf32_f32_x3", kF32, kF32},
+    {"dot_f32_f32_f32", kF32, kF32},
+    {"dot_f64_f64_f64", kF64, kF64},
+};
+
+// Rounds the inputs as the instruction asks, and returns the type to sum in.
+ElementType ApplyPrecision(Site& site) {
+  // Each of these asks for at most the operands' own, which they always get.
+  site.attributes.Read("operand_precision", [&](Scanner& scanner) {
+    scanner.List("{", "}", [&] {
+      const std::string word = absl::AsciiStrToLower(scanner.Word());
+      if (word == "default" || word == "high" || word == "highest") return;
+      site.Refuse(absl::StrCat("the operand_precision ", word));
+    });
+  });
+  const std::string name =
+      absl::AsciiStrToLower(site.attributes.Text("algorithm"));
+  if (name.empty() || name == "unset") return site.shape().type;
+  const Algorithm* algorithm =
+      std::ranges::find(kAlgorithms, name, &Algorithm::name);
+  for (Value& input : site.inputs) {
+    if (algorithm == std::end(kAlgorithms) || !IsFloat(input->type())) {
+      site.Refuse(absl::StrCat("the algorithm ", name, " on ",
+                               ElementTypeName(input->type())));
+      return site.shape().type;
+    }
+    input = site.builder.Convert(input, algorithm->operands);
+    if (name == "dot_tf32_tf32_f32") {
+      input = site.builder.Add(
+          op::Elementwise{ScalarOp::kReducePrecision, kF32, 8, 10}, {input});
+    }
+  }
+  return algorithm->sum;
+}
+
 Values Dot(Site& site) {
   Attributes& a = site.attributes;
-  if (absl::StrContains(a.Text("operand_precision"), "packed_nibble")) {
-    return site.Refuse("dot of packed nibbles");
-  }
+  const ElementType type = ApplyPrecision(site);
   const DotDimensions dimensions{
       .lhs_batch = a.Integers("lhs_batch_dims"),
       .rhs_batch = a.Integers("rhs_batch_dims"),
       .lhs_contracting = a.Integers("lhs_contracting_dims"),
       .rhs_contracting = a.Integers("rhs_contracting_dims")};
-  return {site.builder.Dot(site.inputs[0], site.inputs[1], dimensions,
-                           site.shape().type)};
+  Builder& b = site.builder;
+  return {b.Convert(b.Dot(site.inputs[0], site.inputs[1], dimensions, type),
+                    site.shape().type)};
 }
 
 // Where `labels`, such as b01f, has each of `before`, the digits and `after`.
@@ -52,11 +108,13 @@ Values Convolution(Site& site) {
       .kernel_order = FindLabels(labels[1], "", "io"),
       .output_order = FindLabels(labels[2], "b", "f"),
       .batch_groups = a.Integer("batch_group_count", 1)};
-  convolution.canonical = {.type = site.shape().type,
+  convolution.canonical = {.type = ApplyPrecision(site),
                            .window = a.ReadWindow(&convolution.reversed),
                            .groups = a.Integer("feature_group_count", 1)};
-  return {Convolve(site.builder, site.inputs[0], site.inputs[1],
-                   std::move(convolution))};
+  Builder& b = site.builder;
+  return {b.Convert(
+      Convolve(b, site.inputs[0], site.inputs[1], std::move(convolution)),
+      site.shape().type)};
 }
 
 }  // namespace

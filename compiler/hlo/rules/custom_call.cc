@@ -4,6 +4,7 @@
 
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
+#include "compiler/hlo/config.h"
 #include "compiler/hlo/rules.h"
 
 namespace thunkrt::hlo {
@@ -13,7 +14,7 @@ Values CustomCall(Site& site) {
   Attributes& a = site.attributes;
   std::string target = a.Text("custom_call_target");
   if (target.empty()) return site.Fail("custom_call_target is missing");
-  if (const Rule* rule = FindTarget(target)) return site.Follow(*rule);
+  if (const Rule* rule = FindTarget(target)) return Config::Follow(site, *rule);
   if (absl::StrContains(target, "python") &&
       absl::StrContains(target, "callback")) {
     return site.Refuse(
@@ -31,12 +32,26 @@ Values CustomCall(Site& site) {
                      .results = site.instruction.type.Shapes()});
 }
 
+// Says on which device, or in which layout, a value should lie.
+Values Placement(Site& site) {
+  for (const char* key : {"unspecified_dims", "allowed_direction"}) {
+    (*site.config)[key].Ignore();
+  }
+  return site.inputs;
+}
+
+// Says which values should be sharded alike.
+Values ShardingGroup(Site& site) {
+  (*site.config)["group_id"].Ignore();
+  return site.Zeros();
+}
+
 // Between a whole array and a shard, which are the same on one device.
 Values Reshard(Site& site) {
   if (site.translator.one_device() &&
       std::ranges::equal(site.inputs, site.instruction.type.arrays, {},
                          &Node::shape, &Array::shape)) {
-    return site.inputs;
+    return Placement(site);
   }
   return site.Refuse("manual sharding over several devices");
 }
@@ -44,9 +59,13 @@ Values Reshard(Site& site) {
 Values Uninitialized(Site& site) { return site.Zeros(); }
 
 Values TopK(Site& site) {
-  site.attributes.Text("to_apply");  // XLA makes this call only for "greater".
+  // XLA makes this call only for "greater", and never calls the comparator.
+  site.attributes.Text("to_apply");
+  site.attributes.Text("called_computations");
+  (*site.config)["is_stable"].Ignore();  // Ours always is.
   if (site.shape().rank() == 0) return site.Fail("TopK cannot give a scalar");
-  return site.Add(op::TopK{.k = site.shape().dims.back()});
+  return AddTopK(site, {.k = site.shape().dims.back()},
+                 (*site.config)["order"].Text());
 }
 
 }  // namespace
@@ -57,19 +76,19 @@ Rules XlaTargets() {
   constexpr int kAny = Rule::kAny;
   return {
       {"AllocateBuffer", kAny, Uninitialized},
-      {"LayoutConstraint", kAny, PassThrough},
-      {"MoveToDevice", kAny, PassThrough},
-      {"MoveToHost", kAny, PassThrough},
+      {"LayoutConstraint", kAny, Placement},
+      {"MoveToDevice", kAny, Placement},
+      {"MoveToHost", kAny, Placement},
       {"SPMDFullToShardShape", kAny, Reshard},
       {"SPMDShardToFullShape", kAny, Reshard},
-      {"Sharding", kAny, PassThrough},
+      {"Sharding", kAny, Placement},
       {"TopK", 1, TopK},
-      {"annotate_device_placement", kAny, PassThrough},
-      {"xla.sdy.FuncResultSharding", kAny, PassThrough},
+      {"annotate_device_placement", kAny, Placement},
+      {"xla.sdy.FuncResultSharding", kAny, Placement},
       {"xla.sdy.GlobalToLocalShape", kAny, Reshard},
       {"xla.sdy.LocalToGlobalShape", kAny, Reshard},
-      {"xla.sdy.PropagationBarrier", kAny, PassThrough},
-      {"xla.sdy.ShardingGroup", kAny, Uninitialized},
+      {"xla.sdy.PropagationBarrier", kAny, Placement},
+      {"xla.sdy.ShardingGroup", kAny, ShardingGroup},
   };
 }
 

@@ -2,9 +2,11 @@
 #include <array>
 #include <cstdint>
 #include <numbers>
+#include <string>
 #include <string_view>
 #include <vector>
 
+#include "absl/strings/ascii.h"
 #include "compiler/hlo/rules.h"
 
 namespace thunkrt::hlo {
@@ -16,8 +18,34 @@ Values Apply(Site& site, ScalarOp op) {
   return site.Add(op::Elementwise{.op = op, .type = site.shape().type});
 }
 
+// Follows `kRule`, in f64 if result_accuracy asks for more than the default.
+// Rounded from there, a narrower result is as accurate as its type allows.
+template <Values (*kRule)(Site&)>
+Values WithAccuracy(Site& site) {
+  const std::string wanted =
+      absl::AsciiStrToLower(site.attributes.Text("result_accuracy"));
+  if (wanted.empty() || wanted == "{mode=default}") return kRule(site);
+  const ElementType type = site.inputs[0]->type();
+  const bool is_highest = wanted == "{mode=highest}";
+  const bool is_widest = RealType(type) == ElementType::kF64;
+  if (site.inputs.size() != 1 || !IsFloat(RealType(type)) ||
+      !(is_highest || (wanted.starts_with("{tolerance=") && !is_widest))) {
+    return site.Refuse(absl::StrCat("the result_accuracy ", wanted, " for ",
+                                    ElementTypeName(type)));
+  }
+  Builder& b = site.builder;
+  site.inputs = {b.Convert(site.inputs[0], IsComplex(type)
+                                               ? ElementType::kC128
+                                               : ElementType::kF64)};
+  Values results = kRule(site);
+  for (Value& result : results) result = b.Convert(result, site.shape().type);
+  return results;
+}
+
 Values Plain(Site& site) {
-  return Apply(site, ParseScalarOp(site.instruction.opcode).value_or(kAdd));
+  const ScalarOp op = ParseScalarOp(site.instruction.opcode).value_or(kAdd);
+  if (Arity(op) == 1) return {site.builder.Unary(op, site.inputs[0])};
+  return Apply(site, op);
 }
 
 Values Convert(Site& site) {
@@ -44,9 +72,15 @@ Values Compare(Site& site) {
   // Newer versions say order=TOTAL for type=TOTALORDER.
   const int type = site.attributes.Choice(
       "type", {"TOTALORDER", "FLOAT", "SIGNED", "UNSIGNED"}, 1);
+  const ElementType compared = site.inputs[0]->type();
+  if (type >= 2 && (IsFloat(RealType(compared)) ||
+                    IsSignedInteger(compared) != (type == 2))) {
+    return site.Fail("this type of comparison does not suit ",
+                     ElementTypeName(compared));
+  }
   const int order = site.attributes.Choice("order", {"TOTAL", "PARTIAL"}, 1);
-  if ((type == 0 || order == 0) && IsFloat(site.inputs[0]->type()) &&
-      site.inputs[0]->type() == site.inputs[1]->type()) {
+  if ((type == 0 || order == 0) && IsFloat(compared) &&
+      compared == site.inputs[1]->type()) {
     for (Value& input : site.inputs)
       input = site.builder.Unary(kTotalOrderKey, input);
   }
@@ -192,18 +226,65 @@ Rules ElementwiseRules() {
       {"clamp", 3, Clamp},
       {"compare", 2, Compare},
       {"convert", 1, Convert},
-      {"exp2", 1, Exp2},
+      {"exp2", 1, WithAccuracy<Exp2>},
       {"fma", 3, FusedMultiplyAdd},
-      {"log2", 1, Log2},
+      {"log2", 1, WithAccuracy<Log2>},
       {"map", Rule::kAny, Map},
       {"mulhi", 2, MultiplyHigh},
       {"reduce-precision", 1, ReducePrecision},
       {"select", 3, Select},
   };
-  // The ops of this range have HLO's names and no attributes.
-  for (auto i = static_cast<int>(kAbs); i <= static_cast<int>(kComplex); ++i) {
-    const auto op = static_cast<ScalarOp>(i);
-    rules.push_back({ScalarOpName(op), Arity(op), Plain});
+  // These have HLO's names.
+  for (const ScalarOp op : {kAbs,
+                            kNegate,
+                            kSign,
+                            kNot,
+                            kPopulationCount,
+                            kCountLeadingZeros,
+                            kFloor,
+                            kCeil,
+                            kRoundAwayFromZero,
+                            kRoundToEven,
+                            kIsFinite,
+                            kSqrt,
+                            kRsqrt,
+                            kCbrt,
+                            kExp,
+                            kExpm1,
+                            kLog,
+                            kLog1p,
+                            kLogistic,
+                            kErf,
+                            kSin,
+                            kCos,
+                            kTan,
+                            kAsin,
+                            kAcos,
+                            kSinh,
+                            kCosh,
+                            kTanh,
+                            kAsinh,
+                            kAcosh,
+                            kAtanh,
+                            kReal,
+                            kImag,
+                            kAdd,
+                            kSubtract,
+                            kMultiply,
+                            kDivide,
+                            kRemainder,
+                            kPower,
+                            kAtan2,
+                            kMaximum,
+                            kMinimum,
+                            kAnd,
+                            kOr,
+                            kXor,
+                            kShiftLeft,
+                            kShiftRightArithmetic,
+                            kShiftRightLogical,
+                            kComplex}) {
+    rules.push_back({ScalarOpName(op), Arity(op), WithAccuracy<Plain>});
   }
   return rules;
 }

@@ -1,23 +1,51 @@
-// jaxlib's lapack_*_ffi calls. Their layouts make LAPACK's column-major
-// matrices the logical ones, so nothing is transposed.
+// jaxlib's lapack_*_ffi calls.
 
+#include <string>
 #include <string_view>
+#include <utility>
+#include <vector>
 
-#include "absl/strings/numbers.h"
+#include "compiler/hlo/config.h"
 #include "compiler/hlo/rules.h"
+#include "compiler/hlo/type_reader.h"
 
 namespace thunkrt::hlo {
 namespace {
 
 using Kind = op::Decomposition::Kind;
 
+// JAX asks for layouts that make LAPACK's column-major matrices the logical
+// ones, so nothing is transposed. Other layouts would mean other matrices.
+Values Add(Site& site, Operation operation) {
+  site.attributes.Read("operand_layout_constraints", [&](Scanner& scanner) {
+    std::vector<Array> arrays;
+    std::vector<std::string> refused;  // The operands have the same types.
+    scanner.List("{", "}", [&] {
+      for (const Array& array : ReadType(scanner, 0, refused).arrays) {
+        arrays.push_back(array);
+      }
+    });
+    if (arrays.empty()) return;
+    const int rank = arrays[0].shape.rank();
+    const std::vector<Array>& results = site.instruction.type.arrays;
+    arrays.insert(arrays.end(), results.begin(), results.end());
+    for (const Array& array : arrays) {
+      Dims order = Layout::RowMajor(array.shape.rank()).minor_to_major;
+      if (rank >= 2 && array.shape.rank() == rank)
+        std::swap(order[0], order[1]);
+      if (array.layout.minor_to_major != order) {
+        site.Refuse("a LAPACK call whose layouts are not column-major");
+      }
+    }
+  });
+  return site.Add(std::move(operation));
+}
+
 // One of LAPACK's letters, which the config gives as {uplo = 76 : ui8}.
 char Letter(Site& site, std::string_view key, std::string_view allowed) {
-  int code = 0;
-  if (absl::SimpleAtoi(site.attributes.Field("backend_config", key), &code)) {
-    for (const char letter : allowed) {
-      if (letter == code) return letter;
-    }
+  const int code = (*site.config)[key].Integer();
+  for (const char letter : allowed) {
+    if (letter == code) return letter;
   }
   site.Fail("backend_config must give ", key, " as the code of a letter of ",
             allowed);
@@ -27,24 +55,26 @@ char Letter(Site& site, std::string_view key, std::string_view allowed) {
 bool Lower(Site& site) { return Letter(site, "uplo", "LU") == 'L'; }
 
 Values Cholesky(Site& site) {
-  return site.Add(op::Decomposition{Kind::kCholesky, Lower(site)});
+  return Add(site, op::Decomposition{Kind::kCholesky, Lower(site)});
 }
-Values Lu(Site& site) { return site.Add(op::Decomposition{Kind::kLu}); }
-Values Qr(Site& site) { return site.Add(op::Decomposition{Kind::kQr}); }
+Values Lu(Site& site) { return Add(site, op::Decomposition{Kind::kLu}); }
+Values Qr(Site& site) { return Add(site, op::Decomposition{Kind::kQr}); }
 Values Reflect(Site& site) {
-  return site.Add(op::Decomposition{Kind::kHouseholderProduct});
+  return Add(site, op::Decomposition{Kind::kHouseholderProduct});
 }
 Values Eigh(Site& site) {
-  return site.Add(op::Decomposition{Kind::kEigh, Lower(site)});
+  (*site.config)["mode"].Ignore();  // Whether the vectors are wanted.
+  return Add(site, op::Decomposition{Kind::kEigh, Lower(site)});
 }
 
 // (the overwritten input, values, u, vt, info). JAX ignores the first, and the
 // vectors that it did not ask for.
 Values Svd(Site& site) {
   const char mode = Letter(site, "mode", "ASN");
-  const Values found = site.Add(op::Decomposition{
-      .kind = mode == 'N' ? Kind::kSingularValues : Kind::kSvd,
-      .full_matrices = mode == 'A'});
+  const Values found =
+      Add(site, op::Decomposition{
+                    .kind = mode == 'N' ? Kind::kSingularValues : Kind::kSvd,
+                    .full_matrices = mode == 'A'});
   if (!site.ok()) return {};
   Values results = site.Zeros();
   if (results.size() != 5)
@@ -62,12 +92,13 @@ Values Solve(Site& site) {
                                        site.inputs[2])};
   }
   constexpr std::string_view kTransposes = "NTC";
-  return site.Add(op::TriangularSolve{
-      .left_side = Letter(site, "side", "LR") == 'L',
-      .lower = Lower(site),
-      .unit_diagonal = Letter(site, "diag", "UN") == 'U',
-      .transpose = static_cast<op::TriangularSolve::Transpose>(
-          kTransposes.find(Letter(site, "trans_x", kTransposes)))});
+  return Add(site,
+             op::TriangularSolve{
+                 .left_side = Letter(site, "side", "LR") == 'L',
+                 .lower = Lower(site),
+                 .unit_diagonal = Letter(site, "diag", "UN") == 'U',
+                 .transpose = static_cast<op::TriangularSolve::Transpose>(
+                     kTransposes.find(Letter(site, "trans_x", kTransposes)))});
 }
 
 }  // namespace

@@ -6,8 +6,8 @@
 #include <bit>
 #include <cstddef>
 #include <cstdint>
-#include <nlohmann/json.hpp>
 #include <numbers>
+#include <set>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -15,78 +15,14 @@
 
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
+#include "compiler/hlo/config.h"
 #include "compiler/hlo/rules.h"
 #include "compiler/hlo/rules/convolution.h"
 
 namespace thunkrt::hlo {
 namespace {
 
-using Json = nlohmann::json;
 using enum ScalarOp;
-
-// A message of the backend config, which is proto3's JSON: a field at its
-// default may be missing, and an integer may be in quotes.
-class Message {
- public:
-  Message(Site& site, const Json* json) : site_(&site), json_(json) {}
-
-  bool present() const { return json_ != nullptr; }
-  Message operator[](const char* field) const {
-    if (!present() || !json_->is_object()) return {*site_, nullptr};
-    const auto found = json_->find(field);
-    return {*site_, found == json_->end() ? nullptr : &*found};
-  }
-  // The entries of a repeated field, or a single value as a list of one.
-  std::vector<Message> Entries() const {
-    if (!present()) return {};
-    if (!json_->is_array()) return {*this};
-    std::vector<Message> entries;
-    for (const Json& entry : *json_) entries.emplace_back(*site_, &entry);
-    return entries;
-  }
-
-  bool Flag() const {
-    return present() && json_->is_boolean() && json_->get<bool>();
-  }
-  std::string Text() const {
-    if (!present() || json_->is_structured()) return "";
-    return json_->is_string() ? json_->get<std::string>() : json_->dump();
-  }
-  double Number() const {
-    double value = 0;
-    if (present() && !absl::SimpleAtod(Text(), &value)) Fail("a number");
-    return value;
-  }
-  int32_t Integer() const {
-    int32_t value = 0;
-    if (present() && !absl::SimpleAtoi(Text(), &value)) Fail("an integer");
-    return value;
-  }
-  float FloatBits() const { return std::bit_cast<float>(Integer()); }
-  Dims Integers(int64_t bias = 0) const {
-    Dims values;
-    for (const Message& entry : Entries())
-      values.push_back(entry.Integer() - bias);
-    return values;
-  }
-
- private:
-  void Fail(std::string_view wanted) const {
-    site_->Fail("expected ", wanted, " in backend_config, but found '", Text(),
-                "'");
-  }
-
-  Site* site_;
-  const Json* json_;
-};
-
-Json ParseConfig(Site& site) {
-  const std::string text = site.attributes.Text("backend_config");
-  if (text.empty()) return Json::object();
-  Json json = Json::parse(text, nullptr, /*allow_exceptions=*/false);
-  if (json.is_discarded()) site.Fail("backend_config is not JSON");
-  return json;
-}
 
 // oneDNN computes narrow floats in f32.
 ElementType WorkingType(const Site& site) {
@@ -101,7 +37,20 @@ Values Finish(Site& site, Value result) {
   return results;
 }
 
-bool CheckContraction(Site& site, const Message& config) {
+bool CheckContraction(Site& site, const Config& config) {
+  // The declared shapes tell these too.
+  for (const char* key : {"user_scratchpad", "bias_broadcast"}) {
+    config[key].Ignore();
+    config["optimization_config"][key].Ignore();
+  }
+  config["dims"].Ignore();
+  for (const char* key :
+       {"lhs", "rhs", "result", "input", "kernel", "output"}) {
+    config[key]["dims"].Ignore();
+    config[key]["tensor"]["shape"].Ignore();
+    config[key]["filter"]["shape"].Ignore();
+  }
+  config["window"]["size"].Ignore();
   if (site.inputs.size() < 2 || site.instruction.type.arrays.empty()) {
     site.Fail("this call takes at least two arrays and gives one");
   } else if (config["optimization_config"]["weights_prepacked"].Flag() ||
@@ -145,7 +94,7 @@ Value Activate(Builder& b, std::string_view kind, Value x) {
 }
 
 // An enum's value may be written as its number.
-std::string FusionKind(const Message& entry) {
+std::string FusionKind(const Config& entry) {
   static constexpr auto kKinds = std::to_array<std::string_view>(
       {"UNDEFINED", "BIAS", "RELU", "TANH", "GELU_ERF", "GELU_TANH",
        "BINARY_ADD", "LINEAR", "ELU", "RELU6", "SIGMOID", "SUM", "SWISH"});
@@ -158,24 +107,24 @@ std::string FusionKind(const Message& entry) {
 // Applies the config's chain to `x`. `align` gives an addend the dimensions of
 // `x`.
 Value Fuse(
-    Site& site, const Message& config, Value x,
+    Site& site, const Config& config, Value x,
     absl::FunctionRef<Value(std::string_view kind, Value addend)> align) {
   // The oldest configs have no message for fusions, and older ones give floats'
   // bits.
-  const Message fusions =
+  const Config fusions =
       config["fusions"].present() ? config["fusions"] : config;
-  const Message kinds =
+  const Config kinds =
       fusions["ops"].present() ? fusions["ops"] : fusions["fused_ops"];
   std::vector<double> factors;
-  for (const Message& entry : fusions["alpha"].Entries())
+  for (const Config& entry : fusions["alpha"].Entries())
     factors.push_back(entry.Number());
-  for (const Message& entry : fusions["alpha_typecast"].Entries()) {
-    factors.push_back(entry.FloatBits());
+  for (const Config& entry : fusions["alpha_typecast"].Entries()) {
+    factors.push_back(std::bit_cast<float>(entry.Integer()));
   }
   Builder& b = site.builder;
   size_t next_input = 2;
   size_t next_factor = 0;
-  for (const Message& entry : kinds.Entries()) {
+  for (const Config& entry : kinds.Entries()) {
     const std::string kind = FusionKind(entry);
     if (kind == "BIAS" || kind == "BINARY_ADD" || kind == "SUM") {
       if (next_input == site.inputs.size())
@@ -193,19 +142,21 @@ Value Fuse(
       site.Refuse(absl::StrCat("the oneDNN fusion ", kind));
     }
   }
+  if (site.ok() && next_factor != factors.size())
+    site.Fail("no fusion takes alpha ", next_factor);
   if (site.ok() && next_input != site.inputs.size())
     site.Fail("no fusion takes operand ", next_input);
   return x;
 }
 
 // Logical dimension k is stored dimension order[k].
-Dims StoredOrder(const Message& layout, int rank) {
+Dims StoredOrder(const Config& layout, int rank) {
   const Dims order = layout["tensor"]["dimensions"].Integers(/*bias=*/1);
   return order.empty() ? Sequence(rank) : order;
 }
 
-Value MatmulOperand(Builder& b, Value x, const Message& layout,
-                    const Message& transposed) {
+Value MatmulOperand(Builder& b, Value x, const Config& layout,
+                    const Config& transposed) {
   x = b.Transpose(x, StoredOrder(layout, x->rank()));
   if (!transposed.Flag() || x->rank() < 2) return x;
   Dims order = Sequence(x->rank());
@@ -214,8 +165,7 @@ Value MatmulOperand(Builder& b, Value x, const Message& layout,
 }
 
 Values Matmul(Site& site) {
-  const Json json = ParseConfig(site);
-  const Message config = Message(site, &json)["onednn_matmul_config"];
+  const Config config = (*site.config)["onednn_matmul_config"];
   if (!CheckContraction(site, config)) return {};
   Builder& b = site.builder;
   const Value lhs =
@@ -235,19 +185,20 @@ Values Matmul(Site& site) {
   return Finish(site, b.Transpose(fused, InversePermutation(order)));
 }
 
-Dims DataOrder(const Message& layout, int64_t bias) {
+Dims DataOrder(const Config& layout, int64_t bias) {
   Dims order = layout["data"]["spatial_dims"].Integers(bias);
   order.insert(order.begin(), layout["data"]["batch_dim"].Integer());
   order.push_back(layout["data"]["feature_dim"].Integer());
   return order;
 }
 
-GeneralConvolution ReadConvolution(const Message& config, Value kernel) {
+GeneralConvolution ReadConvolution(Site& site, const Config& config) {
+  const Value kernel = site.inputs[1];
   // Older versions add 1 to spatial dimensions and to the window's numbers,
   // which shows in dimensions that are no permutation.
   const int64_t bias =
       IsPermutation(DataOrder(config["input"], 0), kernel->rank()) ? 0 : 1;
-  const Message filter = config["kernel"]["filter"];
+  const Config filter = config["kernel"]["filter"];
   GeneralConvolution convolution{
       .input_order = DataOrder(config["input"], bias),
       .kernel_order = filter["spatial_dims"].Integers(bias),
@@ -259,7 +210,11 @@ GeneralConvolution ReadConvolution(const Message& config, Value kernel) {
   }
   const auto read = [&](const char* name, int64_t WindowDimension::* field) {
     const Dims values = config["window"][name].Integers(bias);
-    for (size_t i = 0; i < std::min(values.size(), window.size()); ++i) {
+    if (!values.empty() && values.size() != window.size()) {
+      site.Fail(name, " does not suit a window of ", window.size(),
+                " dimensions");
+    }
+    for (size_t i = 0; site.ok() && i < values.size(); ++i) {
       window[i].*field = values[i];
     }
   };
@@ -275,11 +230,10 @@ GeneralConvolution ReadConvolution(const Message& config, Value kernel) {
 }
 
 Values Convolution(Site& site) {
-  const Json json = ParseConfig(site);
-  const Message config = Message(site, &json)["onednn_conv_config"];
+  const Config config = (*site.config)["onednn_conv_config"];
   if (!CheckContraction(site, config)) return {};
   Builder& b = site.builder;
-  GeneralConvolution convolution = ReadConvolution(config, site.inputs[1]);
+  GeneralConvolution convolution = ReadConvolution(site, config);
   convolution.canonical.type = WorkingType(site);
   const int64_t feature = convolution.output_order.back();
   const Value output =
@@ -294,8 +248,7 @@ Values Convolution(Site& site) {
 }
 
 Values Softmax(Site& site) {
-  const Json json = ParseConfig(site);
-  const Message config = Message(site, &json)["onednn_softmax_config"];
+  const Config config = (*site.config)["onednn_softmax_config"];
   Builder& b = site.builder;
   const Value x = b.Convert(site.inputs[0], WorkingType(site));
   // Versions from before the config always took the last axis.
@@ -311,11 +264,17 @@ Values Softmax(Site& site) {
 
 Values LayerNorm(Site& site) {
   constexpr float kEpsilonWithoutConfig = 1e-5F;
-  const Json json = ParseConfig(site);
-  const Message config = Message(site, &json)["onednn_layer_norm_config"];
-  const float epsilon = config.present()
-                            ? config["epsilon_typecast"].FloatBits()
-                            : kEpsilonWithoutConfig;
+  const Config config = (*site.config)["onednn_layer_norm_config"];
+  const float epsilon =
+      config.present()
+          ? std::bit_cast<float>(config["epsilon_typecast"].Integer())
+          : kEpsilonWithoutConfig;
+  const std::string rescale = config["rescale"].Text();
+  if (!std::set<std::string>{"", "UNDEFINED", "0", "SCALE_AND_SHIFT", "3"}
+           .contains(rescale)) {
+    return site.Refuse(
+        absl::StrCat("a oneDNN layer norm with rescale ", rescale));
+  }
   Builder& b = site.builder;
   for (Value& input : site.inputs) input = b.Convert(input, WorkingType(site));
   const Value x = site.inputs[0];

@@ -39,11 +39,26 @@ Values Sort(Site& site) {
 }
 
 Values TopK(Site& site) {
-  return site.Add(op::TopK{site.attributes.Integer("k"),
-                           site.attributes.Flag("largest", /*fallback=*/true)});
+  Attributes& a = site.attributes;
+  return AddTopK(site, {a.Integer("k"), a.Flag("largest", /*fallback=*/true)},
+                 a.Text("order"));
 }
 
 }  // namespace
+
+Values AddTopK(Site& site, op::TopK top, std::string_view order) {
+  if (order.empty() || order == "TOTAL") return site.Add(top);
+  if (order != "PARTIAL")
+    return site.Refuse(absl::StrCat("top k in the order ", order));
+  // The two zeros tie, so their positions decide. NaN has no place of its own.
+  Builder& b = site.builder;
+  const Value x = site.inputs[0];
+  const Values total = site.Add(top);
+  site.inputs = {b.Select(b.Binary(ScalarOp::kEqual, x, 0.0),
+                          b.Constant(x->type(), 0), x)};
+  const Values partial = site.Add(top);
+  return site.ok() ? Values{total[0], partial[1]} : Values();
+}
 
 Rules ReductionRules() {
   return {

@@ -78,11 +78,22 @@ TEST(HloImporterTest, ReadsDumpsHoweverTheyWereSaved) {
   const std::string windows = absl::StrReplaceAll(kDump, {{"\n", "\r\n"}});
   for (const std::string& text :
        {std::string(kDump), windows, "\xEF\xBB\xBF" + windows,
-        "\xFF\xFE" + Utf16(windows, false), "\xFE\xFF" + Utf16(kDump, true),
-        Utf16(kDump, false)}) {
+        "\xFF\xFE" + Utf16(windows, false), "\xFE\xFF" + Utf16(kDump, true)}) {
     ASSERT_OK_AND_ASSIGN(const Tensor result, FirstResult(text));
     EXPECT_TRUE(TensorsNear(result, MakeTensor({kF32, {2}}, {4, -10})));
   }
+}
+
+TEST(HloImporterTest, DecodesAllOfUtf16) {
+  const auto named = [](const std::string& name) {
+    return Import(
+        "\xFF\xFE" +
+        Utf16("e { x = f32[] parameter(0), metadata={op_name=\"", false) +
+        name + Utf16("\"} }", false));
+  };
+  ASSERT_OK_AND_ASSIGN(const Module module, named("\xB1\x03\x3D\xD8\x42\xDE"));
+  EXPECT_EQ(module.signature.parameters[0].name, "\u03B1\U0001F642");
+  EXPECT_THAT(named("\x3D\xD8"), FailsWith("m.hlo: the text is marked"));
 }
 
 TEST(HloImporterTest, GivesEachValueOneNameAndItsSource) {
@@ -171,13 +182,67 @@ TEST(HloImporterTest, ListsAllThatIsUnsupportedAtOnce) {
   }
 }
 
+TEST(HloImporterTest, RefusesByNameWhatNoRuleReads) {
+  const auto call = [](std::string_view target, std::string_view rest) {
+    return absl::StrCat("y = f32[2,2] custom-call(x), custom_call_target=\"",
+                        target, "\", ", rest);
+  };
+  const std::string dot =
+      "y = f32[2,2] dot(x, x), lhs_contracting_dims={1}, "
+      "rhs_contracting_dims={0}, ";
+  const std::pair<std::string, const char*> cases[] = {
+      {"y = f32[] parameter(1), scale=2", "scale of parameter"},
+      {"y = f32[2,2] negate(x), kind=kLoop", "kind of negate"},
+      {"y = f32[2,2] copy(x), a=1, b=2", "attribute b of copy"},
+      {"y = f32[2,2] negate(x) }, repeat=2 f { z = s8[] constant(0)",
+       "repeat of computation"},
+      {"y = f32[2,2] sine(x), result_accuracy={mode=rough}", "rough"},
+      {"y = pred[2,2] compare(x, x), direction=LT, type=SIGNED",
+       "not suit f32"},
+      {dot + "algorithm=dot_s2_s2_s32", "dot_s2_s2_s32"},
+      {dot + "operand_precision={packed_nibble,default}", "packed_nibble"},
+      {"y = f32[2,2] convolution(x, x), dim_labels=bf_io->bf, "
+       "operand_precision={packed_nibble,default}",
+       "packed_nibble"},
+      {"y = f32[2,2] convolution(x, x), dim_labels=bf_io->bf, "
+       "convolution_kind=dgrad",
+       "convolution_kind"},
+      {call("mine", "called_computations={f}"), "called_computations"},
+      {call("TopK", "backend_config={largest = false}"), "config.largest"},
+      {call("Sharding", "backend_config=\"how?\""), "neither JSON nor"},
+      {call("lapack_spotrf_ffi",
+            "backend_config={uplo = 76 : ui8}, "
+            "operand_layout_constraints={f32[2,2]{1,0}}"),
+       "column-major"},
+      {call("__onednn$softmax",
+            R"(backend_config={"onednn_softmax_config":{"log":true}})"),
+       "backend_config.onednn_softmax_config.log"},
+      {call("__onednn$softmax",
+            absl::StrCat("backend_config={\"a\":", std::string(100'000, '['),
+                         std::string(100'000, ']'), "}")),
+       "backend_config.a.0"},
+  };
+  for (const auto& [line, name] : cases) {
+    EXPECT_THAT(Import(Entry("x = f32[2,2] parameter(0)\n" + line)),
+                FailsWith(name));
+  }
+  EXPECT_THAT(Import(Entry("x = f32[] parameter(0)", ", rounding=up")),
+              FailsWith("rounding of module"));
+  EXPECT_OK(Import(Entry(
+      "x = f32[2,2] parameter(0)\n" +
+      call(
+          "__onednn$softmax",
+          R"(feature_group_count=1, backend_config={"onednn_softmax_config":{"log":false,"more":[]}})"))));
+}
+
 TEST(HloImporterTest, SaysWhatAMistakenFileIs) {
   const std::pair<std::string_view, const char*> cases[] = {
-      {"module @jit_f attributes {", "StableHLO text"},
-      {"ML\xEFR\x0D", "StableHLO bytecode"},
-      {"\x0A\x05jit_f\x12\x04main", "a serialized HLO proto"},
-      {"\x89THUNK\r\n", ".thunk file"},
-      {" \n", "empty"}};
+      {"module @jit_f attributes {", "starts with 'module @jit_f"},
+      {"module {\n  func.func @main() {", "starts with 'module {"},
+      {"ML\xEFR\x0D", "starts with 'ML\\xefR"},
+      {"\x0A\x05jit_f\x12\x04main", "not HLO text"},
+      {"\x89THUNK\r\n", "THUNK"},
+      {"", "empty"}};
   for (const auto& [bytes, kind] : cases) {
     EXPECT_THAT(Import(bytes),
                 AllOf(FailsWith(kind), FailsWith("as_text(\"hlo\")")));
