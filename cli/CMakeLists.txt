@@ -1,6 +1,7 @@
 find_package(CLI11 CONFIG REQUIRED)
 
-thunkrt_library(cli RECURSE COLD DEPENDS thunkrt_compiler thunkrt_runtime thunkrt_tensor_io CLI11::CLI11)
+thunkrt_library(cli RECURSE COLD DEPENDS thunkrt_compiler thunkrt_runtime thunkrt_tensor_io CLI11::CLI11
+  nlohmann_json::nlohmann_json)
 set_source_files_properties(version.cc PROPERTIES
   COMPILE_DEFINITIONS THUNKRT_VERSION="${PROJECT_VERSION}")
 # CLI11 is slow to optimise, and runs once.

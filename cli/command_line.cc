@@ -1,11 +1,11 @@
 #include "cli/command_line.h"
 
 #include <CLI/CLI.hpp>
-#include <map>
 #include <string>
 #include <vector>
 
 #include "absl/strings/numbers.h"
+#include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
 #include "base/names.h"
 #include "base/status.h"
@@ -29,6 +29,18 @@ class Flags {
     return Add(name, form, help, [&target](const std::string& text) {
       target = text;
       return !text.empty();
+    });
+  }
+
+  // `choices` is "this|that".
+  CLI::Option* Choice(const char* name, const char* choices,
+                      std::string& target, const char* help) {
+    return Add(name, choices, help, [=, &target](const std::string& text) {
+      target = text;
+      const std::vector<std::string> words = absl::StrSplit(choices, '|');
+      if (std::ranges::count(words, text) > 0) return true;
+      throw CLI::ValidationError(absl::StrCat(
+          name, " takes ", absl::StrJoin(words, " or "), ", not '", text, "'"));
     });
   }
 
@@ -120,14 +132,14 @@ void AddCompileFlags(CLI::App& app, CompileFlags& to) {
              "Name the entry points, in order");
   flags.List("--keep", "VALUE", to.keep,
              "Keep a source value in memory, to dump it");
-  flags.Text("--host-layouts", "row-major|module", to.host_layouts,
-             "Whether to honour the layouts in an HLO header");
+  flags.Choice("--host-layouts", "row-major|module", to.host_layouts,
+               "Whether to honour the layouts in an HLO header");
   flags.List("--layout", "NAME={0,1}", to.layouts,
              "Set a parameter's or result's host layout");
   flags.List("--alias", "OUTPUT=INPUT", to.aliases,
              "Compute a result in a parameter's buffer");
-  flags.Text("--denormals", "keep|flush", to.denormals,
-             "By default HLO flushes them and ONNX keeps them");
+  flags.Choice("--denormals", "keep|flush", to.denormals,
+               "By default HLO flushes them and ONNX keeps them");
   flags.Switch("--fill-elided-constants", to.fill_elided_constants,
                "Make up the constants that a dump left out; for timing only");
   flags.List("--dims", "NAME=N,...", to.dims,

@@ -26,9 +26,36 @@ constexpr LimitField kLimits[] = {
     {"max_folding_work", &Limits::max_folding_work},
 };
 
-absl::Status Malformed(std::string_view flag, std::string_view form,
-                       std::string_view text) {
-  return InvalidArgument(flag, " takes ", form, ", not '", text, "'");
+// Reads the NAME=VALUE of each use of a flag. `parse` gives nothing for a bad
+// VALUE. A name may come only once.
+template <typename T>
+absl::StatusOr<std::map<std::string, T>> ParseAssignments(
+    std::string_view flag, std::string_view form,
+    const std::vector<std::string>& texts,
+    std::optional<T> (*parse)(std::string_view)) {
+  std::map<std::string, T> values;
+  for (const std::string& text : texts) {
+    const size_t equals = text.find('=');
+    const std::optional<T> value = parse(text.substr(equals + 1));
+    if (equals == 0 || equals == std::string::npos || !value) {
+      return InvalidArgument(flag, " takes ", form, ", not '", text, "'");
+    }
+    const std::string name(absl::StripAsciiWhitespace(text.substr(0, equals)));
+    if (!values.emplace(name, *value).second) {
+      return InvalidArgument(flag, " gives ", name, " twice");
+    }
+  }
+  return values;
+}
+
+std::optional<std::string> ParseText(std::string_view text) {
+  return std::string(text);
+}
+
+std::optional<int64_t> ParseSize(std::string_view text) {
+  int64_t size = 0;
+  if (absl::SimpleAtoi(text, &size) && size >= 0) return size;
+  return std::nullopt;
 }
 
 // A count, with an optional K, M, G or T for a power of 1024.
@@ -41,81 +68,39 @@ std::optional<int64_t> ParseAmount(std::string_view text) {
     shift = 10 * (power + 1);
     text.remove_suffix(1);
   }
-  int64_t count = 0;
-  if (!absl::SimpleAtoi(text, &count) || count < 0 ||
-      count > (kMaxBytes >> shift)) {
-    return std::nullopt;
-  }
-  return count << shift;
+  const std::optional<int64_t> count = ParseSize(text);
+  if (!count || *count > (kMaxBytes >> shift)) return std::nullopt;
+  return *count << shift;
 }
 
-// NAME=1,2 or NAME=1x2, with or without brackets or braces.
-absl::StatusOr<std::pair<std::string, Dims>> ParseNamedDims(
-    std::string_view flag, std::string_view form, std::string_view text) {
-  ASSIGN_OR_RETURN(const auto named, SplitAssignment(flag, form, text));
+// 1,2 or 1x2, with or without brackets or braces.
+std::optional<Dims> ParseDims(std::string_view text) {
   Dims dims;
-  for (const std::string_view size : absl::StrSplit(
-           named.second, absl::ByAnyChar(",x[]{}() "), absl::SkipEmpty())) {
-    if (!absl::SimpleAtoi(size, &dims.emplace_back()) || dims.back() < 0) {
-      return Malformed(flag, form, text);
-    }
+  for (const std::string_view word :
+       absl::StrSplit(text, absl::ByAnyChar(",x[]{}() "), absl::SkipEmpty())) {
+    const std::optional<int64_t> size = ParseSize(word);
+    if (!size) return std::nullopt;
+    dims.push_back(*size);
   }
-  return std::pair(named.first, dims);
-}
-
-absl::StatusOr<std::map<std::string, int64_t>> ParseSymbols(
-    std::string_view text) {
-  constexpr std::string_view kForm = "NAME=N,NAME=N";
-  std::map<std::string, int64_t> sizes;
-  for (const std::string_view part : absl::StrSplit(text, ',')) {
-    ASSIGN_OR_RETURN(const auto named, SplitAssignment("--dims", kForm, part));
-    const std::string name(absl::StripAsciiWhitespace(named.first));
-    int64_t size = 0;
-    if (!absl::SimpleAtoi(named.second, &size) || size < 0) {
-      return Malformed("--dims", kForm, text);
-    }
-    if (!sizes.emplace(name, size).second) {
-      return InvalidArgument("--dims ", text, " binds ", name, " twice");
-    }
-  }
-  return sizes;
+  return dims;
 }
 
 absl::Status ParsePortFlags(const CompileFlags& flags, ImportOptions& to) {
-  for (const std::string& text : flags.layouts) {
-    ASSIGN_OR_RETURN(const auto named,
-                     ParseNamedDims("--layout", "NAME={0,1}", text));
-    to.layouts[named.first] = Layout{named.second};
-  }
-  for (const std::string& text : flags.aliases) {
-    ASSIGN_OR_RETURN(const auto names,
-                     SplitAssignment("--alias", "OUTPUT=INPUT", text));
-    to.aliases.push_back({names.first, names.second});
-  }
-  for (const std::string& text : flags.shapes) {
-    ASSIGN_OR_RETURN(const auto named,
-                     ParseNamedDims("--shape", "INPUT=N,N,...", text));
-    to.input_shapes[named.first] = named.second;
-  }
+  ASSIGN_OR_RETURN(
+      const auto layouts,
+      ParseAssignments("--layout", "NAME={0,1}", flags.layouts, ParseDims));
+  for (const auto& [name, order] : layouts) to.layouts[name] = Layout{order};
+  ASSIGN_OR_RETURN(
+      const auto aliases,
+      ParseAssignments("--alias", "OUTPUT=INPUT", flags.aliases, ParseText));
+  for (const auto& [result, input] : aliases)
+    to.aliases.push_back({result, input});
+  ASSIGN_OR_RETURN(to.input_shapes, ParseAssignments("--shape", "INPUT=N,N,...",
+                                                     flags.shapes, ParseDims));
   for (const std::string& text : flags.dims) {
-    ASSIGN_OR_RETURN(to.dims.emplace_back(), ParseSymbols(text));
-  }
-  return absl::OkStatus();
-}
-
-absl::Status ParseChoices(const CompileFlags& flags, ImportOptions& to) {
-  if (flags.host_layouts == "module") {
-    to.host_layouts = HostLayouts::kModule;
-  } else if (!flags.host_layouts.empty() && flags.host_layouts != "row-major") {
-    return Malformed("--host-layouts", "row-major or module",
-                     flags.host_layouts);
-  }
-  if (flags.denormals == "keep") {
-    to.denormals = Denormals::kKeep;
-  } else if (flags.denormals == "flush") {
-    to.denormals = Denormals::kFlush;
-  } else if (!flags.denormals.empty()) {
-    return Malformed("--denormals", "keep or flush", flags.denormals);
+    ASSIGN_OR_RETURN(to.dims.emplace_back(),
+                     ParseAssignments("--dims", "NAME=N,NAME=N",
+                                      absl::StrSplit(text, ','), ParseSize));
   }
   return absl::OkStatus();
 }
@@ -128,14 +113,13 @@ class WeightConverter {
   absl::StatusOr<const Tensor*> operator()(const Tensor& weight,
                                            const Port& port) {
     const Shape shape{port.shape.type, weight.shape().dims};
-    const bool is_literal = given_.IsLiteral(weight);
-    if (!CanFit(weight, shape, is_literal)) return &weight;
+    if (!given_.CanFit(weight, shape)) return &weight;
     std::optional<Tensor>& converted =
         (*converted_)[{weight.data(), shape.ToString()}];
     if (!converted) {
       ASSIGN_OR_RETURN(converted,
-                       FitTensor(weight, shape, is_literal,
-                                 "the weight for " + DescribeParameter(port)));
+                       given_.Fit(weight, shape,
+                                  "the weight for " + DescribeParameter(port)));
     }
     return &*converted;
   }
@@ -150,33 +134,29 @@ class WeightConverter {
 
 }  // namespace
 
-absl::StatusOr<std::pair<std::string, std::string>> SplitAssignment(
-    std::string_view flag, std::string_view form, std::string_view text) {
-  const size_t equals = text.find('=');
-  if (equals == 0 || equals == std::string_view::npos) {
-    return Malformed(flag, form, text);
-  }
-  return std::pair(std::string(text.substr(0, equals)),
-                   std::string(text.substr(equals + 1)));
+absl::StatusOr<std::map<std::string, std::string>> ParseMetadata(
+    const Options& options) {
+  return ParseAssignments("--metadata", "KEY=VALUE", options.compile.metadata,
+                          ParseText);
 }
 
 absl::StatusOr<Limits> ParseLimits(const Options& options) {
-  constexpr std::string_view kForm = "NAME=N, where N may end in K, M, G or T";
+  ASSIGN_OR_RETURN(
+      const auto amounts,
+      ParseAssignments("--limit", "NAME=N, where N may end in K, M, G or T",
+                       options.limits, ParseAmount));
   Limits limits;
-  for (const std::string& text : options.limits) {
-    ASSIGN_OR_RETURN(const auto named, SplitAssignment("--limit", kForm, text));
+  for (const auto& [name, amount] : amounts) {
     const LimitField* field =
-        std::ranges::find(kLimits, named.first, &LimitField::first);
+        std::ranges::find(kLimits, name, &LimitField::first);
     if (field == std::end(kLimits)) {
       return InvalidArgument(
-          "there is no limit '", named.first, "'; there are ",
+          "there is no limit '", name, "'; there are ",
           absl::StrJoin(kLimits, ", ", [](std::string* out, const auto& limit) {
             *out += limit.first;
           }));
     }
-    const std::optional<int64_t> amount = ParseAmount(named.second);
-    if (!amount) return Malformed("--limit", kForm, text);
-    limits.*field->second = *amount;
+    limits.*field->second = amount;
   }
   return limits;
 }
@@ -191,9 +171,12 @@ absl::StatusOr<CompileOptions> ParseCompileOptions(const Options& options) {
   import.fill_elided_constants = flags.fill_elided_constants;
   ASSIGN_OR_RETURN(import.limits, ParseLimits(options));
   RETURN_IF_ERROR(ParsePortFlags(flags, import));
-  RETURN_IF_ERROR(ParseChoices(flags, import));
+  if (flags.host_layouts == "module")
+    import.host_layouts = HostLayouts::kModule;
+  if (flags.denormals == "keep") import.denormals = Denormals::kKeep;
+  if (flags.denormals == "flush") import.denormals = Denormals::kFlush;
   ASSIGN_OR_RETURN(TensorArguments weights,
-                   ReadTensorArguments(flags.weights, import.limits));
+                   TensorArguments::Read(flags.weights, import.limits));
   import.weights = weights.tensors;
   import.convert_weight = WeightConverter(std::move(weights));
   return parsed;

@@ -1,9 +1,8 @@
 #ifndef THUNKRT_CLI_FLAG_VALUES_H_
 #define THUNKRT_CLI_FLAG_VALUES_H_
 
+#include <map>
 #include <string>
-#include <string_view>
-#include <utility>
 
 #include "absl/status/statusor.h"
 #include "base/limits.h"
@@ -19,9 +18,8 @@ absl::StatusOr<Limits> ParseLimits(const Options& options);
 // Reads the weights, too.
 absl::StatusOr<CompileOptions> ParseCompileOptions(const Options& options);
 
-// Splits NAME=VALUE; errors show `flag` and the `form` that it takes.
-absl::StatusOr<std::pair<std::string, std::string>> SplitAssignment(
-    std::string_view flag, std::string_view form, std::string_view text);
+absl::StatusOr<std::map<std::string, std::string>> ParseMetadata(
+    const Options& options);
 
 }  // namespace thunkrt::cli
 

@@ -9,7 +9,7 @@ namespace {
 absl::StatusOr<ExitStatus> Run(int argc, const char* const* argv) {
   ASSIGN_OR_RETURN(const Invocation invocation, ParseCommandLine(argc, argv));
   if (invocation.command == nullptr) return kDone;
-  RETURN_IF_ERROR(CheckNoInputIsOverwritten(invocation.options));
+  RETURN_IF_ERROR(CheckNothingIsOverwritten(invocation.options));
   if (invocation.options.timeout_seconds) {
     ExitAfter(*invocation.options.timeout_seconds);
   }

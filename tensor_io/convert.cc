@@ -12,11 +12,6 @@ namespace {
 
 using enum ElementType;
 
-// ParseNpy reads the raw bytes of all these types as f8e4m3fn.
-bool IsRawByteOf(ElementType stored, ElementType wanted) {
-  return stored == kF8E4M3FN && (BitWidth(wanted) == 4 || wanted == kF8E5M2);
-}
-
 // Holds every integer and float exactly, on x86-64 and AArch64 Linux alike.
 long double ExactValue(const Scalar& value) {
   if (value.type() == kU64) return static_cast<uint64_t>(value.AsInt());
@@ -24,7 +19,9 @@ long double ExactValue(const Scalar& value) {
   return value.AsDouble();
 }
 
-bool RoundsTo(double from, double to) {
+bool RoundsTo(double from, double to, ElementType type) {
+  // With so narrow a range, what vanishes in 8 bits is not negligible.
+  if (ByteWidth(type) == 1 && from != 0 && to == 0) return false;
   return std::isfinite(from) == std::isfinite(to) &&
          std::isnan(from) == std::isnan(to);
 }
@@ -34,7 +31,8 @@ bool Fits(const Scalar& from, const Scalar& to) {
   const std::complex<double> a = from.AsComplex(), b = to.AsComplex();
   if (!IsComplex(to.type()) && a.imag() != 0) return false;
   if (rounds(from.type()) && rounds(to.type())) {
-    return RoundsTo(a.real(), b.real()) && RoundsTo(a.imag(), b.imag());
+    return RoundsTo(a.real(), b.real(), to.type()) &&
+           RoundsTo(a.imag(), b.imag(), to.type());
   }
   return ExactValue(from) == ExactValue(to);
 }
@@ -43,16 +41,13 @@ bool Fits(const Scalar& from, const Scalar& to) {
 
 bool StandsFor(ElementType stored, ElementType wanted) {
   return stored == kF64 || stored == kS64 || stored == kC128 ||
-         (stored == kS8 && wanted == kS4) || (stored == kU8 && wanted == kU4) ||
-         IsRawByteOf(stored, wanted);
+         (stored == kS8 && wanted == kS4) || (stored == kU8 && wanted == kU4);
 }
 
 absl::StatusOr<Tensor> ConvertTensor(const Tensor& tensor, ElementType type) {
   const Shape& from = tensor.shape();
   const Shape shape{type, from.dims};
-  if (from.type == type || IsRawByteOf(from.type, type)) {
-    return Tensor(shape, tensor.shared_data());
-  }
+  if (from.type == type) return tensor;
   ASSIGN_OR_RETURN(Tensor converted, Tensor::Zeros(shape));
   for (int64_t i = 0, count = shape.num_elements(); i < count; ++i) {
     const Scalar value = tensor.Get(i);

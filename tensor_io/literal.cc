@@ -1,5 +1,7 @@
 #include "tensor_io/literal.h"
 
+#include <cmath>
+#include <cstdlib>
 #include <optional>
 #include <vector>
 
@@ -12,14 +14,18 @@
 namespace thunkrt {
 namespace {
 
-bool ParseNumber(std::string_view word, int64_t* value) {
+template <typename Integer>
+bool ParseNumber(std::string_view word, Integer* value) {
   return absl::SimpleAtoi(word, value);
 }
-bool ParseNumber(std::string_view word, uint64_t* value) {
-  return absl::SimpleAtoi(word, value);
-}
+
+// False if it overflows, or is an integer that rounds.
 bool ParseNumber(std::string_view word, double* value) {
-  return absl::SimpleAtod(word, value);
+  if (!absl::SimpleAtod(word, value)) return false;
+  if (word.find_first_not_of("+-0123456789") == std::string_view::npos) {
+    return std::strtold(std::string(word).c_str(), nullptr) == *value;
+  }
+  return !std::isinf(*value) || absl::StrContainsIgnoreCase(word, "inf");
 }
 
 std::string_view SpellAsNumber(std::string_view word) {
@@ -29,7 +35,7 @@ std::string_view SpellAsNumber(std::string_view word) {
 
 bool IsNumber(std::string_view word) {
   double ignored = 0;
-  return ParseNumber(SpellAsNumber(word), &ignored);
+  return absl::SimpleAtod(SpellAsNumber(word), &ignored);
 }
 
 // Splits nested lists into their numbers and their dimensions.
@@ -118,8 +124,10 @@ absl::StatusOr<Tensor> ParseLiteral(std::string_view text) {
   if (const auto numbers = parser.NumbersAs<uint64_t>()) {
     return Tensor::CopyOf({ElementType::kU64, parser.dims()}, numbers->data());
   }
-  return Tensor::CopyOf({ElementType::kF64, parser.dims()},
-                        parser.NumbersAs<double>()->data());
+  if (const auto numbers = parser.NumbersAs<double>()) {
+    return Tensor::CopyOf({ElementType::kF64, parser.dims()}, numbers->data());
+  }
+  return InvalidArgument("no type of 64 bits holds all these numbers");
 }
 
 }  // namespace thunkrt

@@ -153,13 +153,13 @@ absl::StatusOr<TensorFile> ParseNpz(const FileBytes& bytes,
   TensorFile file;
   std::multimap<int64_t, Tensor> positional;
   for (const zip_stat_t& member : members) {
-    absl::StatusOr<Tensor> tensor = ReadArray(archive.get(), member);
-    RETURN_IF_ERROR(Annotate(tensor.status(), member.name));
+    ASSIGN_OR_RETURN(Tensor tensor, ReadArray(archive.get(), member),
+                     Annotate(_, member.name));
     const std::string name(absl::StripSuffix(member.name, ".npy"));
     if (const std::optional<int64_t> position = NumberAfter(name, "arr_")) {
-      positional.emplace(*position, *std::move(tensor));
+      positional.emplace(*position, std::move(tensor));
     } else {
-      file.tensors.push_back({name, *std::move(tensor)});
+      file.tensors.push_back({name, std::move(tensor)});
     }
   }
   for (auto& [position, tensor] : positional) {

@@ -139,7 +139,7 @@ absl::StatusOr<TensorFile> ParseSafetensors(const FileBytes& bytes) {
   if (!header.is_object()) return Damaged("the header is not valid JSON");
 
   const int64_t data_start = kLengthBytes + length;
-  TensorFile file;
+  TensorFile file{.names_every_type = true};
   std::vector<Item> items;
   for (const auto& [name, entry] : header.items()) {
     if (name == kMetadataKey) {
@@ -148,10 +148,9 @@ absl::StatusOr<TensorFile> ParseSafetensors(const FileBytes& bytes) {
       }
       continue;
     }
-    absl::StatusOr<Item> item = ReadItem(name, entry, bytes, data_start);
-    RETURN_IF_ERROR(
-        Annotate(item.status(), absl::StrCat("tensor '", name, "'")));
-    items.push_back(*std::move(item));
+    ASSIGN_OR_RETURN(items.emplace_back(),
+                     ReadItem(name, entry, bytes, data_start),
+                     Annotate(_, absl::StrCat("tensor '", name, "'")));
   }
   ASSIGN_OR_RETURN(file.tensors,
                    InDataOrder(std::move(items), bytes.size - data_start));

@@ -1,6 +1,7 @@
 #include "tensor_io/tensor_file.h"
 
 #include <algorithm>
+#include <climits>
 #include <filesystem>
 #include <set>
 #include <string_view>
@@ -10,6 +11,7 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_replace.h"
 #include "base/status.h"
+#include "base/text.h"
 #include "tensor_io/npy.h"
 #include "tensor_io/npz.h"
 #include "tensor_io/safetensors.h"
@@ -19,37 +21,11 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// How other files that hold arrays begin.
-constexpr std::pair<std::string_view, std::string_view> kOtherFormats[] = {
-    {"\x80\x02", "a Python pickle"},
-    {"\x80\x03", "a Python pickle"},
-    {"\x80\x04", "a Python pickle"},
-    {"\x80\x05", "a Python pickle"},
-    {"\x89HDF", "an HDF5 file"},
-    {"GGUF", "a GGUF file"},
-    {"\x1f\x8b", "compressed with gzip"},
-    {"version https://git-lfs", "a Git LFS pointer, not the file itself"},
-};
-
-absl::Status UnknownFormat(std::string_view bytes) {
-  std::string_view what = bytes.empty() ? "empty" : "not a tensor file";
-  for (const auto& [start, name] : kOtherFormats) {
-    if (bytes.starts_with(start)) what = name;
-  }
-  return InvalidArgument("this is ", what,
-                         "; tensors are read from .safetensors, .npy and .npz");
-}
-
-bool IsFolder(const std::string& path) {
-  std::error_code ignored;
-  return fs::is_directory(path, ignored);
-}
-
 absl::StatusOr<TensorFile> ReadOneFile(const std::string& path,
                                        const Limits& limits) {
   ASSIGN_OR_RETURN(const FileBytes bytes, MapFile(path, limits));
-  absl::StatusOr<TensorFile> file = ParseTensorFile(bytes, limits);
-  RETURN_IF_ERROR(Annotate(file.status(), path));
+  ASSIGN_OR_RETURN(TensorFile file, ParseTensorFile(bytes, limits),
+                   Annotate(_, path));
   return file;
 }
 
@@ -79,32 +55,54 @@ absl::StatusOr<TensorFile> ReadFolder(const std::string& folder,
 
 // A dot stands for a slash, so the name still matches as a path, and no name
 // can leave the folder.
-std::string FileNameOf(std::string_view name) {
+std::string Flatten(std::string_view name) {
   const std::string flat =
       absl::StrReplaceAll(name, {{"/", "."}, {std::string_view("\0", 1), "_"}});
-  return absl::StrCat(
-      flat.substr(std::min(flat.find_first_not_of('.'), flat.size())), ".npy");
+  return flat.substr(std::min(flat.find_first_not_of('.'), flat.size()));
 }
 
 absl::Status WriteFolder(const std::string& folder, const TensorFile& file) {
-  std::set<std::string> names;
-  for (const NamedTensor& item : file.tensors) {
-    if (!names.insert(FileNameOf(item.name)).second) {
-      return InvalidArgument(folder, ": two tensors would be written to ",
-                             FileNameOf(item.name));
-    }
+  const std::vector<std::string> names = FileNamesInFolder(file.tensors);
+  if (std::set(names.begin(), names.end()).size() < names.size()) {
+    return InvalidArgument(folder, ": two tensors have the same name");
   }
   std::error_code error;
   fs::create_directories(folder, error);
   if (error) return absl::ErrnoToStatus(error.value(), folder);
-  for (const NamedTensor& item : file.tensors) {
+  for (size_t i = 0; i < names.size(); ++i) {
     RETURN_IF_ERROR(
-        WriteNpy(fs::path(folder) / FileNameOf(item.name), item.tensor));
+        WriteNpy(fs::path(folder) / names[i], file.tensors[i].tensor));
   }
   return absl::OkStatus();
 }
 
 }  // namespace
+
+bool IsFolder(const std::string& path) {
+  std::error_code ignored;
+  return path.ends_with('/') || fs::is_directory(path, ignored);
+}
+
+std::vector<std::string> FileNamesInFolder(
+    absl::Span<const NamedTensor> tensors) {
+  constexpr std::string_view kSuffix = ".npy";
+  constexpr size_t kKeptBytes = 100;  // Fits on any file system, with the hash.
+  std::map<std::string, int> uses;
+  for (const NamedTensor& item : tensors) ++uses[Flatten(item.name)];
+  std::vector<std::string> names;
+  for (const auto& [name, tensor] : tensors) {
+    std::string stem = Flatten(name);
+    if (stem.empty() || stem.size() + kSuffix.size() > NAME_MAX ||
+        (uses[stem] > 1 && stem != name)) {
+      size_t end = std::min(stem.size(), kKeptBytes);
+      while (end > 0 && (stem[end] & 0xC0) == 0x80) --end;  // Whole characters.
+      stem = absl::StrCat(stem.substr(0, end), "~",
+                          absl::Hex(std::hash<std::string>()(name)));
+    }
+    names.push_back(absl::StrCat(stem, kSuffix));
+  }
+  return names;
+}
 
 absl::StatusOr<TensorFile> ParseTensorFile(const FileBytes& bytes,
                                            const Limits& limits) {
@@ -114,7 +112,8 @@ absl::StatusOr<TensorFile> ParseTensorFile(const FileBytes& bytes,
   }
   if (IsSafetensors(bytes.view())) return ParseSafetensors(bytes);
   if (IsNpz(bytes.view())) return ParseNpz(bytes, limits);
-  return UnknownFormat(bytes.view());
+  return InvalidArgument("not a .safetensors, .npy or .npz file: ",
+                         DescribeStart(bytes.view()));
 }
 
 absl::StatusOr<TensorFile> ReadTensorFile(const std::string& path,
@@ -123,7 +122,7 @@ absl::StatusOr<TensorFile> ReadTensorFile(const std::string& path,
 }
 
 absl::Status WriteTensorFile(const std::string& path, const TensorFile& file) {
-  if (path.ends_with('/') || IsFolder(path)) return WriteFolder(path, file);
+  if (IsFolder(path)) return WriteFolder(path, file);
   if (absl::EndsWithIgnoreCase(path, ".npz")) return WriteNpz(path, file);
   if (!absl::EndsWithIgnoreCase(path, ".npy")) {
     return WriteSafetensors(path, file);

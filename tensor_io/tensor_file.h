@@ -16,6 +16,8 @@ namespace thunkrt {
 struct TensorFile {
   std::vector<NamedTensor> tensors;
   std::map<std::string, std::string> metadata;  // Only .safetensors has any.
+  // Otherwise f8e4m3fn stands for a raw byte: see ParseNpy.
+  bool names_every_type = false;
 };
 
 // Reads .safetensors, .npy or .npz, told apart by their contents, or a folder
@@ -27,9 +29,16 @@ absl::StatusOr<TensorFile> ReadTensorFile(const std::string& path,
 absl::StatusOr<TensorFile> ParseTensorFile(const FileBytes& bytes,
                                            const Limits& limits = {});
 
-// A path that ends in "/" or is a folder gets a .npy for each tensor, and one
-// that ends in .npy or .npz gets that format. Any other gets .safetensors. Each
-// file is written all or nothing.
+// The file in a folder that each tensor is written to: NAME.npy, with dots for
+// slashes. A name that is then too long, or another's, is cut and gets a hash.
+std::vector<std::string> FileNamesInFolder(
+    absl::Span<const NamedTensor> tensors);
+
+bool IsFolder(const std::string& path);  // Or will be, as it ends in "/".
+
+// A folder gets a .npy for each tensor, and a path that ends in .npy or .npz
+// gets that format. Any other gets .safetensors. Each file is written all or
+// nothing.
 absl::Status WriteTensorFile(const std::string& path, const TensorFile& file);
 
 }  // namespace thunkrt

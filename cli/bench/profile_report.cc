@@ -7,7 +7,6 @@
 #include <vector>
 
 #include "absl/strings/str_cat.h"
-#include "absl/strings/str_join.h"
 #include "cli/run/outline.h"
 
 namespace thunkrt::cli {
@@ -90,14 +89,14 @@ double SpeedupBound(const Executable& executable, const Profile& profile,
   return std::clamp<double>(profile.run_us / path_us, 1, factor);
 }
 
-Value DescribeThunks(const Executable& executable, const Profile& profile,
-                     const MachinePeak& peak, const std::vector<double>& own_us,
-                     double work_us) {
+Json DescribeThunks(const Executable& executable, const Profile& profile,
+                    const MachinePeak& peak, const std::vector<double>& own_us,
+                    double work_us) {
   std::vector<const Thunk*> thunks = executable.thunks();
   std::ranges::stable_sort(thunks, std::greater(), [&](const Thunk* thunk) {
     return own_us[thunk->id()];
   });
-  Value::List rows;
+  Json rows = Json::array();
   for (const Thunk* thunk : thunks) {
     const double us = own_us[thunk->id()];
     const int64_t calls = profile.calls[thunk->id()];
@@ -107,7 +106,7 @@ Value DescribeThunks(const Executable& executable, const Profile& profile,
     const double gflops = cost.flops * calls / us / 1e3;
     const double gb_per_s = cost.bytes * calls / us / 1e3;
     const double own_peak = peak.gflops * threads / executable.num_threads();
-    rows.push_back(Value::Record(
+    rows.push_back(
         {{"id", thunk->id()},
          {"time_us", us},
          {"percent", 100 * us / work_us},
@@ -123,68 +122,68 @@ Value DescribeThunks(const Executable& executable, const Profile& profile,
                        ? ""
                        : AsInSource(thunk->info(), thunk->outputs()[0])
                              .shape.ToString()},
-         {"name", thunk->info().name}}));
+         {"name", thunk->info().name}});
   }
   return rows;
 }
 
-Value DescribeKinds(const Executable& executable,
-                    const std::vector<double>& own_us, double work_us) {
+Json DescribeKinds(const Executable& executable,
+                   const std::vector<double>& own_us, double work_us) {
   std::map<std::string_view, std::pair<double, int>> totals;
   for (const Thunk* thunk : executable.thunks()) {
     auto& [us, count] = totals[thunk->kind()];
     us += own_us[thunk->id()];
     ++count;
   }
-  std::multimap<double, Value, std::greater<>> slowest_first;
+  std::multimap<double, Json, std::greater<>> slowest_first;
   for (const auto& [kind, total] : totals) {
-    slowest_first.emplace(
-        total.first, Value::Record({{"time_us", total.first},
-                                    {"percent", 100 * total.first / work_us},
-                                    {"thunks", total.second},
-                                    {"kind", kind}}));
+    slowest_first.emplace(total.first,
+                          Json{{"time_us", total.first},
+                               {"percent", 100 * total.first / work_us},
+                               {"thunks", total.second},
+                               {"kind", kind}});
   }
-  Value::List rows;
+  Json rows = Json::array();
   for (const auto& [us, row] : slowest_first) rows.push_back(row);
   return rows;
 }
 
 }  // namespace
 
-Value DescribeProfile(const Executable& executable, const Profile& profile,
-                      const MachinePeak& peak) {
+Json DescribeProfile(const Executable& executable, const Profile& profile,
+                     const MachinePeak& peak) {
   const std::vector<double> own_us = OwnTimes(executable, profile);
   const double work_us = std::accumulate(own_us.begin(), own_us.end(), 0.0);
   const Path path = LongestPath(executable, executable.plan(), own_us);
-  return Value::Record(
-      {{"runs", profile.runs},
-       {"run_us", profile.run_us},
-       {"work_us", work_us},
-       {"critical_path_us", path.us},
-       {"critical_path", Value::List(path.thunks.begin(), path.thunks.end())},
-       {"max_speedup_2x_cores", SpeedupBound(executable, profile, own_us, 2)},
-       {"max_speedup_8x_cores", SpeedupBound(executable, profile, own_us, 8)},
-       {"peak_gflops", peak.gflops},
-       {"peak_gb_per_s", peak.gb_per_s},
-       {"kinds", DescribeKinds(executable, own_us, work_us)},
-       {"thunks", DescribeThunks(executable, profile, peak, own_us, work_us)}});
+  return {
+      {"runs", profile.runs},
+      {"run_us", profile.run_us},
+      {"work_us", work_us},
+      {"critical_path_us", path.us},
+      {"critical_path", path.thunks},
+      {"max_speedup_2x_cores", SpeedupBound(executable, profile, own_us, 2)},
+      {"max_speedup_8x_cores", SpeedupBound(executable, profile, own_us, 8)},
+      {"peak_gflops", peak.gflops},
+      {"peak_gb_per_s", peak.gb_per_s},
+      {"kinds", DescribeKinds(executable, own_us, work_us)},
+      {"thunks", DescribeThunks(executable, profile, peak, own_us, work_us)}};
 }
 
-std::string ListProfile(const Value& profile) {
-  const auto text = [&](const char* key) { return profile[key].ToText(); };
-  const Value::List& path = profile["critical_path"].list();
-  const std::string path_text = absl::StrJoin(
-      absl::MakeSpan(path).subspan(0, kMaxListedPath), " ",
-      [](std::string* out, const Value& id) { *out += "#" + id.ToText(); });
+std::string ListProfile(const Json& profile) {
+  const auto text = [&](const char* key) { return ToText(profile[key]); };
+  const Json& path = profile["critical_path"];
+  std::string path_text;
+  for (size_t i = 0; i < std::min(path.size(), kMaxListedPath); ++i) {
+    absl::StrAppend(&path_text, " #", ToText(path[i]));
+  }
   return absl::StrCat(
-      FormatTable(profile["thunks"].list()), "\n",
-      FormatTable(profile["kinds"].list()), "\nA profiled run takes ",
-      text("run_us"), " us, and its thunks ", text("work_us"),
-      " us together.\nThis machine's peak is ", text("peak_gflops"),
-      " GFLOP/s and ", text("peak_gb_per_s"),
+      FormatTable(profile["thunks"]), "\n", FormatTable(profile["kinds"]),
+      "\nA profiled run takes ", text("run_us"), " us, and its thunks ",
+      text("work_us"), " us together.\nThis machine's peak is ",
+      text("peak_gflops"), " GFLOP/s and ", text("peak_gb_per_s"),
       " GB/s from memory; of_peak and of_memory are percentages of these.\n",
       "The critical path takes ", text("critical_path_us"), " us in ",
-      path.size(), " thunks: ", path_text,
+      path.size(), " thunks:", path_text,
       path.size() > kMaxListedPath ? " ..." : "",
       "\nTwice the cores could make a run at most ",
       text("max_speedup_2x_cores"),

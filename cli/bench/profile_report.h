@@ -5,17 +5,17 @@
 
 #include "cli/bench/machine.h"
 #include "cli/bench/profiler.h"
-#include "cli/report/value.h"
+#include "cli/report/format.h"
 #include "runtime/load/executable.h"
 
 namespace thunkrt::cli {
 
 // The "profile" record of docs/cli.md, with the slowest thunks first.
-Value DescribeProfile(const Executable& executable, const Profile& profile,
-                      const MachinePeak& peak);
+Json DescribeProfile(const Executable& executable, const Profile& profile,
+                     const MachinePeak& peak);
 
 // That record as text.
-std::string ListProfile(const Value& profile);
+std::string ListProfile(const Json& profile);
 
 }  // namespace thunkrt::cli
 

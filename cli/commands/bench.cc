@@ -74,38 +74,37 @@ absl::StatusOr<Subject> MakeSubject(const Workload& workload,
   return subject;
 }
 
-Value Summarize(const Subject& subject, const Timings& timings,
-                const BenchFlags& flags) {
+Json Summarize(const Subject& subject, const Timings& timings,
+               const BenchFlags& flags) {
   const Executable& executable = subject.executable();
   const Model& model = subject.workload->model;
   const Distribution calls(timings.call_us);
-  Value summary = Value::Record(
-      {{"file", model.path},
-       {"entry", executable.signature().name},
-       {"threads", executable.num_threads()},
-       {"callers", subject.callers.size()},
-       {"runs", timings.call_us.size()},
-       {"min_us", calls.Quantile(0)},
-       {"median_us", calls.Median()},
-       {"mean_us", calls.Mean()},
-       {"p90_us", calls.Quantile(0.9)},
-       {"p99_us", calls.Quantile(0.99)},
-       {"p999_us", calls.Quantile(0.999)},
-       {"max_us", calls.Quantile(1)},
-       {"calls_per_s", timings.call_us.size() / timings.seconds}});
-  if (flags.period_us) summary.Add("overruns", timings.overruns);
-  summary.Add("compile_ms", model.compile_ms ? *model.compile_ms : Value());
-  summary.Add("load_ms", subject.load_ms);
-  summary.Add("first_run_ms", subject.first_run_ms);
-  summary.Add("temp_bytes", executable.temp_bytes());
-  summary.Add("scratch_bytes", executable.scratch_bytes());
-  summary.Add("peak_rss_bytes", subject.peak_rss_bytes);
+  Json summary = {{"file", model.path},
+                  {"entry", executable.signature().name},
+                  {"threads", executable.num_threads()},
+                  {"callers", subject.callers.size()},
+                  {"runs", timings.call_us.size()},
+                  {"min_us", calls.Quantile(0)},
+                  {"median_us", calls.Median()},
+                  {"mean_us", calls.Mean()},
+                  {"p90_us", calls.Quantile(0.9)},
+                  {"p99_us", calls.Quantile(0.99)},
+                  {"p999_us", calls.Quantile(0.999)},
+                  {"max_us", calls.Quantile(1)},
+                  {"calls_per_s", timings.call_us.size() / timings.seconds}};
+  if (flags.period_us) summary["overruns"] = timings.overruns;
+  summary["compile_ms"] = model.compile_ms ? Json(*model.compile_ms) : Json();
+  summary["load_ms"] = subject.load_ms;
+  summary["first_run_ms"] = subject.first_run_ms;
+  summary["temp_bytes"] = executable.temp_bytes();
+  summary["scratch_bytes"] = executable.scratch_bytes();
+  summary["peak_rss_bytes"] = subject.peak_rss_bytes;
   return summary;
 }
 
 // A summary for each subject: one, or two that are compared.
-absl::StatusOr<Value::List> Measure(std::vector<Subject>& subjects,
-                                    const BenchFlags& flags) {
+absl::StatusOr<Json> Measure(std::vector<Subject>& subjects,
+                             const BenchFlags& flags) {
   const Progress progress("measuring");
   Pace pace{flags.seconds, flags.runs, flags.period_us};
   std::optional<CacheSweeper> sweeper;
@@ -117,19 +116,20 @@ absl::StatusOr<Value::List> Measure(std::vector<Subject>& subjects,
   if (subjects.size() == 1) {
     ASSIGN_OR_RETURN(const Timings timings,
                      TimeCalls(absl::MakeSpan(subjects[0].callers), pace));
-    return Value::List{Summarize(subjects[0], timings, flags)};
+    return Json::array({Summarize(subjects[0], timings, flags)});
   }
   ASSIGN_OR_RETURN(
       const Comparison comparison,
       CompareCalls(subjects[0].callers[0], subjects[1].callers[0], pace));
-  Value::List rows = {Summarize(subjects[0], comparison.first, flags),
-                      Summarize(subjects[1], comparison.second, flags)};
+  Json rows = {Summarize(subjects[0], comparison.first, flags),
+               Summarize(subjects[1], comparison.second, flags)};
   const Distribution ratios(comparison.ratios);
   const bool enough =
       comparison.ratios.size() >= Distribution::kMinSamplesForInterval;
-  rows[0].Add("speedup", ratios.Median());
-  rows[0].Add("speedup_low", enough ? ratios.MedianInterval().low : Value());
-  rows[0].Add("speedup_high", enough ? ratios.MedianInterval().high : Value());
+  rows[0]["speedup"] = ratios.Median();
+  rows[0]["speedup_low"] = enough ? Json(ratios.MedianInterval().low) : Json();
+  rows[0]["speedup_high"] =
+      enough ? Json(ratios.MedianInterval().high) : Json();
   return rows;
 }
 
@@ -149,51 +149,51 @@ absl::StatusOr<Profile> ProfileCalls(Caller& caller, const BenchFlags& flags) {
 }
 
 // A line for each figure, and a column for each summary.
-std::string ListSummaries(const Value::List& summaries) {
-  Value::List lines;
-  for (const auto& [key, first] : summaries[0].fields()) {
+std::string ListSummaries(const Json& summaries) {
+  Json lines = Json::array();
+  for (const auto& [key, first] : summaries[0].items()) {
     if (first.is_null()) continue;
-    Value& line = lines.emplace_back(Value::Record({{"", key}}));
+    Json line = {{"", key}};
     for (size_t i = 0; i < summaries.size(); ++i) {
-      const Value& figure = summaries[i][key];
-      line.Add(absl::StrCat(i), key.ends_with("_bytes")
-                                    ? FormatBytes(figure.integer())
-                                    : figure.ToText());
+      const Json figure = summaries[i].value(key, Json());
+      line[absl::StrCat(i)] =
+          key.ends_with("_bytes") ? FormatBytes(figure) : ToText(figure);
     }
+    lines.push_back(std::move(line));
   }
   const std::string table = FormatTable(lines);
   return table.substr(table.find('\n') + 1);
 }
 
-std::string Verdict(const Value& first, const Value& second) {
+std::string Verdict(const Json& first, const Json& second) {
   std::string text =
-      absl::StrCat("\nWith threads=", first["threads"].ToText(), ", ",
-                   first["file"].ToText(), " is ", first["speedup"].ToText(),
-                   " times as fast as ", second["file"].ToText());
+      absl::StrCat("\nWith threads=", ToText(first["threads"]), ", ",
+                   ToText(first["file"]), " is ", ToText(first["speedup"]),
+                   " times as fast as ", ToText(second["file"]));
   if (first["speedup_low"].is_null()) return text + ".\n";
-  return absl::StrCat(text, " (95% interval ", first["speedup_low"].ToText(),
-                      " to ", first["speedup_high"].ToText(), ").\n");
+  return absl::StrCat(text, " (95% interval ", ToText(first["speedup_low"]),
+                      " to ", ToText(first["speedup_high"]), ").\n");
 }
 
 // `rounds` has what Measure gave for each thread count.
-void Report(const std::vector<Value::List>& rounds, const Value& profile,
+void Report(const std::vector<Json>& rounds, const Json& profile,
             const Options& options) {
-  Value::List rows, records;
+  Json rows = Json::array(), records = Json::array();
   std::string verdicts;
-  for (const Value::List& round : rounds) {
-    rows.insert(rows.end(), round.begin(), round.end());
+  for (const Json& round : rounds) {
+    for (const Json& summary : round) rows.push_back(summary);
     records.push_back(round[0]);
     if (round.size() == 1) continue;
-    records.back().Add("against", round[1]);
+    records.back()["against"] = round[1];
     verdicts += Verdict(round[0], round[1]);
   }
   if (options.json) {
-    Value report = records.back();
-    if (records.size() > 1) report.Add("sweep", records);
-    if (options.bench.profile) report.Add("profile", profile);
-    Print(report.ToJson() + "\n");
+    Json report = records.back();
+    if (records.size() > 1) report["sweep"] = records;
+    if (options.bench.profile) report["profile"] = profile;
+    Print(ToJson(report) + "\n");
   } else if (options.csv) {
-    Print(FormatCsv(options.bench.profile ? profile["thunks"].list() : rows));
+    Print(FormatCsv(options.bench.profile ? profile["thunks"] : rows));
   } else {
     Print(ListSummaries(rows) + verdicts);
     if (options.bench.profile) Print("\n" + ListProfile(profile));
@@ -201,8 +201,8 @@ void Report(const std::vector<Value::List>& rounds, const Value& profile,
 }
 
 // Profiles the subject if anything needs that, and writes the pictures.
-absl::StatusOr<Value> ProfileIfAsked(Subject& subject, const Options& options) {
-  if (!options.bench.profile && !WantsPictures(options)) return Value();
+absl::StatusOr<Json> ProfileIfAsked(Subject& subject, const Options& options) {
+  if (!options.bench.profile && !WantsPictures(options)) return Json();
   const auto& [model, request] = *subject.workload;
   ASSIGN_OR_RETURN(const Profile profile,
                    ProfileCalls(subject.callers[0], options.bench));
@@ -227,7 +227,7 @@ Outcome Bench(const Options& options) {
   std::vector<int> thread_counts = options.threads;
   if (thread_counts.empty()) thread_counts = {workloads[0].request.threads};
 
-  std::vector<Value::List> rounds;
+  std::vector<Json> rounds;
   std::vector<Subject> subjects;
   for (const int threads : thread_counts) {
     subjects.clear();
@@ -240,7 +240,7 @@ Outcome Bench(const Options& options) {
     }
     ASSIGN_OR_RETURN(rounds.emplace_back(), Measure(subjects, options.bench));
   }
-  ASSIGN_OR_RETURN(const Value profile, ProfileIfAsked(subjects[0], options));
+  ASSIGN_OR_RETURN(const Json profile, ProfileIfAsked(subjects[0], options));
   Report(rounds, profile, options);
   return kDone;
 }

@@ -48,7 +48,7 @@ absl::StatusOr<Divergence> AgainstProgram(const Options& options) {
 absl::StatusOr<Divergence> AgainstTensors(Options options) {
   ASSIGN_OR_RETURN(const Limits limits, ParseLimits(options));
   ASSIGN_OR_RETURN(const TensorArguments reference,
-                   ReadTensorArguments({options.reference}, limits));
+                   TensorArguments::Read({options.reference}, limits));
   ASSIGN_OR_RETURN(const Tolerances tolerances,
                    Tolerances::Create(options.check, reference.metadata));
   if (!IsThunkFile(options.models[0])) {
@@ -61,7 +61,7 @@ absl::StatusOr<Divergence> AgainstTensors(Options options) {
   ASSIGN_OR_RETURN(Caller subject, OpenCaller(options));
   const Progress progress("comparing");
   ASSIGN_OR_RETURN(Divergence divergence,
-                   CompareWithTensors(subject, reference.tensors, tolerances));
+                   CompareWithTensors(subject, reference, tolerances));
   if (divergence.compared < reference.tensors.size()) {
     PrintNote(absl::StrCat(reference.tensors.size() - divergence.compared,
                            " of the reference's ", reference.tensors.size(),

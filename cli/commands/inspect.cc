@@ -34,7 +34,7 @@ Outcome Inspect(const Options& options) {
       const std::shared_ptr<Runtime> runtime,
       Runtime::Create(
           {options.threads.empty() ? 0 : options.threads[0], model.limits}));
-  Value::List entries;
+  Json entries = Json::array();
   for (const int entry : chosen) {
     // What cannot run here, for want of a custom call say, can still be listed.
     const auto executable = PrepareEntry(model, entry, runtime, options);
@@ -45,20 +45,19 @@ Outcome Inspect(const Options& options) {
     entries.push_back(DescribeEntry(model.program.def().entries[entry],
                                     executable.value_or(nullptr).get()));
   }
-  Value program = DescribeProgram(model);
+  Json program = DescribeProgram(model);
   if (!options.html.empty()) {
     RETURN_IF_ERROR(
-        WritePage(Value::Record({{"program", program}, {"entry", entries[0]}}),
-                  options.html));
+        WritePage({{"program", program}, {"entry", entries[0]}}, options.html));
   }
   if (options.dot) {
-    for (const Value& entry : entries) Print(EntryToDot(entry));
+    for (const Json& entry : entries) Print(EntryToDot(entry));
   } else if (options.json) {
-    program.Add("entries", std::move(entries));
-    Print(program.ToJson() + "\n");
+    program["entries"] = std::move(entries);
+    Print(ToJson(program) + "\n");
   } else if (options.html.empty()) {
     Print(ListProgram(program));
-    for (const Value& entry : entries) Print(ListEntry(entry, options));
+    for (const Json& entry : entries) Print(ListEntry(entry, options));
   }
   return kDone;
 }

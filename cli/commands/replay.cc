@@ -8,6 +8,7 @@
 #include "cli/debug/dump.h"
 #include "cli/debug/finite_check.h"
 #include "cli/debug/observer_stack.h"
+#include "cli/overwriting.h"
 #include "cli/report/describe.h"
 #include "cli/report/pictures.h"
 #include "cli/run/caller.h"
@@ -15,7 +16,6 @@
 #include "cli/run/request.h"
 #include "cli/terminal.h"
 #include "serialization/recording.h"
-#include "tensor_io/tensor_file.h"
 
 namespace thunkrt::cli {
 namespace {
@@ -96,7 +96,7 @@ absl::Status RunAndWatch(const Model& model, const Request& request,
   if (options.dump_to.empty()) {
     PrintTensors(dump->values());
   } else {
-    status.Update(WriteTensorFile(options.dump_to, {dump->values()}));
+    status.Update(WriteTensors(options.dump_to, dump->values(), options));
   }
   if (!options.record.empty()) {
     const RecordedCall call = {executable.signature().name, request.inputs,
@@ -127,7 +127,7 @@ Outcome Replay(const Options& given) {
       const std::vector<NamedTensor> results,
       NameResults(caller.executable().signature(), caller.results()));
   if (!options.output.empty()) {
-    RETURN_IF_ERROR(WriteTensorFile(options.output, {results}));
+    RETURN_IF_ERROR(WriteTensors(options.output, results, options));
   }
   if (expectation) {
     return CheckResults(results, *expectation) ? kDone : kResultsDiffer;

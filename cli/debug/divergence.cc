@@ -10,7 +10,6 @@
 #include "base/status.h"
 #include "cli/debug/value_watcher.h"
 #include "cli/report/describe.h"
-#include "tensor_io/convert.h"
 
 namespace thunkrt::cli {
 namespace {
@@ -57,10 +56,11 @@ std::set<std::string> UniqueNames(const Executable& executable) {
 // `thunk` is null for a result.
 std::optional<std::string> Difference(std::string_view what, const Thunk* thunk,
                                       const Tensor& got, Tensor want,
-                                      const Tolerances& tolerances) {
+                                      const Tolerances& tolerances,
+                                      const TensorArguments& given = {}) {
   const ElementType type = got.shape().type;
-  if (StandsFor(want.shape().type, type)) {
-    want = ConvertTensor(want, type).value_or(want);
+  if (given.CanFit(want, {type, want.shape().dims})) {
+    want = given.Convert(want, type).value_or(want);
   }
   const std::optional<std::string> difference =
       DescribeDifference(got, want, tolerances.ScaledTo(want));
@@ -77,13 +77,15 @@ void Count(const std::optional<std::string>& difference, Divergence& total) {
 
 absl::Status CountResults(const Caller& subject,
                           const std::map<std::string, Tensor>& reference,
-                          const Tolerances& tolerances, Divergence& total) {
+                          const Tolerances& tolerances, Divergence& total,
+                          const TensorArguments& given = {}) {
   const Signature& signature = subject.executable().signature();
   ASSIGN_OR_RETURN(const std::vector<NamedTensor> results,
                    NameResults(signature, subject.results()));
   for (const auto& [name, got] : results) {
     if (const auto want = reference.find(name); want != reference.end()) {
-      Count(Difference(name, nullptr, got, want->second, tolerances), total);
+      Count(Difference(name, nullptr, got, want->second, tolerances, given),
+            total);
     }
   }
   return absl::OkStatus();
@@ -155,10 +157,10 @@ absl::StatusOr<Divergence> CompareWithProgram(Caller& subject,
   return total;
 }
 
-absl::StatusOr<Divergence> CompareWithTensors(
-    Caller& subject, absl::Span<const NamedTensor> reference,
-    const Tolerances& tolerances) {
-  const std::map<std::string, Tensor> wanted = ByName(reference);
+absl::StatusOr<Divergence> CompareWithTensors(Caller& subject,
+                                              const TensorArguments& reference,
+                                              const Tolerances& tolerances) {
+  const std::map<std::string, Tensor> wanted = ByName(reference.tensors);
   std::vector<std::string> order;
   std::map<std::string, History> histories;
   ValueWatcher watcher(
@@ -177,10 +179,10 @@ absl::StatusOr<Divergence> CompareWithTensors(
     const History& history = histories[name];
     const Tensor& want = wanted.at(name);
     Count(Difference(name, history.thunk, history.Trip(0, want.shape()), want,
-                     tolerances),
+                     tolerances, reference),
           total);
   }
-  RETURN_IF_ERROR(CountResults(subject, wanted, tolerances, total));
+  RETURN_IF_ERROR(CountResults(subject, wanted, tolerances, total, reference));
   return total;
 }
 

@@ -5,9 +5,9 @@
 #include <string>
 
 #include "absl/status/statusor.h"
-#include "absl/types/span.h"
 #include "cli/run/caller.h"
 #include "cli/run/expectation.h"
+#include "cli/run/tensor_arguments.h"
 
 // Finds where a run first leaves a reference. Callers must be sequential.
 
@@ -27,9 +27,9 @@ absl::StatusOr<Divergence> CompareWithProgram(Caller& subject,
 
 // `reference` has values by their names, and results as outN. Of a value in a
 // loop, the last is compared.
-absl::StatusOr<Divergence> CompareWithTensors(
-    Caller& subject, absl::Span<const NamedTensor> reference,
-    const Tolerances& tolerances);
+absl::StatusOr<Divergence> CompareWithTensors(Caller& subject,
+                                              const TensorArguments& reference,
+                                              const Tolerances& tolerances);
 
 }  // namespace thunkrt::cli
 

@@ -39,56 +39,53 @@ std::vector<std::string> NameAllocations(const EntryDef& entry) {
   return names;
 }
 
-Value DescribeAllocations(const EntryDef& entry,
-                          const std::vector<std::string>& names) {
+Json DescribeAllocations(const EntryDef& entry,
+                         const std::vector<std::string>& names) {
   constexpr const char* kKinds[] = {"parameter", "result", "constant",
                                     "temporary"};
-  Value::List described;
+  Json described = Json::array();
   for (const Allocation& allocation : entry.allocations) {
-    described.push_back(
-        Value::Record({{"name", names[described.size()]},
-                       {"kind", kKinds[static_cast<int>(allocation.kind)]},
-                       {"bytes", allocation.size}}));
+    described.push_back({{"name", names[described.size()]},
+                         {"kind", kKinds[static_cast<int>(allocation.kind)]},
+                         {"bytes", allocation.size}});
   }
   return described;
 }
 
-Value DescribePorts(const std::vector<Port>& ports) {
-  Value::List described;
+Json DescribePorts(const std::vector<Port>& ports) {
+  Json described = Json::array();
   for (const Port& port : ports) {
-    described.push_back(
-        Value::Record({{"number", port.number},
-                       {"name", port.name},
-                       {"shape", port.shape.ToString()},
-                       {"host_layout", port.host_layout.ToString()},
-                       {"device_layout", port.device_layout.ToString()}}));
+    described.push_back({{"number", port.number},
+                         {"name", port.name},
+                         {"shape", port.shape.ToString()},
+                         {"host_layout", port.host_layout.ToString()},
+                         {"device_layout", port.device_layout.ToString()}});
   }
   return described;
 }
 
-Value DescribeAliases(const Signature& signature) {
-  Value::List described;
+Json DescribeAliases(const Signature& signature) {
+  Json described = Json::array();
   for (const Alias& alias : signature.aliases) {
-    described.push_back(Value::Record(
+    described.push_back(
         {{"result", signature.results[alias.result].number},
-         {"parameter", signature.parameters[alias.parameter].number}}));
+         {"parameter", signature.parameters[alias.parameter].number}});
   }
   return described;
 }
 
-Value DescribeOperands(const std::vector<Operand>& operands,
-                       const std::vector<std::string>& buffers) {
-  Value::List described;
+Json DescribeOperands(const std::vector<Operand>& operands,
+                      const std::vector<std::string>& buffers) {
+  Json described = Json::array();
   for (const Operand& operand : operands) {
-    const Value::List strides(operand.strides.begin(), operand.strides.end());
+    const Json strides = operand.strides;
     const Slice slice = operand.slice();
-    described.push_back(
-        Value::Record({{"shape", operand.shape.ToString()},
-                       {"buffer", buffers[operand.allocation]},
-                       {"offset", operand.offset},
-                       {"strides", operand.IsDense() ? Value() : strides},
-                       {"dynamic", !operand.dynamic_offsets.empty()},
-                       {"extent", Value::List{slice.offset, slice.end()}}}));
+    described.push_back({{"shape", operand.shape.ToString()},
+                         {"buffer", buffers[operand.allocation]},
+                         {"offset", operand.offset},
+                         {"strides", operand.IsDense() ? Json() : strides},
+                         {"dynamic", !operand.dynamic_offsets.empty()},
+                         {"extent", Json{slice.offset, slice.end()}}});
   }
   return described;
 }
@@ -126,52 +123,51 @@ std::string ExpressionOf(const ThunkSpec& spec) {
       spec);
 }
 
-Value DescribeDef(int32_t id, const OutlineItem& item,
-                  const std::vector<std::string>& buffers) {
+Json DescribeDef(int32_t id, const OutlineItem& item,
+                 const std::vector<std::string>& buffers) {
   const ThunkInfo& info = item.def->info;
-  Value::List values;
+  Json values = Json::array();
   for (const NamedValue& value : info.values) values.emplace_back(value.name);
   const bool nested = item.parent >= 0;
-  return Value::Record({{"id", id},
-                        {"kind", item.def->kind()},
-                        {"name", info.name},
-                        {"source", info.source},
-                        {"parent", nested ? item.parent : Value()},
-                        {"sequence", nested ? item.sequence : Value()},
-                        {"inputs", DescribeOperands(info.inputs, buffers)},
-                        {"outputs", DescribeOperands(info.outputs, buffers)},
-                        {"values", std::move(values)},
-                        {"expression", ExpressionOf(item.def->spec)}});
+  return {{"id", id},
+          {"kind", item.def->kind()},
+          {"name", info.name},
+          {"source", info.source},
+          {"parent", nested ? Json(item.parent) : Json()},
+          {"sequence", nested ? Json(item.sequence) : Json()},
+          {"inputs", DescribeOperands(info.inputs, buffers)},
+          {"outputs", DescribeOperands(info.outputs, buffers)},
+          {"values", std::move(values)},
+          {"expression", ExpressionOf(item.def->spec)}};
 }
 
 // Adds what preparing has decided to each thunk's record.
 void AddPlan(const Executable& executable, const SequencePlan& plan,
-             Value::List& thunks) {
+             Json& thunks) {
   const ThunkSequence& sequence = *plan.thunks;
   for (int32_t i = 0; i < sequence.size(); ++i) {
     const Thunk& thunk = *sequence[i];
-    Value::List after;
+    Json after = Json::array();
     for (const int32_t earlier : plan.graph.predecessors[i]) {
       after.emplace_back(sequence[earlier]->id());
     }
-    Value& record = thunks[thunk.id()];
-    record.Add("implementation", thunk.implementation());
-    record.Add("threads", executable.num_threads(thunk));
-    record.Add("flops", thunk.cost().flops);
-    record.Add("bytes", thunk.cost().bytes);
-    record.Add("after", std::move(after));
+    Json& record = thunks[thunk.id()];
+    record["implementation"] = thunk.implementation();
+    record["threads"] = executable.num_threads(thunk);
+    record["flops"] = thunk.cost().flops;
+    record["bytes"] = thunk.cost().bytes;
+    record["after"] = std::move(after);
   }
 }
 
-Value DescribeStages(const SequencePlan& plan) {
-  Value::List stages;
+Json DescribeStages(const SequencePlan& plan) {
+  Json stages = Json::array();
   for (const Stage& stage : plan.schedule) {
     if (stage.begin == stage.end) continue;
-    stages.push_back(
-        Value::Record({{"first", (*plan.thunks)[stage.begin]->id()},
-                       {"last", (*plan.thunks)[stage.end - 1]->id()},
-                       {"tasks", stage.tasks.size()},
-                       {"threads", stage.num_threads}}));
+    stages.push_back({{"first", (*plan.thunks)[stage.begin]->id()},
+                      {"last", (*plan.thunks)[stage.end - 1]->id()},
+                      {"tasks", stage.tasks.size()},
+                      {"threads", stage.num_threads}});
   }
   return stages;
 }
@@ -203,48 +199,45 @@ void AppendElements(const Tensor& tensor, int dimension, int64_t first,
 
 }  // namespace
 
-Value DescribeProgram(const Model& model) {
+Json DescribeProgram(const Model& model) {
   const ProgramDef& program = model.program.def();
   int64_t constant_bytes = 0;
   for (const Tensor& constant : program.constants) {
     constant_bytes += constant.shape().num_bytes();
   }
   const RecordedCall* recorded = model.program.recorded_call();
-  return Value::Record(
-      {{"file", model.path},
-       {"constants", program.constants.size()},
-       {"constant_bytes", constant_bytes},
-       {"timing_only", program.timing_only},
-       {"recorded_entry", recorded ? recorded->entry : Value()},
-       {"metadata",
-        Value::Record({program.metadata.begin(), program.metadata.end()})}});
+  return {{"file", model.path},
+          {"constants", program.constants.size()},
+          {"constant_bytes", constant_bytes},
+          {"timing_only", program.timing_only},
+          {"recorded_entry", recorded ? Json(recorded->entry) : Json()},
+          {"metadata", program.metadata}};
 }
 
-Value DescribeEntry(const EntryDef& entry, const Executable* executable) {
+Json DescribeEntry(const EntryDef& entry, const Executable* executable) {
   const Signature& signature = entry.signature;
   const std::vector<std::string> buffers = NameAllocations(entry);
-  Value::List thunks;
+  Json thunks = Json::array();
   for (const OutlineItem& item : MakeOutline(entry.thunks)) {
     thunks.push_back(DescribeDef(thunks.size(), item, buffers));
   }
   const bool flushes = signature.denormals == Denormals::kFlush;
-  Value record =
-      Value::Record({{"name", signature.name},
-                     {"denormals", flushes ? "flush" : "keep"},
-                     {"parameters", DescribePorts(signature.parameters)},
-                     {"results", DescribePorts(signature.results)},
-                     {"aliases", DescribeAliases(signature)},
-                     {"buffers", DescribeAllocations(entry, buffers)}});
+  Json record = {{"name", signature.name},
+                 {"denormals", flushes ? "flush" : "keep"},
+                 {"parameters", DescribePorts(signature.parameters)},
+                 {"results", DescribePorts(signature.results)},
+                 {"aliases", DescribeAliases(signature)},
+                 {"buffers", DescribeAllocations(entry, buffers)}};
   if (executable != nullptr) {
     for (const SequencePlan& plan : executable->plans()) {
       AddPlan(*executable, plan, thunks);
     }
-    record.Add("threads", executable->num_threads());
-    record.Add("temp_bytes", executable->temp_bytes());
-    record.Add("scratch_bytes", executable->scratch_bytes());
-    record.Add("stages", DescribeStages(executable->plan()));
+    record["threads"] = executable->num_threads();
+    record["temp_bytes"] = executable->temp_bytes();
+    record["scratch_bytes"] = executable->scratch_bytes();
+    record["stages"] = DescribeStages(executable->plan());
   }
-  record.Add("thunks", std::move(thunks));
+  record["thunks"] = std::move(thunks);
   return record;
 }
 

@@ -3,7 +3,7 @@
 
 #include <string>
 
-#include "cli/report/value.h"
+#include "cli/report/format.h"
 #include "cli/run/model.h"
 #include "program/thunk_def.h"
 #include "runtime/load/executable.h"
@@ -13,10 +13,10 @@
 namespace thunkrt::cli {
 
 // All but the entry points.
-Value DescribeProgram(const Model& model);
+Json DescribeProgram(const Model& model);
 
 // `executable` is the prepared entry point, or null if it cannot be prepared.
-Value DescribeEntry(const EntryDef& entry, const Executable* executable);
+Json DescribeEntry(const EntryDef& entry, const Executable* executable);
 
 // "#3 fusion 'add.7' (jit(f)/add at model.py:12)"
 std::string DescribeThunk(const Thunk& thunk);

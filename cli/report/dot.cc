@@ -21,11 +21,13 @@ std::string Label(const std::vector<std::string>& lines) {
 
 class DotWriter {
  public:
-  explicit DotWriter(const Value::List& thunks) {
-    for (const Value& thunk : thunks) {
-      const int64_t parent =
-          thunk["parent"].is_null() ? kTop : thunk["parent"].integer();
-      children_[parent][thunk["sequence"].integer()].push_back(&thunk);
+  explicit DotWriter(const Json& thunks) {
+    for (const Json& thunk : thunks) {
+      if (thunk["parent"].is_null()) {
+        top_.push_back(&thunk);
+      } else {
+        children_[thunk["parent"]][thunk["sequence"]].push_back(&thunk);
+      }
     }
   }
 
@@ -33,46 +35,45 @@ class DotWriter {
     text_ = absl::StrCat("digraph ", Label({title}), " {\n",
                          "node [shape=box, style=rounded, fontname=Helvetica, "
                          "fontsize=10];\n");
-    for (const Value* thunk : children_[kTop][0]) WriteThunk(*thunk);
+    for (const Json* thunk : top_) WriteThunk(*thunk);
     return text_ + edges_ + "}\n";
   }
 
  private:
-  static constexpr int64_t kTop = -1;
-
-  void WriteThunk(const Value& thunk) {
-    const int64_t id = thunk["id"].integer();
+  void WriteThunk(const Json& thunk) {
+    const int64_t id = thunk["id"];
     std::vector<std::string> lines = {
-        absl::StrCat("#", id, " ", thunk["kind"].ToText()),
-        thunk["name"].ToText(), thunk["implementation"].ToText()};
-    for (const Value& output : thunk["outputs"].list()) {
-      lines.push_back(output["shape"].ToText());
+        absl::StrCat("#", id, " ", ToText(thunk["kind"])),
+        ToText(thunk["name"]), ToText(thunk.value("implementation", Json()))};
+    for (const Json& output : thunk["outputs"]) {
+      lines.push_back(ToText(output["shape"]));
     }
     std::erase(lines, "");
     absl::StrAppend(&text_, "t", id, " [label=", Label(lines), "];\n");
-    for (const Value& earlier : thunk["after"].list()) {
-      absl::StrAppend(&edges_, "t", earlier.integer(), " -> t", id, ";\n");
+    for (const Json& earlier : thunk.value("after", Json())) {
+      absl::StrAppend(&edges_, "t", earlier.get<int64_t>(), " -> t", id, ";\n");
     }
     for (const auto& [sequence, nested] : children_[id]) {
       absl::StrAppend(&text_, "subgraph cluster_", id, "_", sequence,
                       " {\nlabel=\"#", id, ", sequence ", sequence, "\";\n");
-      for (const Value* inner : nested) WriteThunk(*inner);
+      for (const Json* inner : nested) WriteThunk(*inner);
       text_ += "}\n";
-      absl::StrAppend(&edges_, "t", id, " -> t", (*nested[0])["id"].integer(),
-                      " [style=dashed];\n");
+      absl::StrAppend(&edges_, "t", id, " -> t",
+                      (*nested[0])["id"].get<int64_t>(), " [style=dashed];\n");
     }
   }
 
+  std::vector<const Json*> top_;
   // By parent, then by sequence.
-  std::map<int64_t, std::map<int64_t, std::vector<const Value*>>> children_;
+  std::map<int64_t, std::map<int64_t, std::vector<const Json*>>> children_;
   std::string text_;
   std::string edges_;
 };
 
 }  // namespace
 
-std::string EntryToDot(const Value& entry) {
-  return DotWriter(entry["thunks"].list()).Write(entry["name"].ToText());
+std::string EntryToDot(const Json& entry) {
+  return DotWriter(entry["thunks"]).Write(ToText(entry["name"]));
 }
 
 }  // namespace thunkrt::cli

@@ -3,13 +3,13 @@
 
 #include <string>
 
-#include "cli/report/value.h"
+#include "cli/report/format.h"
 
 namespace thunkrt::cli {
 
 // The record that DescribeEntry gives, as a Graphviz graph. Each nested
 // sequence is a cluster.
-std::string EntryToDot(const Value& entry);
+std::string EntryToDot(const Json& entry);
 
 }  // namespace thunkrt::cli
 

@@ -4,16 +4,16 @@
 #include <string>
 
 #include "cli/options.h"
-#include "cli/report/value.h"
+#include "cli/report/format.h"
 
 // The records of describe.h as text.
 
 namespace thunkrt::cli {
 
-std::string ListProgram(const Value& program);
+std::string ListProgram(const Json& program);
 
 // Heeds --expressions and --values.
-std::string ListEntry(const Value& entry, const Options& options);
+std::string ListEntry(const Json& entry, const Options& options);
 
 }  // namespace thunkrt::cli
 

@@ -21,73 +21,68 @@ constexpr char kPage[] =
 // Chrome's trace event format.
 std::string MakeTrace(const Executable& executable, const Profile& profile) {
   std::string events;
-  const auto add = [&](Value event, int thread) {
-    event.Add("pid", 1);
-    event.Add("tid", thread + 1);
-    absl::StrAppend(&events, events.empty() ? "" : ",\n", event.ToJson());
+  const auto add = [&](Json event, int thread) {
+    event["pid"] = 1;
+    event["tid"] = thread + 1;
+    absl::StrAppend(&events, events.empty() ? "" : ",\n", ToJson(event));
   };
   for (int thread = 0; thread < executable.num_threads(); ++thread) {
     const std::string name =
         thread == 0 ? "caller" : absl::StrCat("worker ", thread);
-    add(Value::Record({{"ph", "M"},
-                       {"name", "thread_name"},
-                       {"args", Value::Record({{"name", name}})}}),
+    add({{"ph", "M"}, {"name", "thread_name"}, {"args", {{"name", name}}}},
         thread);
   }
   for (const Span& span : profile.timeline) {
     const Thunk& thunk = *executable.thunks()[span.thunk];
     const ThunkInfo& info = thunk.info();
-    const Value details =
-        Value::Record({{"id", span.thunk},
-                       {"implementation", thunk.implementation()},
-                       {"threads", executable.num_threads(thunk)},
-                       {"source", info.source}});
-    add(Value::Record({{"ph", "X"},
-                       {"name", info.name.empty() ? thunk.kind() : info.name},
-                       {"cat", thunk.kind()},
-                       {"ts", span.start_us},
-                       {"dur", span.duration_us},
-                       {"args", details}}),
+    const Json details = {{"id", span.thunk},
+                          {"implementation", thunk.implementation()},
+                          {"threads", executable.num_threads(thunk)},
+                          {"source", info.source}};
+    add({{"ph", "X"},
+         {"name", info.name.empty() ? thunk.kind() : info.name},
+         {"cat", thunk.kind()},
+         {"ts", span.start_us},
+         {"dur", span.duration_us},
+         {"args", details}},
         span.thread);
   }
   return absl::StrCat("{\"displayTimeUnit\": \"ns\", \"traceEvents\": [\n",
                       events, "\n]}\n");
 }
 
-Value DescribeTimeline(const Profile& profile) {
-  Value::List spans;
+Json DescribeTimeline(const Profile& profile) {
+  Json spans = Json::array();
   for (const Span& span : profile.timeline) {
-    spans.emplace_back(
-        Value::List{span.thunk, span.thread, span.start_us, span.duration_us});
+    spans.push_back({span.thunk, span.thread, span.start_us, span.duration_us});
   }
   return spans;
 }
 
 }  // namespace
 
-absl::Status WritePage(const Value& data, const std::string& path) {
-  return WriteFile(
-      path, absl::StrReplaceAll(kPage, {{"REPORT_DATA", data.ToJson()}}));
+absl::Status WritePage(const Json& data, const std::string& path) {
+  return WriteFile(path,
+                   absl::StrReplaceAll(kPage, {{"REPORT_DATA", ToJson(data)}}));
 }
 
-absl::StatusOr<Value> ReportProfile(const Model& model, int entry,
-                                    const Executable& executable,
-                                    const Profile& profile,
-                                    const Options& options) {
+absl::StatusOr<Json> ReportProfile(const Model& model, int entry,
+                                   const Executable& executable,
+                                   const Profile& profile,
+                                   const Options& options) {
   if (!options.trace.empty()) {
     RETURN_IF_ERROR(WriteFile(options.trace, MakeTrace(executable, profile)));
   }
-  if (options.html.empty() && !options.bench.profile) return Value();
+  if (options.html.empty() && !options.bench.profile) return Json();
   ASSIGN_OR_RETURN(const MachinePeak peak,
                    MeasurePeak(executable.num_threads()));
-  const Value described = DescribeProfile(executable, profile, peak);
+  const Json described = DescribeProfile(executable, profile, peak);
   if (options.html.empty()) return described;
-  const Value data =
-      Value::Record({{"program", DescribeProgram(model)},
-                     {"entry", DescribeEntry(model.program.def().entries[entry],
-                                             &executable)},
-                     {"profile", described},
-                     {"timeline", DescribeTimeline(profile)}});
+  const Json data = {
+      {"program", DescribeProgram(model)},
+      {"entry", DescribeEntry(model.program.def().entries[entry], &executable)},
+      {"profile", described},
+      {"timeline", DescribeTimeline(profile)}};
   RETURN_IF_ERROR(WritePage(data, options.html));
   return described;
 }

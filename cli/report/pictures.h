@@ -6,7 +6,7 @@
 #include "absl/status/statusor.h"
 #include "cli/bench/profiler.h"
 #include "cli/options.h"
-#include "cli/report/value.h"
+#include "cli/report/format.h"
 #include "cli/run/model.h"
 
 // The files behind --trace and --html.
@@ -19,14 +19,14 @@ inline bool WantsPictures(const Options& options) {
 
 // Writes the pictures that `options` ask for. Returns DescribeProfile's record
 // if --html or --profile needs one, else null.
-absl::StatusOr<Value> ReportProfile(const Model& model, int entry,
-                                    const Executable& executable,
-                                    const Profile& profile,
-                                    const Options& options);
+absl::StatusOr<Json> ReportProfile(const Model& model, int entry,
+                                   const Executable& executable,
+                                   const Profile& profile,
+                                   const Options& options);
 
 // `data` has the records "program" and "entry", and perhaps "profile" and
 // "timeline". The page needs nothing from elsewhere.
-absl::Status WritePage(const Value& data, const std::string& path);
+absl::Status WritePage(const Json& data, const std::string& path);
 
 }  // namespace thunkrt::cli
 

@@ -126,21 +126,23 @@ absl::StatusOr<Expectation> ReadExpectation(const Signature& signature,
                                             const CheckFlags& flags,
                                             const Limits& limits) {
   ASSIGN_OR_RETURN(const TensorArguments given,
-                   ReadTensorArguments(flags.expect, limits));
-  const auto taken = MatchResults(signature, given.tensors);
-  RETURN_IF_ERROR(Annotate(taken.status(), "--expect"));
+                   TensorArguments::Read(flags.expect, limits));
+  ASSIGN_OR_RETURN(const std::vector<int> taken,
+                   MatchResults(signature, given.tensors),
+                   Annotate(_, "--expect"));
   ASSIGN_OR_RETURN(const Tolerances tolerances,
                    Tolerances::Create(flags, given.metadata));
-  Expectation expectation{std::vector<std::optional<Tensor>>(taken->size()),
+  Expectation expectation{std::vector<std::optional<Tensor>>(taken.size()),
                           tolerances};
-  for (size_t i = 0; i < taken->size(); ++i) {
-    if ((*taken)[i] < 0) continue;
+  for (size_t i = 0; i < taken.size(); ++i) {
+    if (taken[i] < 0) continue;
     const Port& port = signature.results[i];
-    const Tensor& tensor = given.tensors[(*taken)[i]].tensor;
+    const Tensor& tensor = given.tensors[taken[i]].tensor;
     // One that cannot be fitted stays as it is, and so differs.
     expectation.results[i] =
-        FitTensor(tensor, port.shape, given.IsLiteral(tensor),
-                  absl::StrCat("the expected out", port.number))
+        given
+            .Fit(tensor, port.shape,
+                 absl::StrCat("the expected out", port.number))
             .value_or(tensor);
   }
   return expectation;

@@ -24,12 +24,7 @@ bool IsThunkFile(const std::string& path) {
 
 absl::StatusOr<ProgramDef> CompileModels(const Options& options) {
   const Progress progress("compiling");
-  std::map<std::string, std::string> metadata;
-  for (const std::string& text : options.compile.metadata) {
-    ASSIGN_OR_RETURN(const auto note,
-                     SplitAssignment("--metadata", "KEY=VALUE", text));
-    metadata[note.first] = note.second;
-  }
+  ASSIGN_OR_RETURN(const auto metadata, ParseMetadata(options));
   ASSIGN_OR_RETURN(const CompileOptions parsed, ParseCompileOptions(options));
   ASSIGN_OR_RETURN(ProgramDef program, CompileFiles(options.models, parsed));
   for (const auto& [key, value] : metadata) program.metadata[key] = value;

@@ -38,10 +38,7 @@ bool Fits(const Signature& signature, const TensorArguments& given,
       return false;
     }
     const Tensor& tensor = given.tensors[(*taken)[i]].tensor;
-    if (!CanFit(tensor, signature.parameters[i].shape,
-                given.IsLiteral(tensor))) {
-      return false;
-    }
+    if (!given.CanFit(tensor, signature.parameters[i].shape)) return false;
   }
   return true;
 }
@@ -50,8 +47,8 @@ absl::StatusOr<int> ChooseEntry(const Program& program, const Options& options,
                                 const TensorArguments& given) {
   const std::vector<EntryDef>& entries = program.def().entries;
   if (!options.entry.empty() || entries.size() == 1 || given.tensors.empty()) {
-    const absl::StatusOr<int> entry = program.FindEntry(options.entry);
-    RETURN_IF_ERROR(Annotate(entry.status(), "--entry"));
+    ASSIGN_OR_RETURN(const int entry, program.FindEntry(options.entry),
+                     Annotate(_, "--entry"));
     return entry;
   }
   std::vector<int> fitting;
@@ -94,7 +91,7 @@ absl::StatusOr<std::vector<Tensor>> BindInputs(const EntryDef& entry,
     if (taken[i] >= 0) {
       const Tensor& tensor = given.tensors[taken[i]].tensor;
       ASSIGN_OR_RETURN(const Tensor fitted,
-                       FitTensor(tensor, port.shape, given.IsLiteral(tensor),
+                       given.Fit(tensor, port.shape,
                                  "the input for " + DescribeParameter(port)));
       ASSIGN_OR_RETURN(inputs[i], ToLayout(fitted, port.host_layout));
     } else if (seed) {
@@ -121,11 +118,13 @@ absl::Status CheckPortBytes(const Signature& signature, const Limits& limits) {
       "the size of the parameters and results");
 }
 
-absl::StatusOr<Request> RecordedRequest(const Program& program, int threads) {
-  const RecordedCall& call = *program.recorded_call();
-  ASSIGN_OR_RETURN(const int entry, program.FindEntry(call.entry));
-  return Request{entry, call.inputs, threads > 0 ? threads : call.num_threads,
-                 /*is_recorded=*/true};
+// So that one file can serve as --input and as --expect.
+bool IsForAResult(const std::string& name, const ProgramDef& program) {
+  return NumberAfter(name, "out") &&
+         std::ranges::none_of(program.entries, [&](const EntryDef& entry) {
+           return std::ranges::count(entry.signature.parameters, name,
+                                     &Port::name) > 0;
+         });
 }
 
 }  // namespace
@@ -133,25 +132,28 @@ absl::StatusOr<Request> RecordedRequest(const Program& program, int threads) {
 absl::StatusOr<Request> MakeRequest(const Model& model,
                                     const Options& options) {
   const Program& program = model.program;
+  const std::vector<EntryDef>& entries = program.def().entries;
   Request request{.threads = options.threads.empty() ? 0 : options.threads[0]};
   const RecordedCall* recorded = program.recorded_call();
   if (recorded != nullptr && options.inputs.empty() && !options.seed &&
       (options.entry.empty() || options.entry == recorded->entry)) {
-    ASSIGN_OR_RETURN(request, RecordedRequest(program, request.threads));
+    ASSIGN_OR_RETURN(request.entry, program.FindEntry(recorded->entry));
+    RETURN_IF_ERROR(
+        CheckPortBytes(entries[request.entry].signature, model.limits));
+    request.inputs = recorded->inputs;
+    if (request.threads == 0) request.threads = recorded->num_threads;
+    request.is_recorded = true;
+    return request;
   }
-  TensorArguments given;
-  if (!request.is_recorded) {
-    ASSIGN_OR_RETURN(given, ReadTensorArguments(options.inputs, model.limits));
-    std::erase_if(given.tensors, [](const NamedTensor& item) {
-      return NumberAfter(item.name, "out").has_value();
-    });
-    ASSIGN_OR_RETURN(request.entry, ChooseEntry(program, options, given));
-  }
-  const EntryDef& entry = program.def().entries[request.entry];
+  ASSIGN_OR_RETURN(TensorArguments given,
+                   TensorArguments::Read(options.inputs, model.limits));
+  std::erase_if(given.tensors, [&](const NamedTensor& item) {
+    return IsForAResult(item.name, program.def());
+  });
+  ASSIGN_OR_RETURN(request.entry, ChooseEntry(program, options, given));
+  const EntryDef& entry = entries[request.entry];
   RETURN_IF_ERROR(CheckPortBytes(entry.signature, model.limits));
-  if (!request.is_recorded) {
-    ASSIGN_OR_RETURN(request.inputs, BindInputs(entry, given, options.seed));
-  }
+  ASSIGN_OR_RETURN(request.inputs, BindInputs(entry, given, options.seed));
   return request;
 }
 

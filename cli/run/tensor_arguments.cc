@@ -25,7 +25,7 @@ absl::StatusOr<TensorFile> ReadAnyFormat(const std::string& path,
   // A TensorProto has no magic number to tell it by.
   if (!path.ends_with(".pb")) return ReadTensorFile(path, limits);
   ASSIGN_OR_RETURN(NamedTensor tensor, ReadOnnxTensor(path));
-  return TensorFile{{std::move(tensor)}};
+  return TensorFile{.tensors = {std::move(tensor)}, .names_every_type = true};
 }
 
 // NAME=FILE renames a file's only tensor, or picks one from several.
@@ -40,8 +40,19 @@ absl::StatusOr<NamedTensor> PickTensor(const TensorFile& file,
                          " tensors, and none is called '", name, "'");
 }
 
-absl::Status ReadArgument(const std::string& argument, const Limits& limits,
-                          TensorArguments& all) {
+}  // namespace
+
+absl::StatusOr<TensorArguments> TensorArguments::Read(
+    absl::Span<const std::string> arguments, const Limits& limits) {
+  TensorArguments all;
+  for (const std::string& argument : arguments) {
+    RETURN_IF_ERROR(all.Add(argument, limits));
+  }
+  return all;
+}
+
+absl::Status TensorArguments::Add(const std::string& argument,
+                                  const Limits& limits) {
   std::string name, source = argument;
   if (const size_t equals = argument.find('=');
       equals != std::string::npos && !Exists(argument)) {
@@ -49,62 +60,75 @@ absl::Status ReadArgument(const std::string& argument, const Limits& limits,
     source = argument.substr(equals + 1);
   }
   if (LooksLikeLiteral(source) && !Exists(source)) {
-    const absl::StatusOr<Tensor> literal = ParseLiteral(source);
-    RETURN_IF_ERROR(Annotate(literal.status(), argument));
-    all.literals.insert(literal->data());
-    all.tensors.push_back({name, *literal});
+    ASSIGN_OR_RETURN(const Tensor literal, ParseLiteral(source),
+                     Annotate(_, argument));
+    literals_.insert(literal.data());
+    tensors.push_back({name, literal});
     return absl::OkStatus();
   }
   ASSIGN_OR_RETURN(TensorFile file, ReadAnyFormat(source, limits));
-  all.metadata.merge(file.metadata);
-  if (name.empty()) {
-    all.tensors.insert(all.tensors.end(), file.tensors.begin(),
-                       file.tensors.end());
-    return absl::OkStatus();
+  for (const auto& [key, value] : file.metadata) {
+    std::string& note = metadata.emplace(key, value).first->second;
+    if (note != value) absl::StrAppend(&note, " and ", value);
   }
-  ASSIGN_OR_RETURN(all.tensors.emplace_back(), PickTensor(file, name, source));
+  if (!name.empty()) {
+    ASSIGN_OR_RETURN(const NamedTensor picked, PickTensor(file, name, source));
+    file.tensors = {picked};
+  }
+  for (const NamedTensor& item : file.tensors) {
+    if (!file.names_every_type) from_numpy_.insert(item.tensor.data());
+    tensors.push_back(item);
+  }
   return absl::OkStatus();
 }
 
-}  // namespace
+bool TensorArguments::IsRawBytesOf(const Tensor& tensor,
+                                   ElementType type) const {
+  return from_numpy_.contains(tensor.data()) &&
+         tensor.shape().type == ElementType::kF8E4M3FN &&
+         (BitWidth(type) == 4 || type == ElementType::kF8E5M2);
+}
 
-absl::StatusOr<TensorArguments> ReadTensorArguments(
-    absl::Span<const std::string> arguments, const Limits& limits) {
-  TensorArguments all;
-  for (const std::string& argument : arguments) {
-    RETURN_IF_ERROR(ReadArgument(argument, limits, all));
+bool TensorArguments::CanFit(const Tensor& tensor, const Shape& shape) const {
+  const Shape& given = tensor.shape();
+  if (literals_.contains(tensor.data())) {
+    return given.dims == shape.dims || given.rank() == 0;
   }
-  return all;
+  return given.dims == shape.dims &&
+         (given.type == shape.type || StandsFor(given.type, shape.type) ||
+          IsRawBytesOf(tensor, shape.type));
+}
+
+absl::StatusOr<Tensor> TensorArguments::Convert(const Tensor& tensor,
+                                                ElementType type) const {
+  if (!IsRawBytesOf(tensor, type)) return ConvertTensor(tensor, type);
+  return Tensor({type, tensor.shape().dims}, tensor.shared_data());
+}
+
+absl::StatusOr<Tensor> TensorArguments::Fit(const Tensor& tensor,
+                                            const Shape& shape,
+                                            std::string_view what) const {
+  const Shape& given = tensor.shape();
+  if (given == shape) return tensor;
+  if (!CanFit(tensor, shape)) {
+    return InvalidArgument(what, " is ", given.ToString(), ", but ",
+                           shape.ToString(), " is expected");
+  }
+  ASSIGN_OR_RETURN(const Tensor converted, Convert(tensor, shape.type),
+                   Annotate(_, what));
+  if (!literals_.contains(tensor.data())) {
+    PrintNote(absl::StrCat(what, " is converted from ",
+                           IsRawBytesOf(tensor, shape.type)
+                               ? "raw bytes"
+                               : ElementTypeName(given.type),
+                           " to ", ElementTypeName(shape.type)));
+  }
+  if (given.dims == shape.dims) return converted;
+  return GatherStrided(shape, converted.data(), Dims(shape.rank(), 0));
 }
 
 std::string DescribeParameter(const Port& port) {
   return absl::StrCat("'", port.name, "' (arg", port.number, ")");
-}
-
-bool CanFit(const Tensor& tensor, const Shape& shape, bool is_literal) {
-  const Shape& given = tensor.shape();
-  if (is_literal) return given.dims == shape.dims || given.rank() == 0;
-  return given.dims == shape.dims &&
-         (given.type == shape.type || StandsFor(given.type, shape.type));
-}
-
-absl::StatusOr<Tensor> FitTensor(const Tensor& tensor, const Shape& shape,
-                                 bool is_literal, std::string_view what) {
-  const Shape& given = tensor.shape();
-  if (given == shape) return tensor;
-  if (!CanFit(tensor, shape, is_literal)) {
-    return InvalidArgument(what, " is ", given.ToString(), ", but ",
-                           shape.ToString(), " is expected");
-  }
-  const absl::StatusOr<Tensor> converted = ConvertTensor(tensor, shape.type);
-  RETURN_IF_ERROR(Annotate(converted.status(), what));
-  if (!is_literal) {
-    PrintNote(absl::StrCat(what, " is converted from ",
-                           ElementTypeName(given.type), " to ",
-                           ElementTypeName(shape.type)));
-  }
-  if (given.dims == shape.dims) return converted;
-  return GatherStrided(shape, converted->data(), Dims(shape.rank(), 0));
 }
 
 }  // namespace thunkrt::cli

@@ -15,30 +15,34 @@
 namespace thunkrt::cli {
 
 // The tensors behind the uses of --input, --weights or --expect.
-struct TensorArguments {
+class TensorArguments {
+ public:
+  // Each argument is FILE, NAME=FILE, LITERAL or NAME=LITERAL.
+  static absl::StatusOr<TensorArguments> Read(
+      absl::Span<const std::string> arguments, const Limits& limits);
+
+  // These take one of `tensors`. Its values may not fit where its shape can.
+  bool CanFit(const Tensor& tensor, const Shape& shape) const;
+  // Converts a tensor whose type stands for the wanted one. A literal that is
+  // one number fills any shape. Errors, and a note, call the tensor `what`.
+  absl::StatusOr<Tensor> Fit(const Tensor& tensor, const Shape& shape,
+                             std::string_view what) const;
+  // Only the conversion, without the note.
+  absl::StatusOr<Tensor> Convert(const Tensor& tensor, ElementType type) const;
+
   std::vector<NamedTensor> tensors;
-  std::set<const std::byte*> literals;  // The data of those that were typed.
   std::map<std::string, std::string> metadata;
 
-  bool IsLiteral(const Tensor& tensor) const {
-    return literals.contains(tensor.data());
-  }
-};
+ private:
+  absl::Status Add(const std::string& argument, const Limits& limits);
+  bool IsRawBytesOf(const Tensor& tensor, ElementType type) const;
 
-// Each argument is FILE, NAME=FILE, LITERAL or NAME=LITERAL.
-absl::StatusOr<TensorArguments> ReadTensorArguments(
-    absl::Span<const std::string> arguments, const Limits& limits);
+  // The data of those that were typed, and of those that NumPy saved.
+  std::set<const std::byte*> literals_, from_numpy_;
+};
 
 // "'x' (arg0)"
 std::string DescribeParameter(const Port& port);
-
-// Whether FitTensor accepts the tensor's shape. Its values may still not fit.
-bool CanFit(const Tensor& tensor, const Shape& shape, bool is_literal);
-
-// Converts a tensor whose type stands for the wanted one, with a note about
-// `what` unless it is a literal. A literal that is one number fills any shape.
-absl::StatusOr<Tensor> FitTensor(const Tensor& tensor, const Shape& shape,
-                                 bool is_literal, std::string_view what);
 
 }  // namespace thunkrt::cli
 

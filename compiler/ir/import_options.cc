@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -39,7 +40,7 @@ absl::StatusOr<int> FindResult(absl::Span<const Port> ports,
 }
 
 absl::Status SetLayout(const std::string& name, const Layout& layout,
-                       Signature& signature) {
+                       std::set<const Port*>& laid_out, Signature& signature) {
   Port* port = nullptr;
   if (const auto result = FindResult(signature.results, name); result.ok()) {
     port = &signature.results[*result];
@@ -52,6 +53,9 @@ absl::Status SetLayout(const std::string& name, const Layout& layout,
     return InvalidArgument(layout.ToString(),
                            " does not order the dimensions of ",
                            port->shape.ToString());
+  }
+  if (!laid_out.insert(port).second) {
+    return InvalidArgument(port->name, " is given two layouts");
   }
   port->host_layout = layout;
   return absl::OkStatus();
@@ -135,8 +139,9 @@ absl::Status ApplyOptions(const ImportOptions& options, Signature& signature) {
       }
     }
   }
+  std::set<const Port*> laid_out;
   for (const auto& [name, layout] : options.layouts) {
-    RETURN_IF_ERROR(Annotate(SetLayout(name, layout, signature),
+    RETURN_IF_ERROR(Annotate(SetLayout(name, layout, laid_out, signature),
                              absl::StrCat("the layout for ", name)));
   }
   for (std::vector<Port>* ports : {&signature.parameters, &signature.results}) {

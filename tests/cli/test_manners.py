@@ -46,6 +46,17 @@ def test_version():
         ("inspect m.hlo --denormals never", "keep or flush"),
         ("inspect m.hlo --layout x", "NAME={0,1}"),
         ("inspect m.hlo --dims batch=-1", "--dims takes"),
+        ("inspect m.hlo --shape x=1 --shape x=2", "--shape gives x twice"),
+        ("inspect m.hlo --dims n=1,n=2", "--dims gives n twice"),
+        ("inspect m.hlo --layout x={0} --layout x={0}", "--layout gives x twice"),
+        ("inspect m.hlo --layout x={0} --layout arg0={0}", "x is given two layouts"),
+        ("inspect m.hlo --alias out0=x --alias out0=y", "--alias gives out0 twice"),
+        ("inspect m.hlo --metadata a=1 --metadata a=2", "--metadata gives a twice"),
+        ("inspect m.hlo --limit max_thunks=9 --limit max_thunks=8", "--limit gives max_thunks twice"),
+        ("inspect m.hlo --weights x=[1,2] --weights x=[3,4]", "given twice"),
+        ("replay m.hlo --input x=1 --input arg0=2", "given twice"),
+        ("replay m.hlo --input x=1 --expect out0=1 --expect out0=2", "given twice"),
+        ("replay m.hlo --input x=1 --output y.npz --dump-to ./y.npz", "written twice"),
         ("bench m.hlo --json --csv", "excludes"),
         ("compile m.hlo -o ./m.hlo", "would replace m.hlo"),
         ("replay other.hlo --input x=m.hlo --output m.hlo", "would replace m.hlo"),
@@ -54,6 +65,16 @@ def test_version():
 def test_usage_errors(line, fault):
     identity("f32[2]", "m.hlo")
     assert fault in refusal(*line.split())
+
+
+@pytest.mark.parametrize("command", ["replay", "bench", "compare"])
+def test_a_flag_of_one_value_cannot_be_repeated(command):
+    flags = re.findall(r"^ +(?:-\w, +)?(--[a-z-]+|-O) (?!Excludes)([A-Za-z0]\S*)", run(command, "--help").stdout, re.M)
+    lists = {"--entry-name", "--keep", "--dump"}
+    single = {flag: re.match("[a-z-]*", form)[0] or 1 for flag, form in flags if "=" not in form and flag not in lists}
+    assert {"--threads", "-O", "--denormals"} <= single.keys()
+    for flag, value in single.items():
+        assert re.search(f"{flag}: At Most 1", refusal(command, "m.hlo", flag, value, flag, value), re.I)
 
 
 def test_progress_shows_on_a_terminal_and_ctrl_c_ends_it():

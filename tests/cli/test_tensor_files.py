@@ -1,7 +1,9 @@
 """Tensor files as NumPy and safetensors write and read them."""
 
 import io
+import json
 import pickle
+import re
 import zipfile
 from pathlib import Path
 
@@ -9,7 +11,7 @@ import ml_dtypes
 import numpy as np
 import pytest
 import safetensors.numpy
-from harness import identity, refusal, results_of, run, write_hlo
+from harness import chain, identity, refusal, results_of, run, write_hlo
 
 TYPES = {
     "pred": np.bool_, "s8": np.int8, "s16": np.int16, "s32": np.int32, "s64": np.int64, "u8": np.uint8,
@@ -81,6 +83,48 @@ def test_folders_and_pipes():
     run("replay", model, "--input", "/dev/stdin", "--expect", "new/results", input=piped, encoding="latin-1")
 
 
+@pytest.mark.parametrize("name", ["f8e5m2", "s4", "u4"])
+def test_a_file_that_names_its_type_is_not_taken_for_raw_bytes(name):
+    run("replay", identity("f8e4m3fn[2]"), "--input", "x=[1.125, 0.3]", "--output", "x.safetensors")
+    assert Path("x.safetensors").read_bytes()[-2:] == np.array([1.125, 0.3], ml_dtypes.float8_e4m3fn).tobytes()
+    for flag in ("--input", "--weights"):
+        assert "is f8e4m3fn[2]" in refusal("replay", identity(f"{name}[2]"), flag, "x=x.safetensors")
+
+
+def test_a_folder_takes_values_of_any_names():
+    names = ["a/b", "a.b", "/a/b", "..", "../up", "é" * 200, "é" * 200 + "e", "n" * 251]
+    run("disassemble", chain(len(names)), "-O0", "-o", "m.json")
+    text = Path("m.json").read_text()
+    for i, name in enumerate(names, 1):
+        text = text.replace(f'"v{i}"', json.dumps(name))
+    Path("m.json").write_text(text)
+    notes = run("replay", "m.json", "--input", "1", "--dump-to", "values/").stderr
+    renamed = dict(re.findall(r"note: (.*) goes to (.*)", notes))
+    want = 1
+    for name in names:
+        want = np.sin(want)
+        file = renamed.get(name, name.removeprefix("../") + ".npy")
+        np.testing.assert_allclose(np.load(Path("values", file)), want, rtol=1e-5)
+
+
+def test_an_output_never_replaces_an_input_in_a_folder():
+    model = write_hlo("m.hlo", "out0 = f32[] parameter(0)\nROOT y = f32[] negate(out0)")
+    run("replay", model, "--input", "out0=2", "--output", "results/")
+    for given, written in [("results/out0.npy", "results/"), ("results", "results/out0.npy"), ("results", "results/")]:
+        assert "would replace" in refusal("replay", model, "--input", given, "--output", written)
+    assert np.load("results/out0.npy") == -2
+
+
+def test_files_that_disagree_on_a_tolerance_need_the_flag():
+    model = write_hlo("m.hlo", "x = f32[1] parameter(0)\nROOT y = (f32[1], f32[1]) tuple(x, x)")
+    arguments = ["replay", model, "--input", "x=1"]
+    for name, rtol in [("out0", "0.5"), ("out1", "0")]:
+        safetensors.numpy.save_file({name: np.float32([1.25])}, name, {"rtol": rtol})
+        arguments += ["--expect", name]
+    assert "give --rtol" in refusal(*arguments)
+    run(*arguments, "--rtol", "0.5")
+
+
 def test_misaligned_safetensors():
     header = b'{"x":{"dtype":"F64","shape":[2],"data_offsets":[0,16]}}  '
     assert len(header) % 8
@@ -100,6 +144,12 @@ def test_misaligned_safetensors():
         ("s32", [1.5, 2], "1.5 at [0] does not fit"),
         ("f32", [2**24 + 1, 0], "does not fit"),
         ("f32", [1j, 0], "does not fit"),
+        ("f16", [65520.0, 0], "does not fit"),
+        ("f8e4m3fn", [np.inf, 0], "does not fit"),
+        ("f8e4m3fn", [1.0, 465], "465 at [1] does not fit"),
+        ("f8e4m3fn", [1.0, 1e-4], "at [1] does not fit"),
+        ("f8e5m2", [9, 0], "does not fit"),
+        ("s4", [8, 0], "does not fit"),
     ],
 )
 def test_numpy_default_types_are_converted_or_refused(name, values, fault):
@@ -129,7 +179,8 @@ def test_literals(shape, literal, want):
 @pytest.mark.parametrize(
     ("literal", "fault"),
     [("[[1,2],[3]]", "differ in length"), ("[1,[2]]", "differ in length"), ("[1 2]", "expected , or ]"),
-     ("[1,x]", "expected a number"), ("[1,2]]", "follows the value"), ("[" * 99, "nested")],
+     ("[1,x]", "expected a number"), ("[1,2]]", "follows the value"), ("[" * 99, "nested"),
+     ("1e999", "64 bits"), ("[9007199254740993, 1.0]", "64 bits")],
 )  # fmt: skip
 def test_bad_literals(literal, fault):
     assert fault in refusal("replay", identity("f32[2]"), "--input", f"x={literal}")
@@ -149,15 +200,15 @@ def zipped(buffer, name, contents):
 BAD_FILES = {
     "pickled Python objects": saved(np.save, np.array([{}], object)),
     "arr_0.npy: the array holds pickled": saved(np.savez, np.array([{}], object)),
-    "a Python pickle": pickle.dumps(VALUES),
+    r"starts with '\x80": pickle.dumps(VALUES),
     "PyTorch checkpoint": saved(zipped, "model/data.pkl", b""),
     "record arrays": saved(np.save, np.zeros(2, [("a", "f4")])),
     "dtype '<U1'": saved(np.save, np.array(["a"])),
     "cut short": saved(np.save, VALUES)[:-1],
     "damaged .npz": saved(np.savez, VALUES)[:-30],
-    "Git LFS": b"version https://git-lfs.github.com/spec/v1\n",
-    "this is empty": b"",
-    "not a tensor file": b"1,2\n3,4\n",
+    "git-lfs": b"version https://git-lfs.github.com/spec/v1\n",
+    "it is empty": b"",
+    "not a .safetensors, .npy or .npz": b"1,2\n3,4\n",
 }
 
 
