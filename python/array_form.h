@@ -62,7 +62,8 @@ class ArrayForm {
   int32_t alias() const { return port_.alias; }
 
   bool Fits(nb::handle value) const {
-    if (!PyArray_Check(value.ptr())) return false;
+    // A subclass may mean more than its elements, as a masked array does.
+    if (!PyArray_CheckExact(value.ptr())) return false;
     PyArrayObject* array = AsArray(value);
     if (PyArray_NDIM(array) != port_.rank || !PyArray_ISALIGNED(array) ||
         !PyArray_EquivTypes(PyArray_DESCR(array), descr())) {

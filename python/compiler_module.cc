@@ -17,7 +17,7 @@
 #include "api/errors.h"
 #include "compiler/compile.h"
 #include "program/verify.h"
-#include "python/raise.h"
+#include "python/interpreter.h"
 #include "serialization/writer.h"
 #include "tensor_io/tensor_file.h"
 
@@ -34,7 +34,7 @@ template <typename Function>
 auto Call(Function function) {
   decltype(function()) result;
   {
-    const nb::gil_scoped_release release;
+    const WithoutGil released;
     result = CatchExceptions(function);
   }
   absl::Status status;
@@ -126,6 +126,7 @@ nb::bytes Serialize(const ProgramDef& program) {
 }  // namespace
 
 NB_MODULE(_compiler, module) {
+  AwaitThreadsAtExit();
   nb::class_<NamedTensor>(module, "Weight").def("__init__", MakeWeight);
   nb::class_<ProgramDef>(module, "ProgramDef")
       .def_rw("metadata", &ProgramDef::metadata)

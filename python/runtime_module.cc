@@ -15,7 +15,7 @@
 #include <vector>
 
 #include "python/array_form.h"
-#include "python/raise.h"
+#include "python/interpreter.h"
 #include "python/tree.h"
 #include "thunkrt/thunkrt.h"
 
@@ -24,6 +24,9 @@ namespace {
 
 template <typename T>
 using Handle = std::unique_ptr<T, void (*)(T*)>;
+
+// Stops the runs of daemon threads when the interpreter has ended.
+thunkrt_canceller* exit_canceller = nullptr;
 
 void Check(thunkrt_error* error) {
   if (error == nullptr) return;
@@ -36,7 +39,7 @@ template <typename Function, typename... Arguments>
 void Call(Function function, Arguments... arguments) {
   thunkrt_error* error;
   {
-    const nb::gil_scoped_release release;
+    const WithoutGil released;
     error = function(arguments...);
   }
   Check(error);
@@ -181,6 +184,7 @@ class Executable {
 
     Handle<thunkrt_context> context = TakeContext();
     const thunkrt_run_options options = {.struct_size = sizeof options,
+                                         .canceller = exit_canceller,
                                          .timeout_ns = timeout_ns};
     Call(thunkrt_context_run, context.get(), buffers.data(), parameters_.size(),
          buffers.data() + parameters_.size(), results_.size(), &options);
@@ -249,6 +253,10 @@ nb::tuple ViewDlpack(const nb::ndarray<nb::ro, nb::device::cpu>& tensor) {
 NB_MODULE(_runtime, module) {
   if (_import_array() < 0) throw nb::python_error();
   nb::set_leak_warnings(false);  // Executables may outlive the interpreter.
+  Check(thunkrt_canceller_create(&exit_canceller));
+  AwaitThreadsAtExit();
+  // The last to be registered is called first.
+  Py_AtExit([] { thunkrt_canceller_cancel(exit_canceller); });
   module.def("version", thunkrt_version);
   module.def("view_dlpack", ViewDlpack);
   nb::class_<Program>(module, "Program")

@@ -6,6 +6,8 @@
 #include <string_view>
 #include <vector>
 
+#include "python/interpreter.h"
+
 namespace thunkrt::python {
 
 namespace nb = nanobind;
@@ -31,10 +33,11 @@ class Tree {
     kind_ = kind == "dict"    ? Kind::kDict
             : kind == "list"  ? Kind::kList
             : kind == "tuple" ? Kind::kTuple
+            : kind == "fixed" ? Kind::kFixed
                               : Kind::kRecord;
     if (kind_ == Kind::kRecord) {
-      record_type_ = nb::module_::import_("thunkrt._trees")
-                         .attr("record_type")(TupleOf(keys_));
+      record_type_ = CallPython("thunkrt._trees", "record_type",
+                                nb::make_tuple(TupleOf(keys_)));
     }
   }
 
@@ -42,6 +45,7 @@ class Tree {
   bool Flatten(nb::handle node, std::vector<nb::object>& leaves) const {
     if (kind_ == Kind::kLeaf) leaves[leaf_] = nb::borrow(node);
     if (kind_ == Kind::kLeaf || kind_ == Kind::kNone) return true;
+    if (kind_ == Kind::kFixed) return node.is_none();
     if (!IsContainer(node.ptr()) || nb::len(node) != keys_.size()) return false;
     for (size_t i = 0; i < keys_.size(); ++i) {
       const auto get =
@@ -58,7 +62,7 @@ class Tree {
   // Recursion is as deep as the JSON that Python was able to parse.
   nb::object Build(const std::vector<nb::object>& leaves) const {
     if (kind_ == Kind::kLeaf) return leaves[leaf_];
-    if (kind_ == Kind::kNone) return nb::none();
+    if (kind_ == Kind::kNone || kind_ == Kind::kFixed) return nb::none();
     if (kind_ == Kind::kDict) {
       nb::dict dict;
       for (size_t i = 0; i < keys_.size(); ++i) {
@@ -69,11 +73,15 @@ class Tree {
     nb::list list;
     for (const Tree& child : children_) list.append(child.Build(leaves));
     if (kind_ == Kind::kList) return list;
-    return kind_ == Kind::kTuple ? nb::tuple(list) : record_type_(*list);
+    if (kind_ == Kind::kTuple) return nb::tuple(list);
+    // The class's own constructor is Python code.
+    return Own(
+        PyTuple_Type.tp_new(reinterpret_cast<PyTypeObject*>(record_type_.ptr()),
+                            nb::make_tuple(list).ptr(), nullptr));
   }
 
  private:
-  enum class Kind { kNone, kLeaf, kDict, kList, kTuple, kRecord };
+  enum class Kind { kNone, kFixed, kLeaf, kDict, kList, kTuple, kRecord };
 
   static nb::tuple TupleOf(const std::vector<nb::object>& items) {
     nb::list list;

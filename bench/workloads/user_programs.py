@@ -11,7 +11,6 @@ import jax.scipy as jsp
 import numpy as np
 import optax
 from cases import Workload, main
-from flax import nnx
 from jax import Array, lax
 from jax.experimental.ode import odeint
 
@@ -148,32 +147,26 @@ def optax_transformer_step() -> Workload:
     return training(loss, variables_of(LanguageModel(), tokens), optimizer, tokens)
 
 
-class Autoencoder(nnx.Module):
-    def __init__(self, rngs: nnx.Rngs) -> None:
-        self.encode = nnx.Linear(784, 400, rngs=rngs)
-        self.moments = nnx.Linear(400, 64, rngs=rngs)
-        self.expand = nnx.Linear(32, 400, rngs=rngs)
-        self.decode = nnx.Linear(400, 784, rngs=rngs)
-
+class Autoencoder(nn.Module):
+    @nn.compact
     def __call__(self, x: Array, key: Array) -> Array:
         dropout_key, noise_key = jax.random.split(key)
-        hidden = nnx.elu(self.encode(x))
+        hidden = nn.elu(nn.Dense(400)(x))
         hidden = jnp.where(jax.random.bernoulli(dropout_key, 0.9, hidden.shape), hidden / 0.9, 0)
-        mean, log_variance = jnp.split(self.moments(hidden), 2, axis=-1)
+        mean, log_variance = jnp.split(nn.Dense(64)(hidden), 2, axis=-1)
         code = mean + jnp.exp(log_variance / 2) * jax.random.normal(noise_key, mean.shape)
-        error = optax.sigmoid_binary_cross_entropy(self.decode(nnx.softplus(self.expand(code))), x)
+        error = optax.sigmoid_binary_cross_entropy(nn.Dense(784)(nn.softplus(nn.Dense(400)(code))), x)
         return error.mean() + (mean**2 + jnp.exp(log_variance) - log_variance - 1).mean() / 2
 
 
-def nnx_vae_step() -> Workload:
+def flax_vae_step() -> Workload:
     """Dropout and Gaussian noise inside a gradient."""
-    graph, shapes = nnx.split(nnx.eval_shape(lambda: Autoencoder(nnx.Rngs(0))))
 
     def loss(params: Any, x: Array, bits: Array) -> Array:
-        return nnx.merge(graph, params)(x, jax.random.wrap_key_data(bits))
+        return Autoencoder().apply(params, x, jax.random.wrap_key_data(bits))
 
     pixels = (normal(1, 128, 784) > 0).astype(np.float32)
-    return training(loss, filled(shapes), optax.adam(1e-3), pixels, KEY_BITS)
+    return training(loss, variables_of(Autoencoder(), pixels, jax.random.key(0)), optax.adam(1e-3), pixels, KEY_BITS)
 
 
 def equinox_gru() -> Workload:
@@ -374,7 +367,7 @@ def state_space_layer() -> Workload:
 WORKLOADS: dict[str, Callable[[], Workload]] = {
     program.__name__: program
     for program in (
-        flax_mobilenet, flax_unet, optax_cnn_step, optax_transformer_step, nnx_vae_step, equinox_gru,
+        flax_mobilenet, flax_unet, optax_cnn_step, optax_transformer_step, flax_vae_step, equinox_gru,
         graph_attention, kmeans, nucleus_sampling, mixture_of_experts, gaussian_process, kalman_filters,
         poisson_cg, principal_components, log_mel_spectrogram, neural_ode, state_space_layer,
     )

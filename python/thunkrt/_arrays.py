@@ -50,13 +50,35 @@ def as_array(value: Any) -> NDArray[Any]:
     if jax is not None and isinstance(value, jax.Array):
         is_key = jax.dtypes.issubdtype(value.dtype, jax.dtypes.prng_key)
         return np.asarray(jax.random.key_data(value) if is_key else value)
+    if isinstance(value, np.ndarray) and hasattr(value, "mask") and np.ma.is_masked(value):
+        raise ValueError("the mask of a masked array would be lost; pass array.filled(value)")
     if isinstance(value, np.ndarray) or not hasattr(value, "__dlpack__"):
         return np.asarray(value)
     try:
         return np.from_dlpack(value)
     except (BufferError, RuntimeError) as refusal:
         try:
-            untyped, code = _runtime.view_dlpack(value)
+            untyped, code = _runtime.view_dlpack(value.__dlpack__())
             return untyped.view(dtype_of(_DLPACK_TYPES[code, untyped.itemsize]))
-        except (KeyError, TypeError):
+        except (BufferError, KeyError, TypeError):
             raise refusal from None
+
+
+def convert(array: NDArray[Any], dtype: np.dtype[Any], what: str) -> NDArray[Any]:
+    """Floats may round, though not to zero in 8 bits. Any other change of a value is an error about `what`."""
+    with np.errstate(all="ignore"):
+        converted = array.astype(dtype)
+        # "safe" alone is not enough: it takes int64 to float64, and int8 to the 8-bit floats.
+        if np.can_cast(array.dtype, dtype, "safe") and dtype.itemsize > array.itemsize:
+            return converted
+        if array.dtype.kind in "fc" and array.itemsize > 1:
+            changed = (np.isfinite(converted) != np.isfinite(array)) | (np.isnan(converted) != np.isnan(array))
+            if dtype.itemsize == 1:
+                changed |= (converted == 0) & (array != 0)
+        else:
+            # A long double holds every integer and every float.
+            before, after = array.astype(np.longdouble), converted.real.astype(np.longdouble)
+            changed = (before != after) & ~(np.isnan(before) & np.isnan(after))
+    if changed.any():
+        raise ValueError(f"the value {array[changed][0]} is out of range for {what}, or is not exact in {dtype}")
+    return converted

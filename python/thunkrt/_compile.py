@@ -32,10 +32,10 @@ def compile(
     from thunkrt import _compiler
 
     if isinstance(weights, str | os.PathLike):
-        constants = _compiler.read_weights(weights)
+        constants = _compiler.read_weights(os.fspath(weights))
     else:
         constants = [as_weight(name, value) for name, value in (weights or {}).items()]
-    models = [model] if isinstance(model, str | os.PathLike) else model
+    models = [os.fspath(one) for one in ([model] if isinstance(model, str | os.PathLike) else model)]
     all_dims = [dims] if isinstance(dims, Mapping) else dims
     return finish(_compiler.compile_files(models, constants, all_dims, shapes or {}, aliases or {}, optimize), path)
 
@@ -52,5 +52,5 @@ def as_weight(name: str, value: Any) -> "Weight":
 def finish(program: "ProgramDef", path: Path | None) -> Executable:
     if path is None:
         return load(program.serialize(), check_weights=False)
-    program.write(path)
+    program.write(os.fspath(path))
     return load(path)

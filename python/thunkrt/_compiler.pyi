@@ -1,5 +1,4 @@
 from collections.abc import Mapping, Sequence
-from os import PathLike
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,12 +9,12 @@ class Weight:
 class ProgramDef:
     metadata: dict[str, str]
     def name_ports(self, entry: int, parameters: Sequence[str], results: Sequence[str], /) -> None: ...
-    def write(self, path: str | PathLike[str], /) -> None: ...
+    def write(self, path: str, /) -> None: ...
     def serialize(self) -> bytes: ...
 
-def read_weights(path: str | PathLike[str], /) -> list[Weight]: ...
+def read_weights(path: str, /) -> list[Weight]: ...
 def compile_files(
-    paths: Sequence[str | PathLike[str]],
+    paths: Sequence[str],
     weights: Sequence[Weight],
     dims: Sequence[Mapping[str, int]],
     shapes: Mapping[str, Sequence[int]],

@@ -79,13 +79,13 @@ def export(
         raise TypeError("with several functions, give each thunkrt.Function its own examples and donations")
     if unused := set(sizes or ()).difference(*map(_named_dimensions, function.values())):
         raise ValueError(f"no thunkrt.Spec has the dimensions {sorted(unused)}")
-    variants = {
-        "_".join([name, *(f"{dimension}{size}" for dimension, size in bound.items())]): _lower(
-            name, one, weights, bound
-        )
-        for name, one in function.items()
-        for bound in _combinations(_named_dimensions(one), sizes or {})
-    }
+    variants: dict[str, _Variant] = {}
+    for name, one in function.items():
+        for bound in _combinations(_named_dimensions(one), sizes or {}):
+            entry = "_".join([name, *(f"{dimension}{size}" for dimension, size in bound.items())])
+            if entry in variants:
+                raise ValueError(f"two entry points would be called {entry}")
+            variants[entry] = _lower(name, one, weights, bound)
     lowered = [variant.lowered for variant in variants.values()]
     program = _compiler.compile_hlo(
         [one.hlo for one in lowered], [*variants], [one.weights for one in lowered], optimize
@@ -107,7 +107,7 @@ def _combinations(dimensions: set[str], sizes: Mapping[str, Sequence[int]]) -> I
     if missing := sorted(name for name in dimensions if len(sizes.get(name, ())) == 0):
         raise ValueError(f"`sizes` must list values for the dimensions {missing}")
     names = [name for name in sizes if name in dimensions]
-    for values in itertools.product(*(sizes[name] for name in names)):
+    for values in itertools.product(*(dict.fromkeys(sizes[name]) for name in names)):
         yield dict(zip(names, values, strict=True))
 
 
@@ -122,9 +122,9 @@ def positional_names(function: Callable[..., Any]) -> list[str]:
 def _describe(node: Any, name: str, names: list[str], is_port: Callable[[Any], bool]) -> _trees.Tree:
     """The tree of `node`, whose ports' names are added to `names`."""
 
-    def visit(path: str, leaf: Any) -> int | None:
+    def visit(path: str, leaf: Any) -> _trees.Tree:
         if not is_port(leaf):
-            return None
+            return _trees.fixed(leaf)
         names.append(path)
         return len(names) - 1
 

@@ -1,6 +1,7 @@
 """A stand-in for jax.jit."""
 
 import functools
+import operator
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from typing import Any, overload
 
@@ -8,6 +9,11 @@ import numpy as np
 
 from thunkrt._compile import finish
 from thunkrt._export import positional_names
+
+# Those of JAX's settings that change what a function computes.
+_settings = operator.attrgetter(
+    "jax_enable_x64", "jax_default_matmul_precision", "jax_default_prng_impl", "jax_threefry_partitionable"
+)
 
 
 @overload
@@ -69,7 +75,7 @@ class _Cache:
         leaves, structure = jax.tree.flatten([*dynamic.values()])
         if any(isinstance(leaf, jax.core.Tracer) for leaf in leaves):
             return self._apply(arguments)
-        signature = (static, tuple(dynamic), structure, *map(_type_of, leaves), jax.config.jax_enable_x64)
+        signature = (static, tuple(dynamic), structure, *map(_type_of, leaves), _settings(jax.config))
         if signature not in self._compiled:
             self._compiled[signature] = self._compile(arguments, dynamic)
         return self._compiled[signature](leaves)
@@ -83,19 +89,24 @@ class _Cache:
         leaves, structure = jax.tree.flatten([*dynamic.values()])
         donated = tuple(key in self._donated for key, value in dynamic.items() for _ in jax.tree.leaves(value))
 
+        keys: dict[int, Any] = {}  # The kind of each result that is a random key.
+
         def call(inputs: Sequence[Any], _: Sequence[Any]) -> Any:
-            return self._apply({**arguments, **dict(zip(dynamic, jax.tree.unflatten(structure, inputs), strict=True))})
+            results = self._apply(arguments | dict(zip(dynamic, jax.tree.unflatten(structure, inputs), strict=True)))
+            for i, result in enumerate(jax.tree.leaves(results)):
+                if jax.dtypes.issubdtype(jax.typeof(result).dtype, jax.dtypes.prng_key):
+                    keys[i] = jax.random.key_impl(result)
+            return results
 
         lowered = lower(call, leaves, donated=[i for i, is_donated in enumerate(donated) if is_donated])
         caller = finish(_compiler.compile_hlo([lowered.hlo], ["main"], [lowered.weights], True), None)._callers[0]
         results, result_structure = jax.tree.flatten(lowered.results)
-        keys = {i: one.dtype for i, one in enumerate(results) if jax.dtypes.issubdtype(one.dtype, jax.dtypes.prng_key)}
 
         def run(leaves: list[Any]) -> Any:
             returned = caller.run(leaves, donated, 0)
             outputs = [returned] if len(results) == 1 else [*returned]
-            for i, dtype in keys.items():
-                outputs[i] = jax.random.wrap_key_data(outputs[i], dtype=dtype)
+            for i, impl in keys.items():
+                outputs[i] = jax.random.wrap_key_data(outputs[i], impl=impl)
             return jax.tree.unflatten(result_structure, outputs)
 
         return run

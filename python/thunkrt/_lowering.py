@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING, Any
 
 import jax
 import numpy as np
-from jax.extend.core import ClosedJaxpr, Jaxpr, jaxpr_as_fun, primitives
+from jax.extend.core import ClosedJaxpr, JaxprEqn, Primitive, jaxpr_as_fun, primitives
 
+from thunkrt._arrays import convert
 from thunkrt._compile import as_weight
 
 if TYPE_CHECKING:
@@ -46,7 +47,10 @@ def lower(
 ) -> Lowered:
     """Lowers `function(inputs, weights)`. The module's first parameters are the inputs, used or not."""
     traced, results = jax.make_jaxpr(function, return_shape=True)(inputs, weights)
-    traced = _hoist_constants(traced, [*inputs, *weights])
+    if any(map(_hides_constants, traced.eqns)):
+        traced = jax.make_jaxpr(_with_constants_exposed(traced))(*inputs, *weights)
+    if any(isinstance(constant, jax.Ref) for constant in traced.consts):
+        raise TypeError("the function closes over a jax.Ref, whose changes would be lost; pass and return an array")
     num_arguments = len(inputs) + len(weights)
 
     def main(*flat: Any) -> Any:
@@ -64,24 +68,29 @@ def lower(
 
 
 def _with_dtype(value: Any, dtype: Any) -> Any:
-    """Rounds a float64 array to float32, say, as JAX would."""
-    return value if getattr(value, "dtype", None) == dtype else np.asarray(value, dtype)
+    """Rounds a float64 array to float32, say, as JAX would, but lets no value overflow."""
+    return value if getattr(value, "dtype", None) == dtype else convert(np.asarray(value), dtype, "a weight")
 
 
-def _hides_constants(equation: Any) -> bool:
+def _hides_constants(equation: JaxprEqn) -> bool:
+    """Whether this is a call of jax.jit that closes over arrays, which JAX would print as text."""
     if equation.primitive is not primitives.jit_p:
         return False
     inner = equation.params["jaxpr"]
     return bool(inner.consts) or any(map(_hides_constants, inner.eqns))
 
 
-def _hoist_constants(traced: ClosedJaxpr, arguments: Sequence[Any]) -> ClosedJaxpr:
-    """Inlines the calls of jax.jit that close over arrays, which would otherwise be printed as text."""
-    while any(map(_hides_constants, traced.eqns)):
-        equations = [
-            equation.replace(params={**equation.params, "inline": True}) if _hides_constants(equation) else equation
-            for equation in traced.eqns
-        ]
-        inlining: Jaxpr = traced.jaxpr.replace(eqns=equations)
-        traced = jax.make_jaxpr(jaxpr_as_fun(ClosedJaxpr(inlining, traced.consts)))(*arguments)
-    return traced
+class _InlinedCall(Primitive):
+    """Takes the place of such a call, and traces its body into the caller."""
+
+    multiple_results = True
+
+    def bind(self, *arguments: Any, jaxpr: ClosedJaxpr, **_: Any) -> Any:
+        return _with_constants_exposed(jaxpr)(*arguments)
+
+
+def _with_constants_exposed(traced: ClosedJaxpr) -> Any:
+    """`traced` as a function that itself closes over the arrays of the calls in it."""
+    inlined = _InlinedCall("inlined_call")
+    equations = [one.replace(primitive=inlined) if _hides_constants(one) else one for one in traced.eqns]
+    return jaxpr_as_fun(ClosedJaxpr(traced.jaxpr.replace(eqns=equations), traced.consts))

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from thunkrt._arrays import as_array, dtype_of
+from thunkrt._arrays import as_array, convert, dtype_of
 
 # What NumPy makes of Python's numbers, and the element types that each may narrow to, by first letter.
 _NARROWING = {"int64": "sufbc", "float64": "fbc", "complex128": "c"}
@@ -47,21 +47,10 @@ def fit(value: Any, port: Port) -> NDArray[Any]:
 
 
 def _convert(array: NDArray[Any], port: Port) -> NDArray[Any]:
-    """Widens any array, and narrows those of NumPy's default types if their values fit."""
+    """Widens any array, and narrows those of NumPy's default types, if their values fit."""
     if port.dtype.type is np.void:
         raise TypeError(f"the parameter {port} takes raw {port.dtype} bytes; install ml_dtypes for its own type")
-    if np.can_cast(array.dtype, port.dtype, "safe"):
-        return array.astype(port.dtype)
-    if port.element_type[0] not in _NARROWING.get(array.dtype.name, ""):
+    narrows = port.element_type[0] in _NARROWING.get(array.dtype.name, "")
+    if not narrows and not np.can_cast(array.dtype, port.dtype, "safe"):
         raise TypeError(f"the parameter {port} cannot take {array.dtype} elements")
-    with np.errstate(over="ignore", invalid="ignore"):
-        narrowed = array.astype(port.dtype)
-    if port.element_type[0] in "su":
-        fits = np.array_equal(narrowed.astype(array.dtype), array) and not (
-            narrowed.dtype.kind == "u" and (array < 0).any()
-        )
-    else:
-        fits = np.array_equal(np.isfinite(narrowed), np.isfinite(array))
-    if not fits:
-        raise ValueError(f"a value is out of range for the parameter {port}")
-    return narrowed
+    return convert(array, port.dtype, f"the parameter {port}")

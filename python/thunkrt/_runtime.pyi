@@ -9,7 +9,7 @@ from thunkrt._trees import Tree
 _Port: TypeAlias = tuple[str, str, list[int], list[int], int]
 
 def version() -> str: ...
-def view_dlpack(tensor: object, /) -> tuple[NDArray[np.void], int]:
+def view_dlpack(capsule: object, /) -> tuple[NDArray[np.void], int]:
     """The tensor's elements, untyped, and DLPack's code for their type."""
 
 class Program:

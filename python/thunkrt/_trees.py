@@ -1,12 +1,15 @@
 """The nesting of a function's arguments and results, as JSON that a file can carry and that needs no JAX to follow.
 
-A tree is a port's position, None for what was fixed at export, or [kind, [[key, tree], ...]]. A file cannot hold a
-class, so the kind of any node but a list, tuple or named tuple is "dict".
+A tree is a port's position, None for anything, or [kind, [[key, tree], ...], settings]. A file cannot hold a class, so
+the kind of any node but a list, tuple or named tuple is "dict". A leaf that is no port has the kind "fixed". The
+settings, if any, spell what was fixed at export: such a leaf under the name "", or a node's other attributes.
 """
 
+import re
 import sys
 from collections import namedtuple
 from collections.abc import Callable, Iterable, Mapping
+from enum import Enum
 from functools import cache
 from typing import Any, TypeAlias
 
@@ -39,17 +42,38 @@ def tuple_of(trees: Iterable[Tree]) -> Tree:
     return ["tuple", [*enumerate(trees)]]
 
 
-def describe(node: Any, name: str, visit: Callable[[str, Any], int | None]) -> Tree:
+def _spell(value: Any) -> str:
+    """The same in any process."""
+    return str(getattr(value, "__name__", None) or re.sub(" at 0x[0-9a-f]+", "", repr(value)))
+
+
+def _is_setting(value: Any, leaves: set[int]) -> bool:
+    """Whether an attribute is a simple value, and not among the `leaves`, which are given by identity."""
+    if type(value) is tuple:
+        return all(_is_setting(part, leaves) for part in value)
+    is_simple = value is None or isinstance(value, str | int | float | Enum) or hasattr(value, "__name__")
+    return is_simple and id(value) not in leaves
+
+
+def fixed(leaf: Any) -> Tree:
+    return ["fixed", [], {"": _spell(leaf)}]
+
+
+def describe(node: Any, name: str, visit: Callable[[str, Any], Tree]) -> Tree:
     """The tree of a JAX pytree. `visit` gets the path and value of each leaf, in JAX's order, and gives its tree."""
     children = split(node)
     if children and children[0][1] is node:
         return visit(name, node)
     if node is None:
-        return None
+        return fixed(None)
     kind = "namedtuple" if is_named_tuple(node) else type(node).__name__ if type(node) in (list, tuple) else "dict"
     if kind == "namedtuple" and [key for key, _ in children] != list(node._fields):
         kind = "dict"
-    return [kind, [[key, describe(child, f"{name}[{key!r}]", visit)] for key, child in children]]
+    trees = [[key, describe(child, f"{name}[{key!r}]", visit)] for key, child in children]
+    leaves = {*map(id, sys.modules["jax"].tree.leaves(node))}
+    others = {key: value for key, value in getattr(node, "__dict__", {}).items() if key not in dict(children)}
+    settings = {key: _spell(value) for key, value in others.items() if key[0] != "_" and _is_setting(value, leaves)}
+    return [kind, trees, settings]
 
 
 def _children(node: Any) -> Mapping[Key, Any]:
@@ -64,12 +88,23 @@ def _children(node: Any) -> Mapping[Key, Any]:
     return node if isinstance(node, Mapping) else getattr(node, "__dict__", {})
 
 
+def _check_unchanged(value: Any, spelling: str, name: str) -> None:
+    if _spell(value) != spelling:
+        raise ValueError(f"{name} was fixed at export as {spelling}, so it cannot be {_spell(value):.80}")
+
+
 def flatten(tree: Tree, node: Any, name: str, leaves: list[Any]) -> None:
     """Puts each leaf of `node` at its position in `leaves`."""
     if isinstance(tree, int):
         leaves[tree] = node
     elif tree is not None:
-        children = _children(node)
+        settings: dict[str, str] = dict(*tree[2:])
+        for key, spelling in settings.items():
+            if not key and node is not None:
+                _check_unchanged(node, spelling, name)
+            elif key in getattr(node, "__dict__", ()):
+                _check_unchanged(vars(node)[key], spelling, f"{name}.{key}")
+        children = {} if tree[0] == "fixed" else _children(node)
         if len(children) != len(tree[1]) or any(key not in children for key, _ in tree[1]):
             expected = [key for key, _ in tree[1]]
             raise TypeError(f"{name} must hold the keys {expected}, but this {type(node).__name__} has {[*children]}")

@@ -1,17 +1,19 @@
 """Checks a JAX function's HLO, as lowered and as XLA optimised it, against JAX's own results."""
 
+import sys
+
 import jax
 import numpy as np
-from jax._src.lib import hlo
 
 from tests.testing.hlo_runner import check
 
 
 def optimized_text(compiled):
     """compiled.as_text(), with its constants in full."""
-    options = hlo.HloPrintOptions()
+    (module,) = compiled.runtime_executable().hlo_modules()
+    options = sys.modules[type(module).__module__].HloPrintOptions()
     options.print_large_constants = True
-    return compiled.runtime_executable().hlo_modules()[0].to_string(options)
+    return module.to_string(options)
 
 
 def check_against_jax(jitted, arguments, tolerance):

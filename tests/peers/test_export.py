@@ -1,6 +1,8 @@
 """thunkrt.export and thunkrt.jit against JAX's own results."""
 
+import dataclasses
 import functools
+import importlib
 import pickle
 import subprocess
 import sys
@@ -9,11 +11,11 @@ import equinox
 import flax.linen
 import jax
 import jax.numpy as jnp
+import jax.scipy.linalg
 import numpy as np
 import optax
 import pytest
 import thunkrt
-from flax import nnx
 from numpy.testing import assert_array_equal
 from thunkrt._lowering import lower
 
@@ -58,13 +60,20 @@ print(thunkrt.load({str(path)!r})(dict(x=x, more=[x, 2 * x]), 0, 1)["sum"].sum()
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "96.0\n"
 
 
+@pytest.fixture
+def nnx():
+    if flax.__version__ == "0.12.12" and jax.__version_info__ >= (0, 12, 2):
+        pytest.skip("this release of NNX imports a private name that JAX has dropped; the oldest JAX runs the test")
+    return importlib.import_module("flax.nnx")
+
+
 def test_flax_linen():
     model = flax.linen.Sequential([flax.linen.Dense(16), flax.linen.LayerNorm(), flax.linen.gelu, flax.linen.Dense(3)])
     variables = model.init(jax.random.key(0), X)
     assert_trees_close(thunkrt.export(model.apply, X, weights=variables)(X), model.apply(variables, X))
 
 
-def test_flax_nnx_as_weights_as_an_argument_and_closed_over():
+def test_flax_nnx_as_weights_as_an_argument_and_closed_over(nnx):
     model = nnx.Linear(8, 3, rngs=nnx.Rngs(0))
     graph, state = nnx.split(model)
 
@@ -101,6 +110,14 @@ def test_a_training_step_feeds_its_donated_state_back():
     assert_trees_close(pickle.loads(pickle.dumps(got)), want)
 
 
+def test_a_module_in_another_mode_is_refused(nnx):
+    dropout = nnx.Dropout(0.5, deterministic=True)
+    executable = thunkrt.export(lambda dropout, x: dropout(x), dropout, X)
+    assert_trees_close(executable(dropout, X), X)
+    with pytest.raises(ValueError, match="deterministic"):
+        executable(nnx.Dropout(0.5, deterministic=False), X)
+
+
 def test_typed_random_keys():
     fixed = jax.random.key(7)
 
@@ -114,12 +131,135 @@ def test_typed_random_keys():
     assert thunkrt.jit(draw)(fixed)[0] == draw(fixed)[0]
 
 
-def test_closed_over_arrays_are_never_printed_as_text():
+def test_closed_over_arrays_are_not_printed_as_text():
     table = RANDOM.normal(size=(8, 4000))
     inner = jax.jit(lambda x: x @ table)
-    outer = jax.jit(lambda x: inner(x) + jnp.asarray(table[0]))
+    outer = jax.jit(lambda x: inner(x) + inner(2 * x) + jnp.asarray(table[0]))
     assert len(lower(lambda inputs, _: outer(*inputs), [X]).hlo) < table[0].size * 4
-    assert_trees_close(thunkrt.export(outer, X)(X), outer(X))
+    executable = thunkrt.export(outer, X)
+    assert len(executable.to_bytes()) < 1.5 * table.size * 4
+    assert_trees_close(executable(X), outer(X))
+
+
+ROW = np.arange(8) - 3
+CLOSED_OVER = {
+    "float32": np.float32(ROW),
+    "float64": ROW / 3,
+    "int64": ROW,
+    "bool": ROW > 0,
+    "complex": ROW * 1j,
+    "bfloat16": ROW.astype(jnp.bfloat16),
+    "float8": ROW.astype(jnp.float8_e5m2),
+    "int4": ROW.astype(jnp.int4),
+    "scalar": np.array(2.5, np.float32),
+    "empty": np.zeros((0, 8), np.float32),
+    "strided": X.T[::-2],
+    "broadcast": np.broadcast_to(X[0], (3, 8)),
+    "not finite": np.float32([np.nan, np.inf, -0.0]),
+    "jax": jnp.asarray(X),
+    "weakly typed": jnp.broadcast_to(2.0, (8,)),
+    "keys": jax.random.split(jax.random.key(1), 3),
+}
+
+
+@pytest.mark.parametrize("kind", CLOSED_OVER)
+def test_a_jitted_function_closes_over(kind):
+    @jax.jit
+    def f(x):
+        array = CLOSED_OVER[kind]
+        values = jax.random.key_data(array) if kind == "keys" else jnp.asarray(array)
+        return values.astype(jnp.complex64) * x, values
+
+    for function in (f, jax.jit(f), lambda x: jax.lax.map(f, jnp.stack([x, x + 1]))):
+        for got, want in zip(thunkrt.export(function, 2.0)(2.0), function(2.0), strict=True):
+            assert got.dtype == want.dtype
+            assert_array_equal(got.astype(np.complex64), np.asarray(want).astype(np.complex64))
+
+
+def test_closed_over_arrays_under_transformations():
+    scale = jax.jit(lambda x: jnp.sin(x * X))
+    halved = jax.custom_jvp(scale)
+    halved.defjvps(lambda tangent, *_: tangent / 2)
+
+    def f(x):
+        return (
+            jax.grad(lambda x: jax.checkpoint(scale)(x).sum() + halved(x).sum())(x),
+            jax.vmap(scale)(x),
+            jax.lax.cond(x[0, 0] > 0, scale, halved, x),
+            jax.lax.fori_loop(0, 3, lambda _, x: scale(x), x),
+        )
+
+    assert_trees_close(thunkrt.export(f, X)(X), f(X))
+    assert_trees_close(thunkrt.jit(jax.jit(f))(X), f(X))
+
+
+def test_matrix_exponential():
+    a = X[:, :4]
+    assert_trees_close(thunkrt.export(jax.scipy.linalg.expm, a)(a), jax.scipy.linalg.expm(a))
+
+
+def test_a_closed_over_reference_is_refused():
+    total = jax.new_ref(jnp.zeros(()))
+
+    def add(x):
+        total[...] += x
+        return total[...]
+
+    for function in (add, jax.jit(add)):
+        with pytest.raises(TypeError, match="jax.Ref"):
+            thunkrt.export(function, 1.0)
+
+
+def test_weights_that_do_not_fit_jaxs_types_are_refused():
+    for weights in (np.array([2**31]), np.array([1e39])):
+        with pytest.raises(ValueError, match="out of range for a weight"):
+            thunkrt.export(jnp.add, 1, weights=weights)
+
+
+@jax.tree_util.register_dataclass
+@dataclasses.dataclass
+class Powered:
+    x: np.ndarray
+    power: int = dataclasses.field(metadata={"static": True})
+
+
+def test_what_was_fixed_at_export_cannot_change_in_a_call():
+    def f(base, mask, how, activation):
+        return activation(getattr(jnp, how)(base.x**base.power, where=mask))
+
+    example = {"base": Powered(X, 2), "mask": None, "how": "sum", "activation": jnp.sqrt}
+    executable = pickle.loads(pickle.dumps(thunkrt.export(f, *example.values())))
+    for arguments in (example, {"base": {"x": X}, "mask": None, "how": None, "activation": None}):
+        assert_trees_close(executable(**arguments), f(**example))
+    example["base"] = {"x": X}
+    for name, other in {"base": Powered(X, 3), "mask": X > 0, "how": "mean", "activation": jnp.sin}.items():
+        for rest in (example, {**example, "how": None, "activation": None}):
+            with pytest.raises(ValueError, match=f"{name}.* was fixed"):
+                executable(**{**rest, name: other})
+
+
+@jax.tree_util.register_pytree_node_class
+class Line:
+    def __init__(self, *coefficients):
+        self.coefficients = coefficients
+
+    def tree_flatten(self):
+        return self.coefficients, None
+
+    @classmethod
+    def tree_unflatten(cls, _, coefficients):
+        return cls(*coefficients)
+
+
+def test_numbers_that_are_leaves_are_not_fixed():
+    executable = thunkrt.export(lambda line: 2 * line.coefficients[0] + line.coefficients[1], Line(1.0, 2.0))
+    assert executable(Line(3.0, 4.0)) == 10
+
+
+def test_entries_cannot_share_a_name():
+    functions = {"f": thunkrt.Function(jnp.sin, thunkrt.Spec(["n"])), "f_n1": thunkrt.Function(jnp.cos, X)}
+    with pytest.raises(ValueError, match="f_n1"):
+        thunkrt.export(functions, sizes={"n": [1]})
 
 
 def test_functions_and_sizes_share_one_copy_of_the_weights():
@@ -160,3 +300,13 @@ def test_jit_leaves_a_donated_jax_array_intact():
     x = jnp.arange(4.0)
     assert_array_equal(thunkrt.jit(lambda x: x + 1, donate_argnums=0)(x), [1, 2, 3, 4])
     assert_array_equal(x, [0, 1, 2, 3])
+
+
+def test_jit_follows_jaxs_settings():
+    def draw(seed):
+        return jax.random.bits(jax.random.key(seed), (5,))
+
+    jitted = thunkrt.jit(draw)
+    for partitionable in (True, False):
+        with jax.threefry_partitionable(partitionable):
+            assert_array_equal(jitted(1), draw(1))

@@ -143,7 +143,8 @@ def products(x, y, i, bits):
     half = x.astype(jnp.bfloat16)
     return (
         jnp.einsum("ab,cb,cd->da", x, y, y), jnp.matmul(half, half.T, preferred_element_type=jnp.float32),
-        lax.dot(x, y.T, precision=lax.DotAlgorithmPreset.BF16_BF16_F32), jnp.dot(x, y.T, precision="highest"),
+        lax.dot(half, half.T, precision=lax.DotAlgorithmPreset.BF16_BF16_F32, preferred_element_type=jnp.float32),
+        jnp.dot(x, y.T, precision="highest"),
         lax.ragged_dot(x, y.reshape(2, 8, 3), jnp.array([2, 4])), x.astype(jnp.float8_e4m3fn), x.astype(jnp.float16),
     )  # fmt: skip
 

@@ -68,6 +68,9 @@ def test_scalars_lists_and_empty_arrays(identity):
     assert_array_equal(identity("f32[]")(0.1), np.float32(0.1), strict=True)
     assert_array_equal(identity("bf16[]")(3), np.array(3, ml_dtypes.bfloat16), strict=True)
     assert_array_equal(identity("u8[2]")([0, 255]), np.uint8([0, 255]), strict=True)
+    assert_array_equal(identity("f8e4m3fn[3]")([-448, 0.3, np.nan]).astype(float), [-448, 0.3125, np.nan])
+    assert_array_equal(identity("s4[2]")([-8, 7]).astype(int), [-8, 7])
+    assert identity("c64[]")(3) == 3
     assert identity("f32[0,3]")(np.zeros((0, 3))).shape == (0, 3)
 
 
@@ -79,6 +82,20 @@ def test_scalars_lists_and_empty_arrays(identity):
         ("s32[]", 2**31, ValueError, "out of range"),
         ("u64[]", -1, ValueError, "out of range"),
         ("f32[]", 1e300, ValueError, "out of range"),
+        ("f16[]", 65520.0, ValueError, "out of range"),
+        ("bf16[]", 257, ValueError, "not exact"),
+        ("f32[]", 2**24 + 1, ValueError, "not exact"),
+        ("f64[]", 2**53 + 1, ValueError, "not exact"),
+        ("f8e4m3fn[]", np.uint8(255), ValueError, "the value 255"),
+        ("f8e5m2[]", np.int8(9), ValueError, "not exact"),
+        ("f8e5m2[]", ml_dtypes.uint4(9), TypeError, "uint4"),
+        ("f8e4m3fn[]", np.inf, ValueError, "out of range"),
+        ("f8e4m3fn[]", 17, ValueError, "not exact"),
+        ("f32[]", np.ma.array(1, np.float32, mask=True), ValueError, "masked"),
+        ("f8e4m3fn[]", 1e-4, ValueError, "not exact"),
+        ("f8e5m2[]", ml_dtypes.float8_e4m3fn(1), TypeError, "float8_e4m3fn"),
+        ("s4[]", 8, ValueError, "out of range"),
+        ("u4[]", -1, ValueError, "out of range"),
         ("f16[]", np.float32(1), TypeError, "float32"),
         ("f32[]", "one", TypeError, "cannot take"),
     ],

@@ -102,3 +102,47 @@ def test_a_forked_child_gets_the_same_answers():
 
 def test_the_package_carries_the_command():
     assert thunkrt.__version__ in subprocess.check_output([sys.executable, "-m", "thunkrt", "--version"], text=True)
+
+
+ENDLESS = """
+always { x = f32[] parameter(0)  ROOT yes = pred[] constant(true) }
+step { x = f32[] parameter(0)  ROOT y = f32[] sine(x) }
+ENTRY main { x = f32[] parameter(0)  ROOT y = f32[] while(x), condition=always, body=step }
+"""
+
+
+@pytest.mark.parametrize(
+    "work",
+    ["chain(x)", "endless(1.0)", "endless(1.0, timeout=0)", "thunkrt.load(contents)(x)", "thunkrt.compile(path)"],
+)
+def test_the_interpreter_exits_while_daemon_threads_are_at_work(tmp_path, work):
+    (tmp_path / "endless.hlo").write_text(ENDLESS)
+    script = f"""
+import contextlib, os, pathlib, sys, threading, time, numpy, thunkrt
+path, x = pathlib.Path({str(CHAIN)!r}), numpy.ones((64, 256), "f")
+chain, endless = thunkrt.compile(path), thunkrt.compile("endless.hlo")
+contents, started = chain.to_bytes(), threading.Barrier(3)
+
+def work():
+    started.wait()
+    while True:
+        with contextlib.suppress(thunkrt.Error):
+            {work}
+
+class Lingering:  # Lets the threads ask for the GIL while the interpreter ends.
+    def __del__(self, sleep=time.sleep):
+        sleep(0.02)
+
+for _ in range(2):
+    threading.Thread(target=work, daemon=True).start()
+started.wait()
+time.sleep(0.05)
+if os.fork() == 0:
+    sys.exit()
+assert os.wait()[1] == 0
+sys.lingering = Lingering()
+sys.exit(7)
+"""
+    command = [sys.executable, "-W", "ignore", "-c", script]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, timeout=120)
+    assert (done.returncode, done.stderr) == (7, b"")

@@ -5,5 +5,5 @@ THUNKRT_PROGRAMS="${THUNKRT_PROGRAMS:-20000}" build/bin/compiler_test --gtest_fi
 export THUNKRT="$ROOT/build/bin/thunkrt"
 python="$(python_with peers)"
 "$python" -m pytest -q -p no:cacheprovider tests/operations tests/peers/test_jax_{functions,programs}.py "$@"
-python="$(python_with newest_jax)"
+python="$(python_with oldest_jax)"
 "$python" -m pytest -q -p no:cacheprovider tests/peers/test_jax_functions.py "$@"

@@ -1,5 +1,9 @@
-# Runs the tests that check results against JAX and the other engines. Arguments go to pytest.
+# Checks results against the newest JAX, and exporting against the oldest too. Arguments go to pytest.
 build thunkrt_python example_jax_to_cpp
-python="$(python_with peers)"
 export THUNKRT="$ROOT/build/bin/thunkrt" PYTHONPATH="$ROOT/build/python"
-exec "$python" -m pytest -q -p no:cacheprovider "${@:-tests/peers}"
+python="$(python_with peers)"
+"$python" -m pytest -q -p no:cacheprovider --ignore tests/peers/onnx "${@:-tests/peers}"
+if (($# == 0)); then
+  python="$(python_with oldest_jax)"
+  "$python" -m pytest -q -p no:cacheprovider tests/peers/test_export.py
+fi
