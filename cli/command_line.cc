@@ -33,8 +33,8 @@ class Flags {
   }
 
   // `choices` is "this|that".
-  CLI::Option* Choice(const char* name, const char* choices,
-                      std::string& target, const char* help) {
+  CLI::Option* OneOf(const char* name, const char* choices, std::string& target,
+                     const char* help) {
     return Add(name, choices, help, [=, &target](const std::string& text) {
       target = text;
       const std::vector<std::string> words = absl::StrSplit(choices, '|');
@@ -132,14 +132,14 @@ void AddCompileFlags(CLI::App& app, CompileFlags& to) {
              "Name the entry points, in order");
   flags.List("--keep", "VALUE", to.keep,
              "Keep a source value in memory, to dump it");
-  flags.Choice("--host-layouts", "row-major|module", to.host_layouts,
-               "Whether to honour the layouts in an HLO header");
+  flags.OneOf("--host-layouts", "row-major|module", to.host_layouts,
+              "Whether to honour the layouts in an HLO header");
   flags.List("--layout", "NAME={0,1}", to.layouts,
              "Set a parameter's or result's host layout");
   flags.List("--alias", "OUTPUT=INPUT", to.aliases,
              "Compute a result in a parameter's buffer");
-  flags.Choice("--denormals", "keep|flush", to.denormals,
-               "By default HLO flushes them and ONNX keeps them");
+  flags.OneOf("--denormals", "keep|flush", to.denormals,
+              "By default HLO flushes them and ONNX keeps them");
   flags.Switch("--fill-elided-constants", to.fill_elided_constants,
                "Make up the constants that a dump left out; for timing only");
   flags.List("--dims", "NAME=N,...", to.dims,

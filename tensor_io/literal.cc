@@ -2,17 +2,20 @@
 
 #include <cmath>
 #include <cstdlib>
+#include <nlohmann/json.hpp>
 #include <optional>
+#include <utility>
 #include <vector>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/numbers.h"
-#include "absl/strings/strip.h"
 #include "base/status.h"
 
 namespace thunkrt {
 namespace {
+
+using Json = nlohmann::json;
 
 template <typename Integer>
 bool ParseNumber(std::string_view word, Integer* value) {
@@ -38,76 +41,29 @@ bool IsNumber(std::string_view word) {
   return absl::SimpleAtod(SpellAsNumber(word), &ignored);
 }
 
-// Splits nested lists into their numbers and their dimensions.
-class ListParser {
- public:
-  explicit ListParser(std::string_view text) : rest_(text) {}
-
-  absl::Status Parse() {
-    RETURN_IF_ERROR(ParseValue(0));
-    if (absl::StripAsciiWhitespace(rest_).empty()) return absl::OkStatus();
-    return InvalidArgument("'", rest_, "' follows the value");
+// JSON lacks nan and rounds large integers, so each word is put in quotes.
+Json ParseLists(std::string_view text) {
+  std::string quoted;
+  bool in_word = false;
+  for (const char c : text) {
+    const bool is_letter =
+        !absl::ascii_isspace(c) && !absl::StrContains("[,]", c);
+    if (std::exchange(in_word, is_letter) != is_letter) quoted += '"';
+    quoted += c;
   }
+  if (in_word) quoted += '"';
+  return Json::parse(quoted, nullptr, /*allow_exceptions=*/false);
+}
 
-  const Dims& dims() const { return dims_; }
-
-  template <typename T>
-  std::optional<std::vector<T>> NumbersAs() const {
-    std::vector<T> numbers;
-    for (const std::string_view word : words_) {
-      if (!ParseNumber(word, &numbers.emplace_back())) return std::nullopt;
-    }
-    return numbers;
+template <typename T>
+std::optional<std::vector<T>> NumbersAs(const std::vector<std::string>& words) {
+  std::vector<T> numbers;
+  for (const std::string& word : words) {
+    if (!ParseNumber(SpellAsNumber(word), &numbers.emplace_back()))
+      return std::nullopt;
   }
-
- private:
-  static constexpr int64_t kUnknown = -1;
-
-  absl::Status ParseValue(size_t depth) {
-    if (!Take("[")) return ParseWord(depth);
-    if (depth == kMaxRank) {
-      return InvalidArgument("lists are nested over ", kMaxRank, " deep");
-    }
-    if (depth == dims_.size()) {
-      if (!words_.empty()) return Ragged();
-      dims_.push_back(kUnknown);
-    }
-    int64_t length = 0;
-    for (; !Take("]"); ++length) {
-      if (length > 0 && !Take(",")) {
-        return InvalidArgument("expected , or ] at '", rest_, "'");
-      }
-      RETURN_IF_ERROR(ParseValue(depth + 1));
-    }
-    if (dims_[depth] != kUnknown && dims_[depth] != length) return Ragged();
-    dims_[depth] = length;
-    return absl::OkStatus();
-  }
-
-  absl::Status ParseWord(size_t depth) {
-    const std::string_view word = rest_.substr(0, rest_.find_first_of(",] "));
-    if (!IsNumber(word)) {
-      return InvalidArgument("expected a number at '", rest_, "'");
-    }
-    if (depth != dims_.size()) return Ragged();
-    words_.push_back(SpellAsNumber(word));
-    rest_.remove_prefix(word.size());
-    return absl::OkStatus();
-  }
-
-  bool Take(std::string_view token) {
-    rest_ = absl::StripLeadingAsciiWhitespace(rest_);
-    return absl::ConsumePrefix(&rest_, token);
-  }
-
-  static absl::Status Ragged() {
-    return InvalidArgument("the lists differ in length or depth");
-  }
-
-  std::string_view rest_;
-  Dims dims_;
-  std::vector<std::string_view> words_;
-};
+  return numbers;
+}
 
 }  // namespace
 
@@ -116,16 +72,35 @@ bool LooksLikeLiteral(std::string_view text) {
 }
 
 absl::StatusOr<Tensor> ParseLiteral(std::string_view text) {
-  ListParser parser(text);
-  RETURN_IF_ERROR(parser.Parse());
-  if (const auto numbers = parser.NumbersAs<int64_t>()) {
-    return Tensor::CopyOf({ElementType::kS64, parser.dims()}, numbers->data());
+  const Json lists = ParseLists(text);
+  if (lists.is_discarded())
+    return InvalidArgument(
+        "expected numbers in lists, such as [[1, 2], [3, 4]]");
+  Dims dims;
+  std::vector<const Json*> items = {&lists};
+  while (std::ranges::any_of(items, &Json::is_array)) {
+    dims.push_back(items[0]->size());
+    for (const Json* list : std::exchange(items, {})) {
+      if (!list->is_array() || list->size() != dims.back()) {
+        return InvalidArgument("the lists differ in length or depth");
+      }
+      for (const Json& item : *list) items.push_back(&item);
+    }
   }
-  if (const auto numbers = parser.NumbersAs<uint64_t>()) {
-    return Tensor::CopyOf({ElementType::kU64, parser.dims()}, numbers->data());
+  std::vector<std::string> words;
+  for (const Json* item : items) {
+    if (!IsNumber(words.emplace_back(item->get<std::string>()))) {
+      return InvalidArgument("expected a number, not '", words.back(), "'");
+    }
   }
-  if (const auto numbers = parser.NumbersAs<double>()) {
-    return Tensor::CopyOf({ElementType::kF64, parser.dims()}, numbers->data());
+  if (const auto numbers = NumbersAs<int64_t>(words)) {
+    return Tensor::CopyOf({ElementType::kS64, dims}, numbers->data());
+  }
+  if (const auto numbers = NumbersAs<uint64_t>(words)) {
+    return Tensor::CopyOf({ElementType::kU64, dims}, numbers->data());
+  }
+  if (const auto numbers = NumbersAs<double>(words)) {
+    return Tensor::CopyOf({ElementType::kF64, dims}, numbers->data());
   }
   return InvalidArgument("no type of 64 bits holds all these numbers");
 }

@@ -2,19 +2,19 @@
 
 #include <algorithm>
 #include <cstring>
-#include <optional>
+#include <functional>
+#include <nlohmann/json.hpp>
 #include <utility>
 
-#include "absl/strings/ascii.h"
-#include "absl/strings/numbers.h"
 #include "absl/strings/str_join.h"
-#include "absl/strings/strip.h"
+#include "absl/strings/str_replace.h"
 #include "base/status.h"
 #include "tensor_io/storage.h"
 
 namespace thunkrt {
 namespace {
 
+using Json = nlohmann::json;
 using enum ElementType;
 
 constexpr std::string_view kMagic = "\x93NUMPY";
@@ -33,96 +33,43 @@ constexpr Dtype kDtypes[] = {
 };
 
 struct Header {
-  std::optional<std::string_view> descr;
-  std::optional<bool> fortran_order;
-  std::optional<Dims> dims;
+  std::string descr;
+  bool fortran_order = false;
+  Dims dims;
 };
 
 absl::Status Damaged(std::string_view cause) {
   return absl::DataLossError(absl::StrCat("damaged .npy: ", cause));
 }
 
-// Reads the Python dictionary that describes the array.
-class HeaderParser {
- public:
-  explicit HeaderParser(std::string_view text) : rest_(text) {}
-
-  absl::StatusOr<Header> Parse() {
-    Header header;
-    if (!Take("{")) return Expected("{");
-    while (!Take("}")) {
-      RETURN_IF_ERROR(ParseItem(header));
-      Take(",");
-    }
-    if (!header.descr || !header.fortran_order || !header.dims) {
-      return Damaged("the header lacks descr, fortran_order or shape");
-    }
-    return header;
+// Reads the Python dictionary that describes the array, respelt as JSON. An L
+// ends an integer that Python 2 wrote.
+absl::StatusOr<Header> ParseHeader(std::string_view python) {
+  std::string text = absl::StrReplaceAll(python, {{" ", ""},
+                                                  {"L", ""},
+                                                  {"'", "\""},
+                                                  {"(", "["},
+                                                  {")", "]"},
+                                                  {"True", "true"},
+                                                  {"False", "false"}});
+  absl::StrReplaceAll({{",]", "]"}, {",}", "}"}}, &text);
+  Json header = Json::parse(text, nullptr, /*allow_exceptions=*/false);
+  if (!header.is_object()) return Damaged("the header is not a dictionary");
+  if (header["descr"].is_array()) {
+    return Unimplemented(
+        "record arrays are not supported; save each field as an array of its "
+        "own");
   }
-
- private:
-  absl::Status ParseItem(Header& header) {
-    ASSIGN_OR_RETURN(const std::string_view key, ParseString());
-    if (!Take(":")) return Expected(":");
-    if (key == "descr") {
-      if (Take("[")) {
-        return Unimplemented(
-            "record arrays are not supported; save each "
-            "field as an array of its own");
-      }
-      ASSIGN_OR_RETURN(header.descr, ParseString());
-    } else if (key == "fortran_order") {
-      header.fortran_order = Take("True");
-      if (!*header.fortran_order && !Take("False")) {
-        return Expected("True or False");
-      }
-    } else if (key == "shape") {
-      ASSIGN_OR_RETURN(header.dims, ParseTuple());
-    } else {
-      return Damaged(absl::StrCat("the header has the unknown key ", key));
-    }
-    return absl::OkStatus();
+  const Json &descr = header["descr"], &order = header["fortran_order"],
+             &shape = header["shape"];
+  if (header.size() != 3 || !descr.is_string() || !order.is_boolean() ||
+      !shape.is_array() ||
+      !std::all_of(shape.begin(), shape.end(),
+                   std::mem_fn(&Json::is_number_unsigned))) {
+    return Damaged("the header is not a descr, a fortran_order and a shape");
   }
-
-  absl::StatusOr<std::string_view> ParseString() {
-    for (const std::string_view quote : {"'", "\""}) {
-      if (!Take(quote)) continue;
-      const size_t end = rest_.find(quote);
-      if (end == std::string_view::npos) break;
-      const std::string_view text = rest_.substr(0, end);
-      rest_.remove_prefix(end + 1);
-      return text;
-    }
-    return Expected("a string");
-  }
-
-  absl::StatusOr<Dims> ParseTuple() {
-    if (!Take("(")) return Expected("(");
-    Dims dims;
-    while (!Take(")")) {
-      const std::string_view digits =
-          rest_.substr(0, rest_.find_first_not_of("0123456789"));
-      if (!absl::SimpleAtoi(digits, &dims.emplace_back())) {
-        return Expected("a size");
-      }
-      rest_.remove_prefix(digits.size());
-      Take("L");  // Python 2's long integers.
-      Take(",");
-    }
-    return dims;
-  }
-
-  bool Take(std::string_view token) {
-    rest_ = absl::StripLeadingAsciiWhitespace(rest_);
-    return absl::ConsumePrefix(&rest_, token);
-  }
-
-  static absl::Status Expected(std::string_view what) {
-    return Damaged(absl::StrCat("expected ", what, " in the header"));
-  }
-
-  std::string_view rest_;
-};
+  return Header{descr, order, shape};
+}
 
 absl::StatusOr<ElementType> ParseDescr(std::string_view descr) {
   std::string_view code = descr;
@@ -171,15 +118,15 @@ absl::StatusOr<Tensor> ParseNpy(const FileBytes& bytes) {
     return Damaged("the header is cut short");
   }
   ASSIGN_OR_RETURN(const Header header,
-                   HeaderParser(view.substr(header_start, length)).Parse());
-  ASSIGN_OR_RETURN(const ElementType type, ParseDescr(*header.descr));
+                   ParseHeader(view.substr(header_start, length)));
+  ASSIGN_OR_RETURN(const ElementType type, ParseDescr(header.descr));
   ASSIGN_OR_RETURN(Tensor tensor, TensorAt(bytes, header_start + length,
-                                           bytes.size, {type, *header.dims}));
-  if (header.descr->starts_with('>')) {
+                                           bytes.size, {type, header.dims}));
+  if (header.descr.starts_with('>')) {
     ASSIGN_OR_RETURN(tensor, SwapBytes(tensor));
   }
-  if (!*header.fortran_order) return tensor;
-  return FromLayout(tensor, Layout{Sequence(header.dims->size())});
+  if (!header.fortran_order) return tensor;
+  return FromLayout(tensor, Layout{Sequence(header.dims.size())});
 }
 
 std::string NpyHeader(const Shape& shape) {

@@ -178,8 +178,8 @@ def test_literals(shape, literal, want):
 
 @pytest.mark.parametrize(
     ("literal", "fault"),
-    [("[[1,2],[3]]", "differ in length"), ("[1,[2]]", "differ in length"), ("[1 2]", "expected , or ]"),
-     ("[1,x]", "expected a number"), ("[1,2]]", "follows the value"), ("[" * 99, "nested"),
+    [("[[1,2],[3]]", "differ in length"), ("[1,[2]]", "differ in length"), ("[1 2]", "numbers in lists"),
+     ("[1,x]", "expected a number"), ("[1,2]]", "numbers in lists"), ("[" * 99 + "]" * 99, "rank 99"),
      ("1e999", "64 bits"), ("[9007199254740993, 1.0]", "64 bits")],
 )  # fmt: skip
 def test_bad_literals(literal, fault):
