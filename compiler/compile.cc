@@ -10,6 +10,7 @@
 
 #include "absl/container/flat_hash_set.h"
 #include "absl/functional/function_ref.h"
+#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "base/file.h"
 #include "base/status.h"
@@ -31,11 +32,12 @@ enum class Format { kHlo, kOnnx, kSequence };
 // A model that has lost its suffix, in a pipe or a cache, has the first byte
 // that its format prescribes.
 Format FormatOf(std::string_view path, std::string_view bytes) {
-  if (path.ends_with(".onnx") || bytes.starts_with('\x08')) {
+  if (absl::EndsWithIgnoreCase(path, ".onnx") || bytes.starts_with('\x08')) {
     return Format::kOnnx;
   }
-  return path.ends_with(".json") || bytes.starts_with('{') ? Format::kSequence
-                                                           : Format::kHlo;
+  return absl::EndsWithIgnoreCase(path, ".json") || bytes.starts_with('{')
+             ? Format::kSequence
+             : Format::kHlo;
 }
 
 absl::Status NameEntries(const std::vector<Signature*>& signatures,

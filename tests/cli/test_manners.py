@@ -5,6 +5,7 @@ import pty
 import re
 import signal
 import subprocess
+from pathlib import Path
 
 import pytest
 from harness import FAILED, ROOT, THUNKRT, endless_loop, identity, refusal, run
@@ -75,6 +76,14 @@ def test_a_flag_of_one_value_cannot_be_repeated(command):
     assert {"--threads", "-O", "--denormals"} <= single.keys()
     for flag, value in single.items():
         assert re.search(f"{flag}: At Most 1", refusal(command, "m.hlo", flag, value, flag, value), re.I)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16-le", "utf-16-be"])
+def test_text_that_windows_saved(encoding):
+    run("disassemble", identity("f32[2]", "m.hlo"), "-o", "m.JSON")
+    for path in map(Path, ["m.hlo", "m.JSON"]):
+        path.write_text("\ufeff" + path.read_text(), encoding, newline="\r\n")
+        run("replay", path, "--input", "x=[1,2]", "--expect", "[1,2]")
 
 
 def test_progress_shows_on_a_terminal_and_ctrl_c_ends_it():
