@@ -2,6 +2,7 @@
 
 import functools
 import operator
+import weakref
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from typing import Any, overload
 
@@ -60,6 +61,8 @@ class _Cache:
         self._function = function
         self._static = _marked(function, static_argnums, static_argnames)
         self._donated = _marked(function, donate_argnums, donate_argnames)
+        # As with jax.jit, a NumPy array that the caller made outlives its donation. Only our own results are reused.
+        self._returned: weakref.WeakValueDictionary[int, Any] = weakref.WeakValueDictionary()
         self._compiled: dict[Hashable, Callable[[list[Any]], Any]] = {}
 
     def _apply(self, arguments: dict[Any, Any]) -> Any:
@@ -103,8 +106,11 @@ class _Cache:
         results, result_structure = jax.tree.flatten(lowered.results)
 
         def run(leaves: list[Any]) -> Any:
-            returned = caller.run(leaves, donated, 0)
+            reused = tuple(asked and id(leaf) in self._returned for asked, leaf in zip(donated, leaves, strict=True))
+            returned = caller.run(leaves, reused, 0)
             outputs = [returned] if len(results) == 1 else [*returned]
+            if self._donated:
+                self._returned.update((id(output), output) for output in outputs)
             for i, impl in keys.items():
                 outputs[i] = jax.random.wrap_key_data(outputs[i], impl=impl)
             return jax.tree.unflatten(result_structure, outputs)

@@ -296,9 +296,14 @@ def test_jit_compiles_once_for_each_shape_and_static_value():
     assert f(jnp.ones(2, jnp.bfloat16))["y"].dtype == jnp.bfloat16
 
 
-def test_jit_leaves_a_donated_jax_array_intact():
-    x = jnp.arange(4.0)
-    assert_array_equal(thunkrt.jit(lambda x: x + 1, donate_argnums=0)(x), [1, 2, 3, 4])
+@pytest.mark.parametrize("library", [np, jnp])
+def test_jit_reuses_only_the_donated_arrays_that_it_made(library):
+    x = library.arange(4, dtype=np.float32)
+    step = thunkrt.jit(lambda x: x + 1, donate_argnums=0)
+    once = step(x)
+    twice = step(once)
+    assert np.shares_memory(once, twice)
+    assert_array_equal(twice, [2, 3, 4, 5])
     assert_array_equal(x, [0, 1, 2, 3])
 
 
