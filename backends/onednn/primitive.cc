@@ -6,6 +6,7 @@
 #include <thread>
 #include <utility>
 
+#include "absl/cleanup/cleanup.h"
 #include "absl/strings/match.h"
 #include "base/catch_exceptions.h"
 #include "base/status.h"
@@ -21,6 +22,15 @@ namespace {
 void ForgetActivePool() {
   dnnl_threadpool_interop_sgemm('N', 'N', 0, 0, 0, 0, nullptr, 1, nullptr, 1, 0,
                                 nullptr, 1, nullptr);
+}
+
+// Until the result is destroyed, oneDNN plans for `num_threads` on this thread.
+auto WithThreads(int num_threads) {
+  int previous = 1;
+  dnnl_threadpool_interop_get_max_concurrency(&previous);
+  dnnl_threadpool_interop_set_max_concurrency(num_threads);
+  return absl::Cleanup(
+      [previous] { dnnl_threadpool_interop_set_max_concurrency(previous); });
 }
 
 // Runs oneDNN's jobs as the tasks of the thunk that is running.
@@ -105,7 +115,7 @@ class PrimitiveCall final : public OneDnnCall {
     }
     pool_.Begin(params);
     absl::Status status = CatchOneDnn([&] {
-      const OneDnnConcurrency concurrency(pool_.get_num_threads());
+      const auto restore = WithThreads(pool_.get_num_threads());
       for (size_t index = 0; index < data.size(); ++index) {
         memories_[index].set_data_handle(const_cast<void*>(data[index]));
       }
@@ -142,15 +152,6 @@ const dnnl::engine& OneDnnEngine() {
   return *engine;
 }
 
-OneDnnConcurrency::OneDnnConcurrency(int num_threads) {
-  dnnl_threadpool_interop_get_max_concurrency(&previous_);
-  dnnl_threadpool_interop_set_max_concurrency(num_threads);
-}
-
-OneDnnConcurrency::~OneDnnConcurrency() {
-  dnnl_threadpool_interop_set_max_concurrency(previous_);
-}
-
 absl::StatusOr<OneDnnPrimitive> OneDnnPrimitive::Create(
     int num_threads, std::vector<int> arguments,
     absl::FunctionRef<dnnl::primitive_desc_base(dnnl::primitive_attr&)>
@@ -159,7 +160,7 @@ absl::StatusOr<OneDnnPrimitive> OneDnnPrimitive::Create(
   self.num_threads_ = num_threads;
   self.arguments_ = std::move(arguments);
   RETURN_IF_ERROR(CatchOneDnn([&] {
-    const OneDnnConcurrency concurrency(num_threads);
+    const auto restore = WithThreads(num_threads);
     dnnl::primitive_attr attributes;
     // The library's own scratchpad would be shared by concurrent runs.
     attributes.set_scratchpad_mode(dnnl::scratchpad_mode::user);

@@ -23,18 +23,6 @@ namespace thunkrt {
 // The process's CPU engine. The first call may throw.
 const dnnl::engine& OneDnnEngine();
 
-// While one lives, descriptors made on this thread are for `num_threads`.
-class OneDnnConcurrency {
- public:
-  explicit OneDnnConcurrency(int num_threads);
-  OneDnnConcurrency(const OneDnnConcurrency&) = delete;
-  OneDnnConcurrency& operator=(const OneDnnConcurrency&) = delete;
-  ~OneDnnConcurrency();
-
- private:
-  int previous_ = 1;
-};
-
 // What one context needs to run a primitive: memory objects and a stream. It
 // serves one call at a time, so concurrent tasks need one each.
 class OneDnnCall : public ThunkState {

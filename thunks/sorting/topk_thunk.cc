@@ -3,32 +3,16 @@
 #include <utility>
 
 #include "backends/highway/indexed_copy.h"
-#include "program/operand_checks.h"
 #include "runtime/create_thunk.h"
 #include "thunks/sorting/key_functions.h"
-#include "thunks/sorting/line_orderer.h"
+#include "thunks/sorting/ordering_thunk.h"
 
 namespace thunkrt {
 namespace {
 
-class TopKThunk final : public Thunk {
+class TopKThunk final : public OrderingThunk {
  public:
-  TopKThunk(ThunkSetup info, const op::TopK& op)
-      : Thunk(std::move(info)),
-        k_(op.k),
-        orderer_(settings(), ShapesOf(inputs()), inputs()[0].shape.rank() - 1,
-                 op.k, LineOrderer::By::kKeyFunction,
-                 TotalOrderKeyFunction(inputs()[0].shape.type, op.largest)) {}
-
-  ThunkCost cost() const override { return orderer_.Cost(Thunk::cost()); }
-
-  absl::Status Prepare(const PrepareParams& params) override {
-    ScratchLayout layout;
-    RETURN_IF_ERROR(orderer_.Prepare(params.num_threads(), layout));
-    set_task_scratch_bytes(layout.bytes());
-    set_implementation("topk:keys");
-    return absl::OkStatus();
-  }
+  using OrderingThunk::OrderingThunk;
 
   absl::Status Execute(const ExecuteParams& params) const override {
     const std::byte* input = params.Data(inputs()[0]);
@@ -37,24 +21,23 @@ class TopKThunk final : public Thunk {
     const int64_t width = ByteWidth(inputs()[0].shape.type);
     const auto write = [&](int64_t line, int64_t offset, int64_t* order,
                            std::byte*) {
-      GatherRuns({order, k_, width, width}, input + offset * width,
-                 values + line * k_ * width);
-      std::copy_n(order, k_, indices + line * k_);
+      GatherRuns({order, k(), width, width}, input + offset * width,
+                 values + line * k() * width);
+      std::copy_n(order, k(), indices + line * k());
     };
-    orderer_.Run(params, &input, write);
+    Run(params, &input, write);
     return absl::OkStatus();
   }
-
- private:
-  const int64_t k_;
-  LineOrderer orderer_;
 };
 
 }  // namespace
 
 template <>
 absl::StatusOr<ThunkPtr> CreateThunk(ThunkSetup info, const op::TopK& op) {
-  return std::make_unique<TopKThunk>(std::move(info), op);
+  const Shape shape = info.inputs[0].shape;
+  return std::make_unique<TopKThunk>(
+      std::move(info), shape.rank() - 1, op.k, OrderingThunk::By::kKeyFunction,
+      TotalOrderKeyFunction(shape.type, op.largest));
 }
 
 }  // namespace thunkrt

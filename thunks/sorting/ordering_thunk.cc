@@ -1,4 +1,4 @@
-#include "thunks/sorting/line_orderer.h"
+#include "thunks/sorting/ordering_thunk.h"
 
 #include <algorithm>
 #include <array>
@@ -19,71 +19,64 @@ constexpr double kCyclesPerComparatorTerm = 30;
 
 }  // namespace
 
-LineOrderer::LineOrderer(const ThunkSettings& settings,
-                         std::vector<Shape> arrays, int64_t dimension,
-                         int64_t k, By by, Expression function)
-    : settings_(settings),
-      arrays_(std::move(arrays)),
-      by_(by),
-      function_(std::move(function)),
-      k_(k) {
-  const DimsView dims = arrays_[0].dims;
+OrderingThunk::OrderingThunk(ThunkSetup info, int64_t dimension, int64_t k,
+                             By by, Expression function)
+    : Thunk(std::move(info)), by_(by), function_(std::move(function)), k_(k) {
+  const DimsView dims = inputs()[0].shape.dims;
   length_ = dims[dimension];
   inner_ = Product(dims.subspan(dimension + 1));
   if (k > 0) num_lines_ = Product(dims) / length_;
   if (k > 0 && uses_keys()) block_ = CeilDiv(kKeysPerBlock, length_);
 }
 
-double LineOrderer::nanoseconds() const {
-  const Costs& costs = settings_.target->costs;
+ThunkCost OrderingThunk::cost() const {
   const double comparison =
       uses_keys()
-          ? costs.scalar_element
-          : kCyclesPerComparatorTerm * costs.cycle * function_.terms.size();
-  return num_lines_ * (costs.call + length_ * costs.scalar_element +
-                       k_ * std::log2(length_ + 1.0) * comparison);
+          ? costs().scalar_element
+          : kCyclesPerComparatorTerm * costs().cycle * function_.terms.size();
+  const double line = costs().call + length_ * costs().scalar_element +
+                      k_ * std::log2(length_ + 1.0) * comparison;
+  return WorkSplit::Cost(target().grain, {.bytes = Thunk::cost().bytes},
+                         num_lines_, num_lines_ * line);
 }
 
-ThunkCost LineOrderer::Cost(ThunkCost cost) const {
-  return WorkSplit::Cost(settings_.target->grain, {.bytes = cost.bytes},
-                         num_lines_, nanoseconds());
-}
-
-absl::Status LineOrderer::Prepare(int num_threads, ScratchLayout& layout) {
+absl::Status OrderingThunk::Prepare(const PrepareParams& params) {
+  set_implementation(
+      absl::StrCat(kind(), uses_keys() ? ":keys" : ":comparator"));
   if (num_lines_ == 0) return absl::OkStatus();
   if (length_ > SortKeys::kMaxCount) {
     return Unimplemented("cannot sort ", length_, " elements: the most is ",
                          SortKeys::kMaxCount);
   }
   std::vector<BlockAccess> arguments;
-  for (const Shape& array : arrays_) {
+  for (const Operand& array : inputs()) {
     arguments.insert(arguments.end(), uses_keys() ? 1 : 2,
-                     {array.type, 1, inner_});
+                     {array.shape.type, 1, inner_});
   }
   std::vector<BlockAccess> results;
   for (ElementType type : function_.ResultTypes())
     results.push_back({type, length_, 1});
   const int64_t keys = uses_keys() ? block_ * length_ : 1;
-  ASSIGN_OR_RETURN(program_, TileProgram::Compile(settings_, function_,
+  ASSIGN_OR_RETURN(program_, TileProgram::Compile(settings(), function_,
                                                   arguments, results, keys));
-  arguments_ = layout.Add<const std::byte*>(arguments.size());
-  words_ = layout.Add<int32_t>(keys * results.size());
-  order_ = layout.Add<int64_t>(length_ * (uses_keys() ? 1 : 2));
-  program_scratch_ = layout.Add(program_.scratch_bytes());
-  split_ = WorkSplit(settings_.target->grain, num_lines_, nanoseconds(),
-                     num_threads);
+  arguments_ = AddScratch<const std::byte*>(arguments.size());
+  words_ = AddScratch<int32_t>(keys * results.size());
+  order_ = AddScratch<int64_t>(length_ * (uses_keys() ? 1 : 2));
+  program_scratch_ = AddScratch(program_.scratch_bytes());
+  split_ = WorkSplit(target().grain, num_lines_, cost().nanoseconds,
+                     params.num_threads());
   return absl::OkStatus();
 }
 
-int64_t LineOrderer::OffsetOf(int64_t line) const {
+int64_t OrderingThunk::OffsetOf(int64_t line) const {
   return line / inner_ * length_ * inner_ + line % inner_;
 }
 
-void LineOrderer::ComputeKeys(const std::byte* const* arrays, int64_t offset,
-                              int64_t lines, std::byte* scratch) const {
+void OrderingThunk::ComputeKeys(const std::byte* const* arrays, int64_t offset,
+                                int64_t lines, std::byte* scratch) const {
   const std::byte** arguments = arguments_.In(scratch);
-  for (size_t i = 0; i < arrays_.size(); ++i) {
-    arguments[i] = arrays[i] + offset * ByteWidth(arrays_[i].type);
+  for (size_t i = 0; i < inputs().size(); ++i) {
+    arguments[i] = arrays[i] + offset * ByteWidth(inputs()[i].shape.type);
   }
   std::array<std::byte*, SortKeys::kMaxWords> words;
   for (int64_t w = 0; w < function_.results.size(); ++w) {
@@ -98,12 +91,12 @@ void LineOrderer::ComputeKeys(const std::byte* const* arrays, int64_t offset,
 
 // Unlike the standard library's sorts, this is safe when the comparator is not
 // a strict order.
-int64_t* LineOrderer::MergeSort(const std::byte* const* arrays, int64_t offset,
-                                std::byte* scratch) const {
+int64_t* OrderingThunk::MergeSort(const std::byte* const* arrays,
+                                  int64_t offset, std::byte* scratch) const {
   const auto before = [&](int64_t a, int64_t b) {
     const std::byte** arguments = arguments_.In(scratch);
-    for (size_t i = 0; i < arrays_.size(); ++i) {
-      const int64_t width = ByteWidth(arrays_[i].type);
+    for (size_t i = 0; i < inputs().size(); ++i) {
+      const int64_t width = ByteWidth(inputs()[i].shape.type);
       arguments[2 * i] = arrays[i] + (offset + a * inner_) * width;
       arguments[2 * i + 1] = arrays[i] + (offset + b * inner_) * width;
     }
@@ -131,16 +124,16 @@ int64_t* LineOrderer::MergeSort(const std::byte* const* arrays, int64_t offset,
   return order;
 }
 
-void LineOrderer::Run(const ExecuteParams& params,
-                      const std::byte* const* arrays, Visitor visit) const {
+void OrderingThunk::Run(const ExecuteParams& params,
+                        const std::byte* const* arrays, Visitor visit) const {
   split_.Run(params, [&](int64_t begin, int64_t end, std::byte* scratch) {
     RunLines(arrays, begin, end, scratch, visit);
   });
 }
 
-void LineOrderer::RunLines(const std::byte* const* arrays, int64_t begin,
-                           int64_t end, std::byte* scratch,
-                           Visitor visit) const {
+void OrderingThunk::RunLines(const std::byte* const* arrays, int64_t begin,
+                             int64_t end, std::byte* scratch,
+                             Visitor visit) const {
   for (int64_t line = begin; line < end;) {
     const int64_t offset = OffsetOf(line);
     if (!uses_keys()) {

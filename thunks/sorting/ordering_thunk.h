@@ -1,5 +1,5 @@
-#ifndef THUNKRT_THUNKS_SORTING_LINE_ORDERER_H_
-#define THUNKRT_THUNKS_SORTING_LINE_ORDERER_H_
+#ifndef THUNKRT_THUNKS_SORTING_ORDERING_THUNK_H_
+#define THUNKRT_THUNKS_SORTING_ORDERING_THUNK_H_
 
 #include <cstddef>
 #include <cstdint>
@@ -14,25 +14,33 @@
 
 namespace thunkrt {
 
-// Finds the stable order of each line of some arrays, which are seen as
-// [outer, length, inner]. Lines are numbered row-major over [outer, inner].
-class LineOrderer {
+// What sort and top-k share: the stable order of each line of the inputs, which
+// are seen as [outer, length, inner]. Lines are numbered row-major over [outer,
+// inner].
+class OrderingThunk : public Thunk {
  public:
   enum class By : uint8_t { kKeyFunction, kComparator };
 
   // Only the first `k` places of each order are wanted.
-  LineOrderer(const ThunkSettings& settings, std::vector<Shape> arrays,
-              int64_t dimension, int64_t k, By by, Expression function);
+  OrderingThunk(ThunkSetup info, int64_t dimension, int64_t k, By by,
+                Expression function);
 
+  ThunkCost cost() const final;
+  absl::Status Prepare(const PrepareParams& params) override;
+
+ protected:
   int64_t num_lines() const { return num_lines_; }
   int64_t length() const { return length_; }
   int64_t inner() const { return inner_; }
-  bool uses_keys() const { return by_ == By::kKeyFunction; }
-  // `cost` with the time that ordering takes.
-  ThunkCost Cost(ThunkCost cost) const;
+  int64_t k() const { return k_; }
 
-  // Adds what Run needs to the layout of each task's scratch.
-  absl::Status Prepare(int num_threads, ScratchLayout& layout);
+  // Adds to each task's scratch.
+  template <typename T = std::byte>
+  ScratchArray<T> AddScratch(int64_t count) {
+    const ScratchArray<T> array = layout_.Add<T>(count);
+    set_task_scratch_bytes(layout_.bytes());
+    return array;
+  }
 
   // Calls `visit(line, offset, order, task_scratch)` for every line, from
   // several tasks. `offset` is that of the line's first element, and the
@@ -43,7 +51,7 @@ class LineOrderer {
            Visitor visit) const;
 
  private:
-  double nanoseconds() const;
+  bool uses_keys() const { return by_ == By::kKeyFunction; }
   void RunLines(const std::byte* const* arrays, int64_t begin, int64_t end,
                 std::byte* scratch, Visitor visit) const;
   int64_t OffsetOf(int64_t line) const;
@@ -52,8 +60,6 @@ class LineOrderer {
   int64_t* MergeSort(const std::byte* const* arrays, int64_t offset,
                      std::byte* scratch) const;
 
-  ThunkSettings settings_;
-  std::vector<Shape> arrays_;
   By by_;
   Expression function_;
   int64_t k_;
@@ -63,6 +69,7 @@ class LineOrderer {
   int64_t block_ = 1;  // The lines whose keys are computed together.
 
   WorkSplit split_;
+  ScratchLayout layout_;
   TileProgram program_;
   ScratchArray<const std::byte*> arguments_;
   ScratchArray<int32_t> words_;
@@ -72,4 +79,4 @@ class LineOrderer {
 
 }  // namespace thunkrt
 
-#endif  // THUNKRT_THUNKS_SORTING_LINE_ORDERER_H_
+#endif  // THUNKRT_THUNKS_SORTING_ORDERING_THUNK_H_
