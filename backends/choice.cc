@@ -62,8 +62,6 @@ PlanOrError OfferToOneDnn(const ThunkSettings& settings, bool is_faster,
                           ? is_faster && settings.target->instruction_set !=
                                              InstructionSet::kNeon
                           : settings.backend == Backend::kOneDnn;
-  // Some of its kernels are generated only in the first run, which is too late
-  // to find out that they cannot be.
   if (!wanted || !MayGenerateCode()) return nullptr;
   PlanOrError plan = plan_on_onednn();
   if (plan.ok() || absl::IsResourceExhausted(plan.status())) return plan;

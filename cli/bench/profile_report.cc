@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "absl/strings/str_cat.h"
+#include "cli/report/describe.h"
 #include "cli/run/outline.h"
 
 namespace thunkrt::cli {
@@ -122,7 +123,8 @@ Json DescribeThunks(const Executable& executable, const Profile& profile,
                        ? ""
                        : AsInSource(thunk->info(), thunk->outputs()[0])
                              .shape.ToString()},
-         {"name", thunk->info().name}});
+         {"name", thunk->info().name},
+         {"backend", BackendOf(*thunk)}});
   }
   return rows;
 }

@@ -153,6 +153,7 @@ void AddPlan(const Executable& executable, const SequencePlan& plan,
     }
     Json& record = thunks[thunk.id()];
     record["implementation"] = thunk.implementation();
+    record["backend"] = BackendOf(thunk);
     record["threads"] = executable.num_threads(thunk);
     record["flops"] = thunk.cost().flops;
     record["bytes"] = thunk.cost().bytes;
@@ -164,10 +165,12 @@ Json DescribeStages(const SequencePlan& plan) {
   Json stages = Json::array();
   for (const Stage& stage : plan.schedule) {
     if (stage.begin == stage.end) continue;
-    stages.push_back({{"first", (*plan.thunks)[stage.begin]->id()},
-                      {"last", (*plan.thunks)[stage.end - 1]->id()},
-                      {"tasks", stage.tasks.size()},
-                      {"threads", stage.num_threads}});
+    stages.push_back(
+        {{"first", (*plan.thunks)[stage.begin]->id()},
+         {"last", (*plan.thunks)[stage.end - 1]->id()},
+         {"tasks", stage.tasks.size()},
+         {"threads", stage.num_threads},
+         {"schedule", stage.overlaps() ? "task-graph" : "in-order"}});
   }
   return stages;
 }
@@ -239,6 +242,13 @@ Json DescribeEntry(const EntryDef& entry, const Executable* executable) {
   }
   record["thunks"] = std::move(thunks);
   return record;
+}
+
+std::string_view BackendOf(const Thunk& thunk) {
+  for (const std::string_view name : {"onednn", "host", "runtime"}) {
+    if (thunk.implementation().starts_with(name)) return name;
+  }
+  return "highway";
 }
 
 std::string DescribeThunk(const Thunk& thunk) {

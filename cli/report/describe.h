@@ -2,6 +2,7 @@
 #define THUNKRT_CLI_REPORT_DESCRIBE_H_
 
 #include <string>
+#include <string_view>
 
 #include "cli/report/format.h"
 #include "cli/run/model.h"
@@ -17,6 +18,10 @@ Json DescribeProgram(const Model& model);
 
 // `executable` is the prepared entry point, or null if it cannot be prepared.
 Json DescribeEntry(const EntryDef& entry, const Executable* executable);
+
+// What a prepared thunk runs on: "onednn", "highway" (our kernels), "host" (a
+// custom call) or "runtime" (no kernel at all).
+std::string_view BackendOf(const Thunk& thunk);
 
 // "#3 fusion 'add.7' (jit(f)/add at model.py:12)"
 std::string DescribeThunk(const Thunk& thunk);

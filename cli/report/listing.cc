@@ -80,8 +80,10 @@ std::string ListThunks(const Json& thunks, const Options& options) {
                        indents[parent] + kIndent);
       }
     }
-    const std::string implementation =
-        ToText(thunk.value("implementation", Json()));
+    std::string implementation = thunk.value("implementation", "");
+    const std::string backend = thunk.value("backend", "");
+    if (!implementation.starts_with(backend))
+      implementation += " on " + backend;
     text += Indent(
         absl::StrCat("#", id, " ", ToText(thunk["kind"]), " ",
                      ToText(thunk["name"]), implementation.empty() ? "" : "  [",

@@ -4,11 +4,11 @@ import os
 
 import numpy as np
 import pytest
-from harness import dense, dense_inputs, refusal, report, results_of, thunks_of
+from harness import dense, dense_inputs, refusal, report, results_of, run, thunks_of, write_hlo
 
 
 def backends(thunks):
-    return {thunk["implementation"].split(":")[0] for thunk in thunks}
+    return {thunk["backend"] for thunk in thunks}
 
 
 @pytest.mark.parametrize("schedule", ["auto", "task-graph", "in-order"])
@@ -26,13 +26,28 @@ def test_the_flag_overrides_the_environment(monkeypatch):
     assert backends(thunks_of(dense(), "--backend", "auto")) == {"highway"}
 
 
+def test_reports_say_what_each_thunk_ran_on():
+    model = write_hlo(
+        "mixed.hlo",
+        """
+        x = f32[4,8] parameter(0)
+        y = f32[4,8] multiply(x, x)
+        ROOT top = (f32[4,2], s32[4,2]) topk(y), k=2, largest=true
+        """,
+    )
+    listing = run("inspect", model, "--backend", "onednn").stdout
+    assert "[onednn:" in listing and "[topk:keys on highway]" in listing
+    profile = report("bench", model, "--backend", "onednn", "--profile", "--runs", 2)["profile"]
+    assert {row["kind"]: row["backend"] for row in profile["thunks"]} == {"fusion": "onednn", "topk": "highway"}
+
+
 def test_the_task_graph_has_a_task_for_each_thunk():
     def tasks(schedule):
         entry = report("inspect", dense(), "--threads", 2, "--schedule", schedule)["entries"][0]
-        return [stage["tasks"] for stage in entry["stages"]]
+        return [(stage["schedule"], stage["tasks"]) for stage in entry["stages"]]
 
-    assert tasks("task-graph") == [2]
-    assert tasks("in-order") == [1]
+    assert tasks("task-graph") == [("task-graph", 2)]
+    assert tasks("in-order") == [("in-order", 1)]
 
 
 def test_unknown_and_contrary_choices_are_refused():

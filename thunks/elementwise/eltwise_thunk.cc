@@ -15,11 +15,11 @@ namespace {
 
 class EltwiseThunk final : public Thunk {
  public:
-  // `own` computes `op` on our kernels.
-  static absl::StatusOr<ThunkPtr> Create(ScalarOp op,
+  // `own` is the same thunk on our kernels.
+  static absl::StatusOr<ThunkPtr> Create(ThunkSetup info, ScalarOp op,
                                          absl::StatusOr<ThunkPtr> own) {
     RETURN_IF_ERROR(own.status());
-    return ThunkPtr(new EltwiseThunk(op, *std::move(own)));
+    return ThunkPtr(new EltwiseThunk(std::move(info), op, *std::move(own)));
   }
 
   ThunkCost cost() const override { return own_->cost(); }
@@ -43,22 +43,36 @@ class EltwiseThunk final : public Thunk {
   }
 
  private:
-  EltwiseThunk(ScalarOp op, ThunkPtr own)
-      : Thunk(own->info()), op_(op), own_(std::move(own)) {}
+  EltwiseThunk(ThunkSetup info, ScalarOp op, ThunkPtr own)
+      : Thunk(std::move(info)), op_(op), own_(std::move(own)) {}
 
   const ScalarOp op_;
   const ThunkPtr own_;
   std::unique_ptr<ThunkPlan> plan_;
 };
 
+// The arguments of a fusion that is one operation on its inputs, or else none.
+std::vector<Operand> LoneArguments(const spec::Fusion& spec,
+                                   const ThunkInfo& info) {
+  const auto& [terms, results] = spec.expression;
+  if (spec.row_rank != 0 || results.size() != 1) return {};
+  const Term& last = terms[results[0]];
+  std::vector<Operand> arguments;
+  for (int i = 0; i < Arity(last.op); ++i) {
+    const Term& argument = terms[last.arguments[i]];
+    if (argument.op != ScalarOp::kInput) return {};
+    arguments.push_back(info.inputs[argument.index]);
+  }
+  return arguments;
+}
+
 }  // namespace
 
 template <>
 absl::StatusOr<ThunkPtr> CreateThunk(ThunkSetup info,
                                      const spec::Eltwise& spec) {
-  const spec::Fusion fusion = spec.AsFusion(info);
-  return EltwiseThunk::Create(spec.op,
-                              FusionThunk::Create(std::move(info), fusion));
+  return EltwiseThunk::Create(info, spec.op,
+                              FusionThunk::Create(info, spec.AsFusion(info)));
 }
 
 template <>
@@ -67,10 +81,9 @@ absl::StatusOr<ThunkPtr> CreateThunk(ThunkSetup info, const spec::Reorder&) {
   // Converting also clears the spare bits of a type narrower than its byte.
   const bool keeps_bits = info.inputs[0].shape.type == to && BitWidth(to) >= 8;
   const spec::Fusion convert = spec::Eltwise{ScalarOp::kConvert}.AsFusion(info);
-  return EltwiseThunk::Create(
-      ScalarOp::kConvert, keeps_bits
-                              ? CopyThunk::Create(std::move(info))
-                              : FusionThunk::Create(std::move(info), convert));
+  return EltwiseThunk::Create(info, ScalarOp::kConvert,
+                              keeps_bits ? CopyThunk::Create(info)
+                                         : FusionThunk::Create(info, convert));
 }
 
 // These two are made where our kernels are the faster, so oneDNN gets them only
@@ -79,23 +92,24 @@ absl::StatusOr<ThunkPtr> CreateThunk(ThunkSetup info, const spec::Reorder&) {
 template <>
 absl::StatusOr<ThunkPtr> CreateThunk(ThunkSetup info,
                                      const spec::Fusion& spec) {
-  const std::vector<Term>& terms = spec.expression.terms;
-  const bool offered = info.settings.backend == Backend::kOneDnn &&
-                       !terms.empty() &&
-                       Arity(terms.back().op) == info.inputs.size() &&
-                       !info.inputs.empty() && info.outputs.size() == 1 &&
-                       spec == spec::Eltwise{terms.back().op}.AsFusion(info);
+  ThunkSetup lone;
+  if (info.settings.backend == Backend::kOneDnn) {
+    lone = info;
+    lone.inputs = LoneArguments(spec, info);
+  }
   absl::StatusOr<ThunkPtr> own = FusionThunk::Create(std::move(info), spec);
-  if (!offered) return own;
-  return EltwiseThunk::Create(terms.back().op, std::move(own));
+  if (lone.inputs.empty()) return own;
+  const auto& [terms, results] = spec.expression;
+  return EltwiseThunk::Create(std::move(lone), terms[results[0]].op,
+                              std::move(own));
 }
 
 template <>
 absl::StatusOr<ThunkPtr> CreateThunk(ThunkSetup info, const spec::Copy&) {
-  const bool offered = info.settings.backend == Backend::kOneDnn;
-  absl::StatusOr<ThunkPtr> own = CopyThunk::Create(std::move(info));
-  if (!offered) return own;
-  return EltwiseThunk::Create(ScalarOp::kConvert, std::move(own));
+  if (info.settings.backend != Backend::kOneDnn)
+    return CopyThunk::Create(std::move(info));
+  return EltwiseThunk::Create(info, ScalarOp::kConvert,
+                              CopyThunk::Create(info));
 }
 
 }  // namespace thunkrt
