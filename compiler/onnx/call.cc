@@ -135,7 +135,11 @@ int64_t Call::Int(std::string_view name,
 }
 
 bool Call::Flag(std::string_view name, bool fallback) const {
-  return Int(name, fallback) != 0;
+  const int64_t value = Int(name, fallback);
+  // ONNX Runtime's operators differ in what they make of other values.
+  if (node_.op.starts_with("com.microsoft.") && value != 0 && value != 1)
+    Invalid("the attribute ", name, " cannot be ", value);
+  return value != 0;
 }
 
 double Call::Float(std::string_view name,

@@ -22,6 +22,7 @@ struct EntryPoint {
   const ModelDef& model;
   Sizes sizes;
   absl::flat_hash_set<const GraphDef*> dead_branches;
+  std::set<std::string> aliased_outputs;
 };
 
 // Fails, naming all that the model uses and we lack, if its main graph is sure
@@ -50,6 +51,10 @@ class GraphImporter {
 
   // The size that the model declares along `axis` for its output `name`.
   std::optional<int64_t> DeclaredSize(const std::string& name, int axis) const;
+  // Whether the model's output `name` is computed in an input's buffer.
+  bool IsAliased(const std::string& name) const {
+    return entry_.aliased_outputs.contains(name);
+  }
 
  private:
   GraphImporter(EntryPoint& entry, Emitter& emitter, Opsets opsets,

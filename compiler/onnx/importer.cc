@@ -17,6 +17,13 @@ absl::StatusOr<Module> ImportEntryPoint(const ModelDef& model,
                                         const Sizes& sizes,
                                         const ImportOptions& options) {
   EntryPoint entry{model, sizes};
+  for (const NamedAlias& alias : options.aliases) {
+    for (size_t i = 0; i < model.graph.outputs.size(); ++i) {
+      const std::string& name = model.graph.outputs[i].name;
+      if (alias.result == name || alias.result == absl::StrCat("out", i))
+        entry.aliased_outputs.insert(name);
+    }
+  }
   RETURN_IF_ERROR(CheckSupport(entry));
   ASSIGN_OR_RETURN(const std::vector<Input> inputs,
                    BindInputs(model.graph, options, entry.sizes));

@@ -3,8 +3,8 @@
 #include <cmath>
 #include <limits>
 
-#include "compiler/onnx/operators/activations.h"
 #include "compiler/onnx/operators/heads.h"
+#include "compiler/onnx/operators/indexing.h"
 #include "compiler/onnx/operators/matmul.h"
 #include "compiler/onnx/operators/table.h"
 
@@ -20,75 +20,100 @@ Array Visible(const Array& mask, int64_t batch, int64_t keys) {
   if (mask.rank() == 2) return (mask > 0).Unsqueeze(1).Unsqueeze(1);
   if (mask.rank() == 3) return (mask > 0).Unsqueeze(1);
   Emitter& emitter = mask.emitter();
-  if (mask.rank() != 1 || (mask.size() != batch && mask.size() != 2 * batch)) {
+  // The ends of the sequences, and then their starts, or else offsets that only
+  // a GPU has a use for.
+  const bool has_starts = mask.size() == 2 * batch;
+  if (mask.rank() != 1 ||
+      (mask.size() != batch && !has_starts && mask.size() != 3 * batch + 2)) {
     return emitter.Fail(Unimplemented("a mask of ", mask.shape().ToString(),
                                       " is not supported"));
   }
-  // The ends of the sequences, and then perhaps their starts.
-  const Array bounds = mask.Reshape({-1, batch, 1, 1, 1});
+  CheckRange(mask, 0, INT32_MAX, "the mask's length");
+  const auto bounds = [&](int64_t first) {
+    return mask.Slice(0, first, first + batch).Reshape({batch, 1, 1, 1});
+  };
   const Array key = emitter.Iota(mask.type(), keys);
-  const Array before_end = key < bounds.At(0, 0);
-  return mask.size() == batch ? before_end
-                              : before_end & (key >= bounds.At(0, 1));
+  return has_starts ? (key < bounds(0)) & (key >= bounds(batch))
+                    : key < bounds(0);
 }
 
-// `past` of the keys come before the first query.
-Array Attend(const Call& call, const Array& q, const Array& k, const Array& v,
-             const OptionalArray& mask, const OptionalArray& bias,
-             int64_t past) {
-  Array scores = Scores(call, q, k);
-  if (mask) {
-    scores = scores + Where(Visible(*mask, q.dim(0), k.dim(2)), scores.Like(0),
-                            call.Float("mask_filter_value", -10000));
+// Completes `a` as ONNX Runtime's two operators do. `past` of the keys come
+// before the first query.
+Attended AttendWithMask(const Call& call, Attention a,
+                        const OptionalArray& mask, const OptionalArray& bias,
+                        int64_t past) {
+  const int64_t queries = a.q.dim(2);
+  const int64_t keys = a.k.dim(2);
+  const Array zero = a.q.Widened().Like(0);
+  const double hidden = call.Float("mask_filter_value", -10000);
+  OptionalArray filter;
+  if (mask) filter = Where(Visible(*mask, a.q.dim(0), keys), zero, hidden);
+  if (call.Flag("unidirectional") && queries > 1) {
+    // The last query sees every key, even if there are more keys than queries.
+    const Array query = a.q.Positions(2, kS32);
+    const Array last = Where(query < queries - 1, query + past, keys);
+    filter = Where(call.emitter().Iota(kS32, keys) <= last,
+                   filter.value_or(zero), kLowest);
   }
-  if (bias) scores = scores + bias->Widened();
-  if (call.Flag("unidirectional") && q.dim(2) > 1) {
-    scores =
-        Where(scores.Positions(3, kS32) <= scores.Positions(2, kS32) + past,
-              scores, kLowest);
-  }
-  return MergeHeads(Matmul(Softmax(scores, {3}), v.Widened())).As(q.type());
+  if (filter) a.biases.push_back(*filter);
+  if (bias) a.biases.push_back(*bias);
+  a.scale = ScaleOrUsual(call, a.q);
+  return Attend(a);
+}
+
+// Puts the inputs `first` and the next, if given, before the keys and values of
+// `a`. Returns how many rows that adds.
+int64_t PrependPast(const Call& call, int first, Attention& a) {
+  if (!call.HasInput(first)) return 0;
+  a.k = Concatenate({call.Input(first), a.k}, 2);
+  a.v = Concatenate({call.Input(first + 1), a.v}, 2);
+  return call.Input(first).dim(2);
 }
 
 Arrays PackedAttention(const Call& call) {
   for (const char* flag : {"do_rotary", "past_present_share_buffer"}) {
     if (call.Flag(flag)) return call.Unsupported(flag);
   }
+  call.Ignore({"rotary_embedding_dim"});  // Means nothing without do_rotary.
   const Array x = call.Input(0);
   Array packed = Matmul(x, call.Input(1));
   if (const OptionalArray bias = call.Optional(2))
     packed = packed + bias->Widened();
   const Dims sizes = call.Ints("qkv_hidden_sizes", Dims(3, packed.dim(2) / 3));
-  if (sizes.size() != 3 || !ValidateShape({kU8, sizes}).ok()) {
+  if (sizes.size() != 3 || !ValidateShape({kU8, sizes}).ok() ||
+      sizes[0] + sizes[1] + sizes[2] != packed.dim(2)) {
     return call.Invalid("qkv_hidden_sizes cannot be ", DimsToString(sizes));
   }
   const auto part = [&](int64_t start, int64_t size) {
     return SplitHeads(packed.Slice(2, start, start + size).As(x.type()),
                       call.Count("num_heads"));
   };
-  const Array q = part(0, sizes[0]);
-  Array k = part(sizes[0], sizes[1]);
-  Array v = part(sizes[0] + sizes[1], sizes[2]);
+  Attention a = {part(0, sizes[0]), part(sizes[0], sizes[1]),
+                 part(sizes[0] + sizes[1], sizes[2])};
   if (const OptionalArray past = call.Optional(4)) {
-    k = Concatenate({past->At(0, 0), k}, 2);
-    v = Concatenate({past->At(0, 1), v}, 2);
+    a.k = Concatenate({past->At(0, 0), a.k}, 2);
+    a.v = Concatenate({past->At(0, 1), a.v}, 2);
   }
-  Arrays results = {Attend(call, q, k, v, call.Optional(3), call.Optional(5),
-                           k.dim(2) - q.dim(2))};
-  if (call.WantsOutput(1))
-    results.push_back(Concatenate({k.Unsqueeze(0), v.Unsqueeze(0)}, 0));
-  return results;
+  OptionalArray mask = call.Optional(3);
+  // One column stands for no mask.
+  if (mask && mask->rank() == 2 && mask->dim(1) == 1) mask.reset();
+  const Attended result =
+      AttendWithMask(call, a, mask, call.Optional(5), a.k.dim(2) - a.q.dim(2));
+  const Array y = MergeHeads(result.y).As(x.type());
+  if (!call.WantsOutput(1)) return {y};
+  return {y, Concatenate({a.k.Unsqueeze(0), a.v.Unsqueeze(0)}, 0)};
 }
 
 // The heads of the query, key and value of MultiHeadAttention, with their bias.
-Arrays ReadHeads(const Call& call) {
+Attention ReadHeads(const Call& call) {
   const int64_t heads = call.Count("num_heads");
+  const OptionalArray bias = call.Optional(3);
   Arrays parts;
   int64_t start = 0;
   for (int i = 0; i < 3; ++i) {
     // An input of rank 5 holds the later ones too.
     int holder = i;
-    while (holder > 0 && !call.Optional(holder)) --holder;
+    while (holder > 0 && !call.HasInput(holder)) --holder;
     Array part = call.Input(holder);
     if (part.rank() == 5) {
       part = part.At(3, i - holder).Flatten(2, 2);
@@ -99,80 +124,90 @@ Arrays ReadHeads(const Call& call) {
       parts.push_back(part);  // Keys and values that are heads have their bias.
       continue;
     }
-    if (const OptionalArray bias = call.Optional(3))
-      part = part + bias->Slice(0, start, start + part.dim(2));
+    if (bias) part = part + bias->Slice(0, start, start + part.dim(2));
     start += part.dim(2);
     parts.push_back(SplitHeads(part, heads));
   }
-  return parts;
+  return {parts[0], parts[1], parts[2]};
 }
 
 Arrays MultiHeadAttention(const Call& call) {
-  if (call.Optional(8) || call.Optional(9))
-    return call.Unsupported("a shared past buffer");
-  Arrays heads = ReadHeads(call);
-  const int64_t past = call.Optional(6) ? call.Input(6).dim(2) : 0;
-  if (call.Optional(6)) {
-    heads[1] = Concatenate({call.Input(6), heads[1]}, 2);
-    heads[2] = Concatenate({call.Input(7), heads[2]}, 2);
-  }
-  return {Attend(call, heads[0], heads[1], heads[2], call.Optional(4),
-                 call.Optional(5), past),
-          heads[1], heads[2]};
+  if (call.HasInput(8) || call.HasInput(9))
+    return call.Unsupported("past_sequence_length or cache_indirection");
+  Attention a = ReadHeads(call);
+  const int64_t past = PrependPast(call, 6, a);
+  const Attended result =
+      AttendWithMask(call, a, call.Optional(4), call.Optional(5), past);
+  return {MergeHeads(result.y).As(a.q.type()), a.k, a.v,
+          result.masked.As(a.q.type())};
 }
 
-// What the standard Attention adds to the scores of `q` and `k`, if anything.
-OptionalArray StandardBias(const Call& call, const Array& q, const Array& k) {
-  const Array zero = q.Widened().Like(0);
+// Gives `a` the standard Attention's mask, lengths and windows.
+void MaskAsStandard(const Call& call, int64_t past_rows, Attention& a) {
+  const int64_t queries = a.q.dim(2);
+  const int64_t keys = a.k.dim(2);
+  const Array zero = a.q.Widened().Like(0);
   OptionalArray bias = call.Optional(3);
   if (bias) {
+    if (bias->dim(-1) > keys) call.Invalid("the mask is wider than the keys");
     bias = bias->type() == kPred ? Where(*bias, zero, -INFINITY)
                                  : bias->As(zero.type());
-    bias = bias->PadAxis(-1, 0, k.dim(2) - bias->dim(-1), zero.Like(-INFINITY));
+    bias = bias->PadAxis(-1, 0, keys - bias->dim(-1), zero.Like(-INFINITY));
   }
-  const Array key = call.emitter().Iota(kS32, k.dim(2));
-  Array past = key.Like(call.Optional(4) ? call.Input(4).dim(2) : 0);
+  const Array key = call.emitter().Iota(kS32, keys);
+  Array past = key.Like(past_rows);
   if (const OptionalArray lengths = call.Optional(6)) {
-    const Array ends = lengths->As(kS32).Along(q, 0);
-    bias = Where(key < ends, bias.value_or(zero), -INFINITY);
-    past = ends - q.dim(2);
+    if (call.HasInput(4)) call.Invalid("nonpad_kv_seqlen cannot have a past");
+    CheckRange(*lengths, 0, keys, "nonpad_kv_seqlen");
+    a.used_rows = lengths->As(kS32).Reshape({a.q.dim(0), 1, 1, 1});
+    a.visible = key < *a.used_rows;
+    past = *a.used_rows - queries;
   }
-  if (!call.Flag("is_causal")) return bias;
-  return Where(key <= q.Positions(2, kS32) + past, bias.value_or(zero),
-               -INFINITY);
+  const auto window = [&](std::string_view name) {
+    const int64_t size = call.Int(name, -1);
+    if (size < -1) call.Invalid("the attribute ", name, " cannot be ", size);
+    return std::min(size, keys + queries);
+  };
+  const int64_t left = window("left_window_size");
+  int64_t right = window("right_window_size");
+  if (call.Flag("is_causal")) right = 0;
+  a.may_hide_all = bias || a.visible || keys == 0 ||
+                   (left >= 0 && past_rows + queries - left > keys);
+  const Array query = a.q.Positions(2, kS32) + past;
+  if (left >= 0)
+    bias = Where(key >= query - left, bias.value_or(zero), -INFINITY);
+  if (right >= 0)
+    bias = Where(key <= query + right, bias.value_or(zero), -INFINITY);
+  if (bias) a.biases = {*bias};
 }
 
-// The onnx library's releases disagree on its order of mask and softcap. This
-// is ONNX Runtime's, but what a mask hides stays hidden after the cap.
 Arrays StandardAttention(const Call& call) {
   const auto heads = [&](int index, std::string_view count) {
     const Array x = call.Input(index);
-    return x.rank() == 3 ? SplitHeads(x, call.Count(count)) : x;
+    if (x.rank() == 3) return SplitHeads(x, call.Count(count));
+    if (x.rank() != 4 || call.Int(count, x.dim(1)) != x.dim(1))
+      call.Invalid(x.shape().ToString(), " does not fit ", count);
+    return x;
   };
-  const Array q = heads(0, "q_num_heads");
-  Array k = heads(1, "kv_num_heads");
-  Array v = heads(2, "kv_num_heads");
-  if (call.Optional(4)) {
-    k = Concatenate({call.Input(4), k}, 2);
-    v = Concatenate({call.Input(5), v}, 2);
-  }
-  const OptionalArray bias = StandardBias(call, q, k);
-  // The stages that qk_matmul_output_mode chooses among.
-  Arrays stages = {Scores(call, StackGroups(q, q, k), k)};
-  stages.push_back(bias ? stages[0] + StackGroups(*bias, q, k) : stages[0]);
-  stages.push_back(Softcapped(call, stages[1]));
-  if (bias && call.Float("softcap", 0) > 0) {
-    stages[2] = Where(stages[1] <= kLowest, stages[1], stages[2]);
-  }
-  stages.push_back(Softmax(stages[2], {3}));
+  Attention a = {heads(0, "q_num_heads"), heads(1, "kv_num_heads"),
+                 heads(2, "kv_num_heads")};
+  MaskAsStandard(call, PrependPast(call, 4, a), a);
+  a.scale = call.Float("scale", 1 / std::sqrt(a.q.dim(3)));
+  a.softcap = call.Float("softcap", 0);
+  const ElementType type = a.q.type();
+  const ElementType precision = call.Type("softmax_precision", type);
+  if (!IsFloat(precision))
+    return call.Invalid("softmax_precision must be a float type");
+  if (precision != type) a.softmax_type = precision;
+  const Attended result = Attend(a);
+  const Arrays stages = {result.product, result.capped, result.masked,
+                         result.weights};
   const int64_t shown = call.Int("qk_matmul_output_mode", 0);
   if (shown < 0 || shown >= stages.size())
-    return call.Unsupported("the output mode ", shown);
-  const Array y = Matmul(stages[3], v.Widened())
-                      .Reshape(q.DimsWith(3, v.dim(3)))
-                      .As(q.type());
-  return {call.Input(0).rank() == 3 ? MergeHeads(y) : y, k, v,
-          stages[shown].Reshape(q.DimsWith(3, k.dim(2))).As(q.type())};
+    return call.Unsupported("qk_matmul_output_mode=", shown);
+  const Array y = result.y.As(type);
+  return {call.Input(0).rank() == 3 ? MergeHeads(y) : y, a.k, a.v,
+          stages[shown].As(type)};
 }
 
 }  // namespace

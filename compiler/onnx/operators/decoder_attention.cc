@@ -1,23 +1,25 @@
 // ONNX Runtime's operators for the attention of decoders.
 
-#include <cmath>
+#include <algorithm>
 
 #include "compiler/onnx/graph_importer.h"
-#include "compiler/onnx/operators/activations.h"
 #include "compiler/onnx/operators/heads.h"
 #include "compiler/onnx/operators/indexing.h"
-#include "compiler/onnx/operators/matmul.h"
 #include "compiler/onnx/operators/table.h"
 
 namespace thunkrt::onnx_import {
 namespace {
 
+using enum ElementType;
+
 // Turns pairs of each head's first elements by the rows of the tables at
 // `positions`, which are [batch or 1, sequence].
 Array Rotate(const Array& x, const Array& positions, const Array& cosines,
              const Array& sines, bool interleaved) {
-  const Array cos = Take(cosines, positions, 0).Widened().Unsqueeze(1);
-  const Array sin = Take(sines, positions, 0).Widened().Unsqueeze(1);
+  CheckRange(positions, 0, std::min(cosines.dim(0), sines.dim(0)) - 1,
+             "the position");
+  const Array cos = GatherAxis(cosines, positions, 0).Widened().Unsqueeze(1);
+  const Array sin = GatherAxis(sines, positions, 0).Widened().Unsqueeze(1);
   const int64_t half = cos.dim(-1);
   const int64_t pair_axis = interleaved ? 4 : 3;
   const Array pairs =
@@ -35,31 +37,46 @@ Array Rotate(const Array& x, const Array& positions, const Array& cosines,
   return Concatenate({turned, x.Slice(3, 2 * half, x.dim(3))}, 3);
 }
 
-// Positions of one element give the first of a run.
-Array ExpandPositions(const Array& positions, int64_t length) {
-  if (positions.size() != 1) return positions;
-  return positions.Reshape({1, 1}) +
-         positions.emitter().Iota(positions.type(), length);
+// The `length` positions from the one in `first` on.
+Array RunFrom(const Array& first, int64_t length) {
+  return first.Reshape({1, 1}) + first.emitter().Iota(first.type(), length);
 }
 
 Arrays RotaryEmbedding(const Call& call) {
-  if (call.Flag("is_packed_batching"))
-    return call.Unsupported("is_packed_batching");
+  call.OnlyDefault("is_packed_batching", int64_t{0});
+  call.OnlyDefault("scale", 1.0);
   const Array x = call.Input(0);
-  const int64_t turned = call.Int("rotary_embedding_dim", 0);
-  const auto table = [&](int index) {
-    return turned > 0 ? call.Input(index).Slice(1, 0, turned / 2)
-                      : call.Input(index);
-  };
+  const int64_t width = 2 * call.Input(2).dim(1);
+  const bool counts_heads = call.Int("num_heads", 0) > 0;
   Array heads = x;
   if (x.rank() == 3) {
-    heads = call.Int("num_heads", 0) > 0
-                ? SplitHeads(x, call.Count("num_heads"))
-                : x.Unflatten(2, {-1, 2 * call.Input(2).dim(1)}).MoveAxis(2, 1);
+    heads = counts_heads ? SplitHeads(x, call.Count("num_heads"))
+                         : x.Unflatten(2, {-1, width}).MoveAxis(2, 1);
   }
-  const Array y = Rotate(heads, ExpandPositions(call.Input(1), heads.dim(2)),
-                         table(2), table(3), call.Flag("interleaved"));
+  // ONNX Runtime accepts wider tables, but then does not read them by rows.
+  const int64_t turned = call.Int("rotary_embedding_dim", 0);
+  if (width != (turned == 0 ? heads.dim(3) : turned))
+    return call.Invalid("cos_cache must be half rotary_embedding_dim wide");
+  const Array given = call.Input(1);
+  const Array y =
+      Rotate(heads, given.size() == 1 ? RunFrom(given, heads.dim(2)) : given,
+             call.Input(2), call.Input(3), call.Flag("interleaved"));
   return {x.rank() == 3 ? MergeHeads(y) : y};
+}
+
+// For each sequence, the elements at `indices`, [batch, count], along `axis`.
+Array TakeOfEach(const Array& x, const Array& indices, int64_t axis) {
+  Dims sizes = x.DimsWith(axis, 1);
+  sizes[0] = 1;
+  return x.emitter().Add(
+      op::Gather{.offset_dims = OtherDimensions(x.rank(), {0, axis}),
+                 .collapsed_slice_dims = {axis},
+                 .operand_batching_dims = {0},
+                 .indices_batching_dims = {0},
+                 .start_index_map = {axis},
+                 .index_vector_dim = 2,
+                 .slice_sizes = sizes},
+      {x, indices});
 }
 
 // GroupQueryAttention's inputs after the query, key and value.
@@ -73,90 +90,225 @@ enum GroupInput {
   kPositionIds,
   kBias,
   kSinks,
+  kQueryNorm = 14,
+  kKeyNorm,
+  kQueryCounts,
 };
 
-// The length of the present cache: the longer of the past one and the total.
-int64_t CacheLength(const Call& call, int64_t queries) {
-  const int64_t past =
-      call.Optional(kPastKey) ? call.Input(kPastKey).dim(2) : 0;
-  if (!call.emitter().IsConstant(call.Input(kTotalLength))) {
-    if (past == 0) return queries;
+Attention ReadGroups(const Call& call) {
+  const int64_t heads = call.Count("num_heads");
+  const int64_t groups = call.Count("kv_num_heads");
+  if (call.HasInput(1)) {
+    return {SplitHeads(call.Input(0), heads), SplitHeads(call.Input(1), groups),
+            SplitHeads(call.Input(2), groups)};
+  }
+  const Array all = SplitHeads(call.Input(0), heads + 2 * groups);
+  return {all.Slice(1, 0, heads), all.Slice(1, heads, heads + groups),
+          all.Slice(1, heads + groups, all.dim(1))};
+}
+
+// The total length if it is constant, or else the size that the model declares
+// along `axis` of the call's `output`.
+int64_t TotalLength(const Call& call, int output, int axis) {
+  if (call.WantsOutput(output) &&
+      !call.emitter().IsConstant(call.Input(kTotalLength))) {
     const std::optional<int64_t> declared =
-        call.WantsOutput(1)
-            ? call.importer().DeclaredSize(call.node().outputs[1], 2)
-            : std::nullopt;
-    if (declared) return std::max(*declared, past);
+        call.importer().DeclaredSize(call.node().outputs[output], axis);
+    if (declared) return *declared;
   }
-  return std::max(call.InputInt(kTotalLength), past);
+  return call.InputInt(kTotalLength);
 }
 
-// Softmax over the last axis, with one more score for each head that takes a
-// share and is then dropped.
-Array SoftmaxWithSinks(const Array& scores, const Array& sinks) {
-  const Array largest = Max(scores.Reduce(ScalarOp::kMaximum, {-1}), sinks);
-  const Array weights = (scores - largest).Map(ScalarOp::kExp);
-  return weights / (weights.Sum({-1}) + (sinks - largest).Map(ScalarOp::kExp));
+// Where one call's tokens go. The arrays are [batch, 1, 1, 1].
+struct Step {
+  int64_t past_rows;  // Of the past cache.
+  int64_t rows;       // Of the cache that is attended to.
+  int64_t window;     // Negative for none.
+  bool slides;        // The cache keeps only the latest tokens.
+  Array start;        // How many tokens came before.
+  Array end;          // How many there are afterwards.
+
+  // How many of `count` tokens a sliding cache has dropped. Whenever it is
+  // full, it keeps just what the next window needs.
+  Array Dropped(const Array& count) const {
+    const int64_t at_once = past_rows - window + 1;
+    return Max(count - window, 0) / at_once * at_once;
+  }
+};
+
+Step ReadStep(const Call& call, const Attention& a) {
+  const int64_t queries = a.q.dim(2);
+  const int64_t new_rows = a.k.dim(2);
+  if (a.k.dims() != a.v.dims() || (new_rows != queries && new_rows != 0))
+    call.Invalid("the key and value must be alike, and as long as the query");
+  const int64_t past_rows =
+      call.HasInput(kPastKey) ? call.Input(kPastKey).dim(2) : 0;
+  const int64_t window =
+      std::min<int64_t>(call.Int("local_window_size", -1), INT32_MAX);
+  const bool slides = call.Flag("sliding_window_cache");
+  if (slides && (window < 1 || window > past_rows || new_rows == 0))
+    call.Invalid(
+        "a sliding_window_cache needs new keys and a window that fits");
+  const Array total = call.Input(kTotalLength).Reshape({});
+  const int64_t rows =
+      slides || (past_rows == 0 && !call.emitter().IsConstant(total))
+          ? past_rows + queries
+          : std::max(TotalLength(call, 1, 2), past_rows);
+  const Dims each = {a.q.dim(0), 1, 1, 1};
+  const Array end = call.Input(kLastPositions).Reshape(each) + 1;
+  const OptionalArray counts = call.Optional(kQueryCounts);
+  const Array start =
+      counts ? end - counts->Reshape(each) : Max(end - queries, 0);
+
+  // One test, since each costs every layer time.
+  Array fits = (end >= 1) & (end <= total);
+  if (counts) fits = fits & (start >= Max(end - queries, 0)) & (start <= end);
+  if (!slides) {
+    fits = fits & (start <= rows - new_rows) &
+           ((new_rows > 0 ? start : end) <= past_rows);
+  }
+  if (call.HasInput(kBias)) fits = fits & (end <= call.Input(kBias).dim(3));
+  call.emitter().Require(
+      fits,
+      absl::StrCat("seqlens_k {} does not fit the other lengths: ", queries,
+                   " queries, a past of ", past_rows, " rows, a present of ",
+                   slides ? past_rows : rows, ", total_sequence_length",
+                   counts ? ", query_seqlens" : ""),
+      end - 1);
+  return {past_rows, rows, window, slides, start, end};
 }
 
-// `positions` are the queries' places in the cache, [batch, sequence].
-Array AttendInGroups(const Call& call, const Array& q, const Array& k,
-                     const Array& v, const Array& positions) {
-  const auto stacked = [&](const Array& x) { return StackGroups(x, q, k); };
-  Array scores = Softcapped(call, Scores(call, stacked(q), k));
-  if (const OptionalArray bias = call.Optional(kBias)) {
-    scores = scores + stacked(bias->Widened().PadAxis(
-                          3, 0, k.dim(2) - bias->dim(3), scores.Like(0)));
+void RotateGroups(const Call& call, const Step& step, Attention& a) {
+  const bool interleaved = call.Flag("rotary_interleaved");
+  if (!call.Flag("do_rotary")) {  // These then mean nothing.
+    for (const int input : {kCosines, kSines, kPositionIds})
+      call.IgnoreInput(input);
+    return;
   }
-  const Array distance = stacked(positions.Unsqueeze(1).Unsqueeze(3)) -
-                         scores.Positions(3, positions.type());
-  Array visible = distance >= 0;
-  if (const int64_t window = call.Int("local_window_size", -1); window >= 0) {
-    visible = visible & (distance < window);
+  const int64_t queries = a.q.dim(2);
+  const OptionalArray counts = call.Optional(kQueryCounts);
+  Array positions =
+      step.start.Reshape({-1, 1}) + call.emitter().Iota(kS32, queries);
+  if (const OptionalArray given = call.Optional(kPositionIds)) {
+    positions = given->Reshape(positions.dims());
+    // A first prompt goes by its first position alone.
+    const Array first = RunFrom(positions.At(0, 0).At(0, 0), queries);
+    const Array is_first = Equal(call.Input(kTotalLength).Reshape({}), queries);
+    if (!counts) positions = Where(is_first, first, positions);
   }
-  scores = Where(visible, scores, -INFINITY);
-  const OptionalArray sinks = call.Optional(kSinks);
-  Array weights = Softmax(scores, {3});
-  if (sinks) {
-    weights = SoftmaxWithSinks(scores, stacked(sinks->Widened().Along(q, 1)));
-  } else if (call.Int("smooth_softmax", 0) == 1) {
-    weights = SoftmaxWithSinks(scores, scores.Like(0));
+  if (counts) {  // The positions of padding may be beyond the tables.
+    positions = Where(positions.Positions(1, kS32) < counts->Reshape({-1, 1}),
+                      positions, 0);
   }
-  return MergeHeads(
-             Matmul(weights, v.Widened()).Reshape(q.DimsWith(3, v.dim(3))))
-      .As(q.type());
+  for (Array* heads : {&a.q, &a.k}) {
+    if (heads->dim(2) == 0) continue;
+    *heads = Rotate(*heads, positions, call.Input(kCosines), call.Input(kSines),
+                    interleaved);
+  }
+}
+
+// Appends the keys and values of `a` to their caches, which then take their
+// places. `first` tokens are no longer in those. Returns the present caches.
+Arrays AppendToCaches(const Call& call, const Step& step, const Array& first,
+                      Attention& a) {
+  // As in ONNX Runtime, a cache that is copied has zeros in its unused rows,
+  // and one that is updated in place keeps what they hold.
+  const bool in_place = step.rows == step.past_rows && call.WantsOutput(2) &&
+                        call.importer().IsAliased(call.node().outputs[2]);
+  if (in_place) a.used_rows = step.end;
+  const Array start = step.start - first;
+  const Array count = step.end - step.start;
+  const Array used = a.k.dim(2) > 0 ? start : step.end;
+  // A cache that grows has unused rows only in a ragged batch.
+  const bool grows =
+      !step.slides && step.past_rows > 0 && step.rows > step.past_rows;
+  Arrays presents;
+  for (const int i : {0, 1}) {
+    Array& heads = i == 0 ? a.k : a.v;
+    Array rows = heads;
+    if (call.HasInput(kQueryCounts)) {
+      rows = FirstRows(rows, count);
+    } else if (i == 1 && rows.dim(2) > 1) {
+      // A prompt's padding is stored too, and a weight of 0 must cancel it.
+      rows = Where(rows.Map(ScalarOp::kIsFinite), rows, FirstRows(rows, count));
+    }
+    Array cache = call.HasInput(kPastKey) ? call.Input(kPastKey + i)
+                                          : rows.Slice(2, 0, 0);
+    if (cache.dims() != rows.DimsWith(2, step.past_rows))
+      call.Invalid("a past of ", cache.shape().ToString(), " does not fit");
+    if (!in_place && !grows) cache = FirstRows(cache, used);
+    cache = cache.PadAxis(2, 0, step.rows - cache.dim(2), cache.Like(0));
+    if (grows) {
+      cache = RepairedIf(used < step.past_rows, {cache, used},
+                         [](const Arrays& x) { return FirstRows(x[0], x[1]); });
+    }
+    if (rows.dim(2) > 0) cache = UpdateCache(cache, rows, start, 2);
+    heads = cache;
+    if (step.slides) {
+      const Array kept = (step.Dropped(step.end) - first).Reshape({-1, 1}) +
+                         call.emitter().Iota(kS32, step.past_rows);
+      cache = TakeOfEach(cache, kept, 2);
+    }
+    presents.push_back(cache);
+  }
+  return presents;
+}
+
+// Gives `a` its bias and says what is visible, where the keys are the tokens
+// from `first` on.
+void MaskGroups(const Call& call, const Step& step, const Array& first,
+                Attention& a) {
+  const Array key = call.emitter().Iota(kS32, step.rows);
+  Array last = step.end - 1;
+  if (call.Flag("causal", true)) {
+    last = Min(last, step.start + a.q.Positions(2, kS32));
+  } else if (step.window >= 0 || call.HasInput(kQueryCounts)) {
+    call.Invalid("local_window_size and query_seqlens need causal=1");
+  }
+  last = last - first;
+  a.visible = key <= last;
+  if (step.window >= 0) a.visible = *a.visible & (key > last - step.window);
+  const OptionalArray bias = call.Optional(kBias);
+  a.may_hide_all = bias || step.window == 0;
+  if (bias && step.slides) {
+    a.biases = {TakeOfEach(bias->BroadcastTo(bias->DimsWith(0, a.q.dim(0))),
+                           first.Reshape({-1, 1}) + key, 3)};
+  } else if (bias) {
+    a.biases = {bias->PadAxis(3, 0, step.rows - bias->dim(3), bias->Like(0))};
+  }
 }
 
 Arrays GroupQueryAttention(const Call& call) {
-  if (call.Optional(kSinks + 1)) return call.Unsupported("a quantized cache");
-  const int64_t heads = call.Count("num_heads");
-  const int64_t groups = call.Count("kv_num_heads");
-  Arrays qkv;
-  if (call.Optional(1)) {
-    qkv = {SplitHeads(call.Input(0), heads), SplitHeads(call.Input(1), groups),
-           SplitHeads(call.Input(2), groups)};
-  } else {
-    const Array all = SplitHeads(call.Input(0), heads + 2 * groups);
-    qkv = {all.Slice(1, 0, heads), all.Slice(1, heads, heads + groups),
-           all.Slice(1, heads + groups, all.dim(1))};
-  }
-  const int64_t queries = qkv[0].dim(2);
-  const Array starts =
-      Max(call.Input(kLastPositions).Reshape({-1, 1}) + (1 - queries), 0);
-  const Array positions = starts + call.emitter().Iota(starts.type(), queries);
-  for (int i = 0; i < 2 && call.Flag("do_rotary"); ++i) {
-    qkv[i] = Rotate(qkv[i], call.Optional(kPositionIds).value_or(positions),
-                    call.Input(kCosines), call.Input(kSines),
-                    call.Flag("rotary_interleaved"));
-  }
-  const int64_t length = CacheLength(call, queries);
-  for (int i = 1; i < 3; ++i) {
-    const Array past =
-        call.Optional(kPastKey + i - 1).value_or(qkv[i].Slice(2, 0, 0));
-    qkv[i] = UpdateCache(past.PadAxis(2, 0, length - past.dim(2), past.Like(0)),
-                         qkv[i], starts, 2);
-  }
-  return {AttendInGroups(call, qkv[0], qkv[1], qkv[2], positions), qkv[1],
-          qkv[2]};
+  call.Choice("k_quant_type", {"NONE"});
+  call.Choice("v_quant_type", {"NONE"});
+  call.OnlyDefault("kv_cache_bit_width", int64_t{0});
+  if (call.HasInput(kQueryNorm) || call.HasInput(kKeyNorm))
+    return call.Unsupported("q_norm_weight or k_norm_weight");
+  // These mean nothing without those weights.
+  call.Ignore({"q_norm_epsilon", "k_norm_epsilon", "qk_norm_epsilon"});
+  Attention a = ReadGroups(call);
+  const ElementType type = a.q.type();
+  const Step step = ReadStep(call, a);
+  if (!call.ok()) return {};
+  RotateGroups(call, step, a);
+  const Array first = step.slides ? step.Dropped(step.start) : step.end.Like(0);
+  const Arrays presents = AppendToCaches(call, step, first, a);
+  MaskGroups(call, step, first, a);
+  a.scale = ScaleOrUsual(call, a.q);
+  a.softcap = call.Float("softcap", 0);
+  if (call.Int("smooth_softmax", 0) == 1) a.sinks = a.q.Like(0).Reshape({1});
+  if (const OptionalArray sinks = call.Optional(kSinks))
+    a.sinks = sinks->Along(a.q, 1);
+  const Attended result = Attend(a);
+  Arrays results = {MergeHeads(result.y).As(type), presents[0], presents[1]};
+  const int64_t shown = call.Int("qk_output", 0);
+  if (!call.WantsOutput(3)) return results;
+  if (step.slides || (shown != 1 && shown != 2))
+    return call.Unsupported("output_qk with this qk_output and cache");
+  const Array scores =
+      shown == 1 ? Where(*a.visible, result.masked, 0) : result.weights;
+  results.push_back(scores.Slice(3, 0, TotalLength(call, 3, 3)).As(type));
+  return results;
 }
 
 }  // namespace

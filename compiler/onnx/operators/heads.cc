@@ -2,9 +2,93 @@
 
 #include <cmath>
 
+#include "compiler/onnx/operators/activations.h"
+#include "compiler/onnx/operators/loops.h"
 #include "compiler/onnx/operators/matmul.h"
 
 namespace thunkrt::onnx_import {
+namespace {
+
+using enum ScalarOp;
+
+// Makes the heads of `q` that share a head of `k` more rows of one head, so
+// that keys need no copies. `x` broadcasts against the rows of `q`, and stays
+// as small as it can.
+Array StackGroups(Array x, const Array& q, const Array& k) {
+  x.BroadcastTo(q.DimsWith(3, x.dim(-1)));  // Fails if it does not fit.
+  while (x.rank() < 4 && x.emitter().ok()) x = x.Unsqueeze(0);
+  if (q.dim(1) == k.dim(1) || x.dim(1) * x.dim(2) == 1) return x;
+  const int64_t group = q.Unflatten(1, {k.dim(1), -1}).dim(2);
+  x = x.Unflatten(1, {x.dim(1) == 1 ? 1 : k.dim(1), -1});
+  return x.BroadcastTo({x.dim(0), x.dim(1), group, q.dim(2), x.dim(4)})
+      .Flatten(2, 2);
+}
+
+Array SoftmaxWithSinks(const Array& scores, const Array& sinks) {
+  const Array largest = Max(scores.Reduce(kMaximum, {-1}), sinks);
+  const Array weights = (scores - largest).Map(kExp);
+  return weights / (weights.Sum({-1}) + (sinks - largest).Map(kExp));
+}
+
+// Which queries see no key.
+Array SeesNothing(const Attention& a, ElementType type) {
+  Array bias = a.q.Like(0).As(type).BroadcastTo({a.k.dim(2)});
+  for (const Array& term : a.biases) bias = bias + term.As(type);
+  if (a.visible) bias = Where(*a.visible, bias, -INFINITY);
+  return Equal(bias.Reduce(kMaximum, {-1}), -INFINITY);
+}
+
+// Spelt so that the passes recognise one attention from `q` to `y`.
+Attended AttendToAllRows(const Attention& a) {
+  const auto stacked = [&](const Array& x) { return StackGroups(x, a.q, a.k); };
+  const auto apart = [&](const Array& x) {
+    return x.Reshape(a.q.DimsWith(3, x.dim(3)));
+  };
+  const Array product = Matmul(stacked(a.q), TransposeMatrices(a.k)) * a.scale;
+  const ElementType type = product.type();
+  const ElementType softmax_type = a.softmax_type.value_or(type);
+  const Array capped =
+      a.softcap > 0 ? (product / a.softcap).Map(kTanh) * a.softcap : product;
+  Array masked = capped;
+  for (const Array& bias : a.biases) masked = masked + stacked(bias.As(type));
+  if (a.visible) masked = Where(stacked(*a.visible), masked, -INFINITY);
+  const Array weights =
+      a.sinks ? SoftmaxWithSinks(masked, stacked(a.sinks->As(type)))
+              : Softmax(masked.As(softmax_type), {3}).As(type);
+  Attended result = {apart(Matmul(weights, a.v.As(type))), apart(product),
+                     apart(capped), apart(masked), apart(weights)};
+  if (a.may_hide_all) {
+    const Array blind = SeesNothing(a, softmax_type);
+    result.y = Where(blind, 0, result.y);
+    result.weights = Where(blind, 0, result.weights);
+  }
+  return result;
+}
+
+std::vector<Array*> ArraysOf(Attention& a) {
+  std::vector<Array*> arrays = {&a.q, &a.k, &a.v};
+  for (Array& bias : a.biases) arrays.push_back(&bias);
+  for (OptionalArray* array : {&a.visible, &a.sinks, &a.used_rows}) {
+    if (*array) arrays.push_back(&**array);
+  }
+  return arrays;
+}
+
+// An unused row of `v` has a weight of 0, so it spoils `y` only with NaN. To
+// clear those rows costs a copy of `v`, which only such a run pays for.
+Array RedoneIfSpoiled(const Array& y, Attention a) {
+  const std::vector<Array*> arrays = ArraysOf(a);
+  Arrays captures = {y};
+  for (const Array* array : arrays) captures.push_back(*array);
+  const Array sum = y.Sum(y.AxesFrom(0));
+  return RepairedIf(NotEqual(sum, sum), captures, [&](const Arrays& captured) {
+    for (size_t i = 0; i < arrays.size(); ++i) *arrays[i] = captured[i + 1];
+    a.v = FirstRows(a.v, *a.used_rows);
+    return AttendToAllRows(a).y;
+  });
+}
+
+}  // namespace
 
 Array SplitHeads(const Array& x, int64_t heads) {
   return x.Unflatten(2, {heads, -1}).MoveAxis(2, 1);
@@ -12,22 +96,38 @@ Array SplitHeads(const Array& x, int64_t heads) {
 
 Array MergeHeads(const Array& x) { return x.MoveAxis(1, 2).Flatten(2, 2); }
 
-Array Scores(const Call& call, const Array& q, const Array& k) {
+double ScaleOrUsual(const Call& call, const Array& q) {
   const double scale = call.Float("scale", 0);
-  return Matmul(q, TransposeMatrices(k)) *
-         (scale == 0 ? 1 / std::sqrt(q.dim(-1)) : scale);
+  return scale == 0 ? 1 / std::sqrt(q.dim(-1)) : scale;
 }
 
-Array Softcapped(const Call& call, const Array& scores) {
-  const double cap = call.Float("softcap", 0);
-  return cap > 0 ? (scores / cap).Map(ScalarOp::kTanh) * cap : scores;
+Attended Attend(const Attention& attention) {
+  Attended result = AttendToAllRows(attention);
+  if (attention.used_rows) result.y = RedoneIfSpoiled(result.y, attention);
+  return result;
 }
 
-Array StackGroups(const Array& x, const Array& q, const Array& k) {
-  if (q.dim(1) == k.dim(1)) return x;
-  return x.BroadcastTo(q.DimsWith(3, x.dim(-1)))
-      .Unflatten(1, {k.dim(1), -1})
-      .Flatten(2, 2);
+Array FirstRows(const Array& heads, const Array& counts) {
+  return Where(heads.Positions(2, counts.type()) < counts, heads, 0);
+}
+
+Array RepairedIf(const Array& needed, const Arrays& arrays,
+                 absl::FunctionRef<Array(const Arrays&)> repair) {
+  Emitter& emitter = needed.emitter();
+  op::Conditional choice;
+  Arrays passed;
+  for (const bool repairs : {true, false}) {
+    const absl::StatusOr<Closure> branch = BuildClosure(
+        emitter, {}, arrays,
+        [&](Emitter&, const Arrays&, const Arrays& captured) -> Arrays {
+          return {repairs ? repair(captured) : captured[0]};
+        });
+    if (!branch.ok()) return emitter.Fail(branch.status());
+    choice.branches.push_back(branch->graph);
+    passed = branch->passed;
+  }
+  const Array anywhere = needed.Reduce(kOr, needed.AxesFrom(0)).Reshape({});
+  return emitter.Add(choice, Join({anywhere}, passed));
 }
 
 }  // namespace thunkrt::onnx_import

@@ -59,17 +59,6 @@ Array AddGather(op::Gather op, Array x, const Array& indices) {
   return x.emitter().Add(op, {x, indices});
 }
 
-Array GatherAxis(const Array& x, const Array& indices, int64_t axis) {
-  const Dims offset_dims = OtherDimensions(x.rank() - 1 + indices.rank(),
-                                           Range(axis, indices.rank()));
-  return AddGather({.offset_dims = offset_dims,
-                    .collapsed_slice_dims = {axis},
-                    .start_index_map = {axis},
-                    .index_vector_dim = indices.rank(),
-                    .slice_sizes = x.DimsWith(axis, 1)},
-                   x, indices);
-}
-
 // Evenly spaced indices.
 struct Run {
   int64_t first = 0;
@@ -254,6 +243,17 @@ void CheckRange(const Array& values, int64_t low, int64_t high,
   emitter.Require(
       (wide >= emitter.Integer(low)) & (wide <= emitter.Integer(high)),
       absl::StrCat(what, " {} is outside ", low, " to ", high), values);
+}
+
+Array GatherAxis(const Array& x, const Array& indices, int64_t axis) {
+  const Dims offset_dims = OtherDimensions(x.rank() - 1 + indices.rank(),
+                                           Range(axis, indices.rank()));
+  return AddGather({.offset_dims = offset_dims,
+                    .collapsed_slice_dims = {axis},
+                    .start_index_map = {axis},
+                    .index_vector_dim = indices.rank(),
+                    .slice_sizes = x.DimsWith(axis, 1)},
+                   x, indices);
 }
 
 Array Take(const Array& x, const Array& indices, int64_t axis) {

@@ -18,6 +18,9 @@ void CheckRange(const Array& values, int64_t low, int64_t high,
 // NumPy's take. It checks the indices; negative ones count from the end.
 Array Take(const Array& x, const Array& indices, int64_t axis);
 
+// The same for indices from 0 that the caller has checked.
+Array GatherAxis(const Array& x, const Array& indices, int64_t axis);
+
 // The same for indices in range, as views and copies where they are regular.
 Array TakeKnown(const Array& x, const Dims& indices, int64_t axis);
 

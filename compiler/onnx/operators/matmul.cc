@@ -214,8 +214,17 @@ Arrays MatMulNBits(const Call& call) {
   const int64_t bits = call.Int("bits", 4);
   if (bits != 2 && bits != 4 && bits != 8)
     return call.Unsupported("bits=", bits);
-  if (call.Optional(4)) return call.Unsupported("the input g_idx");
+  if (call.HasInput(4)) return call.Unsupported("the input g_idx");
+  call.OnlyDefault("weight_prepacked", int64_t{0});
+  call.Ignore({"accuracy_level"});  // A least accuracy, and f32 is the most.
+  const Array a = call.Input(0);
+  if (call.Input(1).size() == 0) {  // Stands for weights that are all zero.
+    for (const int unused : {2, 3}) call.IgnoreInput(unused);
+    return {PlusBias(a.Zeros(a.DimsWith(-1, columns)), call.Optional(5))};
+  }
   const Dims blocks = {columns, CeilDiv(depth, block_size)};
+  if (call.Input(1).size() / columns != blocks[1] * block_size * bits / 8)
+    return call.Invalid("the weights do not fit K, N, bits and block_size");
   const Array scales = call.Input(2).Reshape(blocks);
   Array zero_points = scales.Like(1 << (bits - 1)).BroadcastTo(blocks);
   if (const OptionalArray given = call.Optional(3)) {
@@ -226,7 +235,6 @@ Arrays MatMulNBits(const Call& call) {
   const Quantized weights{
       TransposeMatrices(UnpackRows(call, 1, columns, depth, bits)),
       TransposeMatrices(scales), TransposeMatrices(zero_points), 0, block_size};
-  const Array a = call.Input(0);
   return {
       PlusBias(WeightOnlyMatmul(a, weights), call.Optional(5)).As(a.type())};
 }

@@ -68,21 +68,28 @@ Arrays SkipLayerNormalization(const Call& call) {
       Normalize(sum, {-1}, call.Float("epsilon", kRuntimeEpsilon), kCentre);
   const Array y =
       Affine(n.y, call.Input(2), kCentre ? call.Optional(3) : std::nullopt);
-  return {y.As(x.type()), n.mean, n.inverse_deviation, sum.As(x.type())};
+  const Array mean = kCentre ? n.mean : n.mean.Zeros(n.mean.dims());
+  return {y.As(x.type()), mean.As(ElementType::kF32),
+          n.inverse_deviation.As(ElementType::kF32), sum.As(x.type())};
 }
 
 Arrays EmbedLayerNormalization(const Call& call) {
+  call.Ignore({"mask_index_type"});  // Only says whether that output is used.
+  const auto rows = [&](int table, const Array& ids, std::string_view what) {
+    CheckRange(ids, 0, call.Input(table).dim(0) - 1, what);
+    return GatherAxis(call.Input(table), ids, 0);
+  };
   const Array tokens = call.Input(0);
-  const Array words = Take(call.Input(2), tokens, 0);
+  const Array words = rows(2, tokens, "the token");
   const Array positions =
       call.Optional(8).value_or(tokens.Positions(1, tokens.type()));
-  Array sum = words.Widened() + Take(call.Input(3), positions, 0).Widened();
-  if (call.Optional(1))
-    sum = sum + Take(call.Input(4), call.Input(1), 0).Widened();
+  Array sum = words.Widened() + rows(3, positions, "the position").Widened();
+  if (call.HasInput(1))
+    sum = sum + rows(4, call.Input(1), "the segment").Widened();
   const Normalized n =
       Normalize(sum, {-1}, call.Float("epsilon", kRuntimeEpsilon));
   const Array mask =
-      call.Optional(7).value_or(tokens.Like(0).BroadcastTo(tokens.dims()));
+      call.Optional(7).value_or(tokens.Like(0)).BroadcastTo(tokens.dims());
   return {Affine(n.y, call.Input(5), call.Input(6)).As(words.type()),
           Equal(mask, 1).As(ElementType::kS32).Sum({1}).Squeeze(1),
           sum.As(words.type())};

@@ -96,7 +96,9 @@ Array CountTaps(const Call& call, const WindowDimension& w, int64_t size,
 }
 
 Array Average(const Call& call, const Array& x) {
-  const Window stated = StatedWindow(call, x);
+  // Only in ONNX Runtime's own operator is what ceil_mode adds also padding.
+  const Window stated = call.node().op == "AveragePool" ? StatedWindow(call, x)
+                                                        : PoolWindow(call, x);
   const Array sums = Pool(kAdd, x.Widened(), PoolWindow(call, x));
   Array counts = sums.Like(1);
   for (size_t d = 2; d < stated.size(); ++d) {

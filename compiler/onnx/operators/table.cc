@@ -7,16 +7,27 @@ namespace thunkrt::onnx_import {
 const Operators& AllOperators() {
   static const Operators* const table = [] {
     auto* all = new Operators;
-    for (const auto family : {ActivationOperators,       AttentionOperators,
-                              ControlFlowOperators,      ConvolutionOperators,
-                              DecoderAttentionOperators, EinsumOperators,
-                              ElementwiseOperators,      GeneratorOperators,
-                              GridSampleOperators,       IndexingOperators,
-                              MatmulOperators,           NormalizationOperators,
-                              PoolingOperators,          QuantizationOperators,
-                              RecurrentOperators,        ReductionOperators,
-                              ResizeOperators,           ShapeOperators,
-                              SignalOperators,           SlicingOperators}) {
+    for (const auto family : {ActivationOperators,
+                              AttentionOperators,
+                              ControlFlowOperators,
+                              ConvolutionOperators,
+                              DecoderAttentionOperators,
+                              EinsumOperators,
+                              ElementwiseOperators,
+                              GeneratorOperators,
+                              GridSampleOperators,
+                              IndexingOperators,
+                              LinearAttentionOperators,
+                              MatmulOperators,
+                              NormalizationOperators,
+                              PoolingOperators,
+                              QuantizationOperators,
+                              RecurrentOperators,
+                              ReductionOperators,
+                              ResizeOperators,
+                              ShapeOperators,
+                              SignalOperators,
+                              SlicingOperators}) {
       for (const Operator& op : family()) all->push_back(op);
     }
     std::ranges::sort(*all, {}, &Operator::name);

@@ -1,143 +1,141 @@
-"""ONNX Runtime's own operators for transformers."""
+"""What draws against ONNX Runtime cannot show of attention: hidden rows, bad lengths, and that it stays one thunk."""
+
+import subprocess
 
 import numpy as np
+import onnx
 import pytest
-from against_runtime import check, node
+import thunkrt
+from against_runtime import THUNKRT, make_model, node
 
-MASKS = {
-    "lengths": np.array([5, 3], np.int32),
-    "ends and starts": np.array([5, 4, 0, 1], np.int32),
-    "keys": np.array([[1, 1, 1, 1, 1], [1, 1, 0, 1, 0]], np.int32),
-    "queries and keys": np.tril(np.ones((2, 5, 5), np.int32)),
-}
+both_levels = pytest.mark.parametrize("optimize", [True, False])
+IN_PLACE = {"nk": "pk", "nv": "pv"}
+ROWS = 6
 
 
-@pytest.mark.parametrize("mask", MASKS)
-def test_attention(r, mask):
-    attention = node("ms.Attention", "x w b mask _ bias", num_heads=2, qkv_hidden_sizes=[8, 8, 12], scale=0.1)
-    inputs = {"x": r.floats(2, 5, 6), "mask": MASKS[mask], "bias": r.floats(1, 2, 5, 5)}
-    check(attention, inputs, {"w": r.floats(6, 28), "b": r.floats(28)})
+def save(folder, attention, inputs, weights=None):
+    model = make_model([attention], inputs, weights or {}, 27)
+    for output in model.graph.output:
+        if output.name in IN_PLACE:
+            output.type.CopyFrom(next(i.type for i in model.graph.input if i.name == IN_PLACE[output.name]))
+    onnx.save(model, folder / "model.onnx")
+    return folder / "model.onnx"
 
 
-@pytest.mark.parametrize("length", [1, 3])
-def test_causal_attention_with_a_past(r, length):
-    attention = node("ms.Attention", "x w b _ past", "y present", num_heads=2, unidirectional=1)
-    inputs = {"x": r.floats(2, length, 8), "past": r.floats(2, 2, 2, 4, 4)}
-    check(attention, inputs, {"w": r.floats(8, 24), "b": r.floats(24)})
+def by_definition(q, k, v):
+    scores = q.astype(np.float64) @ k.swapaxes(-1, -2) / np.sqrt(q.shape[-1])
+    weights = np.exp(scores - scores.max(-1, keepdims=True))
+    return weights / weights.sum(-1, keepdims=True) @ v
 
 
-@pytest.mark.parametrize("mask", ["lengths", "keys"])
-def test_multi_head_attention(r, mask):
-    inputs = {"q": r.floats(2, 3, 8), "k": r.floats(2, 5, 8), "v": r.floats(2, 5, 12), "mask": MASKS[mask]}
-    attention = node("ms.MultiHeadAttention", "q k v b mask bias", num_heads=2)
-    check(attention, inputs | {"bias": r.floats(2, 2, 3, 5)}, {"b": r.floats(28)})
+def decoder_step(r, queries=1):
+    """Two heads that share one in a cache of ROWS rows. Its total length is known only when running."""
+    step = node("ms.GroupQueryAttention", "q k v pk pv last total", "y nk nv", num_heads=2, kv_num_heads=1)
+    inputs = {"q": r.floats(1, queries, 16), "k": r.floats(1, queries, 8), "v": r.floats(1, queries, 8)}
+    inputs |= {name: r.floats(1, 1, ROWS, 8) for name in ("pk", "pv")}
+    return step, inputs | {"last": np.int32([queries - 1]), "total": np.array(queries, np.int32)}
 
 
-def test_multi_head_attention_to_ready_heads(r):
-    inputs = {"q": r.floats(2, 3, 8), "k": r.floats(2, 2, 5, 4), "v": r.floats(2, 2, 5, 4)}
-    check(node("ms.MultiHeadAttention", "q k v", num_heads=2), inputs)
+@both_levels
+@pytest.mark.parametrize("aliases", [{}, IN_PLACE])
+@pytest.mark.parametrize("junk", [np.nan, np.inf, 3e38])
+def test_decoding_into_a_cache_of_junk(r, junk, aliases, optimize, tmp_path):
+    step, inputs = decoder_step(r)
+    run = thunkrt.compile(save(tmp_path, step, inputs), aliases=aliases, optimize=optimize)
+    q, k, v = r.floats(ROWS, 2, 8), r.floats(ROWS, 8), r.floats(ROWS, 8)
+    caches = [np.full((1, 1, ROWS, 8), junk, np.float32) for _ in "kv"]
+    for t in range(ROWS):
+        token = [x[t].reshape(1, 1, -1) for x in (q, k, v)]
+        y, *caches = run(*token, *caches, np.int32([t]), np.int32(t + 1), donate=True)
+        np.testing.assert_allclose(y.reshape(2, 8), by_definition(q[t], k[: t + 1], v[: t + 1]), atol=1e-5)
 
 
-@pytest.mark.parametrize("length", [1, 3])
-def test_causal_multi_head_attention_with_a_past(r, length):
-    inputs = {name: r.floats(2, length, 8) for name in "qkv"} | {name: r.floats(2, 2, 4, 4) for name in ("pk", "pv")}
-    check(node("ms.MultiHeadAttention", "q k v _ _ _ pk pv", "y nk nv", num_heads=2, unidirectional=1), inputs)
+@both_levels
+def test_the_padding_of_a_prompt_may_be_nan(r, optimize, tmp_path):
+    step, inputs = decoder_step(r, queries=3)
+    inputs["last"][0] = 1
+    q, k, v = (inputs[name][0] for name in "qkv")
+    q[2] = k[2] = v[2] = np.nan
+    y, _, _ = thunkrt.compile(save(tmp_path, step, inputs), optimize=optimize)(**inputs)
+    np.testing.assert_allclose(y[0, 1].reshape(2, 8), by_definition(q[1].reshape(2, 8), k[:2], v[:2]), atol=1e-5)
 
 
-@pytest.mark.parametrize(
-    "attributes",
-    [
-        {},
-        {"do_rotary": 1},
-        {"do_rotary": 1, "rotary_interleaved": 1, "scale": 0.3},
-        {"local_window_size": 2, "softcap": 1.5},
-        {"smooth_softmax": 1},
-    ],
-)
-@pytest.mark.parametrize(("batch", "length", "past"), [(2, 4, 0), (2, 1, 5), (1, 3, 2)])
-def test_group_query_attention(r, attributes, batch, length, past):
-    inputs = {"q": r.floats(batch, length, 64), "k": r.floats(batch, length, 32), "v": r.floats(batch, length, 32)}
-    inputs |= {name: r.floats(batch, 2, past, 16) for name in ("pk", "pv")}
-    inputs["last"] = np.full(batch, past + length - 1, np.int32)
-    weights = {"total": np.int32(past + length), "cos": r.floats(8, 8), "sin": r.floats(8, 8)}
-    names = "q k v pk pv last total cos sin"
-    check(node("ms.GroupQueryAttention", names, "y nk nv", num_heads=4, kv_num_heads=2, **attributes), inputs, weights)
+@both_levels
+@pytest.mark.parametrize("junk", [np.nan, -np.inf])
+def test_rows_beyond_nonpad_kv_seqlen_may_hold_anything(r, junk, optimize, tmp_path):
+    q, k, v = r.floats(2, 2, 3, 4), r.floats(2, 1, ROWS, 4), r.floats(2, 1, ROWS, 4)
+    k[0, :, 4:] = v[0, :, 4:] = k[1] = v[1] = junk
+    inputs = {"q": q, "k": k, "v": v, "lengths": np.int64([4, 0])}
+    y = thunkrt.compile(save(tmp_path, node("Attention", "q k v _ _ _ lengths"), inputs), optimize=optimize)(**inputs)
+    np.testing.assert_allclose(y[0], by_definition(q[0], k[0, :, :4], v[0, :, :4]), atol=1e-5)
+    np.testing.assert_array_equal(y[1], 0)
 
 
-def test_packed_group_query_attention_in_a_cache_of_fixed_length(r):
-    last = np.array([4, 2], np.int32)
-    written = (np.arange(8) < last[:, None])[:, None, :, None]
-    inputs = {"qkv": r.floats(2, 1, 64), "last": last} | {n: r.floats(2, 2, 8, 8) * written for n in ("pk", "pv")}
-    attention = node(
-        "ms.GroupQueryAttention", "qkv _ _ pk pv last total _ _ _ _ sinks", "y nk nv", num_heads=4, kv_num_heads=2
-    )
-    check(attention, inputs, {"total": np.int32(5), "sinks": r.floats(4)})
+@both_levels
+@pytest.mark.parametrize(("last", "total"), [(ROWS, ROWS + 1), (-1, 1), (3, 2), (2**31 - 1, 1)])
+def test_a_token_that_does_not_fit_its_cache_fails_the_run(r, last, total, optimize, tmp_path):
+    step, inputs = decoder_step(r)
+    run = thunkrt.compile(save(tmp_path, step, inputs), aliases=IN_PLACE, optimize=optimize)
+    with pytest.raises(thunkrt.Error, match=f"GroupQueryAttention.*seqlens_k {last} does not fit"):
+        run(**inputs | {"last": np.int32([last]), "total": np.int32(total)})
 
 
-@pytest.mark.parametrize("interleaved", [0, 1])
-@pytest.mark.parametrize(
-    ("shape", "positions", "attributes"),
-    [
-        ((2, 3, 16), [2], {}),
-        ((2, 2, 3, 8), [[0, 1, 2], [5, 4, 1]], {}),
-        ((2, 3, 24), [[0, 1, 2], [3, 4, 5]], {"num_heads": 2, "rotary_embedding_dim": 8}),
-    ],
-)
-def test_rotary_embedding(r, interleaved, shape, positions, attributes):
-    rotary = node("ms.RotaryEmbedding", "x p cos sin", interleaved=interleaved, **attributes)
-    check(rotary, {"x": r.floats(*shape), "p": np.array(positions)}, {"cos": r.floats(6, 4), "sin": r.floats(6, 4)})
+@pytest.mark.parametrize("position", [-1, ROWS])
+def test_a_position_beyond_the_rotary_tables_fails_the_run(r, position, tmp_path):
+    inputs = {"x": r.floats(1, 2, 8), "p": np.int64([[0, position]])}
+    model = save(tmp_path, node("ms.RotaryEmbedding", "x p table table"), inputs, {"table": r.floats(ROWS, 4)})
+    with pytest.raises(thunkrt.Error, match=f"the position {position} is outside 0 to {ROWS - 1}"):
+        thunkrt.compile(model)(**inputs)
 
 
-@pytest.mark.parametrize(
-    ("op", "names"), [("BiasGelu", "x b"), ("FastGelu", "x b"), ("FastGelu", "x"), ("Gelu", "x"), ("QuickGelu", "x")]
-)
-def test_gelus(r, op, names):
-    check(node(f"ms.{op}", names), {"x": r.floats(2, 3, 7)}, {"b": r.floats(7)})
+BYTES = np.zeros((1, 1, 8), np.uint8)
+LINEAR = node("LinearAttention", "q k v", "y state", q_num_heads=2, kv_num_heads=1, update_rule="linear")
+MALFORMED = [
+    (node("ms.RotaryEmbedding", "q p table table", num_heads=2, rotary_embedding_dim=4), {}, "cos_cache must be half"),
+    (node("ms.RotaryEmbedding", "q p table table", interleaved=2), {}, "interleaved cannot be 2"),
+    (node("ms.MatMulNBits", "q b one", K=16, N=1, block_size=16, bits=2), {"b": BYTES}, "weights do not fit"),
+    (LINEAR, {"k": np.ones((1, 2, 8), np.float32)}, "differ in batch size or length"),
+    (None, {"v": np.ones((1, 0, 8), np.float32)}, "key and value must be alike"),
+    (None, {"pv": np.ones((1, 1, 2, 8), np.float32)}, "a past of .* does not fit"),
+]
 
 
-@pytest.mark.parametrize(
-    ("op", "names", "outputs"),
-    [
-        ("ms.SkipLayerNormalization", "x skip gamma beta bias", "y _ _ sum"),
-        ("ms.SkipLayerNormalization", "x skip gamma", "y"),
-        ("ms.SkipSimplifiedLayerNormalization", "x skip gamma bias", "y _ _ sum"),
-        ("SimplifiedLayerNormalization", "x gamma", "y"),
-    ],
-)
-def test_layer_norms(r, op, names, outputs):
-    inputs = {"x": r.floats(2, 3, 8), "skip": r.floats(2, 3, 8)}
-    check(node(op, names, outputs, epsilon=0.01), inputs, {name: r.floats(8) for name in ("gamma", "beta", "bias")})
+@pytest.mark.parametrize(("malformed", "changed", "message"), MALFORMED)
+def test_what_would_give_a_plausible_result_is_refused(r, malformed, changed, message, tmp_path):
+    step, inputs = decoder_step(r)
+    weights = {"p": np.int64([0]), "table": r.floats(ROWS, 4), "one": r.floats(1)}
+    with pytest.raises(thunkrt.Error, match=message):
+        thunkrt.compile(save(tmp_path, malformed or step, inputs | changed, weights))
 
 
-def test_embed_layer_norm(r):
-    inputs = {"ids": r.integers(np.int32, 2, 4, low=0, high=9), "segments": r.integers(np.int32, 2, 4, low=0, high=2)}
-    inputs["mask"] = np.array([[1, 1, 1, 0], [1, 0, 0, 0]], np.int32)
-    weights = {
-        "words": r.floats(9, 8),
-        "places": r.floats(6, 8),
-        "kinds": r.floats(2, 8),
-        "g": r.floats(8),
-        "b": r.floats(8),
-    }
-    check(
-        node("ms.EmbedLayerNormalization", "ids segments words places kinds g b mask", "y lengths sum"), inputs, weights
-    )
+@pytest.mark.parametrize("names", ["qkv", "q kv"])
+def test_multi_head_attention_with_the_packing_that_onnx_runtime_has_only_on_gpus(r, names, tmp_path):
+    qkv = r.floats(1, 3, 2, 3, 4)
+    forms = {"qkv": qkv, "q": qkv[:, :, :, 0].reshape(1, 3, 8), "kv": qkv[:, :, :, 1:]}
+    inputs = {name: forms[name] for name in names.split()}
+    y = thunkrt.compile(save(tmp_path, node("ms.MultiHeadAttention", names, num_heads=2), inputs))(**inputs)
+    expected = by_definition(*qkv.transpose(3, 0, 2, 1, 4))
+    np.testing.assert_allclose(y, expected.swapaxes(1, 2).reshape(1, 3, 8), atol=1e-5)
 
 
-@pytest.mark.parametrize(
-    ("a", "b", "attributes"),
-    [
-        ((2, 3, 4), (2, 5, 4), {"transB": 1, "alpha": 0.5}),
-        ((4, 3), (2, 4, 5), {"transA": 1}),
-        ((3, 2, 4), (5, 2, 4), {"transBatchA": 1, "transBatchB": 1, "transB": 1}),
-    ],
-)
-def test_fused_matmul(r, a, b, attributes):
-    check(node("ms.FusedMatMul", "a b", **attributes), {"a": r.floats(*a), "b": r.floats(*b)})
+HEADS = {"q_num_heads": 2, "kv_num_heads": 1}
+ORDINARY = [
+    node("Attention", "q k v", **HEADS),
+    node("Attention", "q k v flags", is_causal=1, softcap=30.0, softmax_precision=1, **HEADS),
+    node("Attention", "q k v bias", left_window_size=2, **HEADS),
+    node("Attention", "q k v _ _ _ lengths", is_causal=1, **HEADS),
+    node("ms.Attention", "q w _ last", num_heads=2),
+    node("ms.MultiHeadAttention", "q q q _ last bias", num_heads=2, unidirectional=1),
+    node("ms.GroupQueryAttention", "q k v pk pv last total", "y nk nv", num_heads=2, kv_num_heads=1, softcap=30.0),
+]
 
 
-def test_fused_gemm_and_conv(r):
-    gemm = node("ms.FusedGemm", "x w b", transB=1, activation="LeakyRelu", activation_alpha=0.2)
-    check(gemm, {"x": r.floats(3, 4)}, {"w": r.floats(5, 4), "b": r.floats(5)})
-    conv = node("ms.FusedConv", "x w b z", activation="Clip", activation_params=[-1.0, 2.0])
-    check(conv, {"x": r.floats(1, 3, 5, 5), "z": r.floats(1, 4, 3, 3)}, {"w": r.floats(4, 3, 3, 3), "b": r.floats(4)})
+@pytest.mark.parametrize("attention", ORDINARY, ids=lambda attention: attention.op_type)
+def test_ordinary_attention_is_one_thunk(r, attention, tmp_path):
+    inputs = decoder_step(r, queries=3)[1] | {"w": r.floats(16, 48), "lengths": np.int64([2])}
+    inputs |= {"bias": r.floats(1, 1, 3, 3), "flags": r.floats(3, 3) > 0}
+    flags = [f"--alias={new}={old}" for new, old in IN_PLACE.items() if new in attention.output]
+    command = [THUNKRT, "inspect", "--expressions", save(tmp_path, attention, inputs), *flags]
+    listing = subprocess.run(command, capture_output=True, text=True, check=True).stdout
+    assert "highway:attention" in listing
+    assert "exp(" not in listing
