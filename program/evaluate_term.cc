@@ -8,6 +8,7 @@
 #include <limits>
 #include <utility>
 
+#include "base/as_read.h"
 #include "base/float_format.h"
 #include "base/scalar_bits.h"
 #include "program/expression.h"
@@ -296,7 +297,8 @@ Scalar EvaluateFloat(const Term& term, const Scalar& a, const Scalar& b) {
       return Scalar::FromComplex(term.type, {a.AsDouble(), b.AsDouble()});
     default:
       return Scalar::FromDouble(
-          term.type, EvaluateReal(term.op, a.AsDouble(), b.AsDouble()));
+          term.type,
+          EvaluateReal(term.op, AsRead(a.AsDouble()), AsRead(b.AsDouble())));
   }
 }
 
@@ -320,8 +322,12 @@ Scalar EvaluateTerm(const Term& term, absl::Span<const Scalar> arguments) {
   }
   if (IsFloat(a.type())) return EvaluateFloat(term, a, b);
   if (IsComplex(a.type())) {
+    const auto read = [](Complex z) {
+      return Complex(AsRead(z.real()), AsRead(z.imag()));
+    };
     return Scalar::FromComplex(
-        term.type, EvaluateComplex(op, a.AsComplex(), b.AsComplex()));
+        term.type,
+        EvaluateComplex(op, read(a.AsComplex()), read(b.AsComplex())));
   }
   return ScalarFromBits(term.type, EvaluateInteger(op, a, b));
 }

@@ -7,7 +7,6 @@
 
 #include "base/status.h"
 #include "program/operand_checks.h"
-#include "program/overlap.h"
 
 namespace thunkrt {
 namespace {
@@ -239,10 +238,6 @@ absl::Status VerifyThunk(const ThunkDef& thunk,
   const absl::Status status = VerifyParts(thunk, allocations);
   if (status.ok()) return status;
   return Annotate(status, DescribeThunk(thunk.kind(), thunk.info));
-}
-
-bool VerifiesAsDisjoint(const Operand& a, const Operand& b) {
-  return a.allocation != b.allocation || !FindOverlap({&a}, {&b});
 }
 
 }  // namespace thunkrt

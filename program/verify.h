@@ -16,10 +16,6 @@ absl::Status VerifyProgram(const ProgramDef& program,
 absl::Status VerifyThunk(const ThunkDef& thunk,
                          absl::Span<const Allocation> allocations);
 
-// Whether verification can prove that two operands share no byte. A compiler
-// that relied on a stronger proof would write files that are refused.
-bool VerifiesAsDisjoint(const Operand& a, const Operand& b);
-
 }  // namespace thunkrt
 
 #endif  // THUNKRT_PROGRAM_VERIFY_H_

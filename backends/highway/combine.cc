@@ -16,8 +16,8 @@ namespace {
 
 namespace hn = hwy::HWY_NAMESPACE;
 
-// A scan restarts its running total this often, and adds the total of the
-// blocks before, so that rounding errors grow slowly along a long row.
+// A sum restarts its running total this often, and adds that of the blocks
+// before, kept in f64, so that rounding errors do not grow along a long row.
 constexpr int64_t kScanBlock = 512;
 
 template <ScalarOp kOp, class V>
@@ -180,19 +180,24 @@ HWY_INLINE hn::Vec<D> ScanLanes(D d, hn::Vec<D> v, hn::Vec<D> identity) {
   return v;
 }
 
+// Only sums restart: part of a product can overflow where the whole does not.
+template <ScalarOp kOp, typename T>
+constexpr bool kRestarts = kOp == ScalarOp::kAdd && hwy::IsFloat<T>();
+template <ScalarOp kOp, typename T>
+using ScanTotal = std::conditional_t<kRestarts<kOp, T>, double, T>;
+
 // Scans the positions [begin, end) of a row in whole vectors, on top of
 // `before`, and returns the new total.
 template <ScalarOp kOp, class D, typename T>
-HWY_INLINE T ScanSpan(D d, const Scan& scan, const T* source, T* out,
-                      int64_t begin, int64_t end, T before) {
+HWY_INLINE ScanTotal<kOp, T> ScanSpan(D d, const Scan& scan, const T* source,
+                                      T* out, int64_t begin, int64_t end,
+                                      ScanTotal<kOp, T> before) {
   constexpr int64_t kLanes = hn::MaxLanes(D());
   const bool reverse = scan.reverse;
   const int64_t last = scan.length - kLanes;
   const auto identity = hn::Set(d, Identity<kOp, T>());
-  // Only sums restart: part of a product can overflow where the whole does not.
-  constexpr bool kRestarts = kOp == ScalarOp::kAdd && hwy::IsFloat<T>();
-  const auto base = hn::Set(d, before);
-  auto total = kRestarts ? identity : base;
+  const auto base = hn::Set(d, static_cast<T>(before));
+  auto total = kRestarts<kOp, T> ? identity : base;
   for (int64_t i = begin; i < end; i += kLanes) {
     const int64_t at = reverse ? last - i : i;
     auto v = hn::LoadU(d, source + at);
@@ -200,10 +205,10 @@ HWY_INLINE T ScanSpan(D d, const Scan& scan, const T* source, T* out,
     const auto step = hn::BroadcastLane<kLanes - 1>(v);
     v = Combine<kOp>(total, v);
     total = Combine<kOp>(total, step);
-    if constexpr (kRestarts) v = Combine<kOp>(base, v);
+    if constexpr (kRestarts<kOp, T>) v = Combine<kOp>(base, v);
     hn::StoreU(reverse ? hn::Reverse(d, v) : v, d, out + at);
   }
-  return hn::GetLane(kRestarts ? Combine<kOp>(base, total) : total);
+  return kRestarts<kOp, T> ? before + hn::GetLane(total) : hn::GetLane(total);
 }
 
 template <ScalarOp kOp, typename T>
@@ -215,7 +220,7 @@ void ScanRows(const Scan& scan) {
   for (int64_t r = 0; r < scan.rows; ++r) {
     const T* source = reinterpret_cast<const T*>(scan.source) + r * scan.length;
     T* out = reinterpret_cast<T*>(scan.out) + r * scan.length;
-    T total = Identity<kOp, T>();
+    ScanTotal<kOp, T> total = Identity<kOp, T>();
     for (int64_t i = 0; i < whole; i += kScanBlock) {
       total = ScanSpan<kOp>(d, scan, source, out, i,
                             std::min(i + kScanBlock, whole), total);

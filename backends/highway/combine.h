@@ -8,7 +8,7 @@
 #include "program/expression.h"
 
 // Loops specialised for the commonest combiners: add, multiply, maximum and
-// minimum. Maximum and minimum keep NaN, but take either of two zeros.
+// minimum.
 
 namespace thunkrt {
 

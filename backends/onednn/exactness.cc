@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "absl/strings/match.h"
+#include "program/widening.h"
 
 namespace thunkrt {
 namespace {
@@ -72,6 +73,7 @@ bool OneDnnCanBeExact(const ProductSpec& product, const PrepareParams& params) {
   if (product.SumType() == kS32) {
     return BytesAreExact(product, product.target().has_vnni, params);
   }
+  if (product.depth() > kMaxSerialProducts) return false;
   const ElementType lhs = product.type(0);
   const ElementType rhs = product.type(1);
   // The instructions that multiply pairs of bf16 flush in any mode.

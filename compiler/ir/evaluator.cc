@@ -1,12 +1,14 @@
 #include "compiler/ir/evaluator.h"
 
 #include <algorithm>
+#include <limits>
 #include <new>
 #include <type_traits>
 
 #include "base/status.h"
 #include "compiler/ir/shape_inference.h"
 #include "program/operations/shape_checks.h"
+#include "program/widening.h"
 
 namespace thunkrt {
 namespace {
@@ -28,6 +30,33 @@ absl::Status ExpectShapes(absl::Span<const Value> values, TensorsView tensors) {
       return InvalidArgument("array ", i, " must not be ",
                              tensors[i].shape().ToString());
     }
+  }
+  return absl::OkStatus();
+}
+
+absl::StatusOr<Tensor> Converted(const Tensor& tensor, ElementType type) {
+  if (tensor.shape().type == type) return tensor;
+  ASSIGN_OR_RETURN(Tensor result, Tensor::Zeros({type, tensor.shape().dims}));
+  op::Elementwise{ScalarOp::kConvert, type}.Evaluate({tensor}, {&result, 1});
+  return result;
+}
+
+// Evaluates an operation that accumulates. A sum that no window bounds is taken
+// to be long.
+template <typename Op>
+absl::Status Accumulate(const Op& op, TensorsView operands, op::Out results) {
+  double terms = std::numeric_limits<double>::max();
+  if constexpr (requires { op.window; }) terms = 1 + op::Taps(op.window);
+  const Widening widen = Widening::For(op, terms);
+  Tensors wide(operands.begin(), operands.end());
+  wide.insert(wide.end(), results.begin(), results.end());
+  for (Tensor& tensor : wide) {
+    ASSIGN_OR_RETURN(tensor, Converted(tensor, widen(tensor.shape().type)));
+  }
+  const op::Out totals = absl::MakeSpan(wide).last(results.size());
+  widen(op).Evaluate(TensorsView(wide).first(operands.size()), totals);
+  for (size_t i = 0; i < results.size(); ++i) {
+    ASSIGN_OR_RETURN(results[i], Converted(totals[i], results[i].shape().type));
   }
   return absl::OkStatus();
 }
@@ -95,14 +124,6 @@ class Evaluator {
     return Run(ChooseBranch(op, operands[0].Get(0)), operands.subspan(1));
   }
 
-  static const Graph& ChooseBranch(const op::Conditional& choice,
-                                   const Scalar& selector) {
-    int64_t branch = selector.AsInt();
-    if (selector.type() == ElementType::kPred) branch = branch != 0 ? 0 : 1;
-    const bool in_range = branch >= 0 && branch < choice.branches.size();
-    return in_range ? *choice.branches[branch] : *choice.branches.back();
-  }
-
   absl::Status Spend(double work) {
     work_ += work;
     if (work_ <= max_work_) return absl::OkStatus();
@@ -141,7 +162,10 @@ class Evaluator {
     if (elements == 0 && !op::HasSideEffect(op)) return results;
     const op::Out out = absl::MakeSpan(results);
     try {
-      if constexpr (std::is_void_v<decltype(op.Evaluate(operands, out))>) {
+      if constexpr (requires { op.combiner; } || requires { op.scatter; }) {
+        RETURN_IF_ERROR(Accumulate(op, operands, out));
+      } else if constexpr (std::is_void_v<decltype(op.Evaluate(operands,
+                                                               out))>) {
         op.Evaluate(operands, out);
       } else {
         RETURN_IF_ERROR(op.Evaluate(operands, out));
@@ -158,6 +182,14 @@ class Evaluator {
 };
 
 }  // namespace
+
+const Graph& ChooseBranch(const op::Conditional& choice,
+                          const Scalar& selector) {
+  int64_t branch = selector.AsInt();
+  if (selector.type() == ElementType::kPred) branch = branch != 0 ? 0 : 1;
+  const bool in_range = branch >= 0 && branch < choice.branches.size();
+  return in_range ? *choice.branches[branch] : *choice.branches.back();
+}
 
 absl::StatusOr<Tensors> EvaluateNode(const Node& node, TensorsView operands,
                                      int64_t max_work) {

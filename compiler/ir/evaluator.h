@@ -25,6 +25,9 @@ absl::StatusOr<std::vector<Tensor>> Evaluate(const Graph& graph,
                                              absl::Span<const Tensor> arguments,
                                              int64_t max_work = INT64_MAX);
 
+const Graph& ChooseBranch(const op::Conditional& choice,
+                          const Scalar& selector);
+
 }  // namespace thunkrt
 
 #endif  // THUNKRT_COMPILER_IR_EVALUATOR_H_

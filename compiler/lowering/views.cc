@@ -4,7 +4,7 @@
 #include <cstdlib>
 #include <utility>
 
-#include "program/verify.h"
+#include "program/overlap.h"
 
 namespace thunkrt {
 
@@ -120,7 +120,8 @@ bool IsUnbroadcast(const Operand& operand) {
 }
 
 bool MayOverlap(const Operand& a, const Operand& b) {
-  return a.allocation >= 0 && !VerifiesAsDisjoint(a, b);
+  return a.allocation >= 0 && a.allocation == b.allocation &&
+         FindOverlap({&a}, {&b});
 }
 
 }  // namespace thunkrt

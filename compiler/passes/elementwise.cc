@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <cmath>
 
 #include "compiler/passes/passes.h"
 #include "compiler/passes/patterns.h"
@@ -9,31 +8,11 @@ namespace {
 
 using enum ScalarOp;
 
-// Reciprocals are taken of constants up to this size: scalars and channels.
-constexpr int64_t kMaxDivisorElements = 4096;
-
 // Each piece repeats the work's operations, and must still fill vectors unless
 // the whole is too small for that to matter.
 constexpr size_t kMaxPieces = 4;
 constexpr int64_t kMinPieceRun = 8;
 constexpr int64_t kMaxTinyElements = 64;
-
-// True for operations in which a last-place error can change the result by one.
-bool IsStep(Value node) {
-  return node->Is(kFloor) || node->Is(kCeil) || node->Is(kRoundToEven) ||
-         node->Is(kRoundAwayFromZero) ||
-         (node->Is(kConvert) && IsInteger(node->type()));
-}
-
-bool HasNormalReciprocals(const Tensor& divisors) {
-  const ElementType type = divisors.shape().type;
-  const double largest = type == ElementType::kF32 ? 0x1p126 : 0x1p1022;
-  for (int64_t i = 0; i < divisors.shape().num_elements(); ++i) {
-    const double magnitude = std::abs(divisors.Get(i).AsDouble());
-    if (!(magnitude <= largest && magnitude >= 1 / largest)) return false;
-  }
-  return true;
-}
 
 bool IsWorthSplitting(Value whole) {
   const auto* concatenate = whole->As<op::Concatenate>();
@@ -91,24 +70,6 @@ std::optional<Values> RecognizeInterleaving(const Site& site) {
       {builder.Reshape(paired, dims),
        builder.SliceInDim(even, *d, pairs, even->dims()[*d])},
       *d)};
-}
-
-std::optional<Values> MultiplyByReciprocal(const Site& site) {
-  const Node& node = site.node;
-  if (!node.Is(kDivide) ||
-      (node.type() != ElementType::kF32 && node.type() != ElementType::kF64))
-    return std::nullopt;
-  const auto* divisors = SkipViews(node.operands[1])->As<op::Constant>();
-  if (divisors == nullptr ||
-      divisors->value.shape().num_elements() > kMaxDivisorElements ||
-      !HasNormalReciprocals(divisors->value) ||
-      std::ranges::any_of(site.copy.uses().UsersOf(&node), IsStep)) {
-    return std::nullopt;
-  }
-  Builder& builder = site.copy.builder();
-  const Value reciprocal = builder.Binary(
-      kDivide, builder.Constant(node.type(), 1), site.operands[1]);
-  return Values{builder.Binary(kMultiply, site.operands[0], reciprocal)};
 }
 
 std::optional<Values> SplitAtConcatenation(const Site& site) {

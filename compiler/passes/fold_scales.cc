@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <bit>
 #include <cmath>
 
 #include "absl/container/flat_hash_map.h"
@@ -9,6 +10,12 @@ namespace thunkrt {
 namespace {
 
 using enum ScalarOp;
+
+// Larger scales could make products overflow whose sum does not, and larger
+// shifts may be there to round. A batch norm's are far smaller.
+constexpr double kLargestFolded = 0x1p16;
+// Trained weights use these bits of their mantissas, and whole numbers do not.
+constexpr uint32_t kLowBits = 0xFF;
 
 // The dimension of `view` that is `dimension` of its operand, if one is.
 std::optional<int64_t> DimensionAfter(Value view, int64_t dimension) {
@@ -58,9 +65,12 @@ struct Affine {
     const std::optional<std::vector<double>> numbers =
         PerChannel(user->operands[1 - own], dimension);
     if (!numbers || !std::ranges::all_of(*numbers, [](double number) {
-          return std::isfinite(number);
+          return std::abs(number) <= kLargestFolded;
         }))
       return false;
+    for (size_t c = 0; scales_it && c < numbers->size(); ++c) {
+      if (std::abs(scales[c] * (*numbers)[c]) > kLargestFolded) return false;
+    }
     for (size_t c = 0; c < numbers->size(); ++c) {
       const double number = (*numbers)[c];
       if (scales_it) scales[c] *= number;
@@ -86,20 +96,43 @@ Affine AffineAfter(Value product, const Uses& uses) {
   return affine;
 }
 
+// `weights` with each run of `inner` elements times the next of `scales`.
+// Nothing if one would leave the normal range, or if they are such round
+// numbers that sums may be exact, which they would no longer be.
+std::optional<Tensor> Scaled(const Tensor& weights, int64_t inner,
+                             const std::vector<double>& scales) {
+  absl::StatusOr<Tensor> scaled =
+      Tensor::CopyOf(weights.shape(), weights.data());
+  if (!scaled.ok()) return std::nullopt;
+  uint32_t bits = 0;
+  bool in_range = true;
+  auto* next = reinterpret_cast<float*>(scaled->mutable_data());
+  for (const float* end = next + weights.shape().num_elements(); next != end;) {
+    for (double scale : scales) {
+      next = std::transform(next, next + inner, next, [&](float weight) {
+        const auto product = static_cast<float>(weight * scale);
+        bits |= std::bit_cast<uint32_t>(weight);
+        in_range &= weight == 0 || std::isnormal(product);
+        return product;
+      });
+    }
+  }
+  if (!in_range || (bits & kLowBits) == 0) return std::nullopt;
+  return *std::move(scaled);
+}
+
 // `weights`, reshapes and transposes of a constant, with the last dimension
 // scaled. Null if they are not that, or if a copy would have to be kept.
 Value ScaledWeights(Value weights, const std::vector<double>& scales,
                     GraphCopy& copy) {
   if (const std::optional<Scalar> splat = SplatOf(weights)) {
-    std::vector<float> channels(scales.size());
-    std::ranges::transform(scales, channels.begin(), [&](double scale) {
-      return static_cast<float>(splat->AsDouble() * scale);
-    });
-    const absl::StatusOr<Tensor> scaled = Tensor::CopyOf(
-        {ElementType::kF32, {weights->dims().back()}}, channels.data());
-    return scaled.ok() ? copy.builder().BroadcastTo(
-                             copy.builder().Constant(*scaled), weights->dims())
-                       : nullptr;
+    const std::vector<float> row(scales.size(), splat->AsDouble());
+    const absl::StatusOr<Tensor> plain = Tensor::CopyOf(
+        {ElementType::kF32, {weights->dims().back()}}, row.data());
+    const auto scaled = plain.ok() ? Scaled(*plain, 1, scales) : std::nullopt;
+    if (!scaled) return nullptr;
+    return copy.builder().BroadcastTo(copy.builder().Constant(*scaled),
+                                      weights->dims());
   }
   Values views;
   Value base = weights;
@@ -116,18 +149,9 @@ Value ScaledWeights(Value weights, const std::vector<double>& scales,
       dimension = dimension ? DimensionAfter(view, *dimension) : std::nullopt;
     if (dimension != weights->rank() - 1) continue;
 
-    absl::StatusOr<Tensor> scaled =
-        Tensor::CopyOf(base->shape(), constant->value.data());
-    if (!scaled.ok()) return nullptr;
     const int64_t inner = Product(DimsView(base->dims()).subspan(channel + 1));
-    auto* next = reinterpret_cast<float*>(scaled->mutable_data());
-    for (const float* end = next + base->shape().num_elements(); next != end;) {
-      for (double scale : scales) {
-        next = std::transform(next, next + inner, next, [&](float weight) {
-          return static_cast<float>(weight * scale);
-        });
-      }
-    }
+    const std::optional<Tensor> scaled = Scaled(constant->value, inner, scales);
+    if (!scaled) return nullptr;
     Value result = copy.builder().Constant(*scaled);
     for (Value view : views)
       result = copy.builder().Add(view->operation, {result});
@@ -144,11 +168,6 @@ bool IsF32Product(const Node& node) {
          node.operands[1]->dims().back() == node.dims().back();
 }
 
-// Scales far from 1 could take weights out of f32's range.
-bool IsModerate(double scale) {
-  return std::abs(scale) >= 0x1p-40 && std::abs(scale) <= 0x1p40;
-}
-
 }  // namespace
 
 absl::StatusOr<GraphPtr> FoldScales(const Graph& graph) {
@@ -160,10 +179,8 @@ absl::StatusOr<GraphPtr> FoldScales(const Graph& graph) {
         !SkipViews(site.node.operands[1])->Is<op::Constant>())
       return std::nullopt;
     const Affine affine = AffineAfter(&site.node, site.copy.uses());
-    if (std::ranges::count(affine.scales, 1.0) == affine.scales.size() ||
-        !std::ranges::all_of(affine.scales, IsModerate)) {
+    if (std::ranges::count(affine.scales, 1.0) == affine.scales.size())
       return std::nullopt;
-    }
     const std::vector<float> shifts(affine.shifts.begin(), affine.shifts.end());
     const absl::StatusOr<Tensor> bias = Tensor::CopyOf(
         {ElementType::kF32, {site.node.dims().back()}}, shifts.data());

@@ -82,7 +82,8 @@ std::optional<Values> UngroupScores(const Site& site) {
   const Uses& uses = site.copy.uses();
   const Value scaled = site.node.operands[0];
   const bool has_scale =
-      scaled->Is(ScalarOp::kMultiply) && SplatOf(scaled->operands[1]);
+      (scaled->Is(ScalarOp::kMultiply) || scaled->Is(ScalarOp::kDivide)) &&
+      SplatOf(scaled->operands[1]);
   const Value split = has_scale ? scaled->operands[0] : scaled;
   if (!split->Is<op::Reshape>()) return std::nullopt;
   const Value product = split->operands[0];
@@ -101,7 +102,7 @@ std::optional<Values> UngroupScores(const Site& site) {
       product->operation,
       {rows, grouping.Spread(site.copy[product->operands[1]], builder)});
   return Values{has_scale ? builder.Binary(
-                                ScalarOp::kMultiply, scores,
+                                scaled->As<op::Elementwise>()->op, scores,
                                 builder.Constant(*SplatOf(scaled->operands[1])))
                           : scores};
 }

@@ -52,8 +52,6 @@ std::optional<Values> UngroupMixing(const Site& site);
 std::optional<Values> RecognizeAttention(const Site& site);
 
 // elementwise.cc
-// Dividing by a constant becomes multiplying by its reciprocal.
-std::optional<Values> MultiplyByReciprocal(const Site& site);
 // The sum of two arrays that are spread out into each other's gaps, as in an
 // associative scan, becomes a concatenation.
 std::optional<Values> RecognizeInterleaving(const Site& site);

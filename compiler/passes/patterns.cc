@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "program/operations/elements.h"
+
 namespace thunkrt {
 namespace {
 
@@ -99,9 +101,7 @@ Dims MatrixTransposition(int rank) {
 }
 
 int64_t ClampIndex(const Scalar& index, int64_t limit) {
-  const int64_t value = index.AsInt();
-  if (value < 0 && IsUnsignedInteger(index.type())) return limit;
-  return std::clamp<int64_t>(value, 0, limit);
+  return std::clamp<int64_t>(op::AsIndex(index), 0, limit);
 }
 
 bool IsInvariant(const op::While& loop, size_t index) {

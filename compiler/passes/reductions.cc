@@ -76,9 +76,13 @@ bool IsIotaAlong(Value value, int64_t dimension) {
 }
 
 bool IsIdentity(const Scalar& initial, const Expression& combiner) {
+  const ElementType type = initial.type();
+  // Infinities are the ends of an integer's range, and spoil complex products.
+  const double end =
+      IsComplex(type) ? 1e30 : std::numeric_limits<double>::infinity();
   return std::ranges::all_of(
-      std::array{0.0, 1.0, -3.0, 1e30, -1e30}, [&](double number) {
-        const Scalar x = Scalar::FromDouble(initial.type(), number);
+      std::array{0.0, 1.0, -3.0, 1e30, -1e30, end, -end}, [&](double number) {
+        const Scalar x = Scalar::FromDouble(type, number);
         return combiner.Evaluate({initial, x})[0] == x;
       });
 }
@@ -141,6 +145,10 @@ std::optional<Values> RecognizeCumulative(const Site& site) {
   const std::optional<Scalar> initial = SplatOf(site.operands[1]);
   if (!cumulative || !initial || !IsIdentity(*initial, reduce->combiner))
     return std::nullopt;
+  // A reverse scan meets the later elements first.
+  for (Term& term : cumulative->combiner.terms) {
+    if (cumulative->reverse && term.op == kInput) term.index = 1 - term.index;
+  }
   return Values{site.copy.builder().Add(*cumulative, {site.operands[0]})};
 }
 
@@ -174,9 +182,10 @@ std::optional<Values> RecognizeUpsampling(const Site& site) {
   }
   Builder& builder = site.copy.builder();
   const Dims none(x->rank(), 0);
+  const Value sums = builder.Binary(kAdd, x, 0.0);  // It turns -0 into +0.
   return Values{builder.Add(
       op::Pad{none, rest, none},
-      {builder.Reshape(builder.Add(repeat, {x}), dims), site.operands[1]})};
+      {builder.Reshape(builder.Add(repeat, {sums}), dims), site.operands[1]})};
 }
 
 }  // namespace thunkrt

@@ -54,13 +54,6 @@ size_t HashOf(const Operation& operation, const Values& operands) {
   return absl::HashOf(operation.index(), operands, detail);
 }
 
-// The branch that a constant selector picks.
-size_t BranchFor(const Scalar& selector, size_t count) {
-  const int64_t index = selector.AsInt();
-  if (selector.type() == ElementType::kPred) return index != 0 ? 0 : 1;
-  return index >= 0 && index < count ? index : count - 1;
-}
-
 }  // namespace
 
 absl::StatusOr<GraphPtr> Simplify(const Graph& graph, const Limits& limits) {
@@ -219,10 +212,7 @@ std::optional<Values> Simplifier::SimplifyControlFlow(const Operation& original,
       ValuesView(operands).subspan(conditional != nullptr ? 1 : 0);
   if (const std::optional<Scalar> selector =
           conditional != nullptr ? SplatOf(operands[0]) : std::nullopt) {
-    return Inline(
-        *conditional
-             ->branches[BranchFor(*selector, conditional->branches.size())],
-        arguments);
+    return Inline(ChooseBranch(*conditional, *selector), arguments);
   }
 
   // Constants go inside, where they fold and where weights are packed.

@@ -3,9 +3,11 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
 
 #include "compiler/passes/patterns.h"
 #include "compiler/passes/simplifier.h"
+#include "program/widening.h"
 
 namespace thunkrt {
 namespace {
@@ -53,6 +55,20 @@ bool IsWidening(ElementType from, ElementType to) {
   return IsInteger(from) && BitWidth(to) > BitWidth(from) &&
          (IsSignedInteger(to) ||
           (IsUnsignedInteger(to) && IsUnsignedInteger(from)));
+}
+
+// The reciprocal of a constant power of two, if both are normal. Multiplying by
+// any other would round twice.
+std::optional<Scalar> ExactReciprocal(Value divisor) {
+  const std::optional<Scalar> splat = SplatOf(divisor);
+  const ElementType type = divisor->type();
+  if (!splat || (type != ElementType::kF32 && type != ElementType::kF64))
+    return std::nullopt;
+  int exponent = 0;
+  if (std::abs(std::frexp(splat->AsDouble(), &exponent)) != 0.5 ||
+      std::abs(exponent) > -std::numeric_limits<float>::min_exponent)
+    return std::nullopt;
+  return Scalar::FromDouble(type, 1 / splat->AsDouble());
 }
 
 // x, if `numerator / denominator` is 1 / (exp(-x) + 1).
@@ -108,10 +124,13 @@ Value Simplifier::ApplyIdentities(const op::Elementwise& op,
     case kPower:
       if (!IsFloat(op.type)) return nullptr;
       if (IsSplatOf(last, 2)) return apply(kMultiply, {x, x});
-      return IsSplatOf(last, 3)
+      // A narrow float would lose too much in the square.
+      return IsSplatOf(last, 3) && !IsNarrowFloat(op.type)
                  ? apply(kMultiply, {apply(kMultiply, {x, x}), x})
                  : nullptr;
     case kDivide: {
+      if (const std::optional<Scalar> reciprocal = ExactReciprocal(last))
+        return apply(kMultiply, {x, Full(*reciprocal, x->dims())});
       const Value argument = LogisticArgument(x, last);
       return argument != nullptr ? apply(kLogistic, {argument}) : nullptr;
     }

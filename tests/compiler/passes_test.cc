@@ -80,15 +80,13 @@ TEST(SimplifyTest, WeightsStayNarrow) {
   }
 }
 
-TEST(ReciprocalTest, SparesAQuotientThatIsRounded) {
+TEST(SimplifyTest, MultipliesOnlyByAnExactReciprocal) {
   const GraphPtr graph = Optimized([](Builder& b) {
     const Value x = b.Parameter(F32({5}));
-    return Values{b.Binary(kDivide, x, 3),
-                  b.Unary(kFloor, b.Binary(kDivide, x, 41)),
-                  b.Binary(kDivide, x, 1e-39)};
+    return Values{b.Binary(kDivide, x, -8), b.Binary(kDivide, x, 3),
+                  b.Binary(kDivide, x, 0x1p127)};
   });
-  EXPECT_THAT(WorkOf(*graph),
-              ElementsAre("multiply", "divide", "floor", "divide"));
+  EXPECT_THAT(WorkOf(*graph), ElementsAre("multiply", "divide", "divide"));
 }
 
 TEST(InterleavingTest, NeedsNoPadding) {
@@ -149,7 +147,7 @@ TEST(AttentionTest, IsRecognisedWhenHeadsShareKeys) {
     const Value k = b.Parameter(F32({9, 2, 8}));
     const Value v = b.Parameter(F32({9, 2, 5}));
     const Value scores =
-        b.Binary(kMultiply, b.Dot(q, k, {{1}, {1}, {3}, {2}}, kF32), 0.3);
+        b.Binary(kDivide, b.Dot(q, k, {{1}, {1}, {3}, {2}}, kF32), 3);
     const Value weights =
         Softmax(b, b.Binary(kAdd, b.Transpose(scores, {2, 0, 1, 3}),
                             b.Parameter(F32({7, 9}))));

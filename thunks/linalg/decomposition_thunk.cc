@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <memory>
 #include <utility>
 
 #include "runtime/create_thunk.h"
@@ -41,9 +40,9 @@ absl::StatusOr<ThunkPtr> CreateThunk(ThunkSetup info,
   const Method& method = *std::ranges::find(kMethods, op.kind, &Method::kind);
   const double flops = method.flops * problem.rows * problem.columns *
                        std::min(problem.rows, problem.columns);
-  return std::make_unique<MatrixThunk>(
-      std::move(info), MatrixThunk::Job{EnumName(op.kind), method.routine_for,
-                                        problem, flops, method.element_cycles});
+  return MatrixThunk::Create(
+      std::move(info), {EnumName(op.kind), method.routine_for, problem, flops,
+                        method.element_cycles});
 }
 
 }  // namespace thunkrt

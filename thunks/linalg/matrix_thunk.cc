@@ -3,26 +3,13 @@
 #include <algorithm>
 #include <utility>
 
-#include "base/scalar.h"
+#include "thunks/widened_thunk.h"
 
 namespace thunkrt {
 namespace {
 
 // A matrix that is worth fewer tasks has few steps long enough to share.
 constexpr double kMinTasksToShare = 10;
-
-bool IsNarrowFloat(ElementType type) {
-  return IsFloat(type) && ByteWidth(type) < sizeof(float);
-}
-
-void Convert(ElementType from_type, const std::byte* from, ElementType to_type,
-             std::byte* to, int64_t count) {
-  for (int64_t i = 0; i < count; ++i) {
-    Scalar::Load(from_type, from + i * ByteWidth(from_type))
-        .ConvertTo(to_type)
-        .Store(to + i * ByteWidth(to_type));
-  }
-}
 
 class ThreadSharer final : public linalg::Sharer {
  public:
@@ -46,6 +33,13 @@ class ThreadSharer final : public linalg::Sharer {
 
 }  // namespace
 
+ThunkPtr MatrixThunk::Create(ThunkSetup info, const Job& job) {
+  return CreateWidened(std::move(info), Widening(ElementType::kF32),
+                       [&](ThunkSetup wide) {
+                         return ThunkPtr(new MatrixThunk(std::move(wide), job));
+                       });
+}
+
 MatrixThunk::MatrixThunk(ThunkSetup info, const Job& job)
     : Thunk(std::move(info)), job_(job) {
   const Shape& matrix = inputs()[0].shape;
@@ -55,8 +49,7 @@ MatrixThunk::MatrixThunk(ThunkSetup info, const Job& job)
   if (!std::ranges::all_of(outputs(), is_empty)) {
     batch_ = Product(DimsView(matrix.dims).first(matrix.rank() - 2));
   }
-  widens_ = IsNarrowFloat(matrix.type);
-  routine_ = job.routine_for(widens_ ? ElementType::kF32 : matrix.type);
+  routine_ = job.routine_for(matrix.type);
 }
 
 ThunkCost MatrixThunk::cost() const {
@@ -65,8 +58,7 @@ ThunkCost MatrixThunk::cost() const {
   const double each = costs().slow_call +
                       costs().cycle * job_.element_cycles * job_.problem.rows *
                           job_.problem.columns +
-                      costs().flop_byte * flops *
-                          std::max<int64_t>(ByteWidth(RealType(type)), 4);
+                      costs().flop_byte * flops * ByteWidth(RealType(type));
   ThunkCost cost = WorkSplit::Cost(
       target().grain, {.flops = batch_ * flops, .bytes = Thunk::cost().bytes},
       batch_, batch_ * each);
@@ -78,18 +70,12 @@ ThunkCost MatrixThunk::cost() const {
 absl::Status MatrixThunk::Prepare(const PrepareParams& params) {
   set_implementation(absl::StrCat(kind(), ":", job_.name));
   if (batch_ == 0) return absl::OkStatus();
-  ScratchLayout layout;
-  const auto part_of = [&](const Operand& operand) {
-    const int64_t elements = operand.shape.num_elements() / batch_;
-    return Part{operand.shape.type, elements * ByteWidth(operand.shape.type),
-                layout.Add<float>(widens_ ? elements : 0)};
-  };
-  for (const Operand& input : inputs()) input_parts_.push_back(part_of(input));
+  for (const Operand& input : inputs())
+    input_bytes_.push_back(input.shape.num_bytes() / batch_);
   for (const Operand& output : outputs())
-    output_parts_.push_back(part_of(output));
+    output_bytes_.push_back(output.shape.num_bytes() / batch_);
   linalg::Workspace measure;
   routine_(job_.problem, {}, measure);
-  workspace_ = layout.Add(measure.bytes());
 
   const double nanoseconds = cost().nanoseconds;
   if (batch_ < params.num_threads() &&
@@ -100,9 +86,9 @@ absl::Status MatrixThunk::Prepare(const PrepareParams& params) {
   split_ = WorkSplit(target().grain, batch_, nanoseconds,
                      threads_per_matrix_ > 1 ? 1 : params.num_threads());
   if (split_.tasks() > 1) {
-    set_task_scratch_bytes(layout.bytes());
+    set_task_scratch_bytes(measure.bytes());
   } else {
-    set_scratch_bytes(layout.bytes());
+    set_scratch_bytes(measure.bytes());
   }
   return absl::OkStatus();
 }
@@ -130,42 +116,12 @@ void MatrixThunk::RunMatrices(linalg::Arrays arrays, int64_t begin, int64_t end,
                               const linalg::Sharer& sharer) const {
   for (int64_t b = begin; b < end; ++b) {
     const int64_t steps = b == begin ? begin : 1;
-    for (size_t i = 0; steps > 0 && i < input_parts_.size(); ++i) {
-      arrays.inputs[i] += steps * input_parts_[i].bytes;
-    }
-    for (size_t i = 0; steps > 0 && i < output_parts_.size(); ++i) {
-      arrays.outputs[i] += steps * output_parts_[i].bytes;
-    }
-    linalg::Workspace workspace(workspace_.In(scratch), sharer);
-    if (widens_) {
-      RunWidened(arrays, scratch, workspace);
-    } else {
-      routine_(job_.problem, arrays, workspace);
-    }
-  }
-}
-
-void MatrixThunk::RunWidened(const linalg::Arrays& arrays, std::byte* scratch,
-                             linalg::Workspace& workspace) const {
-  linalg::Arrays wide = arrays;
-  for (size_t i = 0; i < input_parts_.size(); ++i) {
-    const Part& part = input_parts_[i];
-    auto* copy = reinterpret_cast<std::byte*>(part.widened.In(scratch));
-    Convert(part.type, arrays.inputs[i], ElementType::kF32, copy,
-            part.bytes / ByteWidth(part.type));
-    wide.inputs[i] = copy;
-  }
-  for (size_t i = 0; i < output_parts_.size(); ++i) {
-    if (!IsNarrowFloat(output_parts_[i].type)) continue;
-    wide.outputs[i] =
-        reinterpret_cast<std::byte*>(output_parts_[i].widened.In(scratch));
-  }
-  routine_(job_.problem, wide, workspace);
-  for (size_t i = 0; i < output_parts_.size(); ++i) {
-    const Part& part = output_parts_[i];
-    if (!IsNarrowFloat(part.type)) continue;
-    Convert(ElementType::kF32, wide.outputs[i], part.type, arrays.outputs[i],
-            part.bytes / ByteWidth(part.type));
+    for (size_t i = 0; i < input_bytes_.size(); ++i)
+      arrays.inputs[i] += steps * input_bytes_[i];
+    for (size_t i = 0; i < output_bytes_.size(); ++i)
+      arrays.outputs[i] += steps * output_bytes_[i];
+    linalg::Workspace workspace(scratch, sharer);
+    routine_(job_.problem, arrays, workspace);
   }
 }
 

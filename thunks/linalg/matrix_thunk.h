@@ -3,10 +3,8 @@
 
 #include <cstdint>
 #include <string_view>
-#include <vector>
 
 #include "backends/highway/linalg/routines.h"
-#include "runtime/scratch_layout.h"
 #include "runtime/thunk.h"
 #include "runtime/work_split.h"
 
@@ -27,32 +25,23 @@ class MatrixThunk final : public Thunk {
   };
 
   // The operands are dense, and all have the batch dimensions of input 0.
-  MatrixThunk(ThunkSetup info, const Job& job);
+  static ThunkPtr Create(ThunkSetup info, const Job& job);
 
   ThunkCost cost() const override;
   absl::Status Prepare(const PrepareParams& params) override;
   absl::Status Execute(const ExecuteParams& params) const override;
 
  private:
-  // One matrix's part of an operand.
-  struct Part {
-    ElementType type = ElementType::kF32;
-    int64_t bytes = 0;
-    ScratchArray<float> widened;
-  };
+  MatrixThunk(ThunkSetup info, const Job& job);
 
   void RunMatrices(linalg::Arrays arrays, int64_t begin, int64_t end,
                    std::byte* scratch, const linalg::Sharer& sharer) const;
-  void RunWidened(const linalg::Arrays& arrays, std::byte* scratch,
-                  linalg::Workspace& workspace) const;
 
   const Job job_;
   int64_t batch_ = 0;
-  bool widens_ = false;
   linalg::Routine routine_ = nullptr;
-  std::vector<Part> input_parts_;
-  std::vector<Part> output_parts_;
-  ScratchArray<std::byte> workspace_;
+  Dims input_bytes_;  // Of one matrix's part of each operand.
+  Dims output_bytes_;
   WorkSplit split_;
   int threads_per_matrix_ = 1;
 };

@@ -1,4 +1,3 @@
-#include <memory>
 #include <utility>
 
 #include "runtime/create_thunk.h"
@@ -13,10 +12,9 @@ absl::StatusOr<ThunkPtr> CreateThunk(ThunkSetup info,
   const linalg::Problem problem{
       .rows = dims[dims.size() - 2], .columns = dims.back(), .solve = op};
   const double size = info.inputs[0].shape.dims.back();
-  return std::make_unique<MatrixThunk>(
-      std::move(info),
-      MatrixThunk::Job{"substitution", linalg::TriangularSolveRoutine, problem,
-                       size * problem.rows * problem.columns});
+  return MatrixThunk::Create(
+      std::move(info), {"substitution", linalg::TriangularSolveRoutine, problem,
+                        size * problem.rows * problem.columns});
 }
 
 }  // namespace thunkrt

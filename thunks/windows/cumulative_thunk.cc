@@ -9,6 +9,7 @@
 #include "base/status.h"
 #include "runtime/create_thunk.h"
 #include "runtime/work_split.h"
+#include "thunks/widened_thunk.h"
 
 namespace thunkrt {
 namespace {
@@ -20,6 +21,13 @@ constexpr int64_t kLanes = 256;
 // lanes are chunks of one scan, at the price of a second pass.
 constexpr int64_t kMinLanes = 16;
 constexpr int64_t kMaxOrderedLength = 128;
+
+// The length of the chunks that are scanned side by side, or 0.
+int64_t ChunkLength(const Shape& shape, int64_t length) {
+  if (length <= kMaxOrderedLength || shape.num_elements() / length >= kMinLanes)
+    return 0;
+  return static_cast<int64_t>(std::sqrt(length)) | 1;  // Odd: no aliasing.
+}
 
 // The array is seen as [outer, length, inner].
 class CumulativeThunk final : public Thunk {
@@ -35,10 +43,7 @@ class CumulativeThunk final : public Thunk {
     inner_ = Product(dims.subspan(op.dimension + 1));
     step_ = op.reverse ? -inner_ : inner_;
     if (inner_ == 1) kernel_ = FindCombineKernels(op.combiner).scan;
-    if (outer_ * inner_ < kMinLanes && length_ > kMaxOrderedLength) {
-      chunk_ =
-          static_cast<int64_t>(std::sqrt(length_)) | 1;  // Odd: no aliasing.
-    }
+    chunk_ = ChunkLength(inputs()[0].shape, length_);
     columns_ = std::clamp<int64_t>(inner_, 1, kLanes);
     rows_ = kLanes / columns_;
   }
@@ -186,7 +191,15 @@ class CumulativeThunk final : public Thunk {
 template <>
 absl::StatusOr<ThunkPtr> CreateThunk(ThunkSetup info,
                                      const op::Cumulative& op) {
-  return std::make_unique<CumulativeThunk>(std::move(info), op);
+  const Shape& shape = info.inputs[0].shape;
+  int64_t terms = shape.dims[op.dimension];
+  if (op.combiner.AsBinaryOp() == ScalarOp::kAdd && IsFloat(shape.type) &&
+      Product(DimsView(shape.dims).subspan(op.dimension + 1)) == 1) {
+    terms = std::min(terms, kMaxSerialTerms);  // The kernel sums in blocks.
+  } else if (const int64_t chunk = ChunkLength(shape, terms); chunk > 0) {
+    terms = chunk;
+  }
+  return CreateAccumulating<CumulativeThunk>(std::move(info), op, terms);
 }
 
 }  // namespace thunkrt

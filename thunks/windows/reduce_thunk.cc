@@ -7,6 +7,7 @@
 #include "runtime/create_thunk.h"
 #include "runtime/scratch_layout.h"
 #include "runtime/work_split.h"
+#include "thunks/widened_thunk.h"
 #include "thunks/windows/window_reducer.h"
 
 namespace thunkrt {
@@ -53,7 +54,9 @@ struct Extents {
     size_t d = sizes.size() - 1;
     while (!reduced[d] || sizes[d] == 1) --d;
     const bool innermost = d + 1 == sizes.size();
-    if (Count(false) >= kMinOutputs && !innermost) return std::nullopt;
+    if (Count(false) >= kMinOutputs && !innermost &&
+        Count(true) <= kMaxSerialTerms)
+      return std::nullopt;
     return d;
   }
 
@@ -160,7 +163,11 @@ class ReduceThunk final : public Thunk {
 
 template <>
 absl::StatusOr<ThunkPtr> CreateThunk(ThunkSetup info, const op::Reduce& op) {
-  return std::make_unique<ReduceThunk>(std::move(info), op);
+  // Stages keep any total from taking more terms.
+  const int64_t terms =
+      std::min(1 + Product(Pick(info.inputs[0].shape.dims, op.dimensions)),
+               kMaxSerialTerms);
+  return CreateAccumulating<ReduceThunk>(std::move(info), op, terms);
 }
 
 }  // namespace thunkrt

@@ -4,9 +4,11 @@
 #include <vector>
 
 #include "base/status.h"
+#include "program/operations/shape_checks.h"
 #include "runtime/create_thunk.h"
 #include "runtime/scratch_layout.h"
 #include "runtime/work_split.h"
+#include "thunks/widened_thunk.h"
 #include "thunks/windows/pooling.h"
 #include "thunks/windows/window_reducer.h"
 
@@ -17,11 +19,11 @@ namespace {
 // XLA.
 class ReduceWindowThunk final : public Thunk {
  public:
-  ReduceWindowThunk(ThunkSetup info, const std::vector<WindowAxis>& axes,
-                    const Expression& combiner)
+  ReduceWindowThunk(ThunkSetup info, const op::ReduceWindow& op)
       : Thunk(std::move(info)),
-        pooling_(Pooling::Plan(target(), axes, combiner)),
-        reducer_(axes, combiner, WindowReducer::Start::kInitialValue) {}
+        pooling_(Pooling::Plan(target(), AxesOf(op), op.combiner)),
+        reducer_(AxesOf(op), op.combiner, WindowReducer::Start::kInitialValue) {
+  }
 
   ThunkCost cost() const override {
     return WorkSplit::Cost(
@@ -59,6 +61,10 @@ class ReduceWindowThunk final : public Thunk {
   }
 
  private:
+  std::vector<WindowAxis> AxesOf(const op::ReduceWindow& op) const {
+    return CollapseWindow(op.window, inputs()[0].shape.dims,
+                          outputs()[0].shape.dims);
+  }
   int64_t Items() const {
     return pooling_ ? pooling_->num_segments() : reducer_.num_blocks();
   }
@@ -73,10 +79,8 @@ class ReduceWindowThunk final : public Thunk {
 template <>
 absl::StatusOr<ThunkPtr> CreateThunk(ThunkSetup info,
                                      const op::ReduceWindow& op) {
-  const std::vector<WindowAxis> axes = CollapseWindow(
-      op.window, info.inputs[0].shape.dims, info.outputs[0].shape.dims);
-  return std::make_unique<ReduceWindowThunk>(std::move(info), axes,
-                                             op.combiner);
+  return CreateAccumulating<ReduceWindowThunk>(std::move(info), op,
+                                               1 + op::Taps(op.window));
 }
 
 }  // namespace thunkrt

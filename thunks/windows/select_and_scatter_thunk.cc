@@ -9,6 +9,7 @@
 #include "runtime/create_thunk.h"
 #include "runtime/scratch_layout.h"
 #include "runtime/work_split.h"
+#include "thunks/widened_thunk.h"
 #include "thunks/windows/window_walk.h"
 
 namespace thunkrt {
@@ -182,7 +183,11 @@ class SelectAndScatterThunk final : public Thunk {
 template <>
 absl::StatusOr<ThunkPtr> CreateThunk(ThunkSetup info,
                                      const op::SelectAndScatter& op) {
-  return std::make_unique<SelectAndScatterThunk>(std::move(info), op);
+  double overlaps = 1;
+  for (const WindowDimension& w : op.window)
+    overlaps *= CeilDiv(w.size, w.stride);
+  return CreateAccumulating<SelectAndScatterThunk>(std::move(info), op,
+                                                   1 + overlaps);
 }
 
 }  // namespace thunkrt

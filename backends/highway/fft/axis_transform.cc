@@ -36,7 +36,7 @@ class TypedTransform final : public AxisTransform {
                   spec.length % 2 == 0),
         half_(spec.length / 2),
         width_(std::min<int64_t>(spec.inner, kGroupBytes / sizeof(R))),
-        scale_(inverse_ ? 1.0 / spec.length : 1) {}
+        divisor_(inverse_ ? spec.length : 1) {}
 
   int64_t num_groups() const override {
     return spec_.outer * CeilDiv(spec_.inner, width_);
@@ -103,7 +103,7 @@ class TypedTransform final : public AxisTransform {
                             : Block{spec_.length, width, spec_.inner};
     kernels_.load(in + offset, block, buffers.data);
     Transform(width, buffers);
-    kernels_.store(buffers.data, scale_, block, out + offset);
+    kernels_.store(buffers.data, divisor_, block, out + offset);
   }
 
   void RealForward(const R* in, R* out, Buffers buffers) const {
@@ -120,7 +120,7 @@ class TypedTransform final : public AxisTransform {
     data.real[half_] = data.real[0];
     data.imag[half_] = data.imag[0];
     kernels_.untangle(data, untangling_, half_, buffers.spare);
-    kernels_.store(buffers.spare, 0.5, {1, half_ + 1}, out);
+    kernels_.store(buffers.spare, 2, {1, half_ + 1}, out);
   }
 
   // The imaginary parts that a real signal's spectrum cannot have are ignored.
@@ -134,14 +134,15 @@ class TypedTransform final : public AxisTransform {
         data.imag[spec_.length - k] = -data.imag[k];
       }
       Transform(1, buffers);
-      for (int64_t i = 0; i < spec_.length; ++i) out[i] = data.real[i] * scale_;
+      for (int64_t i = 0; i < spec_.length; ++i)
+        out[i] = data.real[i] / divisor_;
       return;
     }
     data.imag[half_] = 0;
     kernels_.untangle(data, untangling_, half_, buffers.spare);
     std::swap(data, buffers.spare);
     Transform(1, buffers);
-    kernels_.store(data, scale_, {1, half_}, out);
+    kernels_.store(data, divisor_, {1, half_}, out);
   }
 
   const Kernels<R>& kernels_ = GetKernels<R>();
@@ -150,7 +151,7 @@ class TypedTransform final : public AxisTransform {
   const bool in_pairs_;  // Real numbers are read as half as many complex ones.
   const int64_t half_;
   const int64_t width_;
-  const R scale_;
+  const int64_t divisor_;
   ComplexPlan<R> plan_;
   Tables<R> tables_;
   Split<R> untangling_;

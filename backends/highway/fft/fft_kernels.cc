@@ -202,15 +202,21 @@ void LoadBlock(const R* interleaved, const Block& block, Split<R> out) {
 }
 
 template <typename R>
-void StoreBlock(Split<R> in, R scale, const Block& block, R* interleaved) {
+void StoreBlock(Split<R> in, int64_t divisor, const Block& block,
+                R* interleaved) {
+  const bool has_exact_reciprocal = (divisor & (divisor - 1)) == 0;
+  const R reciprocal = R{1} / divisor;
   for (int64_t r = 0; r < block.rows; ++r) {
     const Split<R> from = in + r * block.columns;
     R* to = interleaved + 2 * r * block.stride;
     ForEachVector<R>(block.columns, [=](auto d, int64_t i) HWY_ATTR {
       const auto z = Complex<decltype(d)>::Load(from + i);
-      const auto factor = hn::Set(d, scale);
-      hn::StoreInterleaved2(hn::Mul(z.real, factor), hn::Mul(z.imag, factor), d,
-                            to + 2 * i);
+      const auto divided = [&](auto x) HWY_ATTR {
+        return has_exact_reciprocal
+                   ? hn::Mul(x, hn::Set(d, reciprocal))
+                   : hn::Div(x, hn::Set(d, static_cast<R>(divisor)));
+      };
+      hn::StoreInterleaved2(divided(z.real), divided(z.imag), d, to + 2 * i);
     });
   }
 }

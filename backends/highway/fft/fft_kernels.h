@@ -47,7 +47,8 @@ struct Kernels {
   void (*run_stage)(const Stage<R>& stage, int64_t width, Split<R> in,
                     Split<R> out);
   void (*load)(const R* interleaved, const Block& block, Split<R> out);
-  void (*store)(Split<R> in, R scale, const Block& block, R* interleaved);
+  void (*store)(Split<R> in, int64_t divisor, const Block& block,
+                R* interleaved);
   // Multiplies each of `rows` rows of `width` by its factor.
   void (*multiply)(Split<R> values, Split<R> factors, int64_t rows,
                    int64_t width);

@@ -1,5 +1,7 @@
 #include "backends/highway/gemm/microkernels.h"
 
+#include <algorithm>
+
 #include "backends/highway/gemm/byte_microkernels.h"
 
 #undef HWY_TARGET_INCLUDE
@@ -35,10 +37,14 @@ void Columnwise(const Panel& panel, const Tile& tile) {
   acc.Store(panel, tile);
 }
 
-// The dot products of `row` with kColumns columns that start at `rhs`.
+// Dot products spread so many terms over their lanes, and add up such blocks in
+// f64. More would lose accuracy, and fewer make the horizontal sums show.
+constexpr int64_t kDotBlock = 4096;
+
+// Adds the dot products of `row` with kColumns columns that start at `rhs`.
 template <typename T, int kColumns>
 HWY_INLINE void DotColumns(const T* row, int64_t depth, const std::byte* rhs,
-                           int64_t stride, T* out) {
+                           int64_t stride, double* totals) {
   const hn::ScalableTag<T> d;
   constexpr int kLanes = hn::MaxLanes(d);
   hn::Vec<decltype(d)> sums[kColumns];
@@ -62,7 +68,18 @@ HWY_INLINE void DotColumns(const T* row, int64_t depth, const std::byte* rhs,
     }
   }
   HWY_UNROLL(8)
-  for (int c = 0; c < kColumns; ++c) out[c] = hn::ReduceSum(d, sums[c]);
+  for (int c = 0; c < kColumns; ++c) totals[c] += hn::ReduceSum(d, sums[c]);
+}
+
+template <typename T, int kColumns>
+HWY_INLINE void DotInBlocks(const T* row, int64_t depth, const std::byte* rhs,
+                            int64_t stride, T* out) {
+  double totals[kColumns] = {};
+  for (int64_t k = 0; k < depth; k += kDotBlock) {
+    DotColumns<T, kColumns>(row + k, std::min(kDotBlock, depth - k),
+                            rhs + k * sizeof(T), stride, totals);
+  }
+  std::copy_n(totals, kColumns, out);
 }
 
 // One row, of one segment.
@@ -76,11 +93,11 @@ void DotProducts(const Panel& panel, const Tile& tile) {
   auto* out = reinterpret_cast<T*>(tile.sums);
   int64_t c = 0;
   for (; c + kTogether <= panel.columns; c += kTogether) {
-    DotColumns<T, kTogether>(row, depth, panel.rhs + c * stride, stride,
-                             out + c);
+    DotInBlocks<T, kTogether>(row, depth, panel.rhs + c * stride, stride,
+                              out + c);
   }
   for (; c < panel.columns; ++c) {
-    DotColumns<T, 1>(row, depth, panel.rhs + c * stride, stride, out + c);
+    DotInBlocks<T, 1>(row, depth, panel.rhs + c * stride, stride, out + c);
   }
 }
 

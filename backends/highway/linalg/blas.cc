@@ -134,13 +134,20 @@ void Blas<T>::CopyBlocks(const View<T>& from, const Matrix<T>& to) {
 
 template <typename T>
 void Blas<T>::DivideVectors(T* values, int64_t count, T divisor) {
-  if (std::imag(divisor) == 0) {
-    const Matrix<Real<T>> parts = AsReal(Matrix<T>::Row(values, count));
-    return GetVectorKernels<Real<T>>().divide(parts.data, parts.columns,
-                                              std::real(divisor));
+  Real<T> real = std::real(divisor);
+  if constexpr (kIsComplex<T>) {
+    if (const Real<T> imag = std::imag(divisor); imag != 0) {
+      // The conjugate, scaled exactly so that no product overflows.
+      int exponent = 0;
+      std::frexp(std::max(std::abs(real), std::abs(imag)), &exponent);
+      const T factor(std::ldexp(real, -exponent - 1),
+                     std::ldexp(-imag, -exponent - 1));
+      for (int64_t i = 0; i < count; ++i) values[i] *= factor;
+      real = std::real(divisor * factor);
+    }
   }
-  const T reciprocal = T{1} / divisor;
-  for (int64_t i = 0; i < count; ++i) values[i] *= reciprocal;
+  const Matrix<Real<T>> parts = AsReal(Matrix<T>::Row(values, count));
+  GetVectorKernels<Real<T>>().divide(parts.data, parts.columns, real);
 }
 
 template <typename T>

@@ -22,6 +22,8 @@ namespace hn = hwy::HWY_NAMESPACE;
 constexpr int kTileRows = 6;
 // A tile's columns of b, this deep, stay in L1 while the rows of a pass.
 constexpr int64_t kDepthBlock = 256;
+// Dot products spread this many terms over their lanes before they add them up.
+constexpr int64_t kDotBlock = 8192;
 // A shallower update is bound by the traffic to c, so it goes along c's rows.
 constexpr int64_t kShallowDepth = 8;
 
@@ -145,13 +147,14 @@ void UpdateBlock(const Update<R>& u) {
   UpdateLastColumns<1>(u, tall, u.c.rows, wide);
 }
 
-// kRows rows of a, times a consecutive column of at least a vector's length.
+// The terms [p, depth) of kRows rows of a, times a consecutive column of at
+// least a vector's length.
 template <int kRows, typename R>
-HWY_INLINE void UpdateByDots(const Update<R>& u, int64_t row) {
+HWY_INLINE void UpdateByDots(const Update<R>& u, int64_t row, int64_t p,
+                             int64_t depth) {
   const hn::ScalableTag<R> d;
   constexpr int kVectors = kRows == 1 ? 4 : 2;
   const int64_t lanes = hn::Lanes(d);
-  const int64_t depth = u.b.rows;
   const int64_t stride = u.a.row_stride;
   const R* a = u.a.data + row * stride;
   const R* b = u.b.data;
@@ -160,7 +163,6 @@ HWY_INLINE void UpdateByDots(const Update<R>& u, int64_t row) {
     THUNKRT_UNROLLED for (int v = 0; v < kVectors; ++v) sums[r][v] =
         hn::Zero(d);
   }
-  int64_t p = 0;
   for (; p + kVectors * lanes <= depth; p += kVectors * lanes) {
     THUNKRT_UNROLLED for (int v = 0; v < kVectors; ++v) {
       const auto x = hn::LoadU(d, b + p + v * lanes);
@@ -193,9 +195,12 @@ void UpdateMatrix(const Update<R>& update) {
   const auto& [c, a, b, sign, times_i] = update;
   const bool by_column = c.columns == 1 && b.stride == 1;
   if (by_column && a.column_stride == 1 && b.rows >= lanes) {
-    int64_t row = 0;
-    for (; row + 4 <= c.rows; row += 4) UpdateByDots<4>(update, row);
-    for (; row < c.rows; ++row) UpdateByDots<1>(update, row);
+    for (int64_t p = 0; p < b.rows; p += kDotBlock) {
+      const int64_t end = std::min(p + kDotBlock, b.rows);
+      int64_t row = 0;
+      for (; row + 4 <= c.rows; row += 4) UpdateByDots<4>(update, row, p, end);
+      for (; row < c.rows; ++row) UpdateByDots<1>(update, row, p, end);
+    }
     return;
   }
   Update<R> whole = update;

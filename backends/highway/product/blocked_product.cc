@@ -7,6 +7,7 @@
 #include "backends/highway/gemm/weight_ranges.h"
 #include "base/status.h"
 #include "base/tensor.h"
+#include "program/widening.h"
 
 namespace thunkrt {
 namespace {
@@ -18,6 +19,9 @@ using gemm::Method;
 // and sooner so if the task packs them itself.
 constexpr int64_t kPrepackedChunkSteps = 1024;
 constexpr int64_t kTaskChunkSteps = 384;
+// The f32 sums of so many chunks are moved to f64 totals, so that errors do not
+// grow with the depth.
+constexpr int64_t kChunksPerCarry = 256;
 // A task packs so many panels at a time: enough to read whole pairs of cache
 // lines from each row, and few enough to leave L2 to the left operand.
 constexpr int64_t kPanelsPackedAtOnce = 4;
@@ -203,8 +207,11 @@ int64_t BlockedProduct::MaxChunkSteps() const {
   const gemm::Microkernels& kernels = multiplier_.kernels();
   const bool one_tile = blocking_.rows.size <= kernels.max_rows;
   if (source_ == Source::kColumns) return kMaxBytes;
-  if (source_ == Source::kPrepacked)
-    return one_tile ? kMaxBytes : kPrepackedChunkSteps;
+  if (source_ == Source::kPrepacked) {
+    return one_tile && Count(rhs_depth_) <= kMaxSerialProducts
+               ? kMaxBytes
+               : kPrepackedChunkSteps;
+  }
   if (source_ == Source::kInPlace && prefetch_ &&
       blocking_.columns.size > kPanelsPackedAtOnce * kernels.panel_columns) {
     return std::min(kMaxInPlaceSteps,
@@ -257,7 +264,11 @@ void BlockedProduct::LayOutScratch() {
   const int64_t panel_bytes =
       packs ? depth_.chunks[0].steps * multiplier_.kernels().step_bytes : 0;
   sums_offset_ = RoundUp(rows * sizeof(int64_t), kAlignment);
-  panels_offset_ = sums_offset_ + RoundUp(rows * sums_stride_, kAlignment);
+  const int64_t sums_bytes = RoundUp(rows * sums_stride_, kAlignment);
+  carries_ = RealType(multiplier_.kernels().sum_type) == ElementType::kF32 &&
+             std::ssize(depth_.chunks) > kChunksPerCarry;
+  totals_offset_ = sums_offset_ + sums_bytes;
+  panels_offset_ = totals_offset_ + (carries_ ? 2 * sums_bytes : 0);
   rest_offset_ =
       panels_offset_ + RoundUp(kPanelsPackedAtOnce * panel_bytes, kAlignment);
   task_scratch_bytes_ = rest_offset_ + std::max(epilogue_.scratch_bytes(),
@@ -298,9 +309,25 @@ void BlockedProduct::RunBlock(int64_t index, const std::byte* lhs,
                       place.column * rhs_column_stride_};
   OffsetsOf(lhs_rows_, place.row - batch * blocking_.rows.size, place.rows,
             reinterpret_cast<int64_t*>(scratch));
-  for (const Chunk& chunk : depth_.chunks) RunChunk(work, chunk);
+  for (size_t i = 0; i < depth_.chunks.size(); ++i) {
+    if (carries_) Carry(work, i);
+    RunChunk(work, depth_.chunks[i]);
+  }
   epilogue_.Complete(data, work.place, scratch + sums_offset_,
                      scratch + rest_offset_);
+}
+
+// The last chunk gets the totals back, since it also runs the epilogue.
+void BlockedProduct::Carry(const Work& work, size_t next_chunk) const {
+  const bool last = next_chunk + 1 == depth_.chunks.size();
+  if (!last && next_chunk % kChunksPerCarry != 0) return;
+  auto* sums = reinterpret_cast<float*>(work.scratch + sums_offset_);
+  auto* totals = reinterpret_cast<double*>(work.scratch + totals_offset_);
+  const int64_t count = work.place.rows * sums_stride_ / sizeof(float);
+  for (int64_t i = 0; i < count; ++i) {
+    totals[i] = next_chunk == 0 ? 0 : totals[i] + sums[i];
+    sums[i] = last ? static_cast<float>(totals[i]) : 0;
+  }
 }
 
 void BlockedProduct::RunChunk(const Work& work, const Chunk& chunk) const {

@@ -69,6 +69,7 @@ class BlockedProduct {
 
   void RunBlock(int64_t index, const std::byte* lhs, std::byte* const* data,
                 std::byte* scratch) const;
+  void Carry(const Work& work, size_t next_chunk) const;
   void RunChunk(const Work& work, const Chunk& chunk) const;
   void Multiply(const Work& work, const Chunk& chunk, int64_t column,
                 gemm::Block& block) const;
@@ -91,12 +92,14 @@ class BlockedProduct {
   gemm::PanelPacker packer_;
   std::shared_ptr<const std::byte> packed_;
   bool prefetch_ = false;
+  bool carries_ = false;  // Whether there are f64 totals.
   double nanoseconds_ = 0;
 
   Epilogue epilogue_;
   // A task's scratch has the row offsets, then these.
   int64_t sums_offset_ = 0;
   int64_t sums_stride_ = 0;
+  int64_t totals_offset_ = 0;
   int64_t panels_offset_ = 0;
   int64_t rest_offset_ = 0;
   int64_t task_scratch_bytes_ = 0;

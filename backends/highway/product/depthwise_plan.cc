@@ -8,6 +8,7 @@
 #include "backends/highway/strided_copy.h"
 #include "base/status.h"
 #include "base/tensor.h"
+#include "program/widening.h"
 
 namespace thunkrt {
 namespace {
@@ -120,7 +121,9 @@ bool IsPlainDepthwise(const ProductSpec& product, const PrepareParams& params) {
                 kernel.shape.num_elements() / channels <= gemm::kMaxByteTaps
           : product.SumType() == kF32 && kernel.shape.type == kF32 &&
                 (constant || kernel.strides.back() == 1);
-  return op.groups > 1 && has_weights && kernel.shape.dims.back() == channels &&
+  return op.groups > 1 && has_weights &&
+         kernel.shape.num_elements() / channels <= kMaxSerialTerms &&
+         kernel.shape.dims.back() == channels &&
          (op.window.size() == 1 || op.window.size() == 2) &&
          input.strides.back() == 1 &&
          (group_size == 1 || channels % gemm::kGroupedChannels == 0) &&

@@ -3,7 +3,8 @@
 #include <algorithm>
 #include <cmath>
 #include <numbers>
-#include <string_view>
+
+#include "program/widening.h"
 
 namespace thunkrt {
 namespace {
@@ -41,7 +42,8 @@ double BreakEven(const BlockedProduct& dense) {
   if (method == Method::kQuads) return kQuadBreakEven;
   if (method == Method::kWidenedQuads) return kWidenedQuadBreakEven;
   if (method != Method::kOuterProducts) return 0;
-  if (type == kF32) return kFloatBreakEven;
+  if (type == kF32)  // They add a whole row in turn.
+    return dense.depth().steps <= kMaxSerialProducts ? kFloatBreakEven : 0;
   const bool is_byte = IsByte(type);
   return is_byte && dense.prepacked() != nullptr ? kPairBreakEven : 0;
 }

@@ -100,6 +100,17 @@ Kernel FindFloatCombination(Opcode op) {
                            HWY_ATTR { return hn::MulAdd(a, b, hn::Mul(c, d)); },
                        2);
   if constexpr (sizeof(T) == sizeof(float)) {
+    if (op == kProductAdd)
+      return Lanewise<T>([](V a, V b, V c)
+                             HWY_ATTR { return hn::Add(hn::Mul(a, b), c); });
+    if (op == kDivSub)
+      return Lanewise<T>(
+          [](V a, V b, V c) HWY_ATTR { return hn::Sub(hn::Div(a, b), c); }, 4);
+    if (op == kDivSubDiv)
+      return Lanewise<T>(
+          [](V a, V b, V c, V d)
+              HWY_ATTR { return hn::Div(hn::Sub(hn::Div(a, b), c), d); },
+          8);
     if (op == kMulAddMul)
       return Lanewise<T>(
           [](V a, V b, V c, V d)
@@ -321,6 +332,21 @@ Kernel FindOnBytes(Opcode op) {
         [](Bytes a, V b, V c)
             HWY_ATTR { return hn::Mul(hn::Sub(kWiden(a), b), c); },
         2);
+  // Correctly rounded without the divider: the first product is exact, and the
+  // second is off by far less than any of the 256 quotients is from a tie.
+  static constexpr auto kOver255 = [](Bytes a) HWY_ATTR {
+    const V x = kWiden(a);
+    return hn::MulAdd(x, hn::Set(Tag<T>(), 257 * 0x1p-16f),
+                      hn::Mul(x, hn::Set(Tag<T>(), 0x1p-16f / 255)));
+  };
+  if (op == kDivide)
+    return Map<T, uint8_t, T>([](Bytes a, V) HWY_ATTR { return kOver255(a); },
+                              2);
+  if (op == kDivSubDiv)
+    return Map<T, uint8_t, T, T, T>(
+        [](Bytes a, V, V c, V d)
+            HWY_ATTR { return hn::Div(hn::Sub(kOver255(a), c), d); },
+        4);
   if (op == kMulSubMul)
     return Map<T, uint8_t, T, T, T>(
         [](Bytes a, V b, V c, V d)

@@ -29,6 +29,9 @@ enum class MachineOp : uint8_t {
   kSubMul,            // (a - b) * c
   kMulMul,            // a * b * c
   kAddAdd,            // a + b + c
+  kProductAdd,        // a * b + c, rounding the product
+  kDivSubDiv,         // (a / b - c) / d
+  kDivSub,            // a / b - c
   kMulAddMul,         // (a * b + c) * d
   kMulAddProduct,     // a * b + c * d
   kSubMulAdd,         // (a - b) * c + d
@@ -49,6 +52,7 @@ enum class MachineOp : uint8_t {
   kRotateLeftXor,     // The same, ^ c
   kExpOfProduct,      // exp(a * b)
   kErfOfProduct,      // erf(a * b)
+  kErfOfQuotient,     // erf(a / b)
   kLogisticMul,       // logistic(a) * b
   kExpOfDifference,   // exp(a - b)
   kRowSumOfProducts,  // The sum of a * b.
@@ -107,7 +111,8 @@ int64_t VectorBytes();
 
 // `type` is that of the last argument.
 Kernel FindArithmeticKernel(Opcode op, ElementType type);
-// On f32, with the first argument converted from a u8.
+// On f32, with the first argument converted from a u8. If it is divided, then
+// by 255.
 Kernel FindByteKernel(Opcode op);
 Kernel FindMathKernel(Opcode op, ElementType type);
 Kernel FindScalarKernel(Opcode op, ElementType type);

@@ -7,6 +7,7 @@
 
 #include "backends/highway/tile/graph_builder.h"
 #include "base/scalar_bits.h"
+#include "program/widening.h"
 
 namespace thunkrt::tile {
 namespace {
@@ -17,10 +18,6 @@ using enum ElementType;
 
 // What a lowering gives if the term is best left to EvaluateTerm.
 constexpr NodeId kNone = -1;
-
-bool IsNarrowFloat(ElementType type) {
-  return IsFloat(type) && ByteWidth(type) < 4;
-}
 
 // On masks, arithmetic is logic.
 ScalarOp OnMasks(ScalarOp op) {
@@ -126,7 +123,8 @@ class Lowering {
     }
     if (lanes == kNone) return {.stored = Evaluate(term)};
     if (IsNarrowFloat(term.type) &&
-        (term.op == kConvert || ByteWidth(term.type) == 1)) {
+        (term.op == kConvert || ByteWidth(term.type) == 1 ||
+         nest_.settings.rounding == Rounding::kSeparate)) {
       return {.stored = graph_.Narrow(lanes, term.type)};
     }
     return {.lanes = lanes, .unrounded = IsNarrowFloat(term.type)};

@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "backends/highway/tile/kernel_table.h"
+#include "base/as_read.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "backends/highway/tile/math_kernels.cc"
@@ -25,7 +26,7 @@ struct Logarithm {
   using M = Math<Tag<T>>;
   Vec<T> operator()(Vec<T> x) const { return M::Log(x); }
   static auto IsUnusual(Vec<T> x) { return M::IsNotPositiveAndNormal(x); }
-  static T Exactly(T x) { return std::log(x); }
+  static T Exactly(T x) { return std::log(AsRead(x)); }
 };
 
 template <typename T>
@@ -63,7 +64,9 @@ struct Power {
   static auto IsUnusual(V x, V y) {
     return hn::Or(Math<D>::IsNotPositiveAndNormal(x), hn::Not(hn::IsFinite(y)));
   }
-  static float Exactly(float x, float y) { return std::pow(x, y); }
+  static float Exactly(float x, float y) {
+    return std::pow(AsRead(x), AsRead(y));
+  }
 };
 
 template <typename T>
@@ -95,6 +98,9 @@ Kernel FindFor(Opcode op) {
     if (op == MachineOp::kErfOfProduct)
       return Map<T, T, T>(
           [](V a, V b) HWY_ATTR { return M::Erf(hn::Mul(a, b)); }, kCycles);
+    if (op == MachineOp::kErfOfQuotient)
+      return Map<T, T, T>(
+          [](V a, V b) HWY_ATTR { return M::Erf(hn::Div(a, b)); }, kCycles);
     if (op == MachineOp::kLogisticMul)
       return Map<T, T, T>([](V a, V b)
                               HWY_ATTR { return hn::Mul(M::Logistic(a), b); },

@@ -31,6 +31,7 @@ struct Pattern {
 constexpr Pattern kPatterns[] = {
     {kAdd, kMultiply, kEither, kMulAdd, Rounding::kMayFuse},
     {kAdd, kSubMul, kEither, kSubMulAdd, Rounding::kMayFuse},
+    {kAdd, kMultiply, kEither, kProductAdd},
     {kAdd, kAdd, kEither, kAddAdd},
     {kMulAdd, kMultiply, kThird, kMulAddProduct, Rounding::kMayFuse},
     {kSubtract, kMultiply, kFirst, kMulSub, Rounding::kMayFuse},
@@ -41,6 +42,8 @@ constexpr Pattern kPatterns[] = {
     {kAdd, kSqrt, kEither, kSqrtAdd},
     {kDivide, kMultiply, kFirst, kMulDiv},
     {kDivide, kMulAdd, kFirst, kMulAddDiv},
+    {kSubtract, kDivide, kFirst, kDivSub},
+    {kDivide, kDivSub, kFirst, kDivSubDiv},
     {kMultiply, kSubtract, kEither, kSubMul},
     {kMultiply, kAdd, kEither, kAddMul},
     {kMultiply, kMultiply, kEither, kMulMul},
@@ -55,6 +58,7 @@ constexpr Pattern kPatterns[] = {
     {kXor, kRotateLeft, kEither, kRotateLeftXor},
     {kExp, kMultiply, kFirst, kExpOfProduct},
     {kErf, kMultiply, kFirst, kErfOfProduct},
+    {kErf, kDivide, kFirst, kErfOfQuotient},
     {kMultiply, kLogistic, kEither, kLogisticMul},
     {kExp, kSubtract, kFirst, kExpOfDifference},
     {kRowSum, kMultiply, kFirst, kRowSumOfProducts, Rounding::kMayFuse},
@@ -122,6 +126,12 @@ void AbsorbByteConversion(Node& node, const Graph& graph) {
       first.evaluation.term.type != ElementType::kF32 ||
       first.level() != node.level())
     return;
+  if (node.op == kDivide || node.op == kDivSubDiv) {
+    const Node& divisor = graph[node.arguments[1]];
+    if (divisor.op != kConstant ||
+        divisor.evaluation.term.constant != Scalar::FromInt(node.type, 255))
+      return;
+  }
   if (const Kernel kernel = FindByteKernel(node.op)) {
     node.kernel = kernel;
     node.arguments[0] = first.arguments[0];

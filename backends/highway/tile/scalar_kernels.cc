@@ -8,6 +8,7 @@
 
 #include "backends/highway/block_copy.h"
 #include "backends/highway/tile/kernel_table.h"
+#include "base/as_read.h"
 #include "base/float_format.h"
 
 namespace thunkrt::tile {
@@ -89,25 +90,30 @@ void EvaluateReduction(const Step& step, const Slot* slots, int64_t rows,
   }
 }
 
+template <typename... In, typename Function>
+Kernel Call(Function) {
+  return Each<In...>([](In... x) { return Function()(AsRead(x)...); });
+}
+
 template <typename T>
 Kernel FindLibraryCall(Opcode op) {
-  if (op == kExp) return Each<T>([](T x) { return std::exp(x); });
-  if (op == kExpm1) return Each<T>([](T x) { return std::expm1(x); });
-  if (op == kLog) return Each<T>([](T x) { return std::log(x); });
-  if (op == kLog1p) return Each<T>([](T x) { return std::log1p(x); });
-  if (op == kTanh) return Each<T>([](T x) { return std::tanh(x); });
-  if (op == kSin) return Each<T>([](T x) { return std::sin(x); });
-  if (op == kCos) return Each<T>([](T x) { return std::cos(x); });
-  if (op == kCbrt) return Each<T>([](T x) { return std::cbrt(x); });
-  if (op == kErf) return Each<T>([](T x) { return std::erf(x); });
-  if (op == kTan) return Each<T>([](T x) { return std::tan(x); });
-  if (op == kAsin) return Each<T>([](T x) { return std::asin(x); });
-  if (op == kAcos) return Each<T>([](T x) { return std::acos(x); });
-  if (op == kPower) return Each<T, T>([](T x, T y) { return std::pow(x, y); });
+  if (op == kExp) return Call<T>([](T x) { return std::exp(x); });
+  if (op == kExpm1) return Call<T>([](T x) { return std::expm1(x); });
+  if (op == kLog) return Call<T>([](T x) { return std::log(x); });
+  if (op == kLog1p) return Call<T>([](T x) { return std::log1p(x); });
+  if (op == kTanh) return Call<T>([](T x) { return std::tanh(x); });
+  if (op == kSin) return Call<T>([](T x) { return std::sin(x); });
+  if (op == kCos) return Call<T>([](T x) { return std::cos(x); });
+  if (op == kCbrt) return Call<T>([](T x) { return std::cbrt(x); });
+  if (op == kErf) return Call<T>([](T x) { return std::erf(x); });
+  if (op == kTan) return Call<T>([](T x) { return std::tan(x); });
+  if (op == kAsin) return Call<T>([](T x) { return std::asin(x); });
+  if (op == kAcos) return Call<T>([](T x) { return std::acos(x); });
+  if (op == kPower) return Call<T, T>([](T x, T y) { return std::pow(x, y); });
   if (op == kAtan2)
-    return Each<T, T>([](T y, T x) { return std::atan2(y, x); });
+    return Call<T, T>([](T y, T x) { return std::atan2(y, x); });
   if (op == kRemainder)
-    return Each<T, T>([](T x, T y) { return std::fmod(x, y); });
+    return Call<T, T>([](T x, T y) { return std::fmod(x, y); });
   if (op == kComplex)
     return Each<T, T>([](T x, T y) { return std::array{x, y}; }, 1);
   return {};
@@ -137,7 +143,8 @@ Kernel FindComplexOp(Opcode op) {
     return Each<Parts, Parts>(
         [](Parts x, Parts y) { return ComplexQuotient(x, y); }, 15);
   if (op == kAbs)
-    return Each<Parts>([](Parts z) { return std::hypot(z[0], z[1]); });
+    return Each<Parts>(
+        [](Parts z) { return std::hypot(AsRead(z[0]), AsRead(z[1])); });
   return {};
 }
 
