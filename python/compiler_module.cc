@@ -16,6 +16,7 @@
 
 #include "api/errors.h"
 #include "compiler/compile.h"
+#include "machine/float_mode.h"
 #include "program/verify.h"
 #include "python/interpreter.h"
 #include "serialization/writer.h"
@@ -35,6 +36,8 @@ auto Call(Function function) {
   decltype(function()) result;
   {
     const WithoutGil released;
+    // Constants fold alike, whatever mode another library has left.
+    const ScopedFloatMode mode(Denormals::kKeep);
     result = CatchExceptions(function);
   }
   absl::Status status;
