@@ -72,7 +72,7 @@ void Config::RefuseUnread(const std::string& path, int depth) const {
     return;
   }
   const bool is_default = value == false || value == 0 || value == "0" ||
-                          value == "" || value.is_null();
+                          value == Json("") || value.is_null();
   if (!is_default || !whole_->has_defaults) whole_->site.Refuse(path);
 }
 

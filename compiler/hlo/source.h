@@ -16,7 +16,7 @@ struct Source {
 
   // "name:line:column" of the start of a part of `text`. It takes linear time.
   std::string Locate(std::string_view position) const {
-    const std::string_view before(text.data(), position.data());
+    const std::string_view before(text.begin(), position.begin());
     const size_t line_start = before.rfind('\n') + 1;  // npos wraps to 0.
     return absl::StrCat(name, ":", std::ranges::count(before, '\n') + 1, ":",
                         before.size() - line_start + 1);
