@@ -20,6 +20,8 @@ std::vector<std::string> OwnFolders(std::string_view target) {
   }
   if (target == "thunk" || target == "sequence")
     folders.emplace_back("tests/compatibility");
+  // The newest sequence has an assertion, which made-up inputs fail.
+  if (target == "sequence") folders.emplace_back("tests/compatibility/v1");
   std::erase_if(folders,
                 [](const std::string& folder) { return !fs::exists(folder); });
   return folders;
