@@ -20,8 +20,10 @@ using Offset = flatbuffers::Offset<void>;
 // could take a file past the decoder's bound on expansion.
 constexpr size_t kMaxSharedBytes = kMaxRank * sizeof(int64_t);
 
-// The format version that added it. An older reader would ignore the field.
+// The format version that added these fields. An older reader would ignore
+// them.
 constexpr uint32_t kRoundingSince = 2;
+constexpr uint32_t kStartsAsSince = 2;
 
 constexpr char kPadding[kAlignment] = {};
 
@@ -126,6 +128,10 @@ class Encoder {
   void AddField(const ThunkSpec& spec, const ThunkSpec&) {
     const op::Traits& traits = TraitsOf(spec);
     oldest_reader_ = std::max(oldest_reader_, traits.since);
+    if (const auto* call = std::get_if<op::CustomCall>(&spec);
+        call != nullptr && !call->starts_as.empty()) {
+      oldest_reader_ = std::max(oldest_reader_, kStartsAsSince);
+    }
     slots_.push_back(ScalarSlot(traits.tag));
     slots_.push_back(OffsetSlot(
         std::visit([this](const auto& kind) { return Write(kind); }, spec)));

@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <utility>
 #include <vector>
 
@@ -40,6 +41,11 @@ class CustomCallThunk final : public Thunk {
     auto& buffers = *static_cast<Buffers*>(params.StateOf(*this));
     Locate(params, inputs(), buffers.inputs);
     Locate(params, outputs(), buffers.outputs);
+    for (size_t i = 0; i < op_.starts_as.size(); ++i) {
+      if (op_.starts_as[i] < 0) continue;
+      std::copy_n(params.Data(inputs()[op_.starts_as[i]]),
+                  outputs()[i].shape.num_bytes(), params.Data(outputs()[i]));
+    }
     return (*function_)({buffers.inputs, buffers.outputs, op_.config});
   }
 

@@ -5,7 +5,6 @@
 #include <cstdint>
 #include <deque>
 #include <map>
-#include <optional>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -15,6 +14,7 @@
 #include "absl/container/flat_hash_set.h"
 #include "absl/strings/str_cat.h"
 #include "base/status.h"
+#include "compiler/hlo/aliases.h"
 #include "compiler/hlo/attributes.h"
 #include "compiler/hlo/scanner.h"
 #include "compiler/hlo/type_reader.h"
@@ -72,86 +72,6 @@ void ReadLayouts(Scanner& scanner, const Limits& limits,
     ports[i].host_layout = type.arrays[i].layout;
 }
 
-// Reads the references of the header to the entry computation's arrays.
-class References {
- public:
-  explicit References(const Computation& entry) : entry_(entry) {
-    size_t count = 0;
-    for (const size_t position : entry.parameters) {
-      first_arrays_.push_back(count);
-      count += entry.instructions[position].type.arrays.size();
-    }
-  }
-
-  // {1,0}. These return nothing for a token, and after an error.
-  std::optional<int32_t> Result(Scanner& scanner) const {
-    return ArrayAt(scanner, entry_.instructions[entry_.root].type, 0);
-  }
-
-  // (3, {}) or (3, {}, may-alias)
-  std::optional<int32_t> Parameter(Scanner& scanner) const {
-    scanner.Expect("(");
-    const std::string_view start = scanner.Rest();
-    const int64_t number = scanner.Integer();
-    if (number < 0 || number >= std::ssize(entry_.parameters)) {
-      scanner.Fail(InvalidArgument("there is no parameter ", number), start);
-      return std::nullopt;
-    }
-    scanner.Expect(",");
-    const std::optional<int32_t> array =
-        ArrayAt(scanner, entry_.instructions[entry_.parameters[number]].type,
-                first_arrays_[number]);
-    if (scanner.Accept(",")) scanner.Word();
-    scanner.Expect(")");
-    return array;
-  }
-
- private:
-  static std::optional<int32_t> ArrayAt(Scanner& scanner, const Type& type,
-                                        size_t first) {
-    const std::string_view start = scanner.Rest();
-    const Type::Part* part = &type.whole;
-    for (const int64_t index : scanner.Integers()) {
-      if (index < 0 || index >= std::ssize(part->elements)) {
-        scanner.Fail(InvalidArgument("there is no tuple element ", index),
-                     start);
-        break;
-      }
-      part = &part->elements[index];
-    }
-    if (!scanner.ok() || part->is_tuple || part->begin == part->end)
-      return std::nullopt;
-    return static_cast<int32_t>(first + part->begin);
-  }
-
-  const Computation& entry_;
-  std::vector<size_t> first_arrays_;  // For each parameter.
-};
-
-void ReadAliases(Scanner& scanner, const References& references,
-                 Signature& signature) {
-  absl::flat_hash_set<int32_t> parameters;
-  absl::flat_hash_set<int32_t> results;
-  scanner.List("{", "}", [&] {
-    const std::string_view start = scanner.Rest();
-    const std::optional<int32_t> result = references.Result(scanner);
-    scanner.Expect(":");
-    const std::optional<int32_t> parameter = references.Parameter(scanner);
-    if (!result || !parameter) return;
-    const Shape& from = signature.parameters[*parameter].shape;
-    const Shape& to = signature.results[*result].shape;
-    if (from.num_bytes() != to.num_bytes()) {
-      scanner.Fail(
-          InvalidArgument(to.ToString(), " cannot alias ", from.ToString()),
-          start);
-    } else if (!parameters.insert(*parameter).second ||
-               !results.insert(*result).second) {
-      scanner.Fail(InvalidArgument("an array has a second alias"), start);
-    }
-    signature.aliases.push_back({*parameter, *result});
-  });
-}
-
 // Pairs donors and results, in order, that `key` gives the same value for.
 void PairBy(absl::FunctionRef<std::string(const Shape&)> key,
             const absl::flat_hash_set<int32_t>& donors, Signature& signature) {
@@ -198,7 +118,9 @@ absl::StatusOr<Signature> ReadSignature(Attributes& header,
     scanner.Expect("}");
   });
   header.Read("input_output_alias", [&](Scanner& scanner) {
-    ReadAliases(scanner, References(entry), signature);
+    signature.aliases =
+        AliasReader(entry, entry.parameters)
+            .Aliases(scanner, entry.instructions[entry.root].type);
   });
   RETURN_IF_ERROR(header.status());
   return signature;
@@ -207,11 +129,10 @@ absl::StatusOr<Signature> ReadSignature(Attributes& header,
 absl::Status PairDonors(Attributes& header, const Syntax& syntax,
                         Signature& signature) {
   absl::flat_hash_set<int32_t> donors;
-  const References references(*syntax.entry);
+  const AliasReader reader(*syntax.entry, syntax.entry->parameters);
   header.Read("buffer_donor", [&](Scanner& scanner) {
-    scanner.List("{", "}", [&] {
-      donors.insert(references.Parameter(scanner).value_or(-1));
-    });
+    scanner.List("{", "}",
+                 [&] { donors.insert(reader.Input(scanner).value_or(-1)); });
   });
   PairBy([](const Shape& shape) { return shape.ToString(); }, donors,
          signature);

@@ -20,8 +20,7 @@ constexpr Harmless kHarmless[] = {
     {"metadata statistics origin original_value"},
     {"origin_recovery_table debug_attributes", "module"},
     // Hints to XLA's passes, and what they chose. A custom call's config is
-    // read
-    // key by key, or handed to the host.
+    // read key by key, or handed to the host.
     {"frontend_attributes backend_config"},
     {"kind", "fusion"},
     {"is_composite", "call"},
@@ -43,7 +42,7 @@ constexpr Harmless kHarmless[] = {
     {"is_scheduled", "module"},
     {"schedule custom_call_has_side_effect", "custom-call"},
     // XLA's conventions for calling. A host's function has our own: it gets
-    // row-major arrays, and writes all of each result.
+    // row-major arrays. The built-in targets compute the same in place.
     {"api_version operand_layout_constraints output_to_operand_aliasing",
      "custom-call"},
     // A fusion computes the same in place.

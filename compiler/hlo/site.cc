@@ -16,9 +16,10 @@ Site::Site(Translator& translator, Builder& builder,
            const std::vector<Values>& values)
     : translator(translator),
       builder(builder),
+      computation(computation),
       instruction(instruction),
       attributes(translator.source(), instruction.attributes, instruction.name),
-      computation_(computation),
+
       values_(values) {
   // Copying a whole tuple for each of its elements would take quadratic time.
   if (instruction.opcode == "get-tuple-element") return;

@@ -60,7 +60,7 @@ class Site {
     return values_[instruction.operands[i]];
   }
   const Type& operand_type(size_t i) const {
-    return computation_.instructions[instruction.operands[i]].type;
+    return computation.instructions[instruction.operands[i]].type;
   }
 
   // Adds `operation` on all the inputs.
@@ -74,13 +74,13 @@ class Site {
 
   Translator& translator;
   Builder& builder;
+  const Computation& computation;
   const Instruction& instruction;
   Attributes attributes;
   const Config* config = nullptr;  // For the rule of a custom call's target.
   Values inputs;                   // The arrays of all the operands.
 
  private:
-  const Computation& computation_;
   const std::vector<Values>& values_;
   std::string refusal_;
 };

@@ -6,8 +6,20 @@
 
 namespace thunkrt::op {
 
-Inferred CustomCall::InferShapes(Inputs /*inputs*/) const {
+Inferred CustomCall::InferShapes(Inputs inputs) const {
   if (target.empty()) return InvalidArgument("the custom call has no target");
+  if (!starts_as.empty() && starts_as.size() != results.size()) {
+    return InvalidArgument("starts_as must have an entry for each result");
+  }
+  for (size_t i = 0; i < starts_as.size(); ++i) {
+    const int64_t input = starts_as[i];
+    if (input == -1) continue;
+    if (input < 0 || input >= std::ssize(inputs) ||
+        inputs[input] != results[i]) {
+      return InvalidArgument("result ", i, " cannot start as input ", input,
+                             ": there is none of its shape");
+    }
+  }
   return Validated(results);
 }
 

@@ -17,7 +17,10 @@ struct CustomCall {
   std::string config;            // Passed on untouched.
   bool has_side_effect = false;  // Such calls keep their order.
   std::vector<Shape> results;
-  friend THUNKRT_FIELDS(CustomCall, target, config, has_side_effect, results);
+  // Empty, or for each result the input whose elements it starts with, or -1.
+  Dims starts_as;
+  friend THUNKRT_FIELDS(CustomCall, target, config, has_side_effect, results,
+                        starts_as);
   bool operator==(const CustomCall&) const = default;
 
   Inferred InferShapes(Inputs inputs) const;

@@ -179,6 +179,18 @@ TEST_F(InterfaceTest, CancellingOrATimeoutEndsAnEndlessLoop) {
   EXPECT_NO_THROW(Accumulate({&canceller, std::chrono::nanoseconds::max()}));
 }
 
+TEST_F(InterfaceTest, ACustomCallMayUpdateAnAliasedResult) {
+  const Runtime runtime;
+  runtime.RegisterCustomCall(
+      "host", [](const Call& call) { call.output<float>(0)[1] += 10; });
+  Context context(
+      Program::FromMemory(runtime, UpdatingCallProgram()).Prepare());
+  const Floats input = {1, 2, 3};
+  Floats result(3);
+  context.Run({input}, {result});
+  EXPECT_THAT(result, ElementsAre(1, 12, 3));
+}
+
 TEST_F(InterfaceTest, ACustomCallGetsShapesAndMayFail) {
   const Runtime runtime;
   const Program program = Program::FromMemory(runtime, CustomCallProgram());

@@ -83,11 +83,14 @@ def test_a_stored_assertion_keeps_its_message():
         thunkrt.load(HERE / "v2" / "every_thunk.thunk")(X, 7, STATE)
 
 
-def test_a_file_asks_only_for_the_version_that_it_needs():
+def test_a_file_asks_only_for_the_version_that_it_needs(tmp_path):
     def oldest_reader(path):
         return int.from_bytes(thunkrt.compile(path).to_bytes()[12:16], "little")
 
     assert [oldest_reader(version / "every_thunk.json") for version in VERSIONS] == [1, 2]
+    plain, updating = HERE / "custom_call.json", tmp_path / "updating.json"
+    updating.write_text(plain.read_text().replace('"target"', '"starts_as": [0], "target"'))
+    assert [oldest_reader(plain), oldest_reader(updating)] == [1, 2]
 
 
 @pytest.mark.parametrize("version", VERSIONS, ids=str)

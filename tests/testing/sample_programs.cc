@@ -76,6 +76,15 @@ FileImage CustomCallProgram() {
   return ImageOf(program.def());
 }
 
+FileImage UpdatingCallProgram() {
+  TestProgram program;
+  program.Add(
+      op::CustomCall{.target = "host", .results = {F32({3})}, .starts_as = {0}},
+      {program.Parameter(RandomTensor(F32({3}), 0))},
+      {program.Result(F32({3}))});
+  return ImageOf(program.def());
+}
+
 FileImage NetworkProgram(int branches, int width) {
   constexpr int64_t kFeatures = 64;
   const Shape shape = F32({16, kFeatures});

@@ -22,6 +22,9 @@ FileImage EndlessProgram();
 // f32[2,3] -> f32[3], by the custom call "host" with the configuration "cfg".
 FileImage CustomCallProgram();
 
+// f32[3] -> f32[3], by a call of "host" whose result starts as its input.
+FileImage UpdatingCallProgram();
+
 // f32[16,64] -> f32[16,64], through a loop of `branches` independent chains of
 // small products, and two products of `width` that split.
 FileImage NetworkProgram(int branches, int width);

@@ -4,6 +4,7 @@
 
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
+#include "compiler/hlo/aliases.h"
 #include "compiler/hlo/config.h"
 #include "compiler/hlo/rules.h"
 
@@ -25,11 +26,19 @@ Values CustomCall(Site& site) {
   if (target == "PadToStatic" || target == "SliceToDynamic") {
     return site.Refuse("dynamic shapes");
   }
-  return site.Add(
-      op::CustomCall{.target = std::move(target),
-                     .config = a.Text("backend_config"),
-                     .has_side_effect = a.Flag("custom_call_has_side_effect"),
-                     .results = site.instruction.type.Shapes()});
+  const Type& type = site.instruction.type;
+  op::CustomCall call{.target = std::move(target),
+                      .config = a.Text("backend_config"),
+                      .has_side_effect = a.Flag("custom_call_has_side_effect"),
+                      .results = type.Shapes()};
+  a.Read("output_to_operand_aliasing", [&](Scanner& scanner) {
+    const AliasReader reader(site.computation, site.instruction.operands);
+    for (const Alias& alias : reader.Aliases(scanner, type)) {
+      call.starts_as.resize(type.arrays.size(), -1);
+      call.starts_as[alias.result] = alias.parameter;
+    }
+  });
+  return site.Add(std::move(call));
 }
 
 // Says on which device, or in which layout, a value should lie.

@@ -324,6 +324,16 @@ TEST(HloImporterTest, HostLayoutsAreRowMajorUnlessAskedFor) {
               FailsWith("does not order"));
 }
 
+TEST(HloImporterTest, AnAliasedResultOfAHostsCallStartsAsItsOperand) {
+  ASSERT_OK_AND_ASSIGN(const Module module, Import(Entry(R"(
+    a = s32[] parameter(0)
+    b = f32[2] parameter(1)
+    t = (s32[], f32[2]) tuple(a, b)
+    y = (s32[], f32[2]) custom-call(a, t), custom_call_target="mine", output_to_operand_aliasing={{1}: (1, {1})})")));
+  const Value call = module.graph->results()[0]->operands[0];
+  EXPECT_EQ(call->As<op::CustomCall>()->starts_as, (Dims{-1, 2}));
+}
+
 TEST(HloImporterTest, LeavesOtherCustomCallsToTheHost) {
   ASSERT_OK_AND_ASSIGN(
       const Module module,
