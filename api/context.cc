@@ -82,7 +82,7 @@ absl::Status RunOnAddresses(thunkrt_context& self,
   const thunkrt_executable& source = self.source;
   const auto record = [&](const std::string& path) {
     return RunAndRecord(*self.context, parameters, results, ToRunOptions(given),
-                        source.loaded->program.def(), path);
+                        source.loaded->program, path);
   };
   if (given.record_path != nullptr) {
     const RecordedRun outcome = record(given.record_path);

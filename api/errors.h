@@ -7,6 +7,7 @@
 #include "absl/status/statusor.h"
 #include "base/catch_exceptions.h"
 #include "base/status.h"
+#include "runtime/thread_locals.h"
 #include "thunkrt/thunkrt.h"
 
 // What stands between C callers and code that returns statuses.
@@ -19,6 +20,7 @@ thunkrt_error* ToError(const absl::Status& status) noexcept;
 // The body of a C function that can fail.
 template <typename Function>
 thunkrt_error* Guard(Function&& function) noexcept {
+  if (!AllocateThreadLocals()) return ToError(absl::ResourceExhaustedError(""));
   const absl::Status status = CatchExceptions(function);
   return status.ok() ? nullptr : ToError(status);
 }

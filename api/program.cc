@@ -25,14 +25,14 @@ absl::StatusOr<thunkrt_program*> NewProgram(const thunkrt_runtime* handle,
                    load(options, {.limits = runtime->limits(),
                                   .check_weights = !options.skip_weight_check,
                                   .num_threads = runtime->num_threads()}));
-  if (program.def().timing_only) {
+  if (program.outline().timing_only) {
     return InvalidArgument(
         "this program was compiled with made-up weights, so its results mean "
         "nothing; only `thunkrt bench` runs it");
   }
   auto loaded = std::make_shared<LoadedProgram>(
       LoadedProgram{std::move(runtime), std::move(program)});
-  for (const EntryDef& entry : loaded->program.def().entries) {
+  for (const EntryDef& entry : loaded->program.outline().entries) {
     loaded->entries.push_back(std::make_unique<Entry>(entry.signature));
   }
   return new thunkrt_program{std::move(loaded)};
@@ -45,7 +45,7 @@ absl::StatusOr<thunkrt_program*> LoadFile(const thunkrt_runtime* runtime,
   return NewProgram(
       runtime, given,
       [&](const thunkrt_load_options& asked, LoadOptions options) {
-        options.map = !asked.copy_file;
+        options.map = asked.map_file && !asked.copy_file;
         return Program::Load(path, options);
       });
 }
@@ -87,6 +87,20 @@ absl::StatusOr<ExecutableOptions> ReadPrepareOptions(
                            asked.sequential ? " if `sequential` is set" : "");
   }
   return options;
+}
+
+absl::Status CopyFile(const thunkrt_program* program, void* data, size_t size) {
+  RETURN_IF_ERROR(NotNull(program, "program"));
+  RETURN_IF_ERROR(NotNull(data, "data"));
+  if (size != thunkrt_program_size(program)) {
+    return InvalidArgument("the program has ", thunkrt_program_size(program),
+                           " bytes, not ", size);
+  }
+  return program->loaded->program.WithConstants(
+      [&](const ProgramDef&, std::string_view file) {
+        file.copy(static_cast<char*>(data), size);
+        return absl::OkStatus();
+      });
 }
 
 absl::StatusOr<thunkrt_executable*> NewExecutable(
@@ -187,6 +201,15 @@ thunkrt_error* thunkrt_program_from_memory(thunkrt_runtime* runtime,
 
 void thunkrt_program_destroy(thunkrt_program* program) { delete program; }
 
+size_t thunkrt_program_size(const thunkrt_program* program) {
+  return program == nullptr ? 0 : program->loaded->program.file_size();
+}
+
+thunkrt_error* thunkrt_program_to_memory(const thunkrt_program* program,
+                                         void* data, size_t size) {
+  return api::GuardLocking([&] { return api::CopyFile(program, data, size); });
+}
+
 size_t thunkrt_program_num_entries(const thunkrt_program* program) {
   return program == nullptr ? 0 : program->loaded->entries.size();
 }
@@ -201,7 +224,8 @@ const char* thunkrt_program_metadata(const thunkrt_program* program,
                                      const char* key) {
   if (program == nullptr || key == nullptr) return nullptr;
   // The map's own search would allocate, and this function cannot fail.
-  for (const auto& [name, value] : program->loaded->program.def().metadata) {
+  for (const auto& [name, value] :
+       program->loaded->program.outline().metadata) {
     if (name == key) return value.c_str();
   }
   return nullptr;

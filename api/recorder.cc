@@ -56,14 +56,18 @@ std::optional<std::string> RecordingTrigger::NextCall(std::string_view entry) {
   for (char& letter : name) {
     if (!absl::ascii_isalnum(letter)) letter = '_';
   }
-  return absl::StrCat(folder_, "/", name, "-", getpid(), "-", ++recordings,
-                      ".thunk");
+  // In a container, every run of a host has the same process id.
+  while (true) {
+    std::string path = absl::StrCat(folder_, "/", name, "-", getpid(), "-",
+                                    ++recordings, ".thunk");
+    if (access(path.c_str(), F_OK) != 0) return path;
+  }
 }
 
 RecordedRun RunAndRecord(Context& context,
                          absl::Span<const void* const> parameters,
                          absl::Span<void* const> results,
-                         const RunOptions& options, const ProgramDef& program,
+                         const RunOptions& options, const Program& program,
                          const std::string& path) {
   const Signature& signature = context.executable().signature();
   auto inputs = Snapshot(signature.parameters, parameters);
@@ -75,7 +79,9 @@ RecordedRun RunAndRecord(Context& context,
     if (outcome.run.ok()) {
       ASSIGN_OR_RETURN(call.results, Snapshot(signature.results, results));
     }
-    return WriteRecording(program, call, path);
+    return program.WithConstants([&](const ProgramDef& def, std::string_view) {
+      return WriteRecording(def, call, path);
+    });
   });
   return outcome;
 }

@@ -9,8 +9,8 @@
 #include <string_view>
 
 #include "absl/status/statusor.h"
-#include "program/program_def.h"
 #include "runtime/execute/context.h"
+#include "runtime/load/program.h"
 
 namespace thunkrt::api {
 
@@ -41,7 +41,7 @@ struct RecordedRun {
 RecordedRun RunAndRecord(Context& context,
                          absl::Span<const void* const> parameters,
                          absl::Span<void* const> results,
-                         const RunOptions& options, const ProgramDef& program,
+                         const RunOptions& options, const Program& program,
                          const std::string& path);
 
 }  // namespace thunkrt::api

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <atomic>
 #include <cerrno>
 #include <filesystem>
 #include <random>
@@ -13,6 +14,7 @@
 #include <utility>
 
 #include "absl/cleanup/cleanup.h"
+#include "base/chunks.h"
 #include "base/draft.h"
 #include "base/status.h"
 #include "base/tensor.h"
@@ -22,6 +24,9 @@ namespace {
 
 // The first buffer for a pipe, whose size is unknown. It doubles as it fills.
 constexpr int64_t kFirstPipeBytes = int64_t{64} << 10;
+
+// One huge page, so that no two threads fault on the same.
+constexpr int64_t kChunkBytes = int64_t{2} << 20;
 
 // As many links in a row as Linux follows.
 constexpr int kMaxSymbolicLinks = 40;
@@ -47,11 +52,9 @@ absl::Status CheckFileSize(const std::string& path, int64_t size,
                   path);
 }
 
-absl::StatusOr<FileBytes> ReadToEnd(int descriptor, int64_t expected_size,
-                                    const std::string& path,
+absl::StatusOr<FileBytes> ReadToEnd(int descriptor, const std::string& path,
                                     const Limits& limits) {
-  // The spare byte lets the read that finds the end fit without growing.
-  int64_t capacity = expected_size > 0 ? expected_size + 1 : kFirstPipeBytes;
+  int64_t capacity = kFirstPipeBytes;
   ASSIGN_OR_RETURN(std::shared_ptr<std::byte> buffer, AllocateBytes(capacity));
   int64_t size = 0;
   while (true) {
@@ -71,8 +74,39 @@ absl::StatusOr<FileBytes> ReadToEnd(int descriptor, int64_t expected_size,
   }
 }
 
+absl::StatusOr<FileBytes> ReadInChunks(int descriptor,
+                                       const struct stat& before,
+                                       const std::string& path,
+                                       int max_threads) {
+  const int64_t size = before.st_size;
+  ASSIGN_OR_RETURN(std::shared_ptr<std::byte> buffer, AllocateBytes(size),
+                   Annotate(_, path));
+  std::atomic<int> error = 0;
+  std::atomic<bool> ended_early = false;
+  ForEachChunk(CeilDiv(size, kChunkBytes), max_threads, [&](int64_t chunk) {
+    int64_t at = chunk * kChunkBytes;
+    const int64_t end = std::min(at + kChunkBytes, size);
+    while (at < end && error == 0 && !ended_early) {
+      const ssize_t count = pread(descriptor, buffer.get() + at, end - at, at);
+      if (count > 0) at += count;
+      if (count == 0) ended_early = true;
+      if (count < 0 && errno != EINTR) error = errno;
+    }
+  });
+  if (error != 0) return FileError("read", path, error);
+  struct stat after;
+  if (fstat(descriptor, &after) != 0) return FileError("read", path);
+  if (ended_early || after.st_size != size ||
+      after.st_mtim.tv_sec != before.st_mtim.tv_sec ||
+      after.st_mtim.tv_nsec != before.st_mtim.tv_nsec) {
+    return absl::DataLossError(path + " changed while it was being read");
+  }
+  return FileBytes{std::move(buffer), size};
+}
+
 absl::StatusOr<FileBytes> OpenFile(const std::string& path,
-                                   const Limits& limits, bool map) {
+                                   const Limits& limits, bool map,
+                                   int max_threads) {
   const int descriptor = open(path.c_str(), O_RDONLY | O_CLOEXEC);
   if (descriptor < 0) return FileError("read", path);
   const absl::Cleanup close_file = [descriptor] { close(descriptor); };
@@ -81,10 +115,11 @@ absl::StatusOr<FileBytes> OpenFile(const std::string& path,
   const int64_t size = S_ISREG(file.st_mode) ? file.st_size : 0;
   RETURN_IF_ERROR(CheckFileSize(path, size, limits));
 
-  void* start = map && size > 0
-                    ? mmap(nullptr, size, PROT_READ, MAP_PRIVATE, descriptor, 0)
+  if (size == 0) return ReadToEnd(descriptor, path, limits);
+  void* start = map ? mmap(nullptr, size, PROT_READ, MAP_PRIVATE, descriptor, 0)
                     : MAP_FAILED;
-  if (start == MAP_FAILED) return ReadToEnd(descriptor, size, path, limits);
+  if (start == MAP_FAILED)
+    return ReadInChunks(descriptor, file, path, max_threads);
   return FileBytes{{static_cast<const std::byte*>(start),
                     [start, size](const std::byte*) { munmap(start, size); }},
                    size,
@@ -114,13 +149,13 @@ std::string DraftBeside(std::filesystem::path target) {
 }  // namespace
 
 absl::StatusOr<FileBytes> ReadFile(const std::string& path,
-                                   const Limits& limits) {
-  return OpenFile(path, limits, /*map=*/false);
+                                   const Limits& limits, int max_threads) {
+  return OpenFile(path, limits, /*map=*/false, max_threads);
 }
 
 absl::StatusOr<FileBytes> MapFile(const std::string& path,
                                   const Limits& limits) {
-  return OpenFile(path, limits, /*map=*/true);
+  return OpenFile(path, limits, /*map=*/true, /*max_threads=*/1);
 }
 
 FileWriter::FileWriter(std::string path, std::string target)

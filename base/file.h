@@ -30,12 +30,15 @@ struct FileBytes {
   }
 };
 
-// Copies a file or pipe of at most `limits.max_file_bytes` into memory.
+// Copies a file or pipe of at most `limits.max_file_bytes` into memory. A file
+// that changes meanwhile is refused. `max_threads` is as for ForEachChunk.
 absl::StatusOr<FileBytes> ReadFile(const std::string& path,
-                                   const Limits& limits = {});
+                                   const Limits& limits = {},
+                                   int max_threads = 0);
 
 // Maps a file, or reads what cannot be mapped. While the mapping lives the file
-// may be replaced, as FileWriter does, but must not be changed in place.
+// may be replaced, as FileWriter does. A change in place corrupts the bytes or
+// raises SIGBUS, so this is only for users who ask for it.
 absl::StatusOr<FileBytes> MapFile(const std::string& path,
                                   const Limits& limits = {});
 

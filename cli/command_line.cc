@@ -159,6 +159,8 @@ void AddCommonFlags(CLI::App& app, Options& to) {
                 "Give up after this long, with status 3");
   flags.Switch("--no-check-weights", to.no_check_weights,
                "Load a .thunk without checking its weights for damage");
+  flags.Switch("--map-file", to.map_file,
+               "Map a .thunk, which must then not be changed in place");
 }
 
 void AddPlanFlags(Flags& flags, Options& to) {

@@ -16,10 +16,13 @@ absl::StatusOr<ExitStatus> Run(int argc, const char* const* argv) {
   return invocation.command(invocation.options);
 }
 
+// Runs before the libraries' static initialisers, which allocate.
+[[gnu::used, gnu::section(".preinit_array")]] constexpr auto kFirst =
+    ExitInsteadOfDying;
+
 }  // namespace
 }  // namespace thunkrt::cli
 
 int main(int argc, char** argv) {
-  thunkrt::cli::ExitInsteadOfDying();
   return thunkrt::cli::Conclude(thunkrt::cli::Run(argc, argv));
 }

@@ -55,6 +55,7 @@ struct Options {
   std::vector<std::string> limits;
   std::optional<double> timeout_seconds;
   bool no_check_weights = false;
+  bool map_file = false;
 
   // What to run, and how.
   std::string entry;

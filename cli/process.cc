@@ -1,5 +1,6 @@
 #include "cli/process.h"
 
+#include <sys/mman.h>
 #include <sys/time.h>
 #include <unistd.h>
 
@@ -16,6 +17,10 @@
 
 namespace thunkrt::cli {
 namespace {
+
+// Twice what the libraries' static initialisers allocate. Not all of
+// them check that they got it.
+constexpr size_t kBytesToStart = 12 << 20;
 
 // Safe in a signal handler, and allocates nothing.
 [[noreturn]] void ExitNow(ExitStatus status, std::string_view message) {
@@ -86,6 +91,10 @@ ExitStatus ExitStatusOf(absl::StatusCode code) {
 }  // namespace
 
 void ExitInsteadOfDying() {
+  void* room = mmap(nullptr, kBytesToStart, PROT_READ | PROT_WRITE,
+                    MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (room == MAP_FAILED) ExitNow(kRefused, "out of memory");
+  munmap(room, kBytesToStart);
   std::set_terminate(OnUncaughtException);
   // These become errors of the write that raised them.
   std::signal(SIGPIPE, SIG_IGN);

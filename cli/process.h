@@ -18,7 +18,7 @@ enum ExitStatus : uint8_t {
 
 // From now on a signal or an uncaught exception gives a message and an exit
 // status. Leaving at any moment is safe, since files are written all or
-// nothing.
+// nothing. It needs no static object to have been constructed.
 void ExitInsteadOfDying();
 
 // Ends the process with kFailed, whatever it is then doing.

@@ -180,9 +180,13 @@ absl::StatusOr<ProgramDef> CompileFiles(absl::Span<const std::string> paths,
   std::vector<FileBytes> files;
   std::vector<Format> formats;
   for (const std::string& path : paths) {
-    ASSIGN_OR_RETURN(FileBytes file, MapFile(path, options.import.limits));
+    // The ONNX importer reads its files itself.
+    FileBytes file;
+    if (FormatOf(path, "") != Format::kOnnx) {
+      ASSIGN_OR_RETURN(file, ReadFile(path, options.import.limits));
+    }
     formats.push_back(FormatOf(path, file.view()));
-    files.push_back(std::move(file));
+    files.push_back(formats.back() == Format::kOnnx ? FileBytes() : file);
   }
   if (std::ranges::count(formats, Format::kOnnx) == 0) {
     RETURN_IF_ERROR(CheckNoSymbolicSizes(options.import));

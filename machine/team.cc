@@ -10,51 +10,63 @@
 namespace thunkrt {
 namespace {
 
-// How long a helper polls after its last task. Longer bridges longer serial
-// stretches and gaps between calls; shorter frees the core sooner.
-constexpr auto kLinger = std::chrono::microseconds(200);
-
 // A waiting thread offers its core after this many polls, some 20 us, in case
 // the thread that it waits for needs that very core.
 constexpr int kPollsPerYield = 1024;
 
+// Each thread wakes at most this many, so all are awake after logarithmic time.
+constexpr int kRequestsPerThread = 2;
+
+// A helper stops stealing once it has found this many shares empty, evenly
+// spaced. Only the caller tries them all, or each loop would end with a number
+// of cache misses that is quadratic in the threads.
+constexpr int kMaxMisses = 4;
+
 // The tasks [next, end) are unclaimed. One word, so one exchange claims a task.
-struct ShareState {
-  uint64_t next : 24 = 0;
-  uint64_t end : 24 = 0;
-  uint64_t serial : 15 = 0;  // Tells a loop from the next in its slot.
-  uint64_t has_owner : 1 = 0;
+struct Share {
+  uint64_t next : 31 = 0;
+  uint64_t end : 32 = 0;
+  uint64_t at_work : 1 =
+      0;  // The thread in this seat has begun, and not ended.
 };
 
 // A longer loop runs in rounds.
-constexpr int64_t kMaxTasksPerRound = (1 << 24) - 1;
+constexpr int64_t kMaxTasksPerRound = INT32_MAX;
 
-struct Claim {
-  uint32_t task;
-  uint32_t serial;
+enum Status : uint8_t {
+  kCalled = 1,  // A helper is on its way.
+  kSeated = 2,
+  kTaken = 4,  // By a loop.
 };
 
 enum class End : uint8_t { kFront, kBack };
 
-// Takes a task from a share of loop `serial`. Without a serial, takes one only
-// from a share that has no owner, and becomes that.
-std::optional<Claim> ClaimTask(std::atomic<uint64_t>& share, End end,
-                               std::optional<uint32_t> serial) {
-  uint64_t word = share.load(std::memory_order_relaxed);
+std::optional<uint32_t> ClaimTask(std::atomic<uint64_t>& word, End end) {
+  uint64_t seen = word.load(std::memory_order_relaxed);
   while (true) {
-    auto state = std::bit_cast<ShareState>(word);
-    if (state.next == state.end ||
-        (serial ? state.serial != *serial : state.has_owner)) {
-      return std::nullopt;
-    }
-    const uint32_t task = end == End::kFront ? state.next++ : --state.end;
-    state.has_owner |= end == End::kFront;
-    if (share.compare_exchange_weak(word, std::bit_cast<uint64_t>(state),
-                                    std::memory_order_acquire,
-                                    std::memory_order_relaxed)) {
-      return Claim{task, static_cast<uint32_t>(state.serial)};
+    auto share = std::bit_cast<Share>(seen);
+    if (share.next == share.end) return std::nullopt;
+    const uint32_t task = end == End::kFront ? share.next++ : --share.end;
+    share.at_work |= end == End::kFront;
+    if (word.compare_exchange_weak(seen, std::bit_cast<uint64_t>(share),
+                                   std::memory_order_acquire,
+                                   std::memory_order_relaxed)) {
+      return task;
     }
   }
+}
+
+bool IsEmpty(const std::atomic<uint64_t>& word) {
+  const auto share = std::bit_cast<Share>(word.load(std::memory_order_relaxed));
+  return share.next == share.end;
+}
+
+// Takes one from `count`, unless it is 0.
+bool TakeOne(std::atomic<int>& count) {
+  int seen = count;
+  while (seen > 0 && !count.compare_exchange_weak(seen, seen - 1)) {
+  }
+  return seen > 0;
 }
 
 // Waits a moment. Returns true on the calls that offered the core.
@@ -73,167 +85,223 @@ bool Pause(uint32_t& polls) {
 
 }  // namespace
 
-Team::Team(int size, std::function<bool()> request_helper)
+Team::Team(int size, std::function<bool()> request_helper,
+           Clock::duration linger)
     : size_(size),
+      linger_(linger),
       request_helper_(std::move(request_helper)),
-      slots_(size - 1) {  // With any more loops, no thread is left to help.
-  for (Slot& slot : slots_) slot.shares = std::vector<Share>(size);
-}
+      seats_(size - 1) {}
 
 void Team::ParallelFor(int lane, const Loop& loop) {
-  const bool splits = loop.count > 1 && loop.num_threads > 1;
-  Slot* slot = splits ? TakeSlot() : nullptr;
-  if (slot == nullptr) {
-    for (int64_t task = 0; task < loop.count; ++task) {
-      loop.body(task, loop.scratch_by_lane[lane]);
+  Seat* shares[kMaxSize];  // By position. The caller's, 0, has no seat.
+  const bool has_rivals = callers_.load(std::memory_order_relaxed) > 1;
+  if (has_rivals) ++rival_loops_;
+  for (int64_t first = 0; first < loop.count;) {
+    const int64_t count = std::min(loop.count - first, kMaxTasksPerRound);
+    int helpers = std::min(size_ - 1, room());
+    if (has_rivals) helpers = (helpers + rival_loops_ - 1) / rival_loops_;
+    const int num_shares =
+        TakeSeats(count, std::min(loop.num_threads, helpers + 1), shares);
+    if (num_shares > 1) {
+      Run(lane, loop, first, count, shares, num_shares);
+      first += count;
+    } else {  // A seat may come free meanwhile.
+      loop.body(first++, loop.scratch_by_lane[lane]);
     }
-    return;
   }
-  for (int64_t first = 0; first < loop.count; first += kMaxTasksPerRound) {
-    RunRound(*slot, lane, loop, first);
-  }
-  slot->taken.store(false, std::memory_order_release);
+  if (has_rivals) --rival_loops_;
 }
 
-Team::Slot* Team::TakeSlot() {
-  for (int index = 0; index < slots_.size(); ++index) {
-    if (slots_[index].taken.exchange(true, std::memory_order_acquire)) continue;
-    int used = slots_used_.load(std::memory_order_relaxed);
-    while (used <= index &&
-           !slots_used_.compare_exchange_weak(used, index + 1)) {
+int Team::TakeSeats(int64_t count, int num_threads, Seat** shares) {
+  const int wanted = std::min<int64_t>(count, num_threads);
+  int taken = 1;
+  const auto take = [&](Seat& seat, uint8_t status) {
+    if (!(status & kTaken) &&
+        seat.status.compare_exchange_strong(status, status | kTaken)) {
+      shares[taken++] = &seat;
     }
-    return &slots_[index];
+  };
+  // Seats that have a helper come first. With fewer tasks than threads, a task
+  // goes to the thread whose share of a longer loop would hold its start.
+  const int threads =
+      std::min(num_threads, helpers_.load(std::memory_order_relaxed) + 1);
+  int rank = 1;
+  for (Seat& seat : seats_) {
+    if (taken >= wanted) return taken;
+    const uint8_t status = seat.status.load(std::memory_order_relaxed);
+    if (status != kCalled && status != kSeated) continue;
+    if (++rank * wanted > taken * threads) take(seat, status);
   }
-  return nullptr;
+  if (taken >= wanted) return taken;
+  for (Seat& seat : seats_) {
+    if (taken < wanted) take(seat, seat.status.load(std::memory_order_relaxed));
+  }
+  std::sort(shares + 1, shares + taken);
+  return taken;
 }
 
-void Team::RunRound(Slot& slot, int lane, const Loop& loop,
-                    int64_t first_task) {
-  const auto count = static_cast<uint32_t>(
-      std::min(loop.count - first_task, kMaxTasksPerRound));
-  const int num_shares = std::min<int64_t>({loop.num_threads, size_, count});
-  // Writing it would take the line from every helper.
-  if (slot.num_shares.load(std::memory_order_relaxed) != num_shares) {
-    slot.num_shares.store(num_shares, std::memory_order_relaxed);
+void Team::Run(int lane, const Loop& loop, int64_t first_task, int64_t count,
+               Seat* const* shares, int num_shares) {
+  // Rounded up, since the caller starts first.
+  const auto begin = [&](int position) -> uint64_t {
+    if (count == num_shares) return position;  // Spares a division.
+    return (count * position + num_shares - 1) / num_shares;
+  };
+  const uint64_t own_end = begin(1);
+  Share share = {.end = own_end};
+  for (int position = 1; position < num_shares; ++position) {
+    // Nothing slow comes between the stores, or a poll would take the line.
+    share = {share.end, begin(position + 1)};
+    Seat& seat = *shares[position];
+    seat.body.emplace(loop.body);
+    seat.first_task = first_task;
+    seat.scratch_by_lane = loop.scratch_by_lane;
+    seat.others = shares;
+    seat.position = static_cast<int16_t>(position);
+    seat.num_shares = static_cast<int16_t>(count > 2 ? num_shares : 0);
+    seat.denormals = loop.denormals;
+    seat.share.store(std::bit_cast<uint64_t>(share), std::memory_order_release);
   }
-  ShareState state = {.serial = ++slot.serial};
-  // The caller starts first, so its share is among the larger ones. It claims
-  // task 0 now, since an exchange would wait for these stores to land.
-  const uint32_t smaller = count / num_shares;
-  const uint32_t num_larger = count % num_shares;
-  for (int index = num_shares - 1; index >= 0; --index) {
-    const uint32_t begin =
-        index * smaller + std::min<uint32_t>(index, num_larger);
-    state.next = std::max(begin, 1U);
-    state.end = begin + smaller + (index < num_larger);
-    Share& share = slot.shares[index];
-    share.lent = state.end - state.next;
-    share.reported.store(0, std::memory_order_relaxed);
-    share.denormals = loop.denormals;
-    share.body.emplace(loop.body);
-    share.first_task = first_task;
-    share.scratch_by_lane = loop.scratch_by_lane;
-    share.state.store(std::bit_cast<uint64_t>(state),
-                      std::memory_order_release);
-  }
+  // The caller claims task 0 now, since an exchange would wait for these stores
+  // to land.
+  std::atomic<uint64_t>& own = shares[1]->callers_share;
+  own.store(std::bit_cast<uint64_t>(Share{1, own_end}),
+            std::memory_order_relaxed);
 
   const auto run = [&](uint32_t task) {
     // Before each task, since a thread may come free during a long loop.
-    Recruit(num_shares - 1);
+    CallHelpers(shares, num_shares);
     loop.body(first_task + task, loop.scratch_by_lane[lane]);
   };
   run(0);
-  const uint32_t serial = state.serial;
-  for (int index = 0; index < num_shares; ++index) {
-    const End end = index == 0 ? End::kFront : End::kBack;
-    while (const auto claim =
-               ClaimTask(slot.shares[index].state, end, serial)) {
-      --slot.shares[index].lent;
-      run(claim->task);
-    }
+  while (const auto task = ClaimTask(own, End::kFront)) run(*task);
+  for (int position = 1; position < num_shares; ++position) {
+    std::atomic<uint64_t>& word = shares[position]->share;
+    while (const auto task = ClaimTask(word, End::kBack)) run(*task);
   }
   uint32_t polls = 0;
-  for (int index = 0; index < num_shares; ++index) {
-    const Share& share = slot.shares[index];
-    while (share.reported.load(std::memory_order_acquire) != share.lent) {
+  for (int position = 1; position < num_shares; ++position) {
+    const std::atomic<uint64_t>& word = shares[position]->share;
+    while (std::bit_cast<Share>(word.load(std::memory_order_acquire)).at_work) {
       Pause(polls);
     }
   }
-}
-
-void Team::Recruit(int wanted) {
-  int helpers = helpers_.load(std::memory_order_relaxed);
-  while (true) {
-    const int callers = callers_.load(std::memory_order_relaxed);
-    // Each loop in progress may want as many.
-    const int loops = slots_used_.load(std::memory_order_relaxed);
-    if (helpers >= std::min(wanted * loops, size_ - callers)) return;
-    if (!helpers_.compare_exchange_weak(helpers, helpers + 1)) continue;
-    if (!request_helper_()) {
-      helpers_.fetch_sub(1);
-      return;
-    }
-    ++helpers;
+  // Not before, or a helper that still steals could meet another loop's tasks.
+  for (int position = 1; position < num_shares; ++position) {
+    shares[position]->status.fetch_sub(kTaken);
   }
 }
 
-bool Team::TryToJoin(Slot& slot, int lane) {
-  // Returns the serial of the loop that it worked on, if it did.
-  const auto drain = [lane](Share& share, End end,
-                            std::optional<uint32_t> serial) {
-    auto claim = ClaimTask(share.state, end, serial);
-    if (!claim) return std::optional<uint32_t>();
-    serial = claim->serial;
-    const ScopedFloatMode mode(share.denormals);
-    uint32_t done = 0;
-    for (; claim; claim = ClaimTask(share.state, end, serial), ++done) {
-      (*share.body)(share.first_task + claim->task,
-                    share.scratch_by_lane[lane]);
-    }
-    share.reported.fetch_add(done, std::memory_order_release);
-    return serial;
-  };
-
-  // This may belong to an earlier loop, which at worst costs another poll.
-  const int num_shares = slot.num_shares.load(std::memory_order_relaxed);
-  for (int step = 0; step < num_shares - 1; ++step) {
-    // Asking for the same share every time keeps its data in this core's cache.
-    const int own = 1 + (lane - 1 + step) % (num_shares - 1);
-    const auto serial = drain(slot.shares[own], End::kFront, std::nullopt);
-    if (!serial) continue;
-    for (int other = own + 1; other < own + num_shares; ++other) {
-      drain(slot.shares[other % num_shares], End::kBack, serial);
-    }
-    return true;
+void Team::CallHelpers(Seat* const* shares, int num_shares) {
+  int called = 0;
+  for (int position = 1; position < num_shares; ++position) {
+    Seat& seat = *shares[position];
+    if (seat.status.load(std::memory_order_relaxed) != kTaken) continue;
+    if (IsEmpty(seat.share) || helpers_ >= room()) continue;
+    ++helpers_;
+    seat.status |= kCalled;
+    ++called;
   }
-  return false;
+  if (called == 0) return;
+  unsent_requests_ += called;
+  SendRequests();
 }
 
-bool Team::ShouldLeave() const {
-  return give_way_.load(std::memory_order_relaxed) ||
-         callers_.load(std::memory_order_relaxed) +
-                 helpers_.load(std::memory_order_relaxed) >
-             size_;
+void Team::SendRequests() {
+  for (int sent = 0; sent < kRequestsPerThread && TakeOne(unsent_requests_);) {
+    if (request_helper_()) {
+      ++sent;
+    } else {
+      TryToLeave(Sit(0), /*even_if_taken=*/true);
+    }
+  }
 }
 
-void Team::Help(int lane) {
-  uint32_t polls = 0;
-  std::optional<Clock::time_point> idle_since;
-  while (lane > 0) {
-    const int used = slots_used_.load(std::memory_order_relaxed);
-    for (int index = 0; index < used; ++index) {
-      if (TryToJoin(slots_[index], lane)) {
-        polls = 0;
-        idle_since.reset();
+// There is a called seat for each request.
+Team::Seat& Team::Sit(int lane) {
+  // Its own seat if it can, so that it has the same shares as when it left.
+  for (int index = std::max(lane - 1, 0);; index = (index + 1) % (size_ - 1)) {
+    Seat& seat = seats_[index];
+    for (uint8_t status = seat.status; status & kCalled;) {
+      if (seat.status.compare_exchange_weak(status,
+                                            status ^ (kCalled | kSeated))) {
+        return seat;
       }
     }
-    if (ShouldLeave()) break;
-    if (!Pause(polls)) continue;
-    const Clock::time_point now = Clock::now();
-    if (!idle_since) idle_since = now;
-    if (now - *idle_since > kLinger) break;
   }
-  helpers_.fetch_sub(1);
+}
+
+// A caller that has taken a seat counts on its helper, and one that finds it
+// empty must find room for another.
+bool Team::TryToLeave(Seat& seat, bool even_if_taken) {
+  uint8_t status = seat.status;
+  if (status != kSeated && !even_if_taken) return false;
+  --helpers_;
+  if (even_if_taken) {
+    seat.status -= kSeated;
+  } else if (!seat.status.compare_exchange_strong(status, 0)) {
+    ++helpers_;
+    return false;
+  }
+  return true;
+}
+
+bool Team::Work(Seat& seat, int lane, int64_t& misses) {
+  std::optional<uint32_t> task = ClaimTask(seat.share, End::kFront);
+  if (!task) return false;
+  const ScopedFloatMode mode(seat.denormals);
+  const auto run = [&] {
+    (*seat.body)(seat.first_task + *task, seat.scratch_by_lane[lane]);
+  };
+  const auto share_at = [&](int distance) -> std::atomic<uint64_t>& {
+    const int position = (seat.position + distance) % seat.num_shares;
+    if (position > 0) return seat.others[position]->share;
+    // With two threads, this reads no other line.
+    return (seat.position == 1 ? seat : *seat.others[1]).callers_share;
+  };
+  for (; task; task = ClaimTask(seat.share, End::kFront)) {
+    // The caller may be waiting by the time that we look for more.
+    if (seat.num_shares > 0 && IsEmpty(seat.share)) {
+      __builtin_prefetch(&share_at(1));
+    }
+    run();
+  }
+
+  const int stride = (seat.num_shares + kMaxMisses - 1) / kMaxMisses;
+  for (int distance = 1; distance < seat.num_shares;) {
+    std::atomic<uint64_t>& other = share_at(distance);
+    task = ClaimTask(other, End::kBack);
+    misses += !task;
+    distance += task ? 1 : stride;
+    for (; task; task = ClaimTask(other, End::kBack)) run();
+  }
+  seat.share.store(0, std::memory_order_release);
+  return true;
+}
+
+int64_t Team::Help(int lane) {
+  SendRequests();
+  Seat& seat = Sit(lane);
+  int64_t misses = 0;
+  uint32_t polls = 0;
+  std::optional<Clock::time_point> idle_since;
+  while (true) {
+    if (lane > 0 && Work(seat, lane, misses)) {
+      polls = 0;
+      idle_since.reset();
+    }
+    const bool must_leave =
+        lane == 0 || give_way_.load(std::memory_order_relaxed);
+    bool may_leave = helpers_.load(std::memory_order_relaxed) > room();
+    if (!must_leave && Pause(polls)) {
+      const Clock::time_point now = Clock::now();
+      if (!idle_since) idle_since = now;
+      may_leave |= now - *idle_since > linger_;
+    }
+    if ((must_leave || may_leave) && TryToLeave(seat, must_leave)) {
+      return misses;
+    }
+  }
 }
 
 }  // namespace thunkrt

@@ -22,12 +22,18 @@ class ThreadPool {
   // TBB's may be used or destroyed.
   static bool LostWorkers();
 
-  // There are never more lanes than available threads.
-  explicit ThreadPool(int num_threads);
+  // There are never more lanes than available threads. Each worker calls
+  // `ready_thread` when it starts.
+  ThreadPool(int num_threads, bool (*ready_thread)());
   ~ThreadPool();
 
-  int num_lanes() const { return team_->size(); }
-  Team& team() const { return *team_; }
+  // Starts as many workers as the process has room for, unless it has some.
+  // Until then callers work alone. Left to itself, TBB would start them in the
+  // middle of a run, and end the process if it could not.
+  void StartWorkers();
+
+  int num_lanes() const { return team_.size(); }
+  Team& team() const { return team_; }
 
   // Whether a run ended so shortly before `now` that workers are still awake,
   // or that calls come often enough to keep them so.
@@ -46,12 +52,12 @@ class ThreadPool {
   static int CurrentLane();
 
  private:
-  struct TbbArena;
+  struct Shared;
 
-  bool RequestHelper();
-
-  std::unique_ptr<TbbArena> arena_;
-  std::shared_ptr<Team> team_;  // Helpers may outlive the pool.
+  const std::shared_ptr<Shared> shared_;  // Helpers may outlive the pool.
+  Team& team_;
+  bool (*const ready_thread_)();
+  std::atomic<bool> has_workers_ = false;
   std::atomic<bool> arena_taken_ = false;
   std::atomic<Team::Clock::time_point> last_run_ended_;
 };

@@ -79,13 +79,14 @@ Handle<thunkrt_runtime> RuntimeWith(std::map<std::string, int64_t> limits) {
 
 class Program {
  public:
-  Program(nb::handle source, bool check_weights,
+  Program(nb::handle source, bool in_place, bool check_weights,
           const std::map<std::string, int64_t>& limits)
-      : source_(nb::borrow(source)) {
+      : source_(in_place ? nb::borrow(source) : nb::none()) {
     const Handle<thunkrt_runtime> runtime = RuntimeWith(limits);
     const thunkrt_load_options options = {.struct_size = sizeof options,
-                                          .borrow_memory = true,
-                                          .skip_weight_check = !check_weights};
+                                          .borrow_memory = in_place,
+                                          .skip_weight_check = !check_weights,
+                                          .map_file = in_place};
     if (nb::isinstance<nb::bytes>(source)) {
       program_ = Create(thunkrt_program_destroy, thunkrt_program_load,
                         runtime.get(), nb::bytes(source).c_str(), &options);
@@ -98,6 +99,13 @@ class Program {
   }
 
   const thunkrt_program* get() const { return program_.get(); }
+
+  nb::object ToBytes() const {
+    const size_t size = thunkrt_program_size(get());
+    nb::object bytes = Own(PyBytes_FromStringAndSize(nullptr, size));
+    Call(thunkrt_program_to_memory, get(), PyBytes_AsString(bytes.ptr()), size);
+    return bytes;
+  }
 
   nb::list Entries() const {
     nb::list list;
@@ -260,7 +268,9 @@ NB_MODULE(_runtime, module) {
   module.def("version", thunkrt_version);
   module.def("view_dlpack", ViewDlpack);
   nb::class_<Program>(module, "Program")
-      .def(nb::init<nb::handle, bool, const std::map<std::string, int64_t>&>())
+      .def(nb::init<nb::handle, bool, bool,
+                    const std::map<std::string, int64_t>&>())
+      .def("to_bytes", &Program::ToBytes)
       .def("entries", &Program::Entries)
       .def("metadata", &Program::Metadata)
       .def("find_parameter", &Program::FindParameter);

@@ -5,9 +5,19 @@
 
 #include "base/catch_exceptions.h"
 #include "base/status.h"
+#include "base/tensor.h"
 #include "machine/thread_pool.h"
+#include "runtime/thread_locals.h"
 
 namespace thunkrt {
+namespace {
+
+// TBB spins for ever after an allocation has failed while it set itself up.
+constexpr int64_t kBytesToSetUp = 1 << 20;
+
+static_assert(Runtime::kMaxThreads <= Team::kMaxSize);
+
+}  // namespace
 
 absl::StatusOr<std::shared_ptr<Runtime>> Runtime::Create(
     const RuntimeOptions& options) {
@@ -16,6 +26,7 @@ absl::StatusOr<std::shared_ptr<Runtime>> Runtime::Create(
                            kMaxThreads, ", not ", options.num_threads);
   }
   return CatchExceptions([&]() -> absl::StatusOr<std::shared_ptr<Runtime>> {
+    RETURN_IF_ERROR(AllocateBytes(kBytesToSetUp).status());
     const int num_threads =
         options.num_threads > 0
             ? options.num_threads
@@ -27,7 +38,7 @@ absl::StatusOr<std::shared_ptr<Runtime>> Runtime::Create(
 Runtime::Runtime(int num_threads, const Limits& limits)
     : num_threads_(num_threads),
       limits_(limits),
-      pool_(std::make_shared<ThreadPool>(num_threads)) {}
+      pool_(std::make_shared<ThreadPool>(num_threads, AllocateThreadLocals)) {}
 
 Runtime::~Runtime() = default;
 

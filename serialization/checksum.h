@@ -15,8 +15,7 @@ inline constexpr int64_t kChecksumChunkBytes = int64_t{1} << 20;
 uint64_t Hash(std::string_view bytes);
 
 // Joins `pieces`, cuts them into chunks, and gives the Hash of the chunks'
-// Hashes. Large inputs use up to `max_threads` short-lived threads, the
-// caller's included; 0 means one for each CPU.
+// Hashes. `max_threads` is as for ForEachChunk.
 uint64_t ChunkedHash(absl::Span<const std::string_view> pieces,
                      int max_threads = 0);
 

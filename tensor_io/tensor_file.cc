@@ -23,7 +23,7 @@ namespace fs = std::filesystem;
 
 absl::StatusOr<TensorFile> ReadOneFile(const std::string& path,
                                        const Limits& limits) {
-  ASSIGN_OR_RETURN(const FileBytes bytes, MapFile(path, limits));
+  ASSIGN_OR_RETURN(const FileBytes bytes, ReadFile(path, limits));
   ASSIGN_OR_RETURN(TensorFile file, ParseTensorFile(bytes, limits),
                    Annotate(_, path));
   return file;

@@ -21,7 +21,7 @@ struct TensorFile {
 };
 
 // Reads .safetensors, .npy or .npz, told apart by their contents, or a folder
-// of .npy files, which name their tensors. Tensors stay in the mapped file
+// of .npy files, which name their tensors. Tensors stay in the file's bytes
 // where their order and alignment allow.
 absl::StatusOr<TensorFile> ReadTensorFile(const std::string& path,
                                           const Limits& limits = {});

@@ -53,6 +53,12 @@ target_link_libraries(team_under_tsan PRIVATE thunkrt_base GTest::gmock_main)
 target_compile_options(team_under_tsan PRIVATE -fsanitize=thread -O1 -g1)
 target_link_options(team_under_tsan PRIVATE -fsanitize=thread)
 
+add_executable(c_host api/c_host.c)
+target_include_directories(c_host PRIVATE ${PROJECT_SOURCE_DIR}/api/include)
+target_link_libraries(c_host PRIVATE ${CMAKE_DL_LIBS})
+set_target_properties(c_host PROPERTIES ENABLE_EXPORTS ON C_VISIBILITY_PRESET default)
+add_dependencies(c_host thunkrt)
+
 add_executable(soak soak/soak.cc)
 target_link_libraries(soak PRIVATE thunkrt_testing thunkrt_api)
 foreach(mode threads one-cpu tbb)

@@ -15,6 +15,10 @@
 namespace thunkrt {
 namespace {
 
+// oneDNN crashes if it cannot allocate a kernel's buffer, so a primitive is
+// made only with room for a hundred of them.
+constexpr int64_t kBytesToGenerateCode = 32 << 20;
+
 // oneDNN notes each thread's pool while it works, and an exception skips the
 // forgetting. The thread's next primitive would then run on that pool, alive or
 // not. No call only forgets it, but this one does so and, being refused for its
@@ -156,6 +160,7 @@ absl::StatusOr<OneDnnPrimitive> OneDnnPrimitive::Create(
     int num_threads, std::vector<int> arguments,
     absl::FunctionRef<dnnl::primitive_desc_base(dnnl::primitive_attr&)>
         describe) {
+  RETURN_IF_ERROR(AllocateBytes(kBytesToGenerateCode).status());
   OneDnnPrimitive self;
   self.num_threads_ = num_threads;
   self.arguments_ = std::move(arguments);

@@ -103,8 +103,9 @@ absl::Status PackWeights(const Operand& weights, const Desc& plain,
   const auto pack = [&](std::byte* packed) {
     return OneDnnReorder(plain, params.ConstantData(weights), wanted, packed);
   };
-  ASSIGN_OR_RETURN(plan.packed, params.PackConstant(weights, format,
-                                                    wanted.get_size(), pack));
+  ASSIGN_OR_RETURN(plan.packed,
+                   params.PackConstant(weights, format, wanted.get_size(), pack,
+                                       /*unpack=*/nullptr));
   return absl::OkStatus();
 }
 
@@ -115,7 +116,7 @@ PlanOrError Plan(const ProductSpec& product, const Desc& plain,
                      const Desc&, const dnnl::primitive_attr&)>
                      describe) {
   const Operand& weights = product.operand(1);
-  const bool constant = params.ConstantData(weights) != nullptr;
+  const bool constant = params.IsConstant(weights);
   const auto describe_all = [&](dnnl::primitive_attr& attributes) {
     if (!constant) return describe(plain, attributes);
     return describe(Desc(plain.get_dims(), plain.get_data_type(),
@@ -190,8 +191,8 @@ PlanOrError PlanConvolution(const ProductSpec& product,
   constexpr int kMaxSpatial = 3;
   const op::Convolution& op = *product.convolution;
   const int spatial = static_cast<int>(op.window.size());
-  const bool can_be_fast = product.operand(0).IsDense() &&
-                           params.ConstantData(product.operand(1)) != nullptr;
+  const bool can_be_fast =
+      product.operand(0).IsDense() && params.IsConstant(product.operand(1));
   if (spatial < 1 || spatial > kMaxSpatial ||
       product.operand(0).shape.num_elements() == 0 ||
       !(can_be_fast || IsAskedFor(product))) {

@@ -19,7 +19,7 @@ absl::StatusOr<std::vector<int>> ChooseEntries(const Program& program,
     ASSIGN_OR_RETURN(const int entry, program.FindEntry(options.entry));
     return std::vector{entry};
   }
-  std::vector<int> all(program.def().entries.size());
+  std::vector<int> all(program.outline().entries.size());
   std::iota(all.begin(), all.end(), 0);
   return all;
 }
@@ -42,7 +42,7 @@ Outcome Inspect(const Options& options) {
       PrintNote(absl::StrCat("implementations are not shown: ",
                              executable.status().message()));
     }
-    entries.push_back(DescribeEntry(model.program.def().entries[entry],
+    entries.push_back(DescribeEntry(model.program.outline().entries[entry],
                                     executable.value_or(nullptr).get()));
   }
   Json program = DescribeProgram(model);

@@ -36,7 +36,7 @@ Options WithImpliedFlags(Options options) {
 absl::StatusOr<std::optional<Expectation>> FindExpectation(
     const Model& model, const Request& request, const CheckFlags& flags) {
   const Signature& signature =
-      model.program.def().entries[request.entry].signature;
+      model.program.outline().entries[request.entry].signature;
   if (!flags.expect.empty()) {
     return ReadExpectation(signature, flags, model.limits);
   }
@@ -119,7 +119,7 @@ Outcome Replay(const Options& given) {
   ASSIGN_OR_RETURN(const Request request, MakeRequest(model, options));
   ASSIGN_OR_RETURN(const std::optional<Expectation> expectation,
                    FindExpectation(model, request, options.check));
-  if (model.program.def().timing_only) PrintNote(kTimingOnlyNote);
+  if (model.program.outline().timing_only) PrintNote(kTimingOnlyNote);
   ASSIGN_OR_RETURN(Caller caller, MakeCaller(model, request, options));
   RETURN_IF_ERROR(RunAndWatch(model, request, caller, options));
 

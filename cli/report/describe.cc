@@ -203,7 +203,7 @@ void AppendElements(const Tensor& tensor, int dimension, int64_t first,
 }  // namespace
 
 Json DescribeProgram(const Model& model) {
-  const ProgramDef& program = model.program.def();
+  const ProgramDef& program = model.program.outline();
   int64_t constant_bytes = 0;
   for (const Tensor& constant : program.constants) {
     constant_bytes += constant.shape().num_bytes();

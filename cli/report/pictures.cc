@@ -80,7 +80,8 @@ absl::StatusOr<Json> ReportProfile(const Model& model, int entry,
   if (options.html.empty()) return described;
   const Json data = {
       {"program", DescribeProgram(model)},
-      {"entry", DescribeEntry(model.program.def().entries[entry], &executable)},
+      {"entry",
+       DescribeEntry(model.program.outline().entries[entry], &executable)},
       {"profile", described},
       {"timeline", DescribeTimeline(profile)}};
   RETURN_IF_ERROR(WritePage(data, options.html));

@@ -1,10 +1,10 @@
 #include "cli/run/model.h"
 
 #include <filesystem>
+#include <fstream>
 #include <system_error>
 #include <utility>
 
-#include "base/file.h"
 #include "base/status.h"
 #include "cli/flag_values.h"
 #include "cli/terminal.h"
@@ -14,12 +14,14 @@
 namespace thunkrt::cli {
 
 bool IsThunkFile(const std::string& path) {
+  constexpr std::string_view kMagic = "\x89THUNK";
   if (path.ends_with(".thunk")) return true;
   // Looking into a pipe would use up what it holds.
   std::error_code ignored;
   if (!std::filesystem::is_regular_file(path, ignored)) return false;
-  const absl::StatusOr<FileBytes> bytes = MapFile(path);
-  return bytes.ok() && bytes->view().starts_with("\x89THUNK");
+  std::string start(kMagic.size(), '\0');
+  std::ifstream(path).read(start.data(), std::ssize(start));
+  return start == kMagic;
 }
 
 absl::StatusOr<ProgramDef> CompileModels(const Options& options) {
@@ -40,7 +42,8 @@ Options OptionsForOneOfTwo(Options options, const std::string& path,
 
 absl::StatusOr<Model> OpenModel(const Options& options) {
   const std::string& path = options.models.front();
-  LoadOptions load{.check_weights = !options.no_check_weights};
+  LoadOptions load{.map = options.map_file,
+                   .check_weights = !options.no_check_weights};
   ASSIGN_OR_RETURN(load.limits, ParseLimits(options));
   Clock::time_point start = Clock::now();
   if (IsThunkFile(path)) {

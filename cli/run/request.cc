@@ -45,7 +45,7 @@ bool Fits(const Signature& signature, const TensorArguments& given,
 
 absl::StatusOr<int> ChooseEntry(const Program& program, const Options& options,
                                 const TensorArguments& given) {
-  const std::vector<EntryDef>& entries = program.def().entries;
+  const std::vector<EntryDef>& entries = program.outline().entries;
   if (!options.entry.empty() || entries.size() == 1 || given.tensors.empty()) {
     ASSIGN_OR_RETURN(const int entry, program.FindEntry(options.entry),
                      Annotate(_, "--entry"));
@@ -132,7 +132,7 @@ bool IsForAResult(const std::string& name, const ProgramDef& program) {
 absl::StatusOr<Request> MakeRequest(const Model& model,
                                     const Options& options) {
   const Program& program = model.program;
-  const std::vector<EntryDef>& entries = program.def().entries;
+  const std::vector<EntryDef>& entries = program.outline().entries;
   Request request{.threads = options.threads.empty() ? 0 : options.threads[0]};
   const RecordedCall* recorded = program.recorded_call();
   if (recorded != nullptr && options.inputs.empty() && !options.seed &&
@@ -148,7 +148,7 @@ absl::StatusOr<Request> MakeRequest(const Model& model,
   ASSIGN_OR_RETURN(TensorArguments given,
                    TensorArguments::Read(options.inputs, model.limits));
   std::erase_if(given.tensors, [&](const NamedTensor& item) {
-    return IsForAResult(item.name, program.def());
+    return IsForAResult(item.name, program.outline());
   });
   ASSIGN_OR_RETURN(request.entry, ChooseEntry(program, options, given));
   const EntryDef& entry = entries[request.entry];

@@ -156,7 +156,7 @@ absl::StatusOr<FileBytes> ConstantReader::OpenSideFile(
   }
   FileBytes& file = files_[name];
   if (file.data == nullptr) {
-    ASSIGN_OR_RETURN(file, MapFile(folder_ / path, limits_));
+    ASSIGN_OR_RETURN(file, ReadFile(folder_ / path, limits_));
   }
   return file;
 }

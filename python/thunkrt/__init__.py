@@ -3,7 +3,7 @@
 Only `export` and `jit` need JAX, and they import it when they are called.
 """
 
-from thunkrt import _runtime
+from thunkrt import _room, _runtime  # noqa: F401 (_room guards the import after it)
 from thunkrt._compile import compile
 from thunkrt._entry import Entry
 from thunkrt._executable import Executable, load

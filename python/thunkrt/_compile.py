@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from thunkrt import _room
 from thunkrt._arrays import as_array, element_type_of
 from thunkrt._executable import Executable, Path, load
 
@@ -29,6 +30,7 @@ def compile(
     symbolic dimensions of one entry point, and `shapes` gives inputs' whole shapes. `aliases` maps results to the
     parameters that may be donated to them.
     """
+    _room.check_for("_compiler")
     from thunkrt import _compiler
 
     if isinstance(weights, str | os.PathLike):

@@ -1,7 +1,6 @@
 """Loading a .thunk file, and choosing among its entry points."""
 
 import json
-import mmap
 import os
 from collections.abc import Mapping
 from contextlib import suppress
@@ -34,11 +33,13 @@ def load(
     schedule: Literal["auto", "task-graph", "in-order"] = "auto",
     check_weights: bool = True,
     limits: Mapping[str, int] | None = None,
+    map_file: bool = False,
 ) -> "Executable":
-    """Loads a .thunk file from a path, which is mapped, or from its bytes, which are copied.
+    """Loads a .thunk file from a path or from its bytes. Either is copied, and may then change.
 
     `num_threads` caps the threads of each call; by default there is one for each core. Without `check_weights` a load
     is faster, but damaged weights go unnoticed. `limits` raises or lowers the bounds on what a file may ask for.
+    With `map_file` a path is mapped instead, and changing the file in place corrupts results or ends the process.
 
     `backend` says whose kernels run the thunks that both oneDNN and thunkrt have; by default `THUNKRT_BACKEND` does.
     `schedule` says whether thunks run as a oneTBB task graph or in file order. "auto" takes what is thought faster.
@@ -50,31 +51,18 @@ def load(
     if unknown := set(limits or ()) - set(_LIMITS):
         raise ValueError(f"there are no limits {sorted(unknown)}; there are {list(_LIMITS)}")
     options = (num_threads, check_weights, dict(limits or {}), backend, schedule)
-    if not isinstance(source, str | os.PathLike):
-        return Executable(_aligned_copy(np.frombuffer(source, np.uint8)), None, *options)
-    while True:
+    if isinstance(source, str | os.PathLike):
         with open(source, "rb") as file:
-            opened = os.fstat(file.fileno())
-            if opened.st_size == 0:  # A pipe, perhaps.
-                return Executable(_aligned_copy(np.frombuffer(file.read(), np.uint8)), None, *options)
-            # This second mapping is read only to pickle, by when the path may hold another file.
-            contents = np.frombuffer(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ), np.uint8)
-        executable = Executable(contents, os.fsencode(source), *options)
-        if os.path.samestat(opened, os.stat(source)):
-            return executable
-
-
-def _aligned_copy(contents: NDArray[np.uint8]) -> NDArray[np.uint8]:
-    block = np.empty(contents.size + _ALIGNMENT, np.uint8)
-    aligned = block[-block.ctypes.data % _ALIGNMENT :][: contents.size]
-    aligned[:] = contents
-    return aligned
+            if os.fstat(file.fileno()).st_size > 0:
+                return Executable(os.fsencode(source), map_file, *options)
+            source = file.read()  # A pipe can be opened only once.
+    return Executable(np.frombuffer(source, np.uint8), False, *options)
 
 
 def _unpickle(contents: NDArray[np.uint8], options: tuple[Any, ...], names: list[str]) -> "Executable":
     # Read-only memory, such as an object store's, is shared with the other processes that use it.
     shareable = not contents.flags.writeable and contents.ctypes.data % _ALIGNMENT == 0
-    whole = Executable(contents if shareable else _aligned_copy(contents), None, *options)
+    whole = Executable(contents, shareable, *options)
     return whole._narrowed([caller for caller in whole._callers if caller.entry.name in names])
 
 
@@ -90,18 +78,17 @@ class Executable:
 
     def __init__(
         self,
-        contents: NDArray[np.uint8],
-        path: bytes | None,
+        source: bytes | NDArray[np.uint8],
+        in_place: bool,
         num_threads: int,
         check_weights: bool,
         limits: dict[str, int],
         backend: str | None = None,
         schedule: str = "auto",
     ) -> None:
-        self._contents = contents
         self._options = (num_threads, check_weights, limits, backend, schedule)
         choices = (num_threads, _BACKENDS.index(backend), _SCHEDULES.index(schedule))
-        self._program = _runtime.Program(path or contents, check_weights, limits)
+        self._program = _runtime.Program(source, in_place, check_weights, limits)
         trees = json.loads(self._program.metadata(_trees.METADATA_KEY) or "{}")
         self._select(
             [
@@ -173,11 +160,10 @@ class Executable:
 
     def to_bytes(self) -> bytes:
         """The whole .thunk file."""
-        return self._contents.tobytes()
+        return self._program.to_bytes()
 
     def __reduce__(self) -> tuple[Any, ...]:
-        contents = self._contents.view()
-        contents.flags.writeable = False
+        contents = np.frombuffer(self.to_bytes(), np.uint8)
         return _unpickle, (contents, self._options, [*self.entries])
 
     def __repr__(self) -> str:

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import DTypeLike
 
-from thunkrt import _trees
+from thunkrt import _room, _trees
 from thunkrt._compile import finish
 from thunkrt._executable import Executable, Path
 
@@ -71,6 +71,7 @@ def export(
     the values of named dimensions, and each combination becomes an entry point. `donate` names the arguments whose
     memory a call may hand over to results.
     """
+    _room.check_for("_compiler")
     from thunkrt import _compiler
 
     if callable(function):

@@ -8,6 +8,7 @@ from typing import Any, overload
 
 import numpy as np
 
+from thunkrt import _room
 from thunkrt._compile import finish
 from thunkrt._export import positional_names
 
@@ -86,6 +87,7 @@ class _Cache:
     def _compile(self, arguments: dict[Any, Any], dynamic: dict[Any, Any]) -> Callable[[list[Any]], Any]:
         import jax
 
+        _room.check_for("_compiler")
         from thunkrt import _compiler
         from thunkrt._lowering import lower
 

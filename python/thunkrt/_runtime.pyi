@@ -13,9 +13,12 @@ def view_dlpack(capsule: object, /) -> tuple[NDArray[np.void], int]:
     """The tensor's elements, untyped, and DLPack's code for their type."""
 
 class Program:
-    def __init__(self, source: bytes | NDArray[np.uint8], check_weights: bool, limits: dict[str, int], /) -> None:
-        """Loads the file at an encoded path, or borrows an array that holds one."""
+    def __init__(
+        self, source: bytes | NDArray[np.uint8], in_place: bool, check_weights: bool, limits: dict[str, int], /
+    ) -> None:
+        """Loads the file at an encoded path, or in an array. `in_place` maps or borrows it."""
 
+    def to_bytes(self) -> bytes: ...
     def entries(self) -> list[tuple[str, list[_Port], list[_Port]]]: ...
     def metadata(self, key: str, /) -> str | None: ...
     def find_parameter(self, entry: int, name: str, /) -> int: ...

@@ -27,7 +27,7 @@ absl::StatusOr<std::unique_ptr<Executor>> Executor::Create(
       self->addresses_[index] = arena + executable.arena_offset(index);
     } else if (allocation.kind == Allocation::Kind::kConstant) {
       self->addresses_[index] = const_cast<std::byte*>(
-          executable.constants().constants()[allocation.index].data());
+          executable.constants().address(allocation.index));
     }
   }
   self->workers_.resize(executable.lanes().size());
@@ -126,6 +126,8 @@ bool Executor::RunWatchedThunk(Worker& worker, const Thunk& thunk) {
 }
 
 absl::Status Executor::Run(const RunOptions& options) {
+  // It may look at any operand.
+  if (options.observer != nullptr) executable_.constants().KeepAll();
   options_ = &options;
   cancel_ = options.cancel != nullptr ? options.cancel : &kNeverCancelled;
   attention_.store(
@@ -207,7 +209,12 @@ bool Executor::RunShuffled(Worker& worker, const SequencePlan& plan) {
 
 void Executor::ParallelFor(const Worker& worker, int64_t count,
                            absl::FunctionRef<void(int64_t, std::byte*)> body) {
-  if (count <= 1 || worker.num_threads == 1 || !use_workers_) {
+  const bool splits = count > 1 && worker.num_threads > 1;
+  if (splits && NeedsAttention() && options_->observer != nullptr)
+      [[unlikely]] {
+    options_->observer->BeforeTasks(worker.lane, count);
+  }
+  if (!splits || !use_workers_) {
     std::byte* task_scratch = worker.params.task_scratch;
     for (int64_t task = 0; task < count; ++task) body(task, task_scratch);
     return;

@@ -23,6 +23,8 @@ class RunObserver {
   // Not called for a thunk that failed.
   virtual absl::Status AfterThunk(const Thunk& thunk, int thread,
                                   const ExecuteParams& params) = 0;
+  // The thunk that `thread` runs divides its work. Must not throw.
+  virtual void BeforeTasks(int /*thread*/, int64_t /*count*/) {}
 };
 
 // An option costs nothing unless it is set.

@@ -10,24 +10,72 @@
 namespace thunkrt {
 namespace {
 
+// A smaller constant is not worth the system calls.
+constexpr int64_t kMinDroppedBytes = 32 << 10;
+
 // Drops the pages that lie wholly inside the range.
 void ReleasePages(const std::byte* data, int64_t size) {
   const int64_t page = sysconf(_SC_PAGESIZE);
   const int64_t skipped = -reinterpret_cast<uintptr_t>(data) % page;
   const int64_t length = (size - skipped) / page * page;
-  if (length > 0) {
-    madvise(const_cast<std::byte*>(data + skipped), length, MADV_DONTNEED);
-  }
+  if (length <= 0) return;
+  auto* start = const_cast<std::byte*>(data + skipped);
+  // This splits the huge pages at each end, which would be freed only once
+  // memory is short.
+  madvise(start, page, MADV_COLD);
+  madvise(start + length - page, page, MADV_COLD);
+  madvise(start, length, MADV_DONTNEED);
 }
 
 }  // namespace
 
 ConstantStore::ConstantStore(std::vector<Tensor> constants, Backing backing)
-    : constants_(std::move(constants)), backing_(backing) {}
+    : constants_(std::move(constants)),
+      backing_(backing),
+      states_(constants_.size()) {}
+
+void ConstantStore::Hold(int32_t constant) {
+  const std::lock_guard lock(states_[constant].mutex);
+  ++states_[constant].holds;
+}
+
+void ConstantStore::Restore(int32_t constant) {
+  State& state = states_[constant];
+  const std::lock_guard lock(state.mutex);
+  if (!state.is_dropped) return;
+  state.unpack(state.stand_in.get(), const_cast<std::byte*>(address(constant)));
+  state.is_dropped = false;
+}
+
+void ConstantStore::Release(int32_t constant) {
+  State& state = states_[constant];
+  const std::lock_guard lock(state.mutex);
+  if (--state.holds > 0 || state.is_dropped || !state.unpack) return;
+  ReleasePages(address(constant), constants_[constant].shape().num_bytes());
+  state.is_dropped = true;
+}
+
+void ConstantStore::HoldAll() {
+  for (int32_t constant = 0; constant < constants_.size(); ++constant) {
+    Hold(constant);
+    Restore(constant);
+  }
+}
+
+void ConstantStore::ReleaseAll() {
+  for (int32_t constant = 0; constant < constants_.size(); ++constant) {
+    Release(constant);
+  }
+}
+
+void ConstantStore::KeepAll() {
+  std::call_once(kept_, [this] { HoldAll(); });
+}
 
 absl::StatusOr<std::shared_ptr<const std::byte>> ConstantStore::Pack(
     int32_t constant, const Operand& operand, std::string_view format,
-    int64_t size, absl::FunctionRef<absl::Status(std::byte*)> pack) {
+    int64_t size, absl::FunctionRef<absl::Status(std::byte*)> pack,
+    Unpack unpack) {
   const std::string key =
       absl::StrCat(constant, "+", operand.offset, operand.shape.ToString(),
                    DimsToString(operand.strides), size, ":", format);
@@ -40,9 +88,17 @@ absl::StatusOr<std::shared_ptr<const std::byte>> ConstantStore::Pack(
   ASSIGN_OR_RETURN(const std::shared_ptr<std::byte> bytes, AllocateBytes(size));
   RETURN_IF_ERROR(pack(bytes.get()));
   copy.bytes = bytes;
+  const Slice slice = operand.slice();
   if (backing_ == Backing::kOwnFileMapping) {
-    const Slice slice = operand.slice();
-    ReleasePages(constants_[constant].data() + slice.offset, slice.size);
+    ReleasePages(address(constant) + slice.offset, slice.size);
+  }
+  if (backing_ == Backing::kOwnMemory && unpack &&
+      slice.size >= kMinDroppedBytes &&
+      slice.size == constants_[constant].shape().num_bytes()) {
+    State& state = states_[constant];
+    const std::lock_guard lock(state.mutex);
+    state.stand_in = bytes;
+    state.unpack = std::move(unpack);
   }
   return bytes;
 }

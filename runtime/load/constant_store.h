@@ -14,32 +14,55 @@
 #include "absl/status/statusor.h"
 #include "base/tensor.h"
 #include "program/operand.h"
+#include "runtime/prepare_params.h"
 
 namespace thunkrt {
 
 // A program's constants, and the packed copies that its entries' thunks share.
-// Thread-safe.
+// So that weights are in memory once, the pages of a packed constant are given
+// back while nobody holds it. Its address never changes. Thread-safe.
 class ConstantStore {
  public:
   enum class Backing : uint8_t {
-    kMemory,
-    // Every constant lies in a read-only mapping of a file that we made, so a
-    // page can be dropped, and is read again if it is needed.
+    kBorrowed,  // Memory that must stay as it is.
+    // A read-only mapping of a file: the kernel reads pages again.
     kOwnFileMapping,
+    // Private memory, where constants do not overlap: they are unpacked again.
+    kOwnMemory,
   };
 
   explicit ConstantStore(std::vector<Tensor> constants,
-                         Backing backing = Backing::kMemory);
+                         Backing backing = Backing::kBorrowed);
 
-  const std::vector<Tensor>& constants() const { return constants_; }
+  const std::byte* address(int32_t constant) const {
+    return constants_[constant].data();
+  }
+
+  // A constant can be read from Restore until the last Hold is Released.
+  void Hold(int32_t constant);
+  void Restore(int32_t constant);
+  void Release(int32_t constant);
+  // Holds and restores every constant: until ReleaseAll, or for good.
+  void HoldAll();
+  void ReleaseAll();
+  void KeepAll();
 
   // As PrepareParams::PackConstant, for an operand that lies in constant number
-  // `constant`. A copy lasts as long as some thunk holds it.
+  // `constant`. A copy lasts as long as some thunk holds it, or the store does
+  // in place of the constant.
   absl::StatusOr<std::shared_ptr<const std::byte>> Pack(
       int32_t constant, const Operand& operand, std::string_view format,
-      int64_t size, absl::FunctionRef<absl::Status(std::byte*)> pack);
+      int64_t size, absl::FunctionRef<absl::Status(std::byte*)> pack,
+      Unpack unpack = nullptr);
 
  private:
+  struct State {
+    std::mutex mutex;
+    int64_t holds = 0;
+    bool is_dropped = false;
+    std::shared_ptr<const std::byte> stand_in;  // What `unpack` reads.
+    Unpack unpack;
+  };
   struct PackedCopy {
     std::mutex mutex;  // Held while packing, so that it is done once.
     std::weak_ptr<const std::byte> bytes;
@@ -47,6 +70,8 @@ class ConstantStore {
 
   const std::vector<Tensor> constants_;
   const Backing backing_;
+  std::vector<State> states_;
+  std::once_flag kept_;
   std::mutex mutex_;
   std::map<std::string, PackedCopy> packed_;
 };

@@ -24,47 +24,80 @@ constexpr int64_t kGapBytes = 4 * kAlignment;
 constexpr int64_t kGapBytes = 0;
 #endif
 
+// Prepares one thunk. Its constants are held from construction on, and for good
+// unless it replaces them by packed copies.
 class ThunkPreparation final : public PrepareParams {
  public:
-  ThunkPreparation(const Executable& executable, ConstantStore& constants,
-                   int num_threads)
-      : executable_(executable),
-        constants_(constants),
-        num_threads_(num_threads) {}
+  ThunkPreparation(const Executable& executable, Thunk& thunk)
+      : executable_(executable), thunk_(thunk) {
+    for (const auto* operands : {&thunk.inputs(), &thunk.outputs()}) {
+      for (const Operand& operand : *operands) {
+        HoldIfConstant(operand.allocation);
+        for (const DynamicOffset& offset : operand.dynamic_offsets) {
+          HoldIfConstant(offset.allocation);
+        }
+      }
+    }
+  }
 
-  int num_threads() const override { return num_threads_; }
+  absl::Status Run() {
+    RETURN_IF_ERROR(thunk_.Prepare(*this));
+    for (const int32_t constant : held_) {
+      if (std::erase(replaced_, constant) > 0) {
+        store().Release(constant);
+      } else {
+        store().Restore(constant);
+      }
+    }
+    return absl::OkStatus();
+  }
+
+  int num_threads() const override { return executable_.num_threads(thunk_); }
   const Runtime& runtime() const override { return executable_.runtime(); }
 
+  bool IsConstant(const Operand& operand) const override {
+    return AllocationOf(operand).kind == Allocation::Kind::kConstant &&
+           operand.dynamic_offsets.empty();
+  }
+
   const std::byte* ConstantData(const Operand& operand) const override {
-    const Allocation& allocation = AllocationOf(operand);
-    if (allocation.kind != Allocation::Kind::kConstant ||
-        !operand.dynamic_offsets.empty()) {
-      return nullptr;
-    }
-    return constants_.constants()[allocation.index].data() + operand.offset;
+    if (!IsConstant(operand)) return nullptr;
+    store().Restore(AllocationOf(operand).index);
+    return store().address(AllocationOf(operand).index) + operand.offset;
   }
 
   absl::StatusOr<std::shared_ptr<const std::byte>> PackConstant(
       const Operand& operand, std::string_view format, int64_t size,
-      absl::FunctionRef<absl::Status(std::byte*)> pack) const override {
-    if (AllocationOf(operand).kind != Allocation::Kind::kConstant) {
+      absl::FunctionRef<absl::Status(std::byte*)> pack,
+      Unpack unpack) const override {
+    if (!IsConstant(operand)) {
       return absl::InternalError("only a constant can be packed");
     }
     // Strides can make a few bytes of a file stand for any amount.
     RETURN_IF_ERROR(
         CheckLimit("max_file_bytes", size, runtime().limits().max_file_bytes));
-    return constants_.Pack(AllocationOf(operand).index, operand, format, size,
-                           pack);
+    const int32_t constant = AllocationOf(operand).index;
+    if (unpack) replaced_.push_back(constant);
+    return store().Pack(constant, operand, format, size, pack,
+                        std::move(unpack));
   }
 
  private:
+  ConstantStore& store() const { return executable_.constants(); }
   const Allocation& AllocationOf(const Operand& operand) const {
     return executable_.allocations()[operand.allocation];
   }
 
+  void HoldIfConstant(int32_t index) {
+    const Allocation& allocation = executable_.allocations()[index];
+    if (allocation.kind != Allocation::Kind::kConstant) return;
+    store().Hold(held_.emplace_back(allocation.index));
+  }
+
   const Executable& executable_;
-  ConstantStore& constants_;
-  const int num_threads_;
+  Thunk& thunk_;
+  std::vector<int32_t> held_;  // Once for each use.
+  mutable std::vector<int32_t> replaced_;
 };
 
 // Adds a block of `size` bytes to the end of an arena.
@@ -185,15 +218,17 @@ absl::Status Executable::PrepareThunks() {
       thunks.size() >= kMinThunksForParallelPrepare ||
       constant_bytes >= kMinConstantBytesForParallelPrepare;
 
+  // All at first, so that no constant is dropped before its last use.
+  std::vector<ThunkPreparation> preparations;
+  preparations.reserve(thunks.size());
+  for (Thunk* thunk : thunks) preparations.emplace_back(*this, *thunk);
   std::vector<absl::Status> statuses(thunks.size());
+  if (num_threads_ > 1) runtime_->pool().StartWorkers();
   Team& team = runtime_->pool().team();
   const ScopedCaller caller(team);
   const ScopedFloatMode mode(signature_.denormals);
   const auto prepare = [&](int64_t id, std::byte*) {
-    statuses[id] = CatchExceptions([&] {
-      return thunks[id]->Prepare(
-          ThunkPreparation(*this, *constants_, thunk_threads_[id]));
-    });
+    statuses[id] = CatchExceptions([&] { return preparations[id].Run(); });
   };
   const std::vector<std::byte*> no_scratch(team.size());
   team.ParallelFor(0,

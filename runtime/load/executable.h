@@ -42,7 +42,7 @@ class Executable {
   Scheduling scheduling() const { return options_.scheduling; }
   const Signature& signature() const { return signature_; }
   const std::vector<Allocation>& allocations() const { return allocations_; }
-  const ConstantStore& constants() const { return *constants_; }
+  ConstantStore& constants() const { return *constants_; }
   int num_threads() const { return num_threads_; }
 
   // What a context needs: temporaries, kernels' scratch space, and their sum.

@@ -1,18 +1,35 @@
 #include "runtime/load/program.h"
 
+#include <sys/mman.h>
+
 #include <algorithm>
 #include <cstdint>
 #include <utility>
 #include <vector>
 
+#include "absl/cleanup/cleanup.h"
 #include "absl/strings/str_join.h"
 #include "base/status.h"
 #include "runtime/create_thunk.h"
 #include "serialization/reader.h"
 
 namespace thunkrt {
+namespace {
+
+// As our writer leaves them. The format lets tensors share bytes.
+bool AreApart(const DecodedProgram& contents) {
+  const std::vector<Tensor>& constants = contents.program.constants;
+  const auto reaches = [](const Tensor& first, const Tensor& second) {
+    return first.data() + first.shape().num_bytes() > second.data();
+  };
+  return !contents.call &&
+         std::ranges::adjacent_find(constants, reaches) == constants.end();
+}
+
+}  // namespace
 
 struct Program::State {
+  FileBytes file;
   DecodedProgram contents;
   std::shared_ptr<ConstantStore> constants;
 };
@@ -20,24 +37,35 @@ struct Program::State {
 Program::Program(std::shared_ptr<State> state) : state_(std::move(state)) {}
 
 absl::StatusOr<Program> Program::FromFile(const FileBytes& file,
+                                          bool is_borrowed,
                                           const LoadOptions& options) {
   auto state = std::make_shared<State>();
   ASSIGN_OR_RETURN(state->contents,
                    ReadProgram(file, {options.limits, options.check_weights,
                                       options.num_threads}));
+  state->file = file;
+  auto backing = ConstantStore::Backing::kBorrowed;
+  if (file.mapped) {
+    backing = ConstantStore::Backing::kOwnFileMapping;
+  } else if (!is_borrowed && AreApart(state->contents)) {
+    backing = ConstantStore::Backing::kOwnMemory;
+    // Or the kernel would in time fill the holes that the store makes.
+    madvise(const_cast<std::byte*>(file.data.get()), file.size,
+            MADV_NOHUGEPAGE);
+  }
   state->constants = std::make_shared<ConstantStore>(
-      state->contents.program.constants,
-      file.mapped ? ConstantStore::Backing::kOwnFileMapping
-                  : ConstantStore::Backing::kMemory);
+      state->contents.program.constants, backing);
   return Program(std::move(state));
 }
 
 absl::StatusOr<Program> Program::Load(const std::string& path,
                                       const LoadOptions& options) {
-  ASSIGN_OR_RETURN(const FileBytes file, options.map
-                                             ? MapFile(path, options.limits)
-                                             : ReadFile(path, options.limits));
-  absl::StatusOr<Program> program = FromFile(file, options);
+  ASSIGN_OR_RETURN(const FileBytes file,
+                   options.map
+                       ? MapFile(path, options.limits)
+                       : ReadFile(path, options.limits, options.num_threads));
+  absl::StatusOr<Program> program =
+      FromFile(file, /*is_borrowed=*/false, options);
   RETURN_IF_ERROR(Annotate(program.status(), path));
   return program;
 }
@@ -45,7 +73,7 @@ absl::StatusOr<Program> Program::Load(const std::string& path,
 absl::StatusOr<Program> Program::FromBytes(std::string_view bytes,
                                            const LoadOptions& options) {
   ASSIGN_OR_RETURN(const FileBytes copy, CopyProgram(bytes, options.limits));
-  return FromFile(copy, options);
+  return FromFile(copy, /*is_borrowed=*/false, options);
 }
 
 absl::StatusOr<Program> Program::FromBytes(
@@ -54,11 +82,26 @@ absl::StatusOr<Program> Program::FromBytes(
   const FileBytes file{std::move(bytes), size};
   const bool aligned =
       reinterpret_cast<uintptr_t>(file.data.get()) % kAlignment == 0;
-  return options.map && aligned ? FromFile(file, options)
+  return options.map && aligned ? FromFile(file, /*is_borrowed=*/true, options)
                                 : FromBytes(file.view(), options);
 }
 
-const ProgramDef& Program::def() const { return state_->contents.program; }
+const ProgramDef& Program::outline() const { return state_->contents.program; }
+
+const ProgramDef& Program::def() const {
+  state_->constants->KeepAll();
+  return outline();
+}
+
+absl::Status Program::WithConstants(
+    absl::FunctionRef<absl::Status(const ProgramDef&, std::string_view)>
+        function) const {
+  state_->constants->HoldAll();
+  const absl::Cleanup release = [this] { state_->constants->ReleaseAll(); };
+  return function(outline(), state_->file.view());
+}
+
+int64_t Program::file_size() const { return state_->file.size; }
 
 const RecordedCall* Program::recorded_call() const {
   const std::optional<RecordedCall>& call = state_->contents.call;
@@ -67,7 +110,7 @@ const RecordedCall* Program::recorded_call() const {
 
 absl::StatusOr<int> Program::FindEntry(std::string_view name) const {
   std::vector<std::string_view> names;
-  for (const EntryDef& entry : def().entries) {
+  for (const EntryDef& entry : outline().entries) {
     names.push_back(entry.signature.name);
   }
   if (name.empty() && names.size() == 1) return 0;
@@ -82,11 +125,12 @@ absl::StatusOr<int> Program::FindEntry(std::string_view name) const {
 absl::StatusOr<std::shared_ptr<const Executable>> Program::Prepare(
     std::shared_ptr<const Runtime> runtime, int entry,
     const ExecutableOptions& options) const {
-  if (entry < 0 || entry >= def().entries.size()) {
-    return absl::NotFoundError(absl::StrCat(
-        "entry ", entry, " does not exist; there are ", def().entries.size()));
+  if (entry < 0 || entry >= outline().entries.size()) {
+    return absl::NotFoundError(absl::StrCat("entry ", entry,
+                                            " does not exist; there are ",
+                                            outline().entries.size()));
   }
-  const auto& [signature, allocations, sequence] = def().entries[entry];
+  const auto& [signature, allocations, sequence] = outline().entries[entry];
   ASSIGN_OR_RETURN(const ThunkSettings settings,
                    SettingsFor(options, signature.rounding));
   ASSIGN_OR_RETURN(ThunkSequence thunks, CreateThunks(sequence, settings));

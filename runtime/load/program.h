@@ -5,6 +5,7 @@
 #include <string>
 #include <string_view>
 
+#include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
 #include "base/file.h"
 #include "base/limits.h"
@@ -18,7 +19,7 @@ struct LoadOptions {
   Limits limits;
   // Whether constants stay where they are, in the mapped file or the caller's
   // bytes, which must then not change. Otherwise they are copied.
-  bool map = true;
+  bool map = false;
   // As in ReadOptions.
   bool check_weights = true;
   int num_threads = 0;
@@ -40,12 +41,21 @@ class Program {
       std::shared_ptr<const std::byte> bytes, int64_t size,
       const LoadOptions& options = {});
 
+  // The elements of its constants must not be read: see ConstantStore.
+  const ProgramDef& outline() const;
+  // With them. Packed weights are then in memory twice: for good, or while
+  // `function` runs.
   const ProgramDef& def() const;
+  absl::Status WithConstants(absl::FunctionRef<absl::Status(
+                                 const ProgramDef& def, std::string_view file)>
+                                 function) const;
+
+  int64_t file_size() const;
   // Null unless the file is a recording.
   const RecordedCall* recorded_call() const;
 
-  // The position in def().entries of the entry `name`. An empty name means the
-  // only entry, or else the one called "main". Errors list the entries.
+  // The position in outline().entries of the entry `name`. An empty name means
+  // the only entry, or else the one called "main". Errors list the entries.
   absl::StatusOr<int> FindEntry(std::string_view name) const;
 
   // Executables of one program share its constants and their packed copies.
@@ -58,6 +68,7 @@ class Program {
   struct State;
   explicit Program(std::shared_ptr<State> state);
   static absl::StatusOr<Program> FromFile(const FileBytes& file,
+                                          bool is_borrowed,
                                           const LoadOptions& options);
 
   std::shared_ptr<State> state_;

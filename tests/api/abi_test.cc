@@ -38,6 +38,8 @@ thunkrt_error* thunkrt_program_from_memory(thunkrt_runtime*, const void*,
                                            size_t, const thunkrt_load_options*,
                                            thunkrt_program**);
 void thunkrt_program_destroy(thunkrt_program*);
+size_t thunkrt_program_size(const thunkrt_program*);
+thunkrt_error* thunkrt_program_to_memory(const thunkrt_program*, void*, size_t);
 size_t thunkrt_program_num_entries(const thunkrt_program*);
 const thunkrt_entry* thunkrt_program_entry(const thunkrt_program*, size_t);
 const char* thunkrt_program_metadata(const thunkrt_program*, const char*);
@@ -90,6 +92,7 @@ TEST(AbiTest, OptionsKeepTheirFields) {
   EXPECT_FIELD(thunkrt_load_options, copy_file, 8, 4);
   EXPECT_FIELD(thunkrt_load_options, borrow_memory, 12, 4);
   EXPECT_FIELD(thunkrt_load_options, skip_weight_check, 16, 4);
+  EXPECT_FIELD(thunkrt_load_options, map_file, 24, 8);
   EXPECT_FIELD(thunkrt_prepare_options, num_threads, 8, 4);
   EXPECT_FIELD(thunkrt_prepare_options, sequential, 12, 4);
   EXPECT_FIELD(thunkrt_prepare_options, backend, 16, 4);

@@ -6,6 +6,8 @@
 
 #include <filesystem>
 #include <fstream>
+#include <functional>
+#include <sstream>
 #include <thread>
 
 #include "tests/api/host.h"
@@ -137,7 +139,7 @@ TEST_F(InterfaceTest, LoadsFromAFileAndOutlivesItsProgram) {
   FileImage bytes = NetworkProgram(2, 64);
   std::ofstream(path).write(reinterpret_cast<char*>(bytes.data()),
                             bytes.size());
-  Context mapped(Program::Load(Runtime(), path).Prepare());
+  Context mapped(Program::Load(Runtime(), path, {.map_file = true}).Prepare());
   Context copied(Program::FromMemory(bytes).Prepare());
   fs::remove(path);
   bytes[bytes.size() - 100] ^= std::byte{1};
@@ -150,6 +152,88 @@ TEST_F(InterfaceTest, LoadsFromAFileAndOutlivesItsProgram) {
         Program::FromMemory(Runtime({.max_thunks = 5}), AccumulatorProgram());
       },
       Fails(THUNKRT_RESOURCE_EXHAUSTED, "max_thunks"));
+}
+
+class ChangedFileTest : public InterfaceTest {
+ protected:
+  static constexpr int64_t kN = 300;
+
+  // In place, as cp does.
+  void Write(const FileImage& bytes) const {
+    std::ofstream(path_).write(reinterpret_cast<const char*>(bytes.data()),
+                               bytes.size());
+  }
+
+  // x picks rows 0 and 1 of the weights, or columns.
+  static void ExpectFirstWeights(const Executable& executable,
+                                 const RunOptions& options = {}) {
+    const std::string name(executable.entry().name());
+    Floats x(2 * kN);
+    x[0] = x[kN + 1] = 1;
+    Floats want;
+    for (int64_t i = 0; i < (name == "copy" ? kN : 2); ++i) {
+      for (int64_t j = 0; j < kN; ++j) {
+        want.push_back(name == "transposed" ? 1 + j - 2 * i : 1 + i - 2 * j);
+      }
+    }
+    Floats got(want.size());
+    Context(executable).Run({x}, {got}, options);
+    EXPECT_TRUE(got == want) << name;
+  }
+
+  void ExpectNoEffectOf(const std::function<void()>& change) {
+    Write(bytes_);
+    const Program program = Program::Load(path_);
+    const Executable early = program.Prepare("product");
+    std::jthread running([&](const std::stop_token& stop) {
+      while (!stop.stop_requested()) ExpectFirstWeights(early);
+    });
+    change();
+    EXPECT_TRUE(program.ToMemory() == bytes_);
+    const std::string recording = folder_ / "call.thunk";
+    ExpectFirstWeights(early, {.record_path = recording.c_str()});
+    ExpectFirstWeights(Program::Load(recording).Prepare("product"));
+    for (const char* name : {"transposed", "product", "copy", "product"}) {
+      ExpectFirstWeights(program.Prepare(name));
+    }
+  }
+
+  const std::string path_ = folder_ / "model.thunk";
+  const FileImage bytes_ = SharedWeightsProgram(kN, 1);
+};
+
+TEST_F(ChangedFileTest, OverwritingItDisturbsNoHost) {
+  ExpectNoEffectOf([&] { Write(SharedWeightsProgram(kN, 2)); });
+}
+
+TEST_F(ChangedFileTest, CuttingItShortDisturbsNoHost) {
+  ExpectNoEffectOf([&] { fs::resize_file(path_, 100); });
+}
+
+TEST_F(ChangedFileTest, EntriesMayBePreparedAtOnce) {
+  for (int round = 0; round < 10; ++round) {
+    const Program program = Program::FromMemory(bytes_);
+    std::vector<std::jthread> threads;
+    for (const char* name : {"product", "transposed", "copy"}) {
+      threads.emplace_back(
+          [&, name] { ExpectFirstWeights(program.Prepare(name)); });
+    }
+  }
+}
+
+TEST_F(ChangedFileTest, ItIsMappedOnlyOnRequest) {
+  Write(bytes_);
+  const auto is_mapped = [&](const LoadOptions& options) {
+    const Program program = Program::Load(path_, options);
+    ExpectFirstWeights(program.Prepare("product"));
+    std::ostringstream maps;
+    maps << std::ifstream("/proc/self/maps").rdbuf();
+    return maps.str().find(path_) != std::string::npos;
+  };
+  EXPECT_FALSE(is_mapped({}));
+  EXPECT_FALSE(is_mapped({.copy_file = true}));
+  EXPECT_FALSE(is_mapped({.copy_file = true, .map_file = true}));
+  EXPECT_TRUE(is_mapped({.map_file = true}));
 }
 
 TEST_F(InterfaceTest, EntriesTakeTurnsInOneArena) {
@@ -261,6 +345,20 @@ TEST_F(InterfaceTest, TheEnvironmentRecordsOneCall) {
   const std::vector<fs::path> files(fs::directory_iterator(folder_), {});
   ASSERT_EQ(files.size(), 1);
   EXPECT_TRUE(RecordsAccumulation(files[0], 5, 8));
+}
+
+TEST_F(InterfaceTest, TheEnvironmentOverwritesNoEarlierRecording) {
+  constexpr int kEarlier = 20;
+  for (int number = 1; number <= kEarlier; ++number) {
+    const std::string name = "add_4-" + std::to_string(getpid()) + "-" +
+                             std::to_string(number) + ".thunk";
+    std::ofstream(folder_ / name) << "earlier";
+  }
+  setenv("THUNKRT_RECORD", folder_.c_str(), 1);
+  context_ = Context(program_.Prepare("add_4"));
+  unsetenv("THUNKRT_RECORD");
+  Accumulate();
+  EXPECT_EQ(std::distance(fs::directory_iterator(folder_), {}), kEarlier + 1);
 }
 
 thunkrt_code CodeOf(thunkrt_error* error) {

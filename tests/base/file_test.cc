@@ -49,6 +49,32 @@ TEST_F(FileTest, PassesThroughAPipe) {
   EXPECT_EQ(MapFile(path_)->view(), text);
 }
 
+TEST_F(FileTest, ReadsManyChunksAndIgnoresLaterChanges) {
+  std::string text;
+  for (int line = 0; text.size() < (17 << 20); ++line) {
+    text += std::string(999, 'x') + std::to_string(line);
+  }
+  ASSERT_OK(WriteFile(path_, text));
+  ASSERT_OK_AND_ASSIGN(const FileBytes bytes, ReadFile(path_));
+  std::filesystem::resize_file(path_, 1);
+  EXPECT_TRUE(bytes.view() == text);
+}
+
+TEST_F(FileTest, RefusesAFileThatChangesWhileItIsRead) {
+  constexpr int64_t kSize = 8 << 20;
+  ASSERT_OK(WriteFile(path_, "x"));
+  const std::jthread writer([&](const std::stop_token& stop) {
+    for (int64_t step = 0; !stop.stop_requested(); ++step) {
+      std::filesystem::resize_file(path_, kSize + step % kSize);
+    }
+  });
+  absl::Status status;
+  for (int tries = 0; tries < 10'000 && status.ok(); ++tries) {
+    status = ReadFile(path_).status();
+  }
+  EXPECT_THAT(status, FailsWith("changed while it was being read"));
+}
+
 TEST_F(FileTest, ReplacingAFileLeavesItsMappingAlone) {
   ASSERT_OK(WriteFile(path_, "old"));
   ASSERT_OK_AND_ASSIGN(const FileBytes mapped, MapFile(path_));

@@ -179,8 +179,8 @@ def test_a_killed_writer_leaves_the_old_file_or_the_whole_new_one(ending):
     assert set(os.listdir()) - drafts == {"m.hlo", "m.thunk", "w.npy"}
 
 
-def replay_after(disturb):
-    """Has a host map m.thunk, calls `disturb`, and only then lets the host run. Returns its status and messages."""
+def replay_after(disturb, *flags):
+    """Has a host load m.thunk, calls `disturb`, and only then lets the host run. Returns its status and messages."""
     weights = np.arange(4096, dtype="f4")
     run(*scaler(weights))
     np.save("x.npy", np.ones_like(weights))
@@ -188,20 +188,45 @@ def replay_after(disturb):
     os.mkfifo("pipe")
     command = [THUNKRT, "replay", "m.thunk", "--input", "pipe", "--expect", "want.npy", "--timeout", "60"]
     # The host opens the pipe once it has loaded the program, and runs once the pipe is closed.
-    host = subprocess.Popen(command, stderr=subprocess.PIPE, text=True)
+    host = subprocess.Popen([*command, *flags], stderr=subprocess.PIPE, text=True)
     with open("pipe", "wb") as pipe:
-        assert "m.thunk" in Path(f"/proc/{host.pid}/maps").read_text()
+        assert ("m.thunk" in Path(f"/proc/{host.pid}/maps").read_text()) == ("--map-file" in flags)
         disturb()
         pipe.write(Path("x.npy").read_bytes())
     _, messages = host.communicate()
     return host.returncode, messages
 
 
+CHANGES = {
+    "cut short": lambda path: os.truncate(path, 0),
+    "overwritten": lambda path: Path(path).write_bytes(b"\x7f" * os.path.getsize(path)),
+}
+
+
+@pytest.mark.parametrize("change", CHANGES)
+def test_a_program_that_changes_once_it_is_loaded(change):
+    assert replay_after(lambda: CHANGES[change]("m.thunk")) == (0, "")
+
+
+@pytest.mark.parametrize("change", CHANGES)
+def test_a_tensor_file_that_changes_once_it_is_read(change):
+    weights = np.arange(4096, dtype="f4")
+    run(*scaler(weights))
+    np.save("x.npy", np.ones_like(weights))
+    os.mkfifo("pipe")
+    # Inputs are read first, and the program runs once it has what to expect.
+    host = subprocess.Popen([THUNKRT, "replay", "m.thunk", "--input", "x.npy", "--expect", "pipe", "--timeout", "60"])
+    with open("pipe", "wb") as pipe:
+        CHANGES[change]("x.npy")
+        pipe.write(Path("w.npy").read_bytes())
+    assert host.wait() == 0
+
+
 def test_compiling_onto_a_mapped_file_does_not_disturb_its_user():
-    assert replay_after(lambda: run(*scaler(np.ones(7, "f4")))) == (0, "")
+    assert replay_after(lambda: run(*scaler(np.ones(7, "f4"))), "--map-file") == (0, "")
 
 
 @pytest.mark.skipif(SANITIZED, reason="the sanitizer takes the signal")
 def test_a_mapped_file_that_is_cut_short():
-    status, messages = replay_after(lambda: os.truncate("m.thunk", 0))
+    status, messages = replay_after(lambda: os.truncate("m.thunk", 0), "--map-file")
     assert status == FAILED and "cut short" in messages

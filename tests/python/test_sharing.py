@@ -77,6 +77,28 @@ def test_a_pickle_holds_the_program_that_was_loaded(tmp_path, protocol):
     assert_array_equal(pickle.loads(pickle.dumps(executable, protocol))(X), executable(X))
 
 
+@pytest.mark.parametrize("size", [0, None])
+def test_a_file_may_be_cut_short_or_overwritten_once_it_is_loaded(tmp_path, size):
+    path = tmp_path / "model.thunk"
+    expected = thunkrt.compile(CHAIN, path=path)(X)
+    contents = path.read_bytes()
+    used, unused = thunkrt.load(path), thunkrt.load(path)
+    used(X)
+    path.write_bytes(bytes(len(contents))[:size])
+    for executable in (used, unused, pickle.loads(pickle.dumps(used))):
+        assert_array_equal(executable(X), expected)
+        assert executable.to_bytes() == contents
+
+
+@pytest.mark.parametrize("map_file", [False, True])
+def test_a_file_is_mapped_only_on_request(tmp_path, map_file):
+    path = tmp_path / "model.thunk"
+    expected = thunkrt.compile(CHAIN, path=path)(X)
+    executable = thunkrt.load(path, map_file=map_file)
+    assert_array_equal(executable(X), expected)
+    assert (str(path) in Path("/proc/self/maps").read_text()) == map_file
+
+
 def test_threads_share_one_executable():
     executable = thunkrt.compile(CHAIN)
     inputs = [X * scale for scale in range(16)]

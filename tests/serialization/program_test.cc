@@ -48,7 +48,7 @@ TEST_F(ProgramTest, UsesAlignedBytesInPlaceAndCopiesOthers) {
     const auto start = block.At(shift);
     std::memcpy(const_cast<std::byte*>(start.get()), bytes_.data(), size);
     ASSERT_OK_AND_ASSIGN(const Program program,
-                         Program::FromBytes(start, size));
+                         Program::FromBytes(start, size, {.map = true}));
     EXPECT_TRUE(program.def() == def_);
     const Tensor& constant = program.def().constants[0];
     EXPECT_EQ(

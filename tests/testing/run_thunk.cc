@@ -71,8 +71,15 @@ absl::StatusOr<std::vector<Tensor>> RunProgram(
     buffers.push_back(results.back().mutable_data());
   }
   ASSIGN_OR_RETURN(const auto context, Context::Create(executable));
+  if (options.observer != nullptr) {
+    RETURN_IF_ERROR(
+        context->Run(parameters, buffers, {.observer = options.observer}));
+  }
   RETURN_IF_ERROR(RunWithArenaGuard(*context, parameters, buffers));
   RETURN_IF_ERROR(context->Run(parameters, buffers));
+  if (loaded.def().constants != program.constants) {
+    return absl::InternalError("unpacking changed a constant");
+  }
   return results;
 }
 

@@ -12,6 +12,10 @@
 
 // Runs programs in tests the way that a host does: from serialized bytes.
 
+namespace thunkrt {
+class RunObserver;
+}
+
 namespace thunkrt::testing {
 
 struct RunOptions {
@@ -20,6 +24,7 @@ struct RunOptions {
   // If set, receives each top-level thunk's implementation.
   std::vector<std::string>* implementations = nullptr;
   const Target* target = &Target::Host();
+  RunObserver* observer = nullptr;  // Of one more run, the context's first.
 };
 
 // Runs the first entry twice in one context, and returns the second results.

@@ -108,6 +108,27 @@ FileImage NetworkProgram(int branches, int width) {
   return ImageOf(program.def());
 }
 
+FileImage SharedWeightsProgram(int64_t n, float first) {
+  std::vector<double> values;
+  for (int64_t i = 0; i < n; ++i) {
+    for (int64_t j = 0; j < n; ++j) values.push_back(first + i - 2 * j);
+  }
+  ProgramDef all = {.constants = {MakeTensor(F32({n, n}), values)}};
+  for (const std::string name : {"product", "transposed", "copy"}) {
+    TestProgram program;
+    const Operand x = program.Parameter(RandomTensor(F32({2, n}), 0));
+    Operand w = program.Constant(all.constants[0]);
+    if (name == "transposed") w.strides = {1, n};
+    if (name == "copy") {
+      program.Add(spec::Copy{}, {w}, {program.Result(w.shape)});
+    } else {
+      program.Add(spec::Matmul{}, {x, w}, {program.Result(x.shape)});
+    }
+    all.entries.emplace_back(program.def().entries[0]).signature.name = name;
+  }
+  return ImageOf(all);
+}
+
 bool RecordsAccumulation(const std::string& path, float state, float sum) {
   const absl::StatusOr<Program> program = Program::Load(path);
   const RecordedCall* call = program.ok() ? program->recorded_call() : nullptr;

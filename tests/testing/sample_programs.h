@@ -2,6 +2,7 @@
 #define THUNKRT_TESTS_TESTING_SAMPLE_PROGRAMS_H_
 
 #include <cstddef>
+#include <cstdint>
 #include <string>
 #include <vector>
 
@@ -28,6 +29,11 @@ FileImage UpdatingCallProgram();
 // f32[16,64] -> f32[16,64], through a loop of `branches` independent chains of
 // small products, and two products of `width` that split.
 FileImage NetworkProgram(int branches, int width);
+
+// Three entries from x: f32[2,N] that share w: f32[N,N], whose element (i, j)
+// is `first` + i - 2 j. "product" gives x @ w, "transposed" x @ w.T, and "copy"
+// w.
+FileImage SharedWeightsProgram(int64_t n, float first);
 
 // Whether the file records a call of "add_4" whose first input and first result
 // start with these values.

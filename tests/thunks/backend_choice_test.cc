@@ -108,12 +108,13 @@ TEST(BackendChoiceTest, OurKernelsTakeOverWhereNoCodeMayBeGenerated) {
 class NoConstants final : public PrepareParams {
   int num_threads() const override { return 1; }
   const Runtime& runtime() const override { std::abort(); }
+  bool IsConstant(const Operand&) const override { return false; }
   const std::byte* ConstantData(const Operand&) const override {
     return nullptr;
   }
   absl::StatusOr<std::shared_ptr<const std::byte>> PackConstant(
       const Operand&, std::string_view, int64_t,
-      absl::FunctionRef<absl::Status(std::byte*)>) const override {
+      absl::FunctionRef<absl::Status(std::byte*)>, Unpack) const override {
     std::abort();
   }
 };

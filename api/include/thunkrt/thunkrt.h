@@ -151,8 +151,7 @@ typedef struct thunkrt_program thunkrt_program;
 
 typedef struct thunkrt_load_options {
   size_t struct_size;
-  // A file is mapped, and must not be overwritten in place while it is in use.
-  // Set this to read it into memory instead.
+  // Reads the file into memory, which is the default, even if map_file is set.
   int32_t copy_file;
   // Bytes in memory are copied. Set this to use them where they are, if that is
   // aligned to 64 bytes. They must then outlast all that is made from them.
@@ -160,6 +159,11 @@ typedef struct thunkrt_load_options {
   // Loads faster, but damaged weights go unnoticed.
   int32_t skip_weight_check;
   int32_t reserved;  // Must be 0.
+  // Maps the file instead: it loads faster, and processes share the weights
+  // that are not repacked. The file may then be replaced by renaming, but
+  // writing into it or cutting it short while it is in use corrupts results or
+  // raises SIGBUS.
+  int64_t map_file;
 } thunkrt_load_options;
 
 // A NULL `runtime` means one that the process shares, with default options.
@@ -170,6 +174,11 @@ THUNKRT_API thunkrt_error* thunkrt_program_from_memory(
     thunkrt_runtime* runtime, const void* data, size_t size,
     const thunkrt_load_options* options, thunkrt_program** program);
 THUNKRT_API void thunkrt_program_destroy(thunkrt_program* program);
+
+// The size of the file that was loaded, and a copy of it, of just that `size`.
+THUNKRT_API size_t thunkrt_program_size(const thunkrt_program* program);
+THUNKRT_API thunkrt_error* thunkrt_program_to_memory(
+    const thunkrt_program* program, void* data, size_t size);
 
 // A parameter or a result. Only the library makes these; fields may be added.
 typedef struct thunkrt_port {

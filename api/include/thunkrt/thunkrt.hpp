@@ -252,6 +252,7 @@ struct LoadOptions {
   bool copy_file = false;
   bool borrow_memory = false;
   bool skip_weight_check = false;
+  bool map_file = false;
 };
 
 struct PrepareOptions {
@@ -340,6 +341,12 @@ class Program {
                    bytes.data(), bytes.size());
   }
 
+  std::vector<std::byte> ToMemory() const {
+    std::vector<std::byte> file(thunkrt_program_size(get()));
+    internal::Check(thunkrt_program_to_memory(get(), file.data(), file.size()));
+    return file;
+  }
+
   std::vector<Entry> entries() const {
     std::vector<Entry> all;
     while (const thunkrt_entry* entry =
@@ -381,9 +388,12 @@ class Program {
  private:
   template <typename Create, typename... Source>
   Program(const LoadOptions& options, Create create, Source... source) {
-    const thunkrt_load_options given = {sizeof given, options.copy_file,
+    const thunkrt_load_options given = {sizeof given,
+                                        options.copy_file,
                                         options.borrow_memory,
-                                        options.skip_weight_check, 0};
+                                        options.skip_weight_check,
+                                        0,
+                                        options.map_file};
     handle_ =
         internal::Make(thunkrt_program_destroy, create, source..., &given);
   }

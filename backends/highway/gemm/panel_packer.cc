@@ -66,6 +66,14 @@ void JoinNibbles(const std::byte* __restrict rows, int64_t steps, int64_t width,
   }
 }
 
+void SplitNibbles(const std::byte* step, int64_t width, int64_t count,
+                  std::byte* row, int64_t stride) {
+  const int64_t half = width / 2;
+  for (int64_t i = 0; i < count; ++i) {
+    row[i * stride] = i < half ? step[i] & std::byte{15} : step[i - half] >> 4;
+  }
+}
+
 }  // namespace
 
 absl::StatusOr<PanelPacker> PanelPacker::Create(const ThunkSettings& settings,
@@ -84,6 +92,7 @@ absl::StatusOr<PanelPacker> PanelPacker::Create(const ThunkSettings& settings,
   packer.depth_stride_ = axes.back().strides[0];
   axes.pop_back();
   packer.outer_ = Collapse(axes, {0});
+  packer.width_ = ByteWidth(to);
   packer.column_stride_ = column_stride;
   packer.steps_at_once_ =
       column_stride == ByteWidth(from) ? kRowsAtOnce : kTransposedSteps;
@@ -143,6 +152,31 @@ void PanelPacker::Pack(const std::byte* source, int64_t first_step,
         target += panel_bytes;
       }
       done += count;
+    }
+  }
+}
+
+void PanelPacker::Unpack(const std::byte* panels, int64_t columns,
+                         std::byte* source) const {
+  const BlockCopy copy(width_, {step_bytes_, step_depth_ * width_,
+                                step_depth_ * depth_stride_, column_stride_});
+  for (int64_t first = 0; first < columns; first += panel_columns_) {
+    const int64_t count = std::min(panel_columns_, columns - first);
+    for (int64_t run = 0; run < Count(outer_); ++run) {
+      std::byte* rows =
+          source + OffsetOf(outer_, run, 0) + first * column_stride_;
+      if (layout_ == Layout::kNibbles) {
+        for (int64_t k = 0; k < run_depth_; ++k) {
+          SplitNibbles(panels + k * step_bytes_, panel_columns_, count,
+                       rows + k * depth_stride_, column_stride_);
+        }
+      } else {
+        for (int64_t k = 0; k < std::min(step_depth_, run_depth_); ++k) {
+          copy.Run(panels + k * width_, rows + k * depth_stride_,
+                   CeilDiv(run_depth_ - k, step_depth_), count);
+        }
+      }
+      panels += CeilDiv(run_depth_, step_depth_) * step_bytes_;
     }
   }
 }

@@ -28,6 +28,10 @@ class PanelPacker {
   // `source` is at depth 0 of the first column that is wanted.
   void Pack(const std::byte* source, int64_t first_step, int64_t steps,
             int64_t columns, std::byte* panels, std::byte* scratch) const;
+  // The reverse, for all the steps, if no type was converted. A 4-bit element
+  // gets zeros in the rest of its byte.
+  void Unpack(const std::byte* panels, int64_t columns,
+              std::byte* source) const;
 
  private:
   enum class Layout : uint8_t { kRows, kPairs, kQuads, kNibbles };
@@ -38,6 +42,7 @@ class PanelPacker {
   Layout layout_ = Layout::kRows;
   bool spreads_ = false;  // Whether whole panels are plain copies.
   Axes outer_;            // All of the depth but its last axis.
+  int64_t width_ = 0;     // Of a packed element.
   int64_t run_depth_ = 0;
   int64_t depth_stride_ = 0;
   int64_t column_stride_ = 0;

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <functional>
+#include <span>
 
 #include "absl/strings/ascii.h"
 #include "backends/highway/gemm/weight_ranges.h"
@@ -76,7 +78,7 @@ KernelChoice ChooseKernels(const ProductSpec& product, int rhs,
   }
   const Operand& weights = product.operand(rhs);
   if (sum == kS32 && left == kU8 && right == kS8 &&
-      params.ConstantData(weights) != nullptr) {
+      params.IsConstant(weights)) {
     if (SuitsQuads(weights, params)) return {Method::kQuads, kS8};
     // Slower than pairs, unless the input is as sparse as a relu's output.
     const DimsView matrix = DimsView(weights.shape.dims).last(2);
@@ -103,7 +105,7 @@ struct BlockedProduct::Work {
 
 absl::StatusOr<BlockedProduct> BlockedProduct::Create(
     const ProductSpec& product, const Contraction& contraction,
-    KernelChoice choice, const PrepareParams& params) {
+    KernelChoice choice, bool alone, const PrepareParams& params) {
   const Target& target = product.target();
   BlockedProduct self;
   self.choice_ = choice;
@@ -155,7 +157,7 @@ absl::StatusOr<BlockedProduct> BlockedProduct::Create(
                                      product.type(self.rhs_), choice.rhs_type,
                                      self.rhs_depth_, self.rhs_column_stride_));
   if (self.source_ == Source::kPrepacked) {
-    RETURN_IF_ERROR(self.Prepack(product, contraction, params));
+    RETURN_IF_ERROR(self.Prepack(product, contraction, alone, params));
   }
   const int64_t block_columns = self.blocking_.columns.max_size();
   self.sums_stride_ = block_columns * ByteWidth(kernels.sum_type);
@@ -175,8 +177,7 @@ void BlockedProduct::ChooseSource(const ProductSpec& product,
   const ElementType type = product.type(rhs_);
   const int64_t rows = Count(lhs_rows_);
   const int64_t depth = Count(rhs_depth_);
-  const bool constant =
-      depth > 0 && params.ConstantData(product.operand(rhs_)) != nullptr;
+  const bool constant = depth > 0 && params.IsConstant(product.operand(rhs_));
   source_ = constant ? Source::kPrepacked : Source::kPackedByTask;
 
   const Axes both = Collapse(contraction.depth, {contraction.lhs, rhs_});
@@ -220,8 +221,31 @@ int64_t BlockedProduct::MaxChunkSteps() const {
   return kTaskChunkSteps;
 }
 
+bool BlockedProduct::PacksEveryBit(const Operand& operand, int64_t columns,
+                                   const PrepareParams& params) const {
+  const ElementType type = operand.shape.type;
+  const int64_t size = operand.slice().size;
+  Axes axes = LoopsOf(batch_, 1);
+  axes.insert(axes.end(), rhs_depth_.begin(), rhs_depth_.end());
+  axes.push_back({columns, {rhs_column_stride_}});
+  std::ranges::sort(axes, std::greater(), &Axis::strides);
+  axes = Collapse(axes, {0});
+  if (type != choice_.rhs_type || axes.size() > 1 ||
+      axes[0].strides[0] != ByteWidth(type) ||
+      axes[0].size * ByteWidth(type) != size) {
+    return false;
+  }
+  if (BitWidth(type) != 4) return true;
+  std::byte all{};
+  for (const std::byte element :
+       std::span(params.ConstantData(operand) + rhs_origin_, size)) {
+    all |= element;
+  }
+  return all <= std::byte{15};
+}
+
 absl::Status BlockedProduct::Prepack(const ProductSpec& product,
-                                     const Contraction& contraction,
+                                     const Contraction& contraction, bool alone,
                                      const PrepareParams& params) {
   const gemm::Microkernels& kernels = multiplier_.kernels();
   const Operand& operand = product.operand(rhs_);
@@ -252,8 +276,19 @@ absl::Status BlockedProduct::Prepack(const ProductSpec& product,
     }
     return absl::OkStatus();
   };
-  ASSIGN_OR_RETURN(packed_, params.PackConstant(operand, format,
-                                                batches * batch_bytes, pack));
+  Unpack unpack;
+  if (alone && PacksEveryBit(operand, columns, params)) {
+    unpack = [packer = packer_, axes = batch_, batch_bytes, columns](
+                 const std::byte* packed, std::byte* slice) {
+      for (int64_t batch = 0; batch < Count(axes); ++batch) {
+        packer.Unpack(packed + batch * batch_bytes, columns,
+                      slice + OffsetOf(axes, batch, 1));
+      }
+    };
+  }
+  ASSIGN_OR_RETURN(
+      packed_, params.PackConstant(operand, format, batches * batch_bytes, pack,
+                                   std::move(unpack)));
   return absl::OkStatus();
 }
 

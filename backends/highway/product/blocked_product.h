@@ -30,9 +30,10 @@ KernelChoice ChooseKernels(const ProductSpec& product, int rhs,
 // depth ends in a whole number of steps that can be read.
 class BlockedProduct {
  public:
+  // It is `alone` if no other contraction of its thunk reads the operands.
   static absl::StatusOr<BlockedProduct> Create(const ProductSpec& product,
                                                const Contraction& contraction,
-                                               KernelChoice choice,
+                                               KernelChoice choice, bool alone,
                                                const PrepareParams& params);
 
   std::string implementation() const;
@@ -63,8 +64,10 @@ class BlockedProduct {
                     const PrepareParams& params);
   int64_t MaxChunkSteps() const;
   absl::Status Prepack(const ProductSpec& product,
-                       const Contraction& contraction,
+                       const Contraction& contraction, bool alone,
                        const PrepareParams& params);
+  bool PacksEveryBit(const Operand& operand, int64_t columns,
+                     const PrepareParams& params) const;
   void LayOutScratch();
 
   void RunBlock(int64_t index, const std::byte* lhs, std::byte* const* data,

@@ -151,7 +151,7 @@ class Planner {
   bool PrefersLines(const PrepareParams& params) const {
     const Operand& kernel = product_.operand(1);
     if (spatial_ == 0 || kernels_.columnwise || kernels_.step_depth != 1 ||
-        params.ConstantData(kernel) != nullptr)
+        params.IsConstant(kernel))
       return false;
     const WindowPhase& line = phases_.back()[0];
     const Dims strides = ByteStrides(kernel, spatial_ + 2);

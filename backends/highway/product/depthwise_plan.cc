@@ -93,7 +93,7 @@ absl::StatusOr<std::shared_ptr<const std::byte>> DenseFloats(
     return absl::OkStatus();
   };
   return params.PackConstant(constant, "row-major f32", count * ByteWidth(kF32),
-                             pack);
+                             pack, /*unpack=*/nullptr);
 }
 
 // Whether no position that the window reaches, times a stride, can overflow.
@@ -113,7 +113,7 @@ bool IsPlainDepthwise(const ProductSpec& product, const PrepareParams& params) {
     return false;
   const int64_t channels = input.shape.dims.back();
   const int64_t group_size = channels / op.groups;
-  const bool constant = params.ConstantData(kernel) != nullptr;
+  const bool constant = params.IsConstant(kernel);
   const bool has_weights =
       IsByte(input.shape.type)
           ? product.SumType() == ElementType::kS32 && constant &&

@@ -49,14 +49,14 @@ bool PrefersTranspose(const ProductSpec& product, const Contraction& plain,
   const int64_t columns = plain.columns.size;
   if (product.block_size != 0 || rows == 1) return false;
   if (columns == 1) return true;
-  if (params.ConstantData(product.operand(1)) != nullptr) return false;
+  if (params.IsConstant(product.operand(1))) return false;
   const int output = product.num_inputs();
   const int64_t width = ByteWidth(product.type(output));
   if (plain.columns.strides[output] != width &&
       plain.rows.back().strides[output] == width) {
     return true;
   }
-  return params.ConstantData(product.operand(0)) != nullptr && rows > columns &&
+  return params.IsConstant(product.operand(0)) && rows > columns &&
          (columns <= kFewColumns || product.type(0) != product.SumType());
 }
 

@@ -112,7 +112,8 @@ PlanOrError PlanBlocked(const ProductSpec& product,
   for (const Contraction& contraction : contractions) {
     ASSIGN_OR_RETURN(
         BlockedProduct dense,
-        BlockedProduct::Create(product, contraction, choice, params));
+        BlockedProduct::Create(product, contraction, choice,
+                               /*alone=*/contractions.size() == 1, params));
     ASSIGN_OR_RETURN(std::optional<SparseProduct> sparse,
                      SparseProduct::Create(product, contraction, dense,
                                            params.num_threads()));

@@ -16,14 +16,14 @@
 
 namespace thunkrt::onnx_import {
 
-// The files beside a model that hold its large tensors, each mapped once.
+// The files beside a model that hold its large tensors, each read once.
 class ExternalData {
  public:
   ExternalData(std::filesystem::path model, const Limits& limits)
       : model_(std::move(model)), limits_(limits) {}
 
   // Refuses a `location` that leaves the model's folder.
-  absl::StatusOr<FileBytes> Map(const std::string& location);
+  absl::StatusOr<FileBytes> Read(const std::string& location);
 
  private:
   const std::filesystem::path model_;

@@ -67,7 +67,7 @@ absl::StatusOr<FileBytes> MapExternal(const TensorProto& proto, int64_t size,
                              entry.value());
     }
   }
-  ASSIGN_OR_RETURN(const FileBytes file, data.Map(location));
+  ASSIGN_OR_RETURN(const FileBytes file, data.Read(location));
   if (offset > file.size || length > file.size - offset) {
     return absl::DataLossError(absl::StrCat(location, " has ", file.size,
                                             " bytes, too few for ", length,
@@ -110,7 +110,7 @@ absl::StatusOr<Tensor> Unpack(const Shape& shape, const std::byte* packed) {
 
 }  // namespace
 
-absl::StatusOr<FileBytes> ExternalData::Map(const std::string& location) {
+absl::StatusOr<FileBytes> ExternalData::Read(const std::string& location) {
   if (const auto found = files_.find(location); found != files_.end()) {
     return found->second;
   }
@@ -130,14 +130,14 @@ absl::StatusOr<FileBytes> ExternalData::Map(const std::string& location) {
   if (fs::exists(file, error) && !fs::is_regular_file(file, error)) {
     return InvalidArgument("its external data ", location, " is not a file");
   }
-  ASSIGN_OR_RETURN(FileBytes bytes, MapFile(file.string(), limits_));
+  ASSIGN_OR_RETURN(FileBytes bytes, ReadFile(file.string(), limits_));
   return files_[location] = std::move(bytes);
 }
 
 absl::Status ParseFile(const std::string& path, const Limits& limits,
                        std::string_view what,
                        google::protobuf::MessageLite& message) {
-  ASSIGN_OR_RETURN(const FileBytes file, MapFile(path, limits));
+  ASSIGN_OR_RETURN(const FileBytes file, ReadFile(path, limits));
   if (file.size > INT_MAX) {
     return InvalidArgument(path, " is over protobuf's limit of 2 GiB; ",
                            "save its weights as external data");
