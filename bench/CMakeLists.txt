@@ -11,3 +11,7 @@ endforeach()
 
 add_executable(host_memory host_memory.cc)
 target_link_libraries(host_memory PRIVATE thunkrt)
+
+add_executable(speedup_model speedup_model.cc)
+target_link_libraries(speedup_model PRIVATE thunkrt_runtime)
+target_compile_options(speedup_model PRIVATE -O0)
