@@ -1,8 +1,14 @@
+#include <oneapi/tbb/global_control.h>
+
+#include <condition_variable>
 #include <cstdlib>
+#include <mutex>
 #include <numeric>
+#include <set>
 
 #include "absl/cleanup/cleanup.h"
 #include "backends/onednn/primitive.h"
+#include "runtime/execute/run_options.h"
 #include "tests/testing/run_thunk.h"
 #include "tests/testing/status_matchers.h"
 #include "tests/testing/tensors.h"
@@ -44,6 +50,40 @@ TEST(OneDnnTest, RefusesWhatOneDnnDoesNotTake) {
   }
 }
 
+// Lets no thunk end until two have been in progress at once. Thunks come in
+// chains of three.
+class Rendezvous final : public RunObserver {
+ public:
+  absl::Status BeforeThunk(const Thunk& thunk, int,
+                           const ExecuteParams&) override {
+    const std::lock_guard lock(mutex_);
+    EXPECT_TRUE(thunk.id() % 3 == 0 || ended_.contains(thunk.id() - 1));
+    met_ |= ++in_progress_ > 1;
+    changed_.notify_all();
+    return absl::OkStatus();
+  }
+  absl::Status AfterThunk(const Thunk& thunk, int,
+                          const ExecuteParams&) override {
+    std::unique_lock lock(mutex_);
+    // The limit only turns a hang into a failure.
+    if (!changed_.wait_for(lock, std::chrono::minutes(1),
+                           [&] { return met_; })) {
+      return absl::InternalError("no other thunk began meanwhile");
+    }
+    --in_progress_;
+    ended_.insert(thunk.id());
+    return absl::OkStatus();
+  }
+  bool met() const { return met_; }
+
+ private:
+  std::mutex mutex_;
+  std::condition_variable changed_;
+  int in_progress_ = 0;
+  bool met_ = false;
+  std::set<int32_t> ended_;
+};
+
 TEST(OneDnnTest, ASavedGraphRunsPrimitivesOnParallelBranches) {
   setenv("THUNKRT_BACKEND", "onednn", 1);
   const absl::Cleanup restore = [] { unsetenv("THUNKRT_BACKEND"); };
@@ -66,9 +106,15 @@ TEST(OneDnnTest, ASavedGraphRunsPrimitivesOnParallelBranches) {
     const Operand transposed{sum.allocation, 0, flipped, {1, kSize}};
     program.Add(spec::Reorder{}, {transposed}, {program.Result(flipped)});
   }
+  // A worker, on a machine of any size.
+  const tbb::global_control threads(
+      tbb::global_control::max_allowed_parallelism, 2);
+  Rendezvous rendezvous;
   std::vector<std::string> implementations;
   ASSERT_OK_AND_ASSIGN(const auto results,
-                       program.Run({.implementations = &implementations}));
+                       program.Run({.implementations = &implementations,
+                                    .observer = &rendezvous}));
+  EXPECT_TRUE(rendezvous.met());
   EXPECT_THAT(implementations,
               ::testing::Each(::testing::StartsWith("onednn:")));
 
