@@ -3,7 +3,6 @@
 # Checkouts share one cache, so a second clone installs and compiles nothing twice.
 CACHE="${THUNKRT_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/thunkrt}"
 TOOLCHAIN="$CACHE/env"
-INSTRUMENTED="$ROOT/build/instrumented"
 
 # install_environment FILE PREFIX: installs the conda packages that FILE lists.
 install_environment() {
@@ -42,16 +41,16 @@ build() {
   cmake --build "$ROOT/build" --parallel "${THUNKRT_JOBS:-$(nproc)}" ${1:+--target "$@"} >&2
 }
 
-# build_instrumented TARGET...: builds in $INSTRUMENTED with ASan, UBSan and libFuzzer's counters,
-# which need Clang. It borrows GCC's standard library and system headers.
+# build_instrumented FOLDER FLAGS TARGET...: builds with ASan and UBSan. Clang does it, for libFuzzer's
+# sake, and borrows GCC's standard library and system headers.
 build_instrumented() {
-  local triple flags
+  local folder="$1" flags="$2" triple
   triple="$(uname -m)-conda-linux-gnu"
-  flags="--target=$triple --gcc-toolchain=$TOOLCHAIN --sysroot=$TOOLCHAIN/$triple/sysroot -g1 -w"
-  flags+=" -fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all"
-  CC=clang-22 CXX=clang++-22 cmake --preset dev -B "$INSTRUMENTED" \
+  flags+=" --target=$triple --gcc-toolchain=$TOOLCHAIN --sysroot=$TOOLCHAIN/$triple/sysroot -g1 -w -DNDEBUG"
+  flags+=" -fsanitize=address,undefined -fno-sanitize-recover=all"
+  CC=clang-22 CXX=clang++-22 cmake --preset dev -B "$folder" -DCMAKE_BUILD_TYPE=None \
     -DCMAKE_C_FLAGS="$flags" -DCMAKE_CXX_FLAGS="$flags -include $ROOT/cmake/uninstrumented_libraries.h" >&2
-  cmake --build "$INSTRUMENTED" --parallel "${THUNKRT_JOBS:-$(nproc)}" --target "$@" >&2
+  cmake --build "$folder" --parallel "${THUNKRT_JOBS:-$(nproc)}" --target "${@:3}" >&2
   # Tests and inputs ask for more memory than there is, and expect a status.
   export ASAN_OPTIONS=allocator_may_return_null=1 UBSAN_OPTIONS=print_stacktrace=1
 }

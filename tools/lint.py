@@ -19,20 +19,23 @@ MACROS = {"-DNDEBUG", "-DABSL_DEFINE_UNQUALIFIED_STATUS_MACROS"}  # Those that e
 CPP_SUFFIXES = {".c", ".cc", ".h", ".hpp"}
 PYTHON_SUFFIXES = {".py", ".pyi"}
 INCLUDE = re.compile(r'^\s*#\s*include\s+"([^"]+)"', re.MULTILINE)
+THREADED_LIBRARY = re.compile(r'^\s*#\s*include\s+[<"]((?:oneapi/|tbb/|dnnl)[^">]*)', re.MULTILINE)
 
-# The other rooms that each may include. Rooms that are not listed may include any.
+# The other rooms that each may include, as in docs/architecture.md. "runtime/*" is its top level alone,
+# which is what a thunk sees. Rooms that are not listed may include any.
 ROOMS = {
     "base": set(),
     "program": {"base"},
     "serialization": {"base", "program"},
     "machine": {"base"},
     "runtime": {"base", "program", "serialization", "machine"},
-    "backends": {"base", "program", "machine", "runtime"},
-    "thunks": {"base", "program", "machine", "runtime", "backends"},
+    "backends": {"base", "program", "machine", "runtime/*"},
+    "thunks": {"base", "program", "machine", "runtime/*", "backends"},
     "api": {"base", "program", "serialization", "machine", "runtime"},
     "tensor_io": {"base"},
     "compiler": {"base", "program", "serialization"},
 }
+WITHOUT_ONEDNN_OR_TBB = {"base", "program", "serialization", "tensor_io", "compiler"}
 
 
 def run(*command: str | Path) -> bool:
@@ -47,13 +50,19 @@ def includes_of(path: Path) -> list[Path]:
     return [candidate for candidate in candidates if (ROOT / candidate).is_file()]
 
 
+def forbidden_includes(path: Path) -> list[str]:
+    room = path.parts[0]
+    allowed = {room, *ROOMS[room]}
+    ours = [str(header) for header in includes_of(path) if not {header.parts[0], f"{header.parent}/*"} & allowed]
+    return ours + (THREADED_LIBRARY.findall((ROOT / path).read_text()) if room in WITHOUT_ONEDNN_OR_TBB else [])
+
+
 def check_rooms(files: list[Path]) -> bool:
     faults = [
         f"{path}: {path.parts[0]}/ may not include {header}"
         for path in files
         if path.parts[0] in ROOMS
-        for header in includes_of(path)
-        if header.parts[0] not in ROOMS[path.parts[0]] | {path.parts[0]}
+        for header in forbidden_includes(path)
     ]
     print(*faults, sep="\n", end="\n" if faults else "")
     return not faults

@@ -6,9 +6,9 @@ failed=0
 for kind in "${kinds[@]}"; do
   case "$kind" in
     address)
-      build_instrumented cpp_tests soak
-      for test in "$INSTRUMENTED"/bin/*_test; do "$test" --gtest_brief=1 || failed=1; done
-      "$INSTRUMENTED/bin/soak" 5 || failed=1
+      build_instrumented build/sanitized -O1 cpp_tests soak
+      printf '%s\n' build/sanitized/bin/*_test | xargs -P "$(nproc)" -I{} env {} --gtest_brief=1 || failed=1
+      build/sanitized/bin/soak 5 || failed=1
       ;;
     thread)
       build team_under_tsan
