@@ -22,6 +22,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--suite", action="append", choices=SUITES, help="only this suite (repeatable)")
     parser.add_argument("--rounds", type=int, default=5, help="how often each engine takes its turn")
     parser.add_argument("--seconds", type=float, default=0.3, help="how long a turn lasts")
+    parser.add_argument("--against", type=Path, help="another build's thunkrt command, which takes turns too")
     parser.add_argument("--cache", type=Path, required=True, help=argparse.SUPPRESS)
     return parser.parse_args()
 
@@ -36,7 +37,7 @@ def run_suite(key: str, options: argparse.Namespace) -> tuple[list[Result], list
             if options.names and case.name not in options.names:
                 continue
             try:
-                result = measure(case, suite, folder, options.rounds, options.seconds)
+                result = measure(case, suite, folder, options.rounds, options.seconds, options.against)
             except subprocess.CalledProcessError:
                 failures.append(case.name)
                 continue
@@ -49,7 +50,7 @@ def run_suite(key: str, options: argparse.Namespace) -> tuple[list[Result], list
 def publish(key: str, results: list[Result], saved: Path) -> None:
     """The chart shows several suites, so each one's latest results are kept in `saved`."""
     page = DOCS / "performance.md"
-    report.replace_block(page, key, report.table(SUITES[key], results))
+    report.replace_block(page, key, report.table(SUITES[key], results, brief=SUITES[key].brief))
     report.replace_block(page, "hardware", f"Hardware: {report.hardware()}.")
     saved.mkdir(exist_ok=True)
     (saved / f"{key}.json").write_text(json.dumps([asdict(result) for result in results]))
@@ -67,6 +68,8 @@ def main() -> int:
         failed += failures
         if results:
             print(report.table(SUITES[key], results), end="\n\n", flush=True)
+        if results and options.against:
+            print(report.against(results), end="\n\n", flush=True)
         if not options.names and not failures:
             publish(key, results, options.cache / "bench-results")
     if failed:

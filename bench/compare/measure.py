@@ -19,6 +19,7 @@ HOST_MEMORY = THUNKRT.with_name("host_memory")
 # Long enough for the engine that has just run to put its spinning threads to sleep.
 PAUSE_SECONDS = 0.1
 IDLE_GAP_US = 5000
+OTHER_BUILD = "other build"
 
 
 @dataclass
@@ -57,30 +58,37 @@ def variants(suite: Suite, back_to_back_us: float) -> dict[str, list[str]]:
     return {"sequential": ["--sequential"], "spaced": spaced, "spaced sequential": [*spaced, "--sequential"]}
 
 
-def measure(case: Case, suite: Suite, folder: Path, rounds: int, seconds: float) -> Result:
+def measure(case: Case, suite: Suite, folder: Path, rounds: int, seconds: float, other_build: Path | None) -> Result:
     cores = sorted(os.sched_getaffinity(0))[: suite.cores]
     program = folder / "case.thunk"
+    files = {THUNKRT: program} | ({other_build: folder / "other.thunk"} if other_build else {})
     result = Result(case.name)
     reports: list[dict[str, float]] = []
 
-    def bench(*flags: str) -> dict[str, float]:
+    def bench(*flags: str, command: Path = THUNKRT) -> dict[str, float]:
         time.sleep(PAUSE_SECONDS)
         timing = ["--threads", str(len(cores)), "--callers", str(case.callers), "--seconds", str(seconds), *flags]
-        report: dict[str, float] = json.loads(thunkrt(cores, "bench", program, "--input", case.data, "--json", *timing))
+        printed = thunkrt(cores, "bench", files[command], "--input", case.data, "--json", *timing, program=command)
+        report: dict[str, float] = json.loads(printed)
         # With several callers it is throughput that counts.
         return report | {"us": report["median_us"] if case.callers == 1 else 1e6 / report["calls_per_s"]}
 
     with ExitStack() as stack:
         peers = {name: stack.enter_context(closing(Worker(command, cores))) for name, command in case.peers.items()}
         weights = ["--weights", str(case.weights)] if case.weights and case.weights.exists() else []
-        thunkrt(cores, "compile", case.model, "-o", program, *weights, *case.compile_flags)
+        for command, file in files.items():
+            thunkrt(cores, "compile", case.model, "-o", file, *weights, *case.compile_flags, program=command)
         thunkrt(cores, "replay", program, "--input", case.data, "--expect", case.data)
-        for _ in range(rounds):
+        for turn in range(rounds):
             for name, peer in peers.items():
                 time.sleep(PAUSE_SECONDS)
                 result.rounds.setdefault(name, []).append(peer.time(seconds))
-            reports.append(bench())
+            # Neither build always follows the peers.
+            turns = {command: bench(command=command) for command in list(files)[:: -1 if turn % 2 else 1]}
+            reports.append(turns[THUNKRT])
             result.rounds.setdefault("thunkrt", []).append(reports[-1]["us"])
+            if other_build:
+                result.rounds.setdefault(OTHER_BUILD, []).append(turns[other_build]["us"])
             for name, flags in variants(suite, reports[-1]["us"]).items():
                 result.rounds.setdefault(name, []).append(bench(*flags)["us"])
         result.figures = {name: peer.figures for name, peer in peers.items()}

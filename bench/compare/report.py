@@ -6,10 +6,11 @@ import re
 import statistics
 from pathlib import Path
 
-from compare.measure import Result
+from compare.measure import OTHER_BUILD, Result
 from compare.suites import Suite
 
 MEGABYTE = 1e6
+DRAW = 1.1  # A smaller speed-up is within the drift between runs.
 
 
 def hardware() -> str:
@@ -59,22 +60,28 @@ def row(result: Result) -> dict[str, str]:
     return cells
 
 
-def table(suite: Suite, results: list[Result]) -> str:
-    rows = [row(result) for result in results]
-    columns = list(dict.fromkeys(column for cells in rows for column in cells))
-    lines = [columns, ["---", *["---:"] * (len(columns) - 1)], *([cells.get(c, "") for c in columns] for cells in rows)]
+def table(suite: Suite, results: list[Result], brief: bool = False) -> str:
     worst = min(results, key=lambda result: result.speedup)
     readiness = statistics.geometric_mean(
         next(iter(result.figures.values()))["ready_ms"] / result.figures["thunkrt"]["ready_ms"] for result in results
     )
-    return "\n".join(
-        [
-            f"### {suite.title}\n",
-            f"Geometric mean of the speed-up: **{geometric_mean(results):.2f}**. Lowest: {worst.speedup:.2f}"
-            f" (`{worst.name}`). Ready {readiness:.1f} times as soon.\n",
-            *(f"| {' | '.join(line)} |" for line in lines),
-        ]
+    summary = (
+        f"### {suite.title}\n\nGeometric mean of {len(results)}: **{geometric_mean(results):.2f}**."
+        f" Lowest: {worst.speedup:.2f} (`{worst.name}`). Ready {readiness:.1f} times as soon."
     )
+    if brief:
+        close = [f"`{result.name}` {result.speedup:.2f}" for result in results if result.speedup < DRAW]
+        return f"{summary} Below {DRAW}: {', '.join(close) or 'none'}."
+    rows = [row(result) for result in results]
+    columns = list(dict.fromkeys(column for cells in rows for column in cells))
+    lines = [columns, ["---", *["---:"] * (len(columns) - 1)], *([cells.get(c, "") for c in columns] for cells in rows)]
+    return "\n".join([summary, "", *(f"| {' | '.join(line)} |" for line in lines)])
+
+
+def against(results: list[Result]) -> str:
+    ratios = {result.name: result.ratios(OTHER_BUILD, "thunkrt") for result in results}
+    mean = statistics.geometric_mean(map(statistics.median, ratios.values()))
+    return "\n".join([f"Speed-up over the other build: {mean:.3f}", *(f"  {k} {spread(v)}" for k, v in ratios.items())])
 
 
 def chart(groups: dict[str, list[Result]]) -> str:

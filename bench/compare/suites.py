@@ -32,6 +32,8 @@ class Suite:
     cores: int = 2
     # Whether to measure also the sequential schedule, spaced calls and resident memory.
     in_depth: bool = False
+    # Whether the docs list only the programs that lose or draw.
+    brief: bool = False
 
 
 def jax_cases(module: str, _cache: Path, folder: Path) -> list[Case]:
@@ -67,9 +69,9 @@ ONNX_ENGINES = ["ONNX Runtime", "OpenVINO"]
 
 SUITES = {
     "jax": Suite("JAX workloads, two cores", partial(jax_cases, "jax_workloads"), in_depth=True),
-    "jax-one-core": Suite("JAX workloads, one core", partial(jax_cases, "jax_workloads"), cores=1),
-    "users": Suite("Flax, Optax, Equinox and jax.scipy programs", partial(jax_cases, "user_programs")),
-    "operations": Suite("Single JAX operations", partial(jax_cases, "operations")),
+    "jax-one-core": Suite("JAX workloads, one core", partial(jax_cases, "jax_workloads"), cores=1, brief=True),
+    "users": Suite("Flax, Optax, Equinox and jax.scipy programs", partial(jax_cases, "user_programs"), brief=True),
+    "operations": Suite("Single JAX operations", partial(jax_cases, "operations"), brief=True),
     "onnx": Suite("ONNX models", partial(onnx_cases, lambda model: model.headline, ONNX_ENGINES, 1)),
     "onnx-convolutions": Suite(
         "Other convolutional networks", partial(onnx_cases, lambda model: not model.headline, ONNX_ENGINES[:1], 1)
