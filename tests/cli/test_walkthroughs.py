@@ -9,7 +9,7 @@ import pytest
 from harness import ROOT, THUNKRT
 
 
-@pytest.mark.parametrize("page", ["debugging.md", "profiling.md"])
+@pytest.mark.parametrize("page", ["tour.md", "troubleshooting.md"])
 def test_commands_work(page):
     Path("examples").symlink_to(ROOT / "examples")
     blocks = re.findall(r"```sh\n(.*?)```", (ROOT / "docs" / page).read_text(), re.S)

@@ -1,4 +1,4 @@
-// Keeps the table of docs/operations.md true: it lists exactly the importer's
+// Keeps the table of docs/jax.md true: it lists exactly the importer's
 // operations, and each takes exactly the types of its row.
 
 #include <gmock/gmock.h>
@@ -118,7 +118,7 @@ std::string ModuleFor(const hlo::Rule& rule, ElementType type) {
 
 // The names in backquotes in each row's first cell, with the row's types.
 std::map<std::string, std::string> ReadTable() {
-  const FileBytes page = ReadFile("docs/operations.md").value();
+  const FileBytes page = ReadFile("docs/jax.md").value();
   std::map<std::string, std::string> table;
   for (const std::string_view line : absl::StrSplit(page.view(), '\n')) {
     if (!line.starts_with("| `")) continue;

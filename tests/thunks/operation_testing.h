@@ -14,7 +14,7 @@
 #include "tests/testing/tensors.h"
 #include "tests/thunks/product_testing.h"
 
-// For the thunks that run one operation of base/operations.h on dense operands.
+// For the thunks that run one operation of program/operations on dense operands.
 
 namespace thunkrt::testing {
 
