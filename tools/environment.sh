@@ -68,3 +68,15 @@ python_with() {
   ) 9>"$folder.lock" >&2 || return
   echo "$folder/bin/python"
 }
+
+# onnx_cases: prints the folder of ONNX's tests with static shapes, which are written once for each
+# version of the script and of the packages.
+onnx_cases() {
+  local cases draft python
+  cases="$CACHE/onnx-cases-$(cat tests/conformance/onnx_cases.py tools/requirements/peers.txt | sha256sum | cut -c1-12)"
+  if [[ ! -d "$cases" ]]; then
+    draft="$(mktemp -d "$cases.XXXXXX")" && python="$(python_with peers)" &&
+      "$python" tests/conformance/onnx_cases.py "$draft" >&2 && mv -T "$draft" "$cases" || return
+  fi
+  echo "$cases/static"
+}
