@@ -1,4 +1,4 @@
-"""Small programs of the kinds that other runtimes got wrong. Their expected results are NumPy's."""
+"""Small programs of the kinds that other runtimes (traps) or this one (faults) got wrong."""
 
 import subprocess
 from pathlib import Path
@@ -7,7 +7,7 @@ import pytest
 
 from tests.testing.hlo_runner import THUNKRT
 
-MODELS = sorted(Path(__file__).with_name("traps").glob("*.hlo"))
+MODELS = sorted(path for path in Path(__file__).parent.glob("*/*") if path.suffix in (".hlo", ".onnx"))
 
 
 @pytest.mark.parametrize("level", ["-O1", "-O0"])
