@@ -121,3 +121,23 @@ def test_convolution_with_a_long_window(backend, groups, monkeypatch):
     x, kernel = terms("f32", 1, size + 2, 8), terms("f32", size, 8 // groups, 8)
     instruction = f"convolution(p0, p1), window={{size={size}}}, dim_labels=b0f_0io->b0f, feature_group_count={groups}"
     check("f32", instruction, [x, kernel], np.full((1, 3, 8), size * 8 // groups * float(x[0, 0, 0]) ** 2))
+
+
+@pytest.mark.parametrize(("queries", "keys", "width"), [(2, 41, 32), (2, 100_000, 32), (7, 100_000, 5)])
+def test_attention_to_equal_keys_is_their_mean(queries, keys, width):
+    q, k = np.ones((queries, 2), np.float32), np.ones((2, keys), np.float32)
+    v = np.full((keys, width), 1 if keys < 100 else 0.1, np.float32)
+    scores, rows = f"f32[{queries},{keys}]", f"f32[{queries}]"
+    contract = "lhs_contracting_dims={1}, rhs_contracting_dims={0}"
+    body = f"""zero = f32[] constant(0)  lowest = f32[] constant(-inf)  s = {scores} dot(p0, p1), {contract}
+      top = {rows} reduce(s, lowest), dimensions={{1}}, to_apply=maximum
+      tops = {scores} broadcast(top), dimensions={{0}}  d = {scores} subtract(s, tops)  e = {scores} exponential(d)
+      sum = {rows} reduce(e, zero), dimensions={{1}}, to_apply=add
+      sums = {scores} broadcast(sum), dimensions={{0}}  weights = {scores} divide(e, sums)
+      ROOT y = f32[{queries},{width}] dot(weights, p2), {contract}"""
+    combiners = "".join(
+        f"{op} {{ a = f32[] parameter(0)  b = f32[] parameter(1)  ROOT c = f32[] {op}(a, b) }}\n"
+        for op in ("add", "maximum")
+    )
+    (got,) = run(module(body, [q, k, v], combiners), [q, k, v])
+    np.testing.assert_allclose(got, v[:queries], 0 if keys < 100 else TOLERANCES["f32"])

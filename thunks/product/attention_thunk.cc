@@ -15,6 +15,7 @@
 #include "backends/product.h"
 #include "base/status.h"
 #include "base/tensor.h"
+#include "program/widening.h"
 #include "runtime/create_thunk.h"
 #include "runtime/scratch_layout.h"
 
@@ -44,7 +45,8 @@ class Factor {
     factor.multiplier_ = {*settings.target, gemm::Method::kOuterProducts, kF32};
     const int64_t width = factor.multiplier_.kernels().panel_columns;
     const int64_t step_bytes = factor.multiplier_.kernels().step_bytes;
-    factor.segment_ = {0, depth * kFloatBytes};
+    factor.depth_ = depth;
+    factor.chunk_ = std::min(depth, kMaxSerialTerms);
     factor.columns_ = columns;
     const bool few = rows <= kMaxUnpackedRows && depth > 0;
     if (few && column_stride == kFloatBytes && columns % width == 0) {
@@ -52,6 +54,7 @@ class Factor {
       factor.panel_stride_ = step_bytes;
     } else if (few && depth_stride == kFloatBytes) {
       factor.multiplier_ = {*settings.target, gemm::Method::kDotProducts, kF32};
+      factor.chunk_ = depth;  // They sum in blocks of their own.
       factor.step_stride_ = column_stride;
       factor.panel_stride_ = width * column_stride;
     } else {
@@ -64,40 +67,57 @@ class Factor {
                            settings, factor.multiplier_.kernels(), kF32, kF32,
                            {{depth, {depth_stride}}}, column_stride));
     }
+    if (factor.chunk_ < depth)
+      factor.partial_stride_ = RoundUp(columns, width) * kFloatBytes;
     return factor;
   }
 
   int64_t packed_bytes() const { return packed_bytes_; }
+  int64_t partial_stride() const { return partial_stride_; }
   const gemm::Microkernels& kernels() const { return multiplier_.kernels(); }
 
   // Returns where Multiply finds the operand at `source`.
   const std::byte* Pack(const std::byte* source, std::byte* packed) const {
     if (packed_bytes_ == 0) return source;
-    packer_.Pack(source, 0, segment_.end / kFloatBytes, columns_, packed,
-                 nullptr);
+    packer_.Pack(source, 0, depth_, columns_, packed, nullptr);
     return packed;
   }
 
+  // `partial` has room for the sums of the chunks so far.
   void Multiply(const std::byte* lhs, int64_t lhs_stride, int64_t rows,
-                const std::byte* rhs, const gemm::Finish& finish) const {
+                const std::byte* rhs, const gemm::Finish& finish,
+                std::byte* partial) const {
     int64_t offsets[kMaxBlockRows];
     for (int64_t row = 0; row < rows; ++row) offsets[row] = row * lhs_stride;
     gemm::Block block = {};
-    block.panel.segments = {&segment_, segment_.end == 0 ? 0U : 1U};
     block.panel.lhs = lhs;
-    block.panel.rhs = rhs;
     block.panel.step_stride = step_stride_;
     block.panel.panel_stride = panel_stride_;
     block.panel.columns = columns_;
     block.row_offsets = offsets;
     block.rows = rows;
-    multiplier_.Run(block, finish);
+    block.panel.addends[0] = {partial, partial_stride_};
+    gemm::Finish unfinished;
+    unfinished.out = partial;
+    unfinished.out_stride = partial_stride_;
+    int64_t done = 0;
+    do {
+      const int64_t end = std::min(done + chunk_, depth_);
+      const gemm::Segment segment{done * kFloatBytes, end * kFloatBytes};
+      block.panel.segments = {&segment, end == 0 ? 0U : 1U};
+      block.panel.rhs = rhs + done * step_stride_;
+      multiplier_.Run(block, end == depth_ ? finish : unfinished);
+      block.panel.num_addends = 1;
+      done = end;
+    } while (done < depth_);
   }
 
  private:
   gemm::BlockProduct multiplier_;
   gemm::PanelPacker packer_;
-  gemm::Segment segment_;
+  int64_t depth_ = 0;
+  int64_t chunk_ = 0;  // The terms that are summed in turn.
+  int64_t partial_stride_ = 0;
   int64_t columns_ = 0;
   int64_t step_stride_ = 0;
   int64_t panel_stride_ = 0;
@@ -153,8 +173,9 @@ class AttentionThunk final : public Thunk {
     int64_t keys = 0;
     int64_t values = 0;
     int64_t rows = 0;  // Of q or of the output, if theirs are not contiguous.
-    int64_t scales = 0;
+    int64_t sums = 0;
     int64_t scores = 0;
+    int64_t partial = 0;
     int64_t program = 0;
   };
 
@@ -257,13 +278,15 @@ void AttentionThunk::LayOutScratch() {
   const auto take = [&layout](int64_t bytes) {
     return layout.Add(bytes).offset;
   };
-  scratch_ = {take(table_bytes),
-              take(keys_.packed_bytes()),
-              take(values_.packed_bytes()),
-              take(rows * std::max(depth_, num_values_) * kFloatBytes),
-              take(rows * kFloatBytes),
-              take(rows * scores_stride_),
-              take(program_ ? program_->scratch_bytes() : 0)};
+  scratch_ = {
+      take(table_bytes),
+      take(keys_.packed_bytes()),
+      take(values_.packed_bytes()),
+      take(rows * std::max(depth_, num_values_) * kFloatBytes),
+      take(rows * kFloatBytes),
+      take(rows * scores_stride_),
+      take(rows * std::max(keys_.partial_stride(), values_.partial_stride())),
+      take(program_ ? program_->scratch_bytes() : 0)};
   set_task_scratch_bytes(layout.bytes());
   set_scratch_bytes(table_bytes);
 }
@@ -307,15 +330,17 @@ void AttentionThunk::RunRows(std::byte** table, const std::byte* keys,
                              std::byte* scratch) const {
   std::byte* scores = scratch + scratch_.scores;
   std::byte* dense_rows = scratch + scratch_.rows;
-  std::byte* scales = scratch + scratch_.scales;
+  std::byte* sums = scratch + scratch_.sums;
+  std::byte* partial = scratch + scratch_.partial;
   gemm::Finish finish;
   finish.out = scores;
   finish.out_stride = scores_stride_;
   if (gather_queries_) {
     gather_queries_->Run(table[kQ], dense_rows, rows, depth_);
-    keys_.Multiply(dense_rows, depth_ * kFloatBytes, rows, keys, finish);
+    keys_.Multiply(dense_rows, depth_ * kFloatBytes, rows, keys, finish,
+                   partial);
   } else {
-    keys_.Multiply(table[kQ], row_strides_[kQ], rows, keys, finish);
+    keys_.Multiply(table[kQ], row_strides_[kQ], rows, keys, finish, partial);
   }
   if (program_) {
     // The scores take v's place, just before the extras.
@@ -325,14 +350,14 @@ void AttentionThunk::RunRows(std::byte** table, const std::byte* keys,
     table[kV] = v;
   }
   softmax_(reinterpret_cast<float*>(scores), scores_stride_ / kFloatBytes, rows,
-           num_keys_, reinterpret_cast<float*>(scales));
+           num_keys_, reinterpret_cast<float*>(sums));
 
   finish.out = scatter_output_ ? dense_rows : table[output_];
   finish.out_stride =
       scatter_output_ ? num_values_ * kFloatBytes : row_strides_[output_];
   finish.num_steps = num_keys_ == 0 ? 0 : 1;
-  finish.steps[0] = {gemm::FinishStep::Op::kMultiply, scales, kFloatBytes, 0};
-  values_.Multiply(scores, scores_stride_, rows, values, finish);
+  finish.steps[0] = {gemm::FinishStep::Op::kDivide, sums, kFloatBytes, 0};
+  values_.Multiply(scores, scores_stride_, rows, values, finish, partial);
   if (scatter_output_) {
     scatter_output_->Run(dense_rows, table[output_], rows, num_values_);
   }

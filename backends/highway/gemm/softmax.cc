@@ -1,5 +1,6 @@
 #include "backends/highway/gemm/softmax.h"
 
+#include <algorithm>
 #include <limits>
 
 #undef HWY_TARGET_INCLUDE
@@ -50,8 +51,12 @@ HWY_INLINE float Maximum(const float* row, int64_t padded) {
   return hn::ReduceMax(d, hn::Max(even, odd));
 }
 
+// Blocks of so many weights are added up in f64, so that long rows do not
+// stall.
+constexpr int64_t kSumBlock = 4096;
+
 void Softmax(float* scores, int64_t stride, int64_t rows, int64_t columns,
-             float* scales) {
+             float* sums) {
   if (columns == 0) return;
   const D d;
   const int64_t padded = (columns + kLanes - 1) / kLanes * kLanes;
@@ -60,18 +65,24 @@ void Softmax(float* scores, int64_t stride, int64_t rows, int64_t columns,
     float* last = scores + r * stride + padded - kLanes;
     hn::Store(hn::IfThenElse(real, hn::Load(d, last), hn::Set(d, -kInfinity)),
               d, last);
-    scales[r] = Maximum(scores + r * stride, padded);
+    sums[r] = Maximum(scores + r * stride, padded);
   }
   for (int64_t r = 0; r < rows; ++r) {
     float* row = scores + r * stride;
-    const V maximum = hn::Set(d, scales[r]);
-    V sum = hn::Zero(d);
-    for (int64_t i = 0; i < padded; i += kLanes) {
-      const V weight = ExpOfNonPositive(hn::Sub(hn::Load(d, row + i), maximum));
-      hn::Store(weight, d, row + i);
-      sum = hn::Add(sum, weight);
+    const V maximum = hn::Set(d, sums[r]);
+    double total = 0;
+    for (int64_t i = 0; i < padded;) {
+      V sum = hn::Zero(d);
+      for (const int64_t end = std::min(i + kSumBlock, padded); i < end;
+           i += kLanes) {
+        const V weight =
+            ExpOfNonPositive(hn::Sub(hn::Load(d, row + i), maximum));
+        hn::Store(weight, d, row + i);
+        sum = hn::Add(sum, weight);
+      }
+      total += hn::ReduceSum(d, sum);
     }
-    scales[r] = 1 / hn::ReduceSum(d, sum);
+    sums[r] = static_cast<float>(total);
   }
 }
 

@@ -6,11 +6,11 @@
 namespace thunkrt::gemm {
 
 // Replaces each x with exp(x - the maximum of its row), and gives each row's
-// 1 / sum in `scales`, which is NaN if the row has a NaN or its maximum is not
+// sum in `sums`, which is NaN if the row has a NaN or its maximum is not
 // finite. Rows are aligned and padded to kAlignment, and `stride` floats apart;
 // the padding is overwritten.
 using SoftmaxKernel = void (*)(float* scores, int64_t stride, int64_t rows,
-                               int64_t columns, float* scales);
+                               int64_t columns, float* sums);
 
 SoftmaxKernel SelectSoftmaxKernel();
 
