@@ -181,10 +181,12 @@ HWY_INLINE hn::Vec<D> ScanLanes(D d, hn::Vec<D> v, hn::Vec<D> identity) {
 }
 
 // Only sums restart: part of a product can overflow where the whole does not.
+template <typename T>
+constexpr bool Restarts(ScalarOp op) {
+  return op == ScalarOp::kAdd && hwy::IsFloat<T>();
+}
 template <ScalarOp kOp, typename T>
-constexpr bool kRestarts = kOp == ScalarOp::kAdd && hwy::IsFloat<T>();
-template <ScalarOp kOp, typename T>
-using ScanTotal = std::conditional_t<kRestarts<kOp, T>, double, T>;
+using ScanTotal = std::conditional_t<Restarts<T>(kOp), double, T>;
 
 // Scans the positions [begin, end) of a row in whole vectors, on top of
 // `before`, and returns the new total.
@@ -197,7 +199,7 @@ HWY_INLINE ScanTotal<kOp, T> ScanSpan(D d, const Scan& scan, const T* source,
   const int64_t last = scan.length - kLanes;
   const auto identity = hn::Set(d, Identity<kOp, T>());
   const auto base = hn::Set(d, static_cast<T>(before));
-  auto total = kRestarts<kOp, T> ? identity : base;
+  auto total = Restarts<T>(kOp) ? identity : base;
   for (int64_t i = begin; i < end; i += kLanes) {
     const int64_t at = reverse ? last - i : i;
     auto v = hn::LoadU(d, source + at);
@@ -205,10 +207,10 @@ HWY_INLINE ScanTotal<kOp, T> ScanSpan(D d, const Scan& scan, const T* source,
     const auto step = hn::BroadcastLane<kLanes - 1>(v);
     v = Combine<kOp>(total, v);
     total = Combine<kOp>(total, step);
-    if constexpr (kRestarts<kOp, T>) v = Combine<kOp>(base, v);
+    if constexpr (Restarts<T>(kOp)) v = Combine<kOp>(base, v);
     hn::StoreU(reverse ? hn::Reverse(d, v) : v, d, out + at);
   }
-  return kRestarts<kOp, T> ? before + hn::GetLane(total) : hn::GetLane(total);
+  return Restarts<T>(kOp) ? before + hn::GetLane(total) : hn::GetLane(total);
 }
 
 template <ScalarOp kOp, typename T>

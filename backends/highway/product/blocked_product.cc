@@ -142,7 +142,7 @@ absl::StatusOr<BlockedProduct> BlockedProduct::Create(
       self.source_ == Source::kPrepacked && rows <= kernels.max_rows;
   self.prefetch_ =
       streams ? rows > gemm::kMaxWideRows && weight_bytes >= 2 * target.l2_bytes
-              : weight_bytes >= target.l2_bytes / 4;
+              : 4 * weight_bytes >= target.l2_bytes;
   self.blocking_ =
       ChooseBlocking(target, ShapeForTiles(kernels, rows, columns), batches,
                      rows, columns, self.nanoseconds_, params.num_threads());
