@@ -209,9 +209,10 @@ void Team::CallHelpers(Seat* const* shares, int num_shares) {
 
 void Team::SendRequests() {
   for (int sent = 0; sent < kRequestsPerThread && TakeOne(unsent_requests_);) {
+    ++open_requests_;
     if (request_helper_()) {
       ++sent;
-    } else {
+    } else if (TakeOne(open_requests_)) {
       TryToLeave(Sit(0), /*even_if_taken=*/true);
     }
   }
@@ -280,6 +281,8 @@ bool Team::Work(Seat& seat, int lane, int64_t& misses) {
 }
 
 int64_t Team::Help(int lane) {
+  // A request that seemed to fail may bring a thread after all.
+  if (!TakeOne(open_requests_)) return 0;
   SendRequests();
   Seat& seat = Sit(lane);
   int64_t misses = 0;

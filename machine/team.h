@@ -110,6 +110,7 @@ class Team {
   std::atomic<int> callers_ = 0;
   std::atomic<bool> give_way_ = false;
   alignas(kApart) std::atomic<int> unsent_requests_ = 0;
+  std::atomic<int> open_requests_ = 0;
   std::atomic<int> rival_loops_ = 0;  // Counted only among several callers.
 };
 

@@ -120,6 +120,12 @@ TEST(TeamTest, AFailedRequestIsMadeAgain) {
   EXPECT_EQ(requests, 3);
 }
 
+TEST(TeamTest, AThreadThatComesForAFailedRequestLeaves) {
+  Team team(2, [] { return false; });
+  ParallelFor(team, 2, 2, [](int64_t, int) {});
+  EXPECT_EQ(team.Help(1), 0);
+}
+
 class TeamOfSize : public ::testing::TestWithParam<int> {
  protected:
   static constexpr auto kForEver = std::chrono::hours(1);
