@@ -71,7 +71,7 @@ static void* Run(void* executable) {
 
 int main(int argc, char** argv) {
   if (argc != 4) Fail("usage: c_host LIBRARY FILE.thunk CORES");
-  cores = atoi(argv[3]);
+  cores = (int)strtol(argv[3], NULL, 10);
   library = dlopen(argv[1], RTLD_NOW);
   if (library == NULL) return kNotStarted;
   fputs("started\n", stderr);
