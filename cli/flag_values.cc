@@ -12,6 +12,8 @@
 #include "absl/strings/str_split.h"
 #include "base/status.h"
 #include "cli/run/tensor_arguments.h"
+#include "cli/terminal.h"
+#include "compiler/compile.h"
 
 namespace thunkrt::cli {
 namespace {
@@ -106,39 +108,25 @@ absl::Status ParsePortFlags(const CompileFlags& flags, ImportOptions& to) {
 }
 
 // Converts weights as inputs are, each once however many entry points take it.
-class WeightConverter {
- public:
-  explicit WeightConverter(TensorArguments given) : given_(std::move(given)) {}
-
-  absl::StatusOr<const Tensor*> operator()(const Tensor& weight,
-                                           const Port& port) {
+auto WeightConverter(const TensorArguments& given) {
+  using Key = std::pair<const std::byte*, std::string>;
+  const auto cache = std::make_shared<std::map<Key, std::optional<Tensor>>>();
+  return [=](const Tensor& weight,
+             const Port& port) -> absl::StatusOr<const Tensor*> {
     const Shape shape{port.shape.type, weight.shape().dims};
-    if (!given_.CanFit(weight, shape)) return &weight;
+    if (!given.CanFit(weight, shape)) return &weight;
     std::optional<Tensor>& converted =
-        (*converted_)[{weight.data(), shape.ToString()}];
+        (*cache)[{weight.data(), shape.ToString()}];
     if (!converted) {
       ASSIGN_OR_RETURN(converted,
-                       given_.Fit(weight, shape,
-                                  "the weight for " + DescribeParameter(port)));
+                       given.Fit(weight, shape,
+                                 "the weight for " + DescribeParameter(port)));
     }
     return &*converted;
-  }
-
- private:
-  using Cache =
-      std::map<std::pair<const std::byte*, std::string>, std::optional<Tensor>>;
-
-  TensorArguments given_;
-  std::shared_ptr<Cache> converted_ = std::make_shared<Cache>();
-};
+  };
+}
 
 }  // namespace
-
-absl::StatusOr<std::map<std::string, std::string>> ParseMetadata(
-    const Options& options) {
-  return ParseAssignments("--metadata", "KEY=VALUE", options.compile.metadata,
-                          ParseText);
-}
 
 absl::StatusOr<Limits> ParseLimits(const Options& options) {
   ASSIGN_OR_RETURN(
@@ -161,8 +149,12 @@ absl::StatusOr<Limits> ParseLimits(const Options& options) {
   return limits;
 }
 
-absl::StatusOr<CompileOptions> ParseCompileOptions(const Options& options) {
+absl::StatusOr<ProgramDef> CompileModels(const Options& options) {
+  const Progress progress("compiling");
   const CompileFlags& flags = options.compile;
+  ASSIGN_OR_RETURN(
+      const auto metadata,
+      ParseAssignments("--metadata", "KEY=VALUE", flags.metadata, ParseText));
   CompileOptions parsed;
   parsed.entry_names = flags.entry_names;
   parsed.optimize = flags.optimization != 0;
@@ -178,8 +170,10 @@ absl::StatusOr<CompileOptions> ParseCompileOptions(const Options& options) {
   ASSIGN_OR_RETURN(TensorArguments weights,
                    TensorArguments::Read(flags.weights, import.limits));
   import.weights = weights.tensors;
-  import.convert_weight = WeightConverter(std::move(weights));
-  return parsed;
+  import.convert_weight = WeightConverter(weights);
+  ASSIGN_OR_RETURN(ProgramDef program, CompileFiles(options.models, parsed));
+  for (const auto& [key, value] : metadata) program.metadata[key] = value;
+  return program;
 }
 
 }  // namespace thunkrt::cli

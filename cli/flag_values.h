@@ -7,7 +7,7 @@
 #include "absl/status/statusor.h"
 #include "base/limits.h"
 #include "cli/options.h"
-#include "compiler/compile.h"
+#include "program/program_def.h"
 
 // From the text of flags to the libraries' options.
 
@@ -15,11 +15,8 @@ namespace thunkrt::cli {
 
 absl::StatusOr<Limits> ParseLimits(const Options& options);
 
-// Reads the weights, too.
-absl::StatusOr<CompileOptions> ParseCompileOptions(const Options& options);
-
-absl::StatusOr<std::map<std::string, std::string>> ParseMetadata(
-    const Options& options);
+// Compiles options.models as the flags say.
+absl::StatusOr<ProgramDef> CompileModels(const Options& options);
 
 }  // namespace thunkrt::cli
 

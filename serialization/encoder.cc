@@ -157,19 +157,15 @@ class Encoder {
   Offset Write(const std::vector<T>& values) {
     std::vector<Offset> tables;
     tables.reserve(values.size());
-    for (const T& value : values) tables.push_back(WriteElement(value));
+    for (const T& value : values) {
+      tables.push_back(Write(value));
+      // FlatBuffers has no vector of vectors, so a table goes between.
+      if constexpr (std::is_same_v<T, SequenceDef>) {
+        slots_.push_back(OffsetSlot(tables.back()));
+        tables.back() = EndTable(slots_.size() - 1);
+      }
+    }
     return WriteVector(tables.data(), tables.size());
-  }
-
-  template <typename T>
-  Offset WriteElement(const T& value) {
-    return Write(value);
-  }
-
-  // FlatBuffers has no vector of vectors, so a table goes between.
-  Offset WriteElement(const SequenceDef& sequence) {
-    slots_.push_back(OffsetSlot(Write(sequence)));
-    return EndTable(slots_.size() - 1);
   }
 
   Offset Write(const std::vector<int32_t>& values) {

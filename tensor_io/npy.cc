@@ -1,5 +1,3 @@
-#include "tensor_io/npy.h"
-
 #include <algorithm>
 #include <cstring>
 #include <functional>
@@ -9,6 +7,7 @@
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_replace.h"
 #include "base/status.h"
+#include "tensor_io/formats.h"
 #include "tensor_io/storage.h"
 
 namespace thunkrt {

@@ -1,4 +1,3 @@
-#include "tensor_io/npz.h"
 
 #include <zip.h>
 
@@ -13,7 +12,7 @@
 #include "absl/strings/strip.h"
 #include "base/names.h"
 #include "base/status.h"
-#include "tensor_io/npy.h"
+#include "tensor_io/formats.h"
 
 namespace thunkrt {
 namespace {

@@ -1,5 +1,3 @@
-#include "tensor_io/safetensors.h"
-
 #include <algorithm>
 #include <cstring>
 #include <functional>
@@ -8,6 +6,7 @@
 
 #include "base/status.h"
 #include "tensor_io/convert.h"
+#include "tensor_io/formats.h"
 #include "tensor_io/storage.h"
 
 namespace thunkrt {

@@ -12,9 +12,7 @@
 #include "absl/strings/str_replace.h"
 #include "base/status.h"
 #include "base/text.h"
-#include "tensor_io/npy.h"
-#include "tensor_io/npz.h"
-#include "tensor_io/safetensors.h"
+#include "tensor_io/formats.h"
 
 namespace thunkrt {
 namespace {

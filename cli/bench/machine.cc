@@ -13,7 +13,6 @@
 #include "absl/functional/function_ref.h"
 #include "base/status.h"
 #include "base/tensor.h"
-#include "cli/bench/peak_loops.h"
 #include "cli/run/model.h"
 
 namespace thunkrt::cli {

@@ -38,6 +38,12 @@ class CacheSweeper {
 // The most memory that this process has had resident so far.
 int64_t PeakResidentBytes();
 
+// Returns the number of floating-point operations done.
+double MultiplyAdd(int64_t steps);
+
+// `bytes` must be aligned to a vector.
+void ReadBytes(const std::byte* bytes, int64_t size);
+
 }  // namespace thunkrt::cli
 
 #endif  // THUNKRT_CLI_BENCH_MACHINE_H_

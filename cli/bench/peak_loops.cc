@@ -1,4 +1,4 @@
-#include "cli/bench/peak_loops.h"
+#include "cli/bench/machine.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "cli/bench/peak_loops.cc"

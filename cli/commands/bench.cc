@@ -126,10 +126,10 @@ absl::StatusOr<Json> Measure(std::vector<Subject>& subjects,
   const Distribution ratios(comparison.ratios);
   const bool enough =
       comparison.ratios.size() >= Distribution::kMinSamplesForInterval;
+  const auto [low, high] = ratios.MedianInterval();
   rows[0]["speedup"] = ratios.Median();
-  rows[0]["speedup_low"] = enough ? Json(ratios.MedianInterval().low) : Json();
-  rows[0]["speedup_high"] =
-      enough ? Json(ratios.MedianInterval().high) : Json();
+  rows[0]["speedup_low"] = enough ? Json(low) : Json();
+  rows[0]["speedup_high"] = enough ? Json(high) : Json();
   return rows;
 }
 
@@ -153,16 +153,14 @@ std::string ListSummaries(const Json& summaries) {
   Json lines = Json::array();
   for (const auto& [key, first] : summaries[0].items()) {
     if (first.is_null()) continue;
-    Json line = {{"", key}};
-    for (size_t i = 0; i < summaries.size(); ++i) {
-      const Json figure = summaries[i].value(key, Json());
-      line[absl::StrCat(i)] =
-          key.ends_with("_bytes") ? FormatBytes(figure) : ToText(figure);
+    Json& line = lines.emplace_back(Json::array({key}));
+    for (const Json& summary : summaries) {
+      const Json figure = summary.value(key, Json());
+      line.push_back(key.ends_with("_bytes") ? FormatBytes(figure)
+                                             : ToText(figure));
     }
-    lines.push_back(std::move(line));
   }
-  const std::string table = FormatTable(lines);
-  return table.substr(table.find('\n') + 1);
+  return FormatGrid(lines);
 }
 
 std::string Verdict(const Json& first, const Json& second) {
@@ -234,9 +232,8 @@ Outcome Bench(const Options& options) {
     ASSIGN_OR_RETURN(const std::shared_ptr<Runtime> runtime,
                      Runtime::Create({threads, workloads[0].model.limits}));
     for (const Workload& workload : workloads) {
-      ASSIGN_OR_RETURN(Subject subject,
+      ASSIGN_OR_RETURN(subjects.emplace_back(),
                        MakeSubject(workload, runtime, options));
-      subjects.push_back(std::move(subject));
     }
     ASSIGN_OR_RETURN(rounds.emplace_back(), Measure(subjects, options.bench));
   }

@@ -3,6 +3,7 @@
 #include "base/status.h"
 #include "cli/commands/commands.h"
 #include "cli/debug/excerpt.h"
+#include "cli/debug/hooks.h"
 #include "cli/run/request.h"
 #include "cli/terminal.h"
 #include "program/verify.h"
@@ -11,71 +12,53 @@
 namespace thunkrt::cli {
 namespace {
 
+absl::Status Copy(const std::vector<Port>& ports,
+                  const std::vector<Slice>& slices, const ExecuteParams& params,
+                  std::vector<Tensor>& copies) {
+  for (size_t i = 0; i < ports.size(); ++i) {
+    const std::byte* data =
+        params.allocations[slices[i].allocation] + slices[i].offset;
+    ASSIGN_OR_RETURN(copies.emplace_back(),
+                     Tensor::CopyOf(ports[i].shape, data));
+  }
+  return absl::OkStatus();
+}
+
 // Copies an excerpt's inputs and results the first time that its thunks run,
 // and then stops the run.
-class ExcerptRecorder final : public RunObserver {
- public:
-  ExcerptRecorder(const Excerpt& excerpt, ThunkRange range)
-      : excerpt_(excerpt), range_(range) {}
-
-  absl::Status BeforeThunk(const Thunk& thunk, int,
-                           const ExecuteParams& params) override {
-    if (thunk.id() != range_.first) return absl::OkStatus();
-    started_ = true;
-    return Copy(signature().parameters, excerpt_.parameters, params,
-                call_.inputs);
+absl::StatusOr<RecordedCall> Record(const Excerpt& excerpt, ThunkRange range,
+                                    Caller& caller) {
+  const Signature& signature = excerpt.program.entries[0].signature;
+  RecordedCall call{.entry = signature.name,
+                    .num_threads = caller.executable().num_threads()};
+  bool started = false, finished = false;
+  Hooks hooks;
+  hooks.Add(
+      [&](const Thunk& thunk, int, const ExecuteParams& params) {
+        if (thunk.id() != range.first) return absl::OkStatus();
+        started = true;
+        return Copy(signature.parameters, excerpt.parameters, params,
+                    call.inputs);
+      },
+      [&](const Thunk& thunk, int, const ExecuteParams& params) {
+        if (thunk.id() != range.last) return absl::OkStatus();
+        const absl::Status status =
+            Copy(signature.results, excerpt.results, params, call.results);
+        finished = status.ok();
+        return finished ? absl::CancelledError("the thunks have run") : status;
+      });
+  const absl::Status status = caller.Run({.observer = &hooks});
+  if (!started) {
+    RETURN_IF_ERROR(status);
+    return InvalidArgument("thunk ", range.first,
+                           " does not run on these inputs");
   }
-
-  absl::Status AfterThunk(const Thunk& thunk, int,
-                          const ExecuteParams& params) override {
-    if (thunk.id() != range_.last) return absl::OkStatus();
-    RETURN_IF_ERROR(
-        Copy(signature().results, excerpt_.results, params, call_.results));
-    finished_ = true;
-    return absl::CancelledError("the thunks to extract have run");
+  if (!finished) {
+    PrintNote(absl::StrCat("no results are recorded: ", status.message()));
+    call.results.clear();
   }
-
-  absl::StatusOr<RecordedCall> Record(Caller& caller) && {
-    const absl::Status status = caller.Run({.observer = this});
-    if (!started_) {
-      RETURN_IF_ERROR(status);
-      return InvalidArgument("thunk ", range_.first,
-                             " does not run on these inputs");
-    }
-    if (!finished_) {
-      PrintNote(absl::StrCat("no results are recorded: ", status.message()));
-      call_.results.clear();
-    }
-    const Executable& executable = caller.executable();
-    call_.entry = signature().name;
-    call_.num_threads = executable.num_threads();
-    return std::move(call_);
-  }
-
- private:
-  const Signature& signature() const {
-    return excerpt_.program.entries[0].signature;
-  }
-
-  static absl::Status Copy(const std::vector<Port>& ports,
-                           const std::vector<Slice>& slices,
-                           const ExecuteParams& params,
-                           std::vector<Tensor>& copies) {
-    for (size_t i = 0; i < ports.size(); ++i) {
-      const std::byte* data =
-          params.allocations[slices[i].allocation] + slices[i].offset;
-      ASSIGN_OR_RETURN(copies.emplace_back(),
-                       Tensor::CopyOf(ports[i].shape, data));
-    }
-    return absl::OkStatus();
-  }
-
-  const Excerpt& excerpt_;
-  const ThunkRange range_;
-  RecordedCall call_;
-  bool started_ = false;
-  bool finished_ = false;
-};
+  return call;
+}
 
 }  // namespace
 
@@ -93,8 +76,7 @@ Outcome Extract(const Options& given) {
 
   ASSIGN_OR_RETURN(Caller caller, MakeCaller(model, request, options));
   const Progress progress("running");
-  ASSIGN_OR_RETURN(const RecordedCall call,
-                   ExcerptRecorder(excerpt, range).Record(caller));
+  ASSIGN_OR_RETURN(const RecordedCall call, Record(excerpt, range, caller));
   RETURN_IF_ERROR(WriteRecording(excerpt.program, call, options.output));
   return kDone;
 }

@@ -4,7 +4,6 @@
 #include "base/status.h"
 #include "cli/commands/commands.h"
 #include "cli/report/describe.h"
-#include "cli/report/dot.h"
 #include "cli/report/listing.h"
 #include "cli/report/pictures.h"
 #include "cli/run/model.h"

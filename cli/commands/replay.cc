@@ -2,12 +2,11 @@
 #include <optional>
 #include <vector>
 
+#include "absl/strings/match.h"
 #include "base/status.h"
 #include "cli/bench/profiler.h"
 #include "cli/commands/commands.h"
-#include "cli/debug/dump.h"
-#include "cli/debug/finite_check.h"
-#include "cli/debug/observer_stack.h"
+#include "cli/debug/hooks.h"
 #include "cli/overwriting.h"
 #include "cli/report/describe.h"
 #include "cli/report/pictures.h"
@@ -25,8 +24,8 @@ Options WithImpliedFlags(Options options) {
   options.sequential |=
       options.check.finite || options.check.nan || !options.dump.empty();
   if (!options.dump.empty() && !IsThunkFile(options.models[0])) {
-    for (const std::string& name : PlainNames(options.dump)) {
-      options.compile.keep.push_back(name);
+    for (const std::string& name : options.dump) {
+      if (!absl::StrContains(name, '*')) options.compile.keep.push_back(name);
     }
   }
   return options;
@@ -81,22 +80,26 @@ absl::Status RunRepeatedly(Caller& caller, RunObserver* observer,
 absl::Status RunAndWatch(const Model& model, const Request& request,
                          Caller& caller, const Options& options) {
   const Executable& executable = caller.executable();
-  ObserverStack observers;
-  FiniteCheck finite_check(/*allow_infinities=*/!options.check.finite);
-  if (options.check.finite || options.check.nan) observers.Add(finite_check);
-  ASSIGN_OR_RETURN(const std::unique_ptr<Dump> dump,
-                   Dump::Create(executable, options.dump));
-  if (!options.dump.empty()) observers.Add(dump->observer());
+  Hooks hooks;
+  if (options.check.finite || options.check.nan)
+    CheckFinite(/*allow_infinities=*/!options.check.finite, hooks);
+  std::vector<NamedTensor> dumped;
+  if (!options.dump.empty())
+    RETURN_IF_ERROR(DumpValues(executable, options.dump, dumped, hooks));
   std::optional<Profiler> profiler;
-  if (WantsPictures(options)) observers.Add(profiler.emplace(executable));
+  if (WantsPictures(options)) {
+    profiler.emplace(executable);
+    hooks.Add(std::bind_front(&Profiler::BeforeThunk, &*profiler),
+              std::bind_front(&Profiler::AfterThunk, &*profiler));
+  }
 
   absl::Status status =
-      RunRepeatedly(caller, observers.get(), profiler, options);
+      RunRepeatedly(caller, hooks.observer(), profiler, options);
   const bool ran = status.ok();
   if (options.dump_to.empty()) {
-    PrintTensors(dump->values());
+    PrintTensors(dumped);
   } else {
-    status.Update(WriteTensors(options.dump_to, dump->values(), options));
+    status.Update(WriteTensors(options.dump_to, dumped, options));
   }
   if (!options.record.empty()) {
     const RecordedCall call = {executable.signature().name, request.inputs,
@@ -123,9 +126,7 @@ Outcome Replay(const Options& given) {
   ASSIGN_OR_RETURN(Caller caller, MakeCaller(model, request, options));
   RETURN_IF_ERROR(RunAndWatch(model, request, caller, options));
 
-  ASSIGN_OR_RETURN(
-      const std::vector<NamedTensor> results,
-      NameResults(caller.executable().signature(), caller.results()));
+  ASSIGN_OR_RETURN(const auto results, caller.NamedResults());
   if (!options.output.empty()) {
     RETURN_IF_ERROR(WriteTensors(options.output, results, options));
   }

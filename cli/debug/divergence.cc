@@ -8,7 +8,7 @@
 #include "absl/strings/strip.h"
 #include "base/names.h"
 #include "base/status.h"
-#include "cli/debug/value_watcher.h"
+#include "cli/debug/hooks.h"
 #include "cli/report/describe.h"
 
 namespace thunkrt::cli {
@@ -53,42 +53,44 @@ std::set<std::string> UniqueNames(const Executable& executable) {
   return names;
 }
 
-// `thunk` is null for a result.
-std::optional<std::string> Difference(std::string_view what, const Thunk* thunk,
-                                      const Tensor& got, Tensor want,
-                                      const Tolerances& tolerances,
-                                      const TensorArguments& given = {}) {
-  const ElementType type = got.shape().type;
-  if (given.CanFit(want, {type, want.shape().dims})) {
-    want = given.Convert(want, type).value_or(want);
-  }
-  const std::optional<std::string> difference =
-      DescribeDifference(got, want, tolerances.ScaledTo(want));
-  if (!difference) return std::nullopt;
-  return absl::StrCat(what, " ", got.shape().ToString(),
-                      thunk ? ", from " + DescribeThunk(*thunk) : "", ": ",
-                      *difference);
-}
+// Compares values, and counts them.
+struct Tally {
+  const Tolerances& tolerances;
+  TensorArguments given;  // Where the wanted values are from, if a file.
+  Divergence total;
 
-void Count(const std::optional<std::string>& difference, Divergence& total) {
-  ++total.compared;
-  if (difference && total.differing++ == 0) total.first = *difference;
-}
-
-absl::Status CountResults(const Caller& subject,
-                          const std::map<std::string, Tensor>& reference,
-                          const Tolerances& tolerances, Divergence& total,
-                          const TensorArguments& given = {}) {
-  const Signature& signature = subject.executable().signature();
-  ASSIGN_OR_RETURN(const std::vector<NamedTensor> results,
-                   NameResults(signature, subject.results()));
-  for (const auto& [name, got] : results) {
-    if (const auto want = reference.find(name); want != reference.end()) {
-      Count(Difference(name, nullptr, got, want->second, tolerances, given),
-            total);
+  // True if they differ. `thunk` is null for a result.
+  bool Add(std::string_view what, const Thunk* thunk, const Tensor& got,
+           Tensor want) {
+    const ElementType type = got.shape().type;
+    if (given.CanFit(want, {type, want.shape().dims})) {
+      want = given.Convert(want, type).value_or(want);
     }
+    const std::optional<std::string> difference =
+        DescribeDifference(got, want, tolerances.ScaledTo(want));
+    ++total.compared;
+    if (difference && total.differing++ == 0) {
+      total.first = absl::StrCat(what, " ", got.shape().ToString(),
+                                 thunk ? ", from " + DescribeThunk(*thunk) : "",
+                                 ": ", *difference);
+    }
+    return difference.has_value();
   }
-  return absl::OkStatus();
+
+  absl::StatusOr<Divergence> WithResults(
+      const Caller& subject, const std::map<std::string, Tensor>& wanted) {
+    ASSIGN_OR_RETURN(const auto results, subject.NamedResults());
+    for (const auto& [name, got] : results) {
+      if (wanted.contains(name)) Add(name, nullptr, got, wanted.at(name));
+    }
+    return total;
+  }
+};
+
+absl::Status Watch(Caller& caller, ValueFilter wants, ValueReceiver take) {
+  Hooks hooks;
+  WatchValues(std::move(wants), std::move(take), hooks);
+  return caller.Run({.observer = &hooks});
 }
 
 std::map<std::string, Tensor> ByName(absl::Span<const NamedTensor> tensors) {
@@ -103,7 +105,8 @@ absl::StatusOr<std::map<std::string, History>> RecordValues(
   const std::set<std::string> names = UniqueNames(subject.executable());
   std::map<std::string, History> histories;
   int64_t held_bytes = 0;
-  ValueWatcher watcher(
+  RETURN_IF_ERROR(Watch(
+      subject,
       [&](const std::string& name) {
         return names.contains(name) && wanted.contains(SourceName(name)) &&
                (histories[SourceName(name)].count++ == 0 ||
@@ -115,8 +118,7 @@ absl::StatusOr<std::map<std::string, History>> RecordValues(
         history.is_reshaped = value.name.ends_with(kReshapedSuffix);
         history.trips.push_back(value.tensor);
         held_bytes += value.tensor.shape().num_bytes() + sizeof(Tensor);
-      });
-  RETURN_IF_ERROR(subject.Run({.observer = &watcher}));
+      }));
   return histories;
 }
 
@@ -127,10 +129,11 @@ absl::StatusOr<Divergence> CompareWithProgram(Caller& subject,
                                               const Tolerances& tolerances) {
   ASSIGN_OR_RETURN(const auto histories,
                    RecordValues(subject, UniqueNames(reference.executable())));
-  Divergence total;
+  Tally tally{tolerances, {}};
   std::map<std::string, int64_t> trips_seen;
   std::set<std::string> differing;
-  ValueWatcher watcher(
+  RETURN_IF_ERROR(Watch(
+      reference,
       [&](const std::string& name) {
         const auto found = histories.find(name);
         return found != histories.end() && !differing.contains(name) &&
@@ -139,22 +142,16 @@ absl::StatusOr<Divergence> CompareWithProgram(Caller& subject,
       [&](const Thunk&, const NamedTensor& want) {
         const History& history = histories.at(want.name);
         const int64_t trip = trips_seen[want.name]++;
-        const auto difference = Difference(
+        const std::string what =
             history.count > 1 ? absl::StrCat(want.name, " on trip ", trip)
-                              : want.name,
-            history.thunk, history.Trip(trip, want.tensor.shape()), want.tensor,
-            tolerances);
-        if (!difference) return;
-        differing.insert(want.name);
-        Count(difference, total);
-      });
-  RETURN_IF_ERROR(reference.Run({.observer = &watcher}));
-  total.compared = trips_seen.size();
-  ASSIGN_OR_RETURN(
-      const std::vector<NamedTensor> results,
-      NameResults(reference.executable().signature(), reference.results()));
-  RETURN_IF_ERROR(CountResults(subject, ByName(results), tolerances, total));
-  return total;
+                              : want.name;
+        if (tally.Add(what, history.thunk,
+                      history.Trip(trip, want.tensor.shape()), want.tensor))
+          differing.insert(want.name);
+      }));
+  tally.total.compared = trips_seen.size();
+  ASSIGN_OR_RETURN(const auto results, reference.NamedResults());
+  return tally.WithResults(subject, ByName(results));
 }
 
 absl::StatusOr<Divergence> CompareWithTensors(Caller& subject,
@@ -163,7 +160,8 @@ absl::StatusOr<Divergence> CompareWithTensors(Caller& subject,
   const std::map<std::string, Tensor> wanted = ByName(reference.tensors);
   std::vector<std::string> order;
   std::map<std::string, History> histories;
-  ValueWatcher watcher(
+  RETURN_IF_ERROR(Watch(
+      subject,
       [&](const std::string& name) {
         return wanted.contains(name) || wanted.contains(SourceName(name));
       },
@@ -172,18 +170,14 @@ absl::StatusOr<Divergence> CompareWithTensors(Caller& subject,
             wanted.contains(value.name) ? value.name : SourceName(value.name);
         if (!histories.contains(name)) order.push_back(name);
         histories[name] = {&thunk, {value.tensor}, 1, name != value.name};
-      });
-  RETURN_IF_ERROR(subject.Run({.observer = &watcher}));
-  Divergence total;
+      }));
+  Tally tally{tolerances, reference};
   for (const std::string& name : order) {
     const History& history = histories[name];
     const Tensor& want = wanted.at(name);
-    Count(Difference(name, history.thunk, history.Trip(0, want.shape()), want,
-                     tolerances, reference),
-          total);
+    tally.Add(name, history.thunk, history.Trip(0, want.shape()), want);
   }
-  RETURN_IF_ERROR(CountResults(subject, wanted, tolerances, total, reference));
-  return total;
+  return tally.WithResults(subject, wanted);
 }
 
 }  // namespace thunkrt::cli

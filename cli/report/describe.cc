@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
 #include "cli/run/outline.h"
 
 namespace thunkrt::cli {
@@ -13,41 +14,20 @@ constexpr int64_t kEdgeItems = 3;
 constexpr int64_t kMaxElementsShownWhole = 64;
 constexpr size_t kMaxTensorText = 1000;
 
-// "arg0", "out1", "const2" or "temp0", for each allocation.
-std::vector<std::string> NameAllocations(const EntryDef& entry) {
-  std::vector<std::string> names;
-  int temporaries = 0;
-  for (const Allocation& allocation : entry.allocations) {
-    const int index = allocation.index;
-    switch (allocation.kind) {
-      case Allocation::Kind::kParameter:
-        names.push_back(
-            absl::StrCat("arg", entry.signature.parameters[index].number));
-        break;
-      case Allocation::Kind::kResult:
-        names.push_back(
-            absl::StrCat("out", entry.signature.results[index].number));
-        break;
-      case Allocation::Kind::kConstant:
-        names.push_back(absl::StrCat("const", index));
-        break;
-      case Allocation::Kind::kTemporary:
-        names.push_back(absl::StrCat("temp", temporaries++));
-        break;
-    }
-  }
-  return names;
-}
-
-Json DescribeAllocations(const EntryDef& entry,
-                         const std::vector<std::string>& names) {
-  constexpr const char* kKinds[] = {"parameter", "result", "constant",
-                                    "temporary"};
+// They are called "arg0", "out1", "const2" or "temp0".
+Json DescribeAllocations(const EntryDef& entry) {
+  using enum Allocation::Kind;
+  const Signature& ports = entry.signature;
   Json described = Json::array();
-  for (const Allocation& allocation : entry.allocations) {
-    described.push_back({{"name", names[described.size()]},
-                         {"kind", kKinds[static_cast<int>(allocation.kind)]},
-                         {"bytes", allocation.size}});
+  int temporaries = 0;
+  for (const auto& [kind, index, size] : entry.allocations) {
+    const std::string name =
+        kind == kParameter ? absl::StrCat("arg", ports.parameters[index].number)
+        : kind == kResult  ? absl::StrCat("out", ports.results[index].number)
+        : kind == kConstant ? absl::StrCat("const", index)
+                            : absl::StrCat("temp", temporaries++);
+    described.push_back(
+        {{"name", name}, {"kind", EnumName(kind)}, {"bytes", size}});
   }
   return described;
 }
@@ -75,13 +55,13 @@ Json DescribeAliases(const Signature& signature) {
 }
 
 Json DescribeOperands(const std::vector<Operand>& operands,
-                      const std::vector<std::string>& buffers) {
+                      const Json& buffers) {
   Json described = Json::array();
   for (const Operand& operand : operands) {
     const Json strides = operand.strides;
     const Slice slice = operand.slice();
     described.push_back({{"shape", operand.shape.ToString()},
-                         {"buffer", buffers[operand.allocation]},
+                         {"buffer", buffers[operand.allocation]["name"]},
                          {"offset", operand.offset},
                          {"strides", operand.IsDense() ? Json() : strides},
                          {"dynamic", !operand.dynamic_offsets.empty()},
@@ -90,44 +70,60 @@ Json DescribeOperands(const std::vector<Operand>& operands,
   return described;
 }
 
-// What a thunk computes beyond its kind: an expression, a target or a count.
-std::string ExpressionOf(const ThunkSpec& spec) {
-  return std::visit(
-      [](const auto& s) -> std::string {
-        const auto text = [](const Expression& expression) {
-          return expression.empty() ? "" : expression.ToString();
-        };
-        if constexpr (requires { s.expression; }) {
-          return absl::StrCat("over ", DimsToString(s.dims), ", row rank ",
-                              s.row_rank, "\n", text(s.expression));
-        } else if constexpr (requires { s.epilogue; }) {
-          return text(s.epilogue);
-        } else if constexpr (requires { s.scores; }) {
-          return text(s.scores);
-        } else if constexpr (requires { s.combiner; }) {
-          return text(s.combiner);
-        } else if constexpr (requires { s.comparator; }) {
-          return text(s.comparator);
-        } else if constexpr (requires { s.select; }) {
-          return absl::StrCat(text(s.select), "\n", text(s.scatter));
-        } else if constexpr (requires { ScalarOpName(s.op); }) {
-          return std::string(ScalarOpName(s.op));
-        } else if constexpr (requires { s.target; }) {
-          return s.target;
-        } else if constexpr (requires { s.trip_count; }) {
-          return s.trip_count ? absl::StrCat(*s.trip_count, " trips") : "";
-        } else {
-          return "";
-        }
-      },
-      spec);
-}
+// What a thunk computes beyond its kind, from its list of fields.
+struct Details {
+  std::vector<std::string> expressions;
+  Json fields = Json::object();  // The enums, and what is not at its default.
 
-Json DescribeDef(int32_t id, const OutlineItem& item,
-                 const std::vector<std::string>& buffers) {
+  template <typename Struct>
+  void Add(const Struct& whole) {
+    ForEachField<Struct>([&]<typename T>(const char* name, T Struct::* member) {
+      const T& value = whole.*member;
+      if constexpr (std::is_same_v<T, Expression>) {
+        if (!value.empty()) expressions.push_back(value.ToString());
+      } else if constexpr (std::is_same_v<T, ScalarOp>) {
+        expressions.emplace_back(ScalarOpName(value));
+      } else if constexpr (op::Defined<T>) {
+        Add(value);
+      } else if (std::is_enum_v<T> || value != DefaultOf<Struct>().*member) {
+        if (Json json = Describe(value); !json.is_null()) fields[name] = json;
+      }
+    });
+  }
+  void Add(const spec::Fusion& fusion) {
+    expressions = {absl::StrCat("over ", DimsToString(fusion.dims),
+                                ", row rank ", fusion.row_rank),
+                   fusion.expression.ToString()};
+  }
+
+  // Nested thunks have records of their own.
+  static Json Describe(const SequenceDef&) { return {}; }
+  static Json Describe(const std::vector<SequenceDef>&) { return {}; }
+  static Json Describe(const Shape& shape) { return shape.ToString(); }
+  template <typename T>
+  static Json Describe(const T& value) {
+    if constexpr (std::is_enum_v<T>) {
+      return EnumName(value);
+    } else if constexpr (std::is_constructible_v<Json, T>) {
+      return value;
+    } else if constexpr (std::ranges::range<T>) {
+      Json list = Json::array();
+      for (const auto& item : value) list.push_back(Describe(item));
+      return list;
+    } else {
+      Details nested;
+      nested.Add(value);
+      return nested.fields;
+    }
+  }
+};
+
+Json DescribeDef(int32_t id, const OutlineItem& item, const Json& buffers) {
   const ThunkInfo& info = item.def->info;
   Json values = Json::array();
   for (const NamedValue& value : info.values) values.emplace_back(value.name);
+  Details details;
+  std::visit([&](const auto& spec) { details.Add(spec); }, item.def->spec);
   const bool nested = item.parent >= 0;
   return {{"id", id},
           {"kind", item.def->kind()},
@@ -138,7 +134,8 @@ Json DescribeDef(int32_t id, const OutlineItem& item,
           {"inputs", DescribeOperands(info.inputs, buffers)},
           {"outputs", DescribeOperands(info.outputs, buffers)},
           {"values", std::move(values)},
-          {"expression", ExpressionOf(item.def->spec)}};
+          {"expression", absl::StrJoin(details.expressions, "\n")},
+          {"fields", details.fields}};
 }
 
 // Adds what preparing has decided to each thunk's record.
@@ -219,18 +216,18 @@ Json DescribeProgram(const Model& model) {
 
 Json DescribeEntry(const EntryDef& entry, const Executable* executable) {
   const Signature& signature = entry.signature;
-  const std::vector<std::string> buffers = NameAllocations(entry);
+  const Json buffers = DescribeAllocations(entry);
   Json thunks = Json::array();
   for (const OutlineItem& item : MakeOutline(entry.thunks)) {
     thunks.push_back(DescribeDef(thunks.size(), item, buffers));
   }
-  const bool flushes = signature.denormals == Denormals::kFlush;
+
   Json record = {{"name", signature.name},
-                 {"denormals", flushes ? "flush" : "keep"},
+                 {"denormals", EnumName(signature.denormals)},
                  {"parameters", DescribePorts(signature.parameters)},
                  {"results", DescribePorts(signature.results)},
                  {"aliases", DescribeAliases(signature)},
-                 {"buffers", DescribeAllocations(entry, buffers)}};
+                 {"buffers", buffers}};
   if (executable != nullptr) {
     for (const SequencePlan& plan : executable->plans()) {
       AddPlan(*executable, plan, thunks);

@@ -1,11 +1,10 @@
-#include "cli/report/dot.h"
-
 #include <map>
 #include <vector>
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_replace.h"
+#include "cli/report/listing.h"
 
 namespace thunkrt::cli {
 namespace {
@@ -19,61 +18,50 @@ std::string Label(const std::vector<std::string>& lines) {
   return absl::StrCat("\"", absl::StrJoin(lines, "\\n", escape), "\"");
 }
 
-class DotWriter {
- public:
-  explicit DotWriter(const Json& thunks) {
-    for (const Json& thunk : thunks) {
-      if (thunk["parent"].is_null()) {
-        top_.push_back(&thunk);
-      } else {
-        children_[thunk["parent"]][thunk["sequence"]].push_back(&thunk);
-      }
-    }
+// Appends the node and the nested sequences of thunk `id`, and returns the id
+// that follows them.
+size_t WriteThunk(const Json& thunks, size_t id, std::string& nodes,
+                  std::string& edges) {
+  const Json& thunk = thunks[id];
+  std::vector<std::string> lines = {
+      absl::StrCat("#", id, " ", ToText(thunk["kind"])), ToText(thunk["name"]),
+      ToText(thunk.value("implementation", Json()))};
+  for (const Json& output : thunk["outputs"]) {
+    lines.push_back(ToText(output["shape"]));
   }
-
-  std::string Write(const std::string& title) && {
-    text_ = absl::StrCat("digraph ", Label({title}), " {\n",
-                         "node [shape=box, style=rounded, fontname=Helvetica, "
-                         "fontsize=10];\n");
-    for (const Json* thunk : top_) WriteThunk(*thunk);
-    return text_ + edges_ + "}\n";
+  std::erase(lines, "");
+  absl::StrAppend(&nodes, "t", id, " [label=", Label(lines), "];\n");
+  for (const Json& earlier : thunk.value("after", Json())) {
+    absl::StrAppend(&edges, "t", ToText(earlier), " -> t", id, ";\n");
   }
-
- private:
-  void WriteThunk(const Json& thunk) {
-    const int64_t id = thunk["id"];
-    std::vector<std::string> lines = {
-        absl::StrCat("#", id, " ", ToText(thunk["kind"])),
-        ToText(thunk["name"]), ToText(thunk.value("implementation", Json()))};
-    for (const Json& output : thunk["outputs"]) {
-      lines.push_back(ToText(output["shape"]));
-    }
-    std::erase(lines, "");
-    absl::StrAppend(&text_, "t", id, " [label=", Label(lines), "];\n");
-    for (const Json& earlier : thunk.value("after", Json())) {
-      absl::StrAppend(&edges_, "t", earlier.get<int64_t>(), " -> t", id, ";\n");
-    }
-    for (const auto& [sequence, nested] : children_[id]) {
-      absl::StrAppend(&text_, "subgraph cluster_", id, "_", sequence,
-                      " {\nlabel=\"#", id, ", sequence ", sequence, "\";\n");
-      for (const Json* inner : nested) WriteThunk(*inner);
-      text_ += "}\n";
-      absl::StrAppend(&edges_, "t", id, " -> t",
-                      (*nested[0])["id"].get<int64_t>(), " [style=dashed];\n");
-    }
+  size_t next = id + 1;
+  const auto next_is_inside = [&] {
+    return next < thunks.size() && thunks[next]["parent"] == id;
+  };
+  while (next_is_inside()) {
+    const size_t first = next;
+    const int64_t sequence = thunks[first]["sequence"];
+    absl::StrAppend(&nodes, "subgraph cluster_", id, "_", sequence,
+                    " {\nlabel=\"#", id, ", sequence ", sequence, "\";\n");
+    while (next_is_inside() && thunks[next]["sequence"] == sequence)
+      next = WriteThunk(thunks, next, nodes, edges);
+    nodes += "}\n";
+    absl::StrAppend(&edges, "t", id, " -> t", first, " [style=dashed];\n");
   }
-
-  std::vector<const Json*> top_;
-  // By parent, then by sequence.
-  std::map<int64_t, std::map<int64_t, std::vector<const Json*>>> children_;
-  std::string text_;
-  std::string edges_;
-};
+  return next;
+}
 
 }  // namespace
 
 std::string EntryToDot(const Json& entry) {
-  return DotWriter(entry["thunks"]).Write(ToText(entry["name"]));
+  const Json& thunks = entry["thunks"];
+  std::string nodes, edges;
+  for (size_t id = 0; id < thunks.size();)
+    id = WriteThunk(thunks, id, nodes, edges);
+  return absl::StrCat(
+      "digraph ", Label({ToText(entry["name"])}), " {\n",
+      "node [shape=box, style=rounded, fontname=Helvetica, fontsize=10];\n",
+      nodes, edges, "}\n");
 }
 
 }  // namespace thunkrt::cli

@@ -25,6 +25,18 @@ std::string Rounded(double number) {
                          number);
 }
 
+// The keys of the first record, and then each record's values for them.
+Json RowsOf(const Json& records) {
+  Json rows = Json::array();
+  if (records.empty()) return rows;
+  for (const auto& [key, sample] : records[0].items()) {
+    rows[0].push_back(key);
+    for (size_t i = 0; i < records.size(); ++i)
+      rows[i + 1].push_back(records[i].value(key, Json()));
+  }
+  return rows;
+}
+
 std::string CsvCell(const Json& value) {
   if (!value.is_string()) return ToText(value).empty() ? "" : ToJson(value);
   std::string text = ToText(value);
@@ -52,52 +64,41 @@ std::string ToText(const Json& value) {
   });
 }
 
-std::string FormatTable(const Json& records) {
-  if (records.empty()) return "";
-  std::vector<std::string> lines(records.size() + 1);
-  for (const auto& [key, sample] : records[0].items()) {
-    std::vector<std::string> cells = {key};
-    for (const Json& record : records) {
-      cells.push_back(ToText(record.value(key, Json())));
+std::string FormatGrid(const Json& rows) {
+  std::vector<std::string> lines(rows.size());
+  for (size_t column = 0; !rows.empty() && column < rows[0].size(); ++column) {
+    std::vector<std::string> cells;
+    bool has_numbers = false;
+    for (const Json& row : rows) {
+      cells.push_back(ToText(row[column]));
+      has_numbers |= !row[column].is_string();
     }
     const int width = std::ranges::max(cells, {}, &std::string::size).size();
     for (size_t i = 0; i < cells.size(); ++i) {
-      absl::StrAppendFormat(&lines[i], "%*s  ",
-                            sample.is_string() ? -width : width, cells[i]);
+      absl::StrAppendFormat(&lines[i], "%*s  ", has_numbers ? width : -width,
+                            cells[i]);
     }
   }
-  std::string table;
+  std::string grid;
   for (const std::string& line : lines) {
-    absl::StrAppend(&table, absl::StripTrailingAsciiWhitespace(line), "\n");
+    absl::StrAppend(&grid, absl::StripTrailingAsciiWhitespace(line), "\n");
   }
-  return table;
+  return grid;
+}
+
+std::string FormatTable(const Json& records) {
+  return FormatGrid(RowsOf(records));
 }
 
 std::string FormatCsv(const Json& records) {
-  if (records.empty()) return "";
-  std::vector<std::string> keys;
-  for (const auto& [key, sample] : records[0].items()) keys.push_back(key);
-  std::string csv = absl::StrJoin(keys, ",") + "\n";
-  for (const Json& record : records) {
-    const auto cell = [&](std::string* out, const std::string& key) {
-      *out += CsvCell(record.value(key, Json()));
+  std::string csv;
+  for (const Json& row : RowsOf(records)) {
+    const auto cell = [](std::string* out, const Json& value) {
+      *out += CsvCell(value);
     };
-    absl::StrAppend(&csv, absl::StrJoin(keys, ",", cell), "\n");
+    absl::StrAppend(&csv, absl::StrJoin(row, ",", cell), "\n");
   }
   return csv;
-}
-
-std::string FormatFields(const Json& record) {
-  int width = 0;
-  for (const auto& [key, value] : record.items()) {
-    width = std::max<int>(width, key.size());
-  }
-  std::string text;
-  for (const auto& [key, value] : record.items()) {
-    absl::StrAppendFormat(&text, "%-*s  %s\n", width, Printable(key),
-                          ToText(value));
-  }
-  return text;
 }
 
 std::string FormatBytes(int64_t bytes) {

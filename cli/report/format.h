@@ -16,12 +16,12 @@ std::string ToJson(const Json& value);
 // For a reader: numbers are rounded, and null is empty.
 std::string ToText(const Json& value);
 
-// A row for each record, under the keys of the first. Numbers align right.
+// A line for each list of cells, in columns. Numbers align right.
+std::string FormatGrid(const Json& rows);
+// A row for each record, under the keys of the first.
 std::string FormatTable(const Json& records);
 // Text that a spreadsheet would take for a formula gets a leading apostrophe.
 std::string FormatCsv(const Json& records);
-// A line for each field of a record.
-std::string FormatFields(const Json& record);
 
 // "1.50 MiB"
 std::string FormatBytes(int64_t bytes);

@@ -49,6 +49,7 @@ std::string ThunkDetails(const Json& thunk, const Options& options) {
   add("from", ToText(thunk["source"]));
   if (options.values) add("values", ToText(thunk["values"]));
   if (options.expressions) {
+    if (!thunk["fields"].empty()) add("with", ToJson(thunk["fields"]));
     text += Indent(absl::StrReplaceAll(thunk["expression"].get<std::string>(),
                                        {{"; ", "\n"}}),
                    2);
@@ -84,11 +85,10 @@ std::string ListThunks(const Json& thunks, const Options& options) {
     const std::string backend = thunk.value("backend", "");
     if (!implementation.starts_with(backend))
       implementation += " on " + backend;
-    text += Indent(
-        absl::StrCat("#", id, " ", ToText(thunk["kind"]), " ",
-                     ToText(thunk["name"]), implementation.empty() ? "" : "  [",
-                     implementation, implementation.empty() ? "" : "]"),
-        indents[id]);
+    if (!implementation.empty()) implementation = "  [" + implementation + "]";
+    text += Indent(absl::StrCat("#", id, " ", ToText(thunk["kind"]), " ",
+                                ToText(thunk["name"]), implementation),
+                   indents[id]);
     text += Indent(ThunkDetails(thunk, options), indents[id] + kIndent);
   }
   return text;
@@ -107,7 +107,10 @@ std::string ListProgram(const Json& program) {
     absl::StrAppend(&text, "  holds a recorded call of ",
                     ToText(program["recorded_entry"]), "\n");
   }
-  return text + Indent(FormatFields(program["metadata"]), 2);
+  Json notes = Json::array();
+  for (const auto& [key, value] : program["metadata"].items())
+    notes.push_back(Json::array({key, value}));
+  return text + Indent(FormatGrid(notes), 2);
 }
 
 std::string ListEntry(const Json& entry, const Options& options) {

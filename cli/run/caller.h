@@ -11,6 +11,10 @@
 
 namespace thunkrt::cli {
 
+// The logical values of results that are in their host layouts, called outN.
+absl::StatusOr<std::vector<NamedTensor>> NameResults(
+    const Signature& signature, absl::Span<const Tensor> results);
+
 // A context with buffers of its own, to call again and again.
 class Caller {
  public:
@@ -31,6 +35,9 @@ class Caller {
   const Executable& executable() const { return context_->executable(); }
   // In their host layouts. The next call overwrites them.
   const std::vector<Tensor>& results() const { return results_; }
+  absl::StatusOr<std::vector<NamedTensor>> NamedResults() const {
+    return NameResults(executable().signature(), results_);
+  }
   // How long the context took to make.
   double context_ms() const { return context_ms_; }
 
@@ -44,10 +51,6 @@ class Caller {
   std::vector<void*> result_buffers_;
   double context_ms_ = 0;
 };
-
-// The logical values of results that are in their host layouts, called outN.
-absl::StatusOr<std::vector<NamedTensor>> NameResults(
-    const Signature& signature, absl::Span<const Tensor> results);
 
 }  // namespace thunkrt::cli
 

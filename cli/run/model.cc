@@ -8,7 +8,6 @@
 #include "base/status.h"
 #include "cli/flag_values.h"
 #include "cli/terminal.h"
-#include "compiler/compile.h"
 #include "serialization/writer.h"
 
 namespace thunkrt::cli {
@@ -22,15 +21,6 @@ bool IsThunkFile(const std::string& path) {
   std::string start(kMagic.size(), '\0');
   std::ifstream(path).read(start.data(), std::ssize(start));
   return start == kMagic;
-}
-
-absl::StatusOr<ProgramDef> CompileModels(const Options& options) {
-  const Progress progress("compiling");
-  ASSIGN_OR_RETURN(const auto metadata, ParseMetadata(options));
-  ASSIGN_OR_RETURN(const CompileOptions parsed, ParseCompileOptions(options));
-  ASSIGN_OR_RETURN(ProgramDef program, CompileFiles(options.models, parsed));
-  for (const auto& [key, value] : metadata) program.metadata[key] = value;
-  return program;
 }
 
 Options OptionsForOneOfTwo(Options options, const std::string& path,

@@ -37,8 +37,6 @@ inline constexpr char kTimingOnlyNote[] =
 // False for what has to be compiled.
 bool IsThunkFile(const std::string& path);
 
-absl::StatusOr<ProgramDef> CompileModels(const Options& options);
-
 // The options for `path` when it is compared with `other`. The flags for
 // compiling go to whichever has to be compiled.
 Options OptionsForOneOfTwo(Options options, const std::string& path,

@@ -12,7 +12,6 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "base/status.h"
-#include "compiler/hlo/harmless.h"
 
 namespace thunkrt::hlo {
 namespace {
@@ -33,20 +32,17 @@ std::vector<Dims> ReadTable(Scanner& scanner) {
 bool SetWindowField(std::string_view key, const Dims& values,
                     WindowDimension& dimension) {
   if (values.size() != (key == "pad" ? 2 : 1)) return false;
-  if (key == "size") {
-    dimension.size = values[0];
-  } else if (key == "stride") {
-    dimension.stride = values[0];
-  } else if (key == "lhs_dilate") {
-    dimension.base_dilation = values[0];
-  } else if (key == "rhs_dilate") {
-    dimension.window_dilation = values[0];
-  } else if (key == "pad") {
-    dimension.padding_low = values[0];
-    dimension.padding_high = values[1];
-  } else {
-    return false;
-  }
+  using Field = std::pair<std::string_view, int64_t WindowDimension::*>;
+  static constexpr Field kFields[] = {
+      {"size", &WindowDimension::size},
+      {"stride", &WindowDimension::stride},
+      {"pad", &WindowDimension::padding_low},
+      {"lhs_dilate", &WindowDimension::base_dilation},
+      {"rhs_dilate", &WindowDimension::window_dilation}};
+  const Field* field = std::ranges::find(kFields, key, &Field::first);
+  if (field == std::end(kFields)) return false;
+  dimension.*field->second = values[0];
+  if (key == "pad") dimension.padding_high = values[1];
   return true;
 }
 
@@ -121,29 +117,20 @@ int64_t Attributes::Integer(std::string_view name,
   return value;
 }
 
-int Attributes::Choice(std::string_view name,
-                       absl::Span<const std::string_view> choices,
-                       std::optional<int> fallback) {
-  Find(name, /*required=*/!fallback);
-  int position = fallback.value_or(0);
+std::optional<size_t> Attributes::FindWord(
+    std::string_view name, absl::Span<const std::string_view> words,
+    bool required) {
+  Find(name, required);
+  std::optional<size_t> position;
   Read(name, [&](Scanner& scanner) {
-    const std::string_view word = scanner.PeekWord();
-    const auto* found =
-        std::ranges::find_if(choices, [&](std::string_view choice) {
-          return absl::EqualsIgnoreCase(choice, word);
-        });
-    if (found == choices.end()) {
-      return scanner.FailExpecting(
-          absl::StrCat("one of ", absl::StrJoin(choices, ", ")));
+    for (size_t i = 0; i < words.size(); ++i) {
+      if (absl::EqualsIgnoreCase(words[i], scanner.PeekWord())) position = i;
     }
+    if (!position)
+      scanner.FailExpecting("one of " + absl::StrJoin(words, ", "));
     scanner.Word();
-    position = static_cast<int>(found - choices.begin());
   });
   return position;
-}
-
-bool Attributes::Flag(std::string_view name, bool fallback) {
-  return Choice(name, {"false", "true"}, fallback ? 1 : 0) == 1;
 }
 
 const Computation* Attributes::Callee(std::string_view name) {

@@ -15,6 +15,11 @@
 
 namespace thunkrt::hlo {
 
+// Whether an attribute that nothing has read can be passed over, because it has
+// its default value or cannot change a result. All others are refused. `owner`
+// is an opcode, "computation" or "module".
+bool IsHarmless(std::string_view owner, const Attribute& attribute);
+
 // Reads the attributes of an instruction or a module. The first error sticks,
 // with its place, and later calls return defaults.
 class Attributes {
@@ -44,10 +49,19 @@ class Attributes {
   // Without a fallback, these are required.
   int64_t Integer(std::string_view name,
                   std::optional<int64_t> fallback = std::nullopt);
-  // The position of the value among `choices`, in either case.
-  int Choice(std::string_view name, absl::Span<const std::string_view> choices,
-             std::optional<int> fallback = std::nullopt);
-  bool Flag(std::string_view name, bool fallback = false);
+  // The meaning of the word that the value is, in either case.
+  template <typename T>
+  T Choice(std::string_view name,
+           std::initializer_list<std::pair<std::string_view, T>> meanings,
+           std::optional<T> fallback = std::nullopt) {
+    std::vector<std::string_view> words;
+    for (const auto& [word, meaning] : meanings) words.push_back(word);
+    const std::optional<size_t> found = FindWord(name, words, !fallback);
+    return found ? meanings.begin()[*found].second : fallback.value_or(T());
+  }
+  bool Flag(std::string_view name, bool fallback = false) {
+    return Choice<bool>(name, {{"false", false}, {"true", true}}, fallback);
+  }
   const Computation* Callee(std::string_view name);  // Null after an error.
   std::vector<const Computation*> Callees(std::string_view name);
 
@@ -58,6 +72,9 @@ class Attributes {
 
  private:
   const Attribute* Find(std::string_view name, bool required);
+  std::optional<size_t> FindWord(std::string_view name,
+                                 absl::Span<const std::string_view> words,
+                                 bool required);
 
   const Source& source_;
   absl::Span<const Attribute> attributes_;

@@ -38,35 +38,21 @@ bool DebugInfo::AcceptTable(Scanner& scanner) {
     const int64_t row = scanner.Integer();
     if (table == "FileNames") {
       files_[row] = ReadFileName(scanner);
-    } else if (table == "FileLocations") {
-      locations_[row] = ReadLocation(scanner);
-    } else if (table == "StackFrames") {
-      frames_[row] = ReadFrame(scanner);
-    } else {
+    } else if (table == "FunctionNames") {
       scanner.String();
+    } else {
+      absl::flat_hash_map<std::string_view, int64_t> fields;
+      scanner.Fields(
+          [&](std::string_view key) { fields[key] = scanner.Integer(); });
+      if (table == "StackFrames") {
+        frames_[row] = Find(locations_, fields["file_location_id"]);
+      } else {
+        locations_[row] = absl::StrCat(Find(files_, fields["file_name_id"]),
+                                       ":", fields["line"]);
+      }
     }
   }
   return true;
-}
-
-std::string DebugInfo::ReadLocation(Scanner& scanner) const {
-  std::string file;
-  int64_t line = 0;
-  scanner.Fields([&](std::string_view key) {
-    const int64_t value = scanner.Integer();
-    if (key == "file_name_id") file = Find(files_, value);
-    if (key == "line") line = value;
-  });
-  return absl::StrCat(file, ":", line);
-}
-
-std::string DebugInfo::ReadFrame(Scanner& scanner) const {
-  std::string location;
-  scanner.Fields([&](std::string_view key) {
-    const int64_t value = scanner.Integer();
-    if (key == "file_location_id") location = Find(locations_, value);
-  });
-  return location;
 }
 
 void DebugInfo::ReadMetadata(Scanner& scanner, Instruction& instruction) const {

@@ -22,13 +22,7 @@ class DebugInfo {
 
  private:
   // By the numbers of the tables' rows. The last two hold "model.py:12".
-  using Table = absl::flat_hash_map<int64_t, std::string>;
-  std::string ReadLocation(Scanner& scanner) const;
-  std::string ReadFrame(Scanner& scanner) const;
-
-  Table files_;
-  Table locations_;
-  Table frames_;
+  absl::flat_hash_map<int64_t, std::string> files_, locations_, frames_;
 };
 
 }  // namespace thunkrt::hlo

@@ -15,9 +15,9 @@
 #include "absl/strings/str_cat.h"
 #include "base/status.h"
 #include "compiler/hlo/aliases.h"
+#include "compiler/hlo/arrays.h"
 #include "compiler/hlo/attributes.h"
 #include "compiler/hlo/scanner.h"
-#include "compiler/hlo/type_reader.h"
 
 namespace thunkrt::hlo {
 namespace {

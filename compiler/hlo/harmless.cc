@@ -1,9 +1,8 @@
-#include "compiler/hlo/harmless.h"
-
 #include <algorithm>
 #include <string_view>
 
 #include "absl/strings/str_split.h"
+#include "compiler/hlo/attributes.h"
 
 namespace thunkrt::hlo {
 namespace {

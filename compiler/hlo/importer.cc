@@ -67,12 +67,12 @@ absl::StatusOr<Tensor> MakeUp(const Shape& shape, std::mt19937& random) {
   return tensor;
 }
 
-absl::Status ReportElided(const std::vector<const ElidedConstant*>& missing) {
+absl::Status ReportElided(const std::vector<ElidedConstant>& missing) {
   std::string list;
   for (size_t i = 0; i < std::min(missing.size(), kMaxListedConstants); ++i) {
-    absl::StrAppend(&list, "\n  line ", missing[i]->line, ": ",
-                    missing[i]->port.name, ", ",
-                    missing[i]->port.shape.ToString());
+    absl::StrAppend(&list, "\n  line ", missing[i].line, ": ",
+                    missing[i].port.name, ", ",
+                    missing[i].port.shape.ToString());
   }
   if (missing.size() > kMaxListedConstants) {
     absl::StrAppend(&list, "\n  and ", missing.size() - kMaxListedConstants,
@@ -82,38 +82,25 @@ absl::Status ReportElided(const std::vector<const ElidedConstant*>& missing) {
       "these constants are elided as {...}:", list,
       "\nPrint them in full (lowered.as_text(\"hlo\") does; for a dump, set "
       "XLA_FLAGS=--xla_dump_large_constants=true), supply them by name with "
-      "--weights, or "
-      "make up values that are fit for timing only with "
+      "--weights, or make up values that are fit for timing only with "
       "--fill-elided-constants");
 }
 
-// Gives the elided constants their values, and tells whether any is made up.
-absl::StatusOr<bool> Supply(const std::vector<ElidedConstant>& elided,
-                            absl::Span<const Tensor* const> weights,
-                            const ImportOptions& options) {
-  std::vector<const ElidedConstant*> missing;
-  for (size_t i = 0; i < elided.size(); ++i) {
-    if (weights[i] == nullptr) {
-      missing.push_back(&elided[i]);
-    } else {
-      *elided[i].value = *weights[i];
-    }
-  }
-  if (missing.empty()) return false;
-  if (!options.fill_elided_constants) return ReportElided(missing);
+absl::Status MakeUp(const std::vector<ElidedConstant>& missing,
+                    const Limits& limits) {
   int64_t total_bytes = 0;
-  for (const ElidedConstant* constant : missing) {
+  for (const ElidedConstant& constant : missing) {
     total_bytes =
-        std::min(total_bytes + constant->port.shape.num_bytes(), kMaxBytes);
+        std::min(total_bytes + constant.port.shape.num_bytes(), kMaxBytes);
   }
-  RETURN_IF_ERROR(Annotate(
-      CheckLimit("max_file_bytes", total_bytes, options.limits.max_file_bytes),
-      "the size of the elided constants"));
+  RETURN_IF_ERROR(
+      Annotate(CheckLimit("max_file_bytes", total_bytes, limits.max_file_bytes),
+               "the size of the elided constants"));
   std::mt19937 random(missing.size());
-  for (const ElidedConstant* constant : missing) {
-    ASSIGN_OR_RETURN(*constant->value, MakeUp(constant->port.shape, random));
+  for (const ElidedConstant& constant : missing) {
+    ASSIGN_OR_RETURN(*constant.value, MakeUp(constant.port.shape, random));
   }
-  return true;
+  return absl::OkStatus();
 }
 
 // Adds the entry's arguments to `builder`. Those with a weight become
@@ -150,15 +137,33 @@ absl::StatusOr<std::vector<const Tensor*>> Bind(hlo::Syntax& syntax,
   for (const ElidedConstant& constant : elided) ports.push_back(constant.port);
   ASSIGN_OR_RETURN(std::vector<const Tensor*> weights,
                    BindWeights(ports, options));
-  ASSIGN_OR_RETURN(
-      module.timing_only,
-      Supply(elided, absl::MakeConstSpan(weights).last(elided.size()),
-             options));
+  std::vector<ElidedConstant> missing;
+  for (size_t i = 0; i < elided.size(); ++i) {
+    if (const Tensor* weight =
+            weights[module.signature.parameters.size() + i]) {
+      *elided[i].value = *weight;
+    } else {
+      missing.push_back(elided[i]);
+    }
+  }
+  if (missing.empty()) return weights;
+  if (!options.fill_elided_constants) return ReportElided(missing);
+  module.timing_only = true;
+  RETURN_IF_ERROR(MakeUp(missing, options.limits));
   return weights;
 }
 
-absl::StatusOr<Module> Import(const hlo::Source& source,
-                              const ImportOptions& options) {
+}  // namespace
+
+absl::StatusOr<Module> ImportHlo(std::string_view text,
+                                 const std::string& file_name,
+                                 const ImportOptions& options) {
+  RETURN_IF_ERROR(Annotate(CheckLimit("max_file_bytes", std::ssize(text),
+                                      options.limits.max_file_bytes),
+                           file_name));
+  std::string storage;
+  ASSIGN_OR_RETURN(text, DecodeText(text, storage), Annotate(_, file_name));
+  const hlo::Source source{file_name, text};
   ASSIGN_OR_RETURN(const std::unique_ptr<hlo::Syntax> syntax,
                    hlo::Parse(source, options.limits));
   hlo::Attributes header(source, syntax->attributes, source.text);
@@ -191,19 +196,6 @@ absl::StatusOr<Module> Import(const hlo::Source& source,
   RETURN_IF_ERROR(refusals_or(status));
   ASSIGN_OR_RETURN(module.graph, builder.Build(results));
   return module;
-}
-
-}  // namespace
-
-absl::StatusOr<Module> ImportHlo(std::string_view text,
-                                 const std::string& file_name,
-                                 const ImportOptions& options) {
-  RETURN_IF_ERROR(Annotate(CheckLimit("max_file_bytes", std::ssize(text),
-                                      options.limits.max_file_bytes),
-                           file_name));
-  std::string storage;
-  ASSIGN_OR_RETURN(text, DecodeText(text, storage), Annotate(_, file_name));
-  return Import({file_name, text}, options);
 }
 
 }  // namespace thunkrt

@@ -1,5 +1,3 @@
-#include "compiler/hlo/literal.h"
-
 #include <charconv>
 #include <cmath>
 #include <complex>
@@ -12,6 +10,7 @@
 #include "absl/strings/str_cat.h"
 #include "base/float_format.h"
 #include "base/status.h"
+#include "compiler/hlo/arrays.h"
 
 namespace thunkrt::hlo {
 namespace {

@@ -19,11 +19,10 @@
 #include "absl/strings/str_split.h"
 #include "base/status.h"
 #include "base/text.h"
+#include "compiler/hlo/arrays.h"
 #include "compiler/hlo/attributes.h"
 #include "compiler/hlo/debug_info.h"
-#include "compiler/hlo/literal.h"
 #include "compiler/hlo/scanner.h"
-#include "compiler/hlo/type_reader.h"
 
 namespace thunkrt::hlo {
 namespace {

@@ -5,7 +5,7 @@
 
 #include "absl/status/statusor.h"
 #include "base/limits.h"
-#include "compiler/hlo/source.h"
+#include "compiler/hlo/scanner.h"
 #include "compiler/hlo/syntax.h"
 
 namespace thunkrt::hlo {

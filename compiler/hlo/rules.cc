@@ -18,11 +18,6 @@ Rules Merge(std::initializer_list<Rules> families) {
   return all;
 }
 
-const Rule* Find(const Rules& rules, std::string_view name) {
-  const auto found = std::ranges::lower_bound(rules, name, {}, &Rule::name);
-  return found != rules.end() && found->name == name ? &*found : nullptr;
-}
-
 }  // namespace
 
 const Rules& AllRules() {
@@ -41,12 +36,9 @@ const Rules& AllTargets() {
   return *rules;
 }
 
-const Rule* FindRule(std::string_view opcode) {
-  return Find(AllRules(), opcode);
-}
-
-const Rule* FindTarget(std::string_view target) {
-  return Find(AllTargets(), target);
+const Rule* Find(const Rules& rules, std::string_view name) {
+  const auto found = std::ranges::lower_bound(rules, name, {}, &Rule::name);
+  return found != rules.end() && found->name == name ? &*found : nullptr;
 }
 
 }  // namespace thunkrt::hlo

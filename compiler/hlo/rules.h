@@ -33,8 +33,7 @@ const Rules& AllRules();
 const Rules& AllTargets();
 
 // Null if there is none.
-const Rule* FindRule(std::string_view opcode);
-const Rule* FindTarget(std::string_view target);
+const Rule* Find(const Rules& rules, std::string_view name);
 
 // For both the operation and the target. `order` is TOTAL, PARTIAL or empty.
 Values AddTopK(Site& site, op::TopK top, std::string_view order);

@@ -1,16 +1,31 @@
 #ifndef THUNKRT_COMPILER_HLO_SCANNER_H_
 #define THUNKRT_COMPILER_HLO_SCANNER_H_
 
+#include <algorithm>
 #include <cstdint>
 #include <string>
 #include <string_view>
 
 #include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
+#include "absl/strings/str_cat.h"
 #include "base/shape.h"
-#include "compiler/hlo/source.h"
 
 namespace thunkrt::hlo {
+
+// The text of a module, and the name that errors call it by.
+struct Source {
+  std::string name;
+  std::string_view text;
+
+  // "name:line:column" of the start of a part of `text`. It takes linear time.
+  std::string Locate(std::string_view position) const {
+    const std::string_view before(text.begin(), position.begin());
+    const size_t line_start = before.rfind('\n') + 1;  // npos wraps to 0.
+    return absl::StrCat(name, ":", std::ranges::count(before, '\n') + 1, ":",
+                        before.size() - line_start + 1);
+  }
+};
 
 // Reads tokens from a stretch of a source, skipping blanks and comments.
 //

@@ -58,7 +58,7 @@ Translator::Translator(const Source& source, const Syntax& syntax,
       if (instruction.opcode == "parameter") {
         Attributes(source, instruction.attributes, instruction.name)
             .RefuseUnread("parameter", instruction.line, refusals_);
-      } else if (FindRule(instruction.opcode) == nullptr) {
+      } else if (Find(AllRules(), instruction.opcode) == nullptr) {
         refusals_.emplace(absl::StrCat("the operation ", instruction.opcode),
                           instruction.line);
       }
@@ -118,7 +118,7 @@ Values Translator::Translate(const Computation& computation,
                              Builder& builder) {
   builder.set_origin(OriginOf(instruction, source_));
   Site site(*this, builder, computation, instruction, values);
-  const Rule* rule = FindRule(instruction.opcode);
+  const Rule* rule = Find(AllRules(), instruction.opcode);
   if (rule == nullptr) return site.Zeros();
 
   Values results = site.Follow(*rule);

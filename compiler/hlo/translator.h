@@ -8,7 +8,7 @@
 
 #include "absl/container/flat_hash_map.h"
 #include "absl/status/status.h"
-#include "compiler/hlo/source.h"
+#include "compiler/hlo/scanner.h"
 #include "compiler/hlo/syntax.h"
 #include "compiler/ir/builder.h"
 

@@ -1,5 +1,3 @@
-#include "compiler/hlo/type_reader.h"
-
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -12,47 +10,42 @@
 #include "absl/strings/str_cat.h"
 #include "base/limits.h"
 #include "base/status.h"
+#include "compiler/hlo/arrays.h"
 
 namespace thunkrt::hlo {
 namespace {
 
-class TypeReader {
- public:
-  TypeReader(Scanner& scanner, int64_t max_nesting,
-             std::vector<std::string>& refused)
-      : scanner_(scanner), max_nesting_(max_nesting), refused_(refused) {}
+struct TypeReader {
+  Scanner& scanner;
+  const int64_t max_nesting;
+  std::vector<std::string>& refused;
+  std::vector<Array> arrays;
 
-  Type Read() && {
-    type_.whole = ReadPart(0);
-    return std::move(type_);
-  }
-
- private:
   Type::Part ReadPart(int64_t nesting) {
-    Type::Part part{.begin = type_.arrays.size()};
-    const std::string_view start = scanner_.Rest();
+    Type::Part part{.begin = arrays.size()};
+    const std::string_view start = scanner.Rest();
     if (const absl::Status status =
-            CheckLimit("max_nesting", nesting, max_nesting_);
+            CheckLimit("max_nesting", nesting, max_nesting);
         !status.ok()) {
-      scanner_.Fail(Annotate(status, "the nesting of tuples"), start);
-    } else if (!AtType(scanner_)) {
-      scanner_.FailExpecting("a shape");
-    } else if (scanner_.Peek() == '(') {
+      scanner.Fail(Annotate(status, "the nesting of tuples"), start);
+    } else if (!AtType(scanner)) {
+      scanner.FailExpecting("a shape");
+    } else if (scanner.Peek() == '(') {
       part.is_tuple = true;
-      scanner_.List("(", ")",
-                    [&] { part.elements.push_back(ReadPart(nesting + 1)); });
-    } else if (scanner_.AcceptWord("token")) {
-      scanner_.Expect("[");
-      scanner_.Expect("]");
+      scanner.List("(", ")",
+                   [&] { part.elements.push_back(ReadPart(nesting + 1)); });
+    } else if (scanner.AcceptWord("token")) {
+      scanner.Expect("[");
+      scanner.Expect("]");
     } else {
       Array array = ReadArray();
       if (const absl::Status status = Validate(array); !status.ok()) {
-        scanner_.Fail(status, start);
+        scanner.Fail(status, start);
         array = {};
       }
-      type_.arrays.push_back(std::move(array));
+      arrays.push_back(std::move(array));
     }
-    part.end = type_.arrays.size();
+    part.end = arrays.size();
     return part;
   }
 
@@ -68,11 +61,11 @@ class TypeReader {
 
   Array ReadArray() {
     Array array;
-    const std::string_view name = scanner_.Word();
+    const std::string_view name = scanner.Word();
     const std::optional<ElementType> type = ParseElementType(name);
-    if (!type) refused_.push_back(absl::StrCat("the element type ", name));
+    if (!type) refused.push_back(absl::StrCat("the element type ", name));
     array.shape.type = type.value_or(ElementType::kF32);
-    scanner_.List("[", "]", [&] { array.shape.dims.push_back(ReadSize()); });
+    scanner.List("[", "]", [&] { array.shape.dims.push_back(ReadSize()); });
     if (AtLayout()) {
       ReadLayout(array);
     } else {
@@ -82,36 +75,31 @@ class TypeReader {
   }
 
   int64_t ReadSize() {
-    const bool unbounded = scanner_.Accept("?");
-    if (unbounded || scanner_.Accept("<="))
-      refused_.emplace_back("dynamic shapes");
-    return unbounded ? 1 : scanner_.Integer();
+    const bool unbounded = scanner.Accept("?");
+    if (unbounded || scanner.Accept("<="))
+      refused.emplace_back("dynamic shapes");
+    return unbounded ? 1 : scanner.Integer();
   }
 
   // A computation's body or a literal may follow a shape too, but after a blank
   // or starting with a name.
   bool AtLayout() const {
-    const std::string_view next = scanner_.unread();
+    const std::string_view next = scanner.unread();
     return next.size() > 1 && next[0] == '{' &&
            (absl::ascii_isdigit(next[1]) || next[1] == ':' || next[1] == '}');
   }
 
   void ReadLayout(Array& array) {
-    scanner_.Expect("{");
-    while (absl::ascii_isdigit(scanner_.Peek())) {
-      array.layout.minor_to_major.push_back(scanner_.Integer());
-      scanner_.Accept(",");
+    scanner.Expect("{");
+    while (absl::ascii_isdigit(scanner.Peek())) {
+      array.layout.minor_to_major.push_back(scanner.Integer());
+      scanner.Accept(",");
     }
-    if (scanner_.Accept(":")) {
-      array.tiled = absl::StrContains(scanner_.Balanced(), "T(");
+    if (scanner.Accept(":")) {
+      array.tiled = absl::StrContains(scanner.Balanced(), "T(");
     }
-    scanner_.Expect("}");
+    scanner.Expect("}");
   }
-
-  Scanner& scanner_;
-  const int64_t max_nesting_;
-  std::vector<std::string>& refused_;
-  Type type_;
 };
 
 }  // namespace
@@ -123,7 +111,9 @@ bool AtType(Scanner& scanner) {
 
 Type ReadType(Scanner& scanner, int64_t max_nesting,
               std::vector<std::string>& refused) {
-  return TypeReader(scanner, max_nesting, refused).Read();
+  TypeReader reader{scanner, max_nesting, refused};
+  Type::Part whole = reader.ReadPart(0);
+  return {std::move(reader.arrays), std::move(whole)};
 }
 
 }  // namespace thunkrt::hlo

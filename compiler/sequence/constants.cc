@@ -65,13 +65,6 @@ absl::Status ReadValues(const Json& json, ElementType type, DimsView dims,
   return absl::OkStatus();
 }
 
-absl::Status Fill(const Json& json, Tensor& tensor) {
-  ASSIGN_OR_RETURN(const Scalar value, ReadElement(json, tensor.shape().type));
-  const int64_t count = tensor.shape().num_elements();
-  for (int64_t i = 0; i < count; ++i) tensor.Set(i, value);
-  return absl::OkStatus();
-}
-
 struct Range {
   double low = 0;
   double high = 0;
@@ -140,7 +133,9 @@ absl::StatusOr<Tensor> ConstantReader::Read(const Json& json) {
     std::byte* elements = tensor.mutable_data();
     RETURN_IF_ERROR(ReadValues(*values, real.type, real.dims, elements));
   } else if (const Json* fill = json.Find("fill")) {
-    RETURN_IF_ERROR(Fill(*fill, tensor));
+    ASSIGN_OR_RETURN(const Scalar value, ReadElement(*fill, shape.type));
+    for (int64_t i = 0, n = shape.num_elements(); i < n; ++i)
+      tensor.Set(i, value);
   } else {
     RETURN_IF_ERROR(Randomize(json, tensor));
   }
@@ -185,25 +180,18 @@ absl::StatusOr<Tensor> ConstantReader::ReadFromFile(const Json& json,
 
 Json InlineConstant(const Tensor& tensor) {
   const Tensor real(AsReal(tensor.shape()), tensor.shared_data());
-  Json values = NewList();
+  Json values{Json::Kind::kList};
   const int64_t count = real.shape().num_elements();
   for (int64_t i = 0; i < count; ++i) {
     values.items.push_back(ElementToJson(real.Get(i)));
   }
-  Json json = NewObject();
-  json.Set("shape", ToJson(tensor.shape()));
-  json.Set("values", std::move(values));
-  return json;
+  return Object("shape", tensor.shape(), "values", std::move(values));
 }
 
 Json SideFileConstant(const Tensor& tensor, const std::string& file,
                       int64_t offset) {
-  Json json = NewObject();
-  json.Set("shape", ToJson(tensor.shape()));
-  json.Set("file", ToJson(file));
-  json.Set("offset", ToJson(offset));
-  json.Set("checksum", ToJson(ChecksumOf(tensor)));
-  return json;
+  return Object("shape", tensor.shape(), "file", file, "offset", offset,
+                "checksum", ChecksumOf(tensor));
 }
 
 }  // namespace thunkrt::sequence

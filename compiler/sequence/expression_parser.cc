@@ -36,11 +36,12 @@ bool IsLiteral(std::string_view word) {
 
 class Parser {
  public:
-  Parser(std::string_view text, TermBuilder& builder)
-      : text_(text), rest_(text), builder_(builder) {}
-
-  void NameInput(std::string_view name, int32_t index) {
-    inputs_.try_emplace(name, index);
+  Parser(std::string_view text, TermBuilder& builder,
+         absl::Span<const ExpressionInput> inputs = {})
+      : text_(text), rest_(text), builder_(builder) {
+    for (size_t i = 0; i < inputs.size(); ++i) {
+      if (!inputs[i].name.empty()) inputs_.try_emplace(inputs[i].name, i);
+    }
   }
 
   // (name = value;)* value (, value)*
@@ -116,11 +117,14 @@ class Parser {
   }
 
   absl::StatusOr<Value> ParseInfix(int min_precedence = 0) {
-    if (++depth_ > kMaxDepth) return TooDeep();
+    if (++depth_ > kMaxDepth) {
+      return absl::ResourceExhaustedError(absl::StrCat(
+          "this is nested over the limit of ", kMaxDepth, "; name its parts"));
+    }
     ASSIGN_OR_RETURN(Value left, ParseOperand());
     while (const InfixOperator* infix = TakeOperator(min_precedence)) {
       ASSIGN_OR_RETURN(const Value right, ParseInfix(infix->precedence + 1));
-      ASSIGN_OR_RETURN(left, builder_.Apply(infix->op, {left, right}));
+      ASSIGN_OR_RETURN(left, builder_.Apply({infix->op}, {left, right}));
     }
     --depth_;
     return left;
@@ -150,7 +154,7 @@ class Parser {
   absl::StatusOr<Value> ParseNegation() {
     constexpr int kAboveEveryOperator = 4;
     ASSIGN_OR_RETURN(const Value value, ParseInfix(kAboveEveryOperator));
-    if (value.is_term()) return builder_.Apply(ScalarOp::kNegate, {value});
+    if (value.is_term()) return builder_.Apply({ScalarOp::kNegate}, {value});
     return Value{.word = value.word.starts_with('-') ? value.word.substr(1)
                                                      : "-" + value.word};
   }
@@ -188,11 +192,6 @@ class Parser {
     return InvalidArgument("unknown name '", word, "'", Suggest(word, known));
   }
 
-  static absl::Status TooDeep() {
-    return absl::ResourceExhaustedError(absl::StrCat(
-        "this is nested over the limit of ", kMaxDepth, "; name its parts"));
-  }
-
   const std::string_view text_;
   std::string_view rest_;
   TermBuilder& builder_;
@@ -214,13 +213,9 @@ absl::StatusOr<Expression> ParseExpression(
   }
   Expression expression;
   TermBuilder builder(inputs, expression);
-  Parser parser(text, builder);
-  for (size_t i = 0; i < inputs.size(); ++i) {
-    if (!inputs[i].name.empty()) parser.NameInput(inputs[i].name, i);
-  }
-  absl::StatusOr<std::vector<int32_t>> results = parser.ParseStatements();
-  if (!results.ok()) return Annotate(results.status(), parser.Place());
-  expression.results = *std::move(results);
+  Parser parser(text, builder, inputs);
+  ASSIGN_OR_RETURN(expression.results, parser.ParseStatements(),
+                   Annotate(_, parser.Place()));
   return expression;
 }
 

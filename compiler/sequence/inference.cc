@@ -30,30 +30,16 @@ Inputs Pairs(const Inputs& inputs, size_t count, bool interleaved) {
   return pairs;
 }
 
-// For each term, whether it is the same all along a row.
-std::vector<bool> FindRowConstants(const Expression& expression) {
-  std::vector<bool> constant;
-  for (const Term& term : expression.terms) {
-    const auto arguments = absl::MakeSpan(term.arguments).first(Arity(term.op));
-    constant.push_back(
-        IsRowReduction(term.op) || term.op == ScalarOp::kConstant ||
-        (!arguments.empty() && std::ranges::all_of(arguments, [&](int32_t i) {
-          return constant[i];
-        })));
-  }
-  return constant;
-}
-
-Inferred Infer(const spec::Fusion& fusion, op::Inputs) {
-  const std::vector<bool> row_constant = FindRowConstants(fusion.expression);
+Inferred Infer(const spec::Fusion& fusion, op::Inputs inputs) {
+  // Every input and iota is taken to vary.
+  const std::vector<bool> varies = VariesAlongRow(
+      fusion.expression, std::vector<bool>(inputs.size(), true), 0);
   const int64_t row_rank =
       std::clamp<int64_t>(fusion.row_rank, 0, fusion.dims.size());
   std::vector<Shape> shapes;
   for (int32_t result : fusion.expression.results) {
     Shape shape{fusion.expression.terms[result].type, fusion.dims};
-    if (row_constant[result]) {
-      std::fill_n(shape.dims.rbegin(), row_rank, 1);
-    }
+    if (!varies[result]) std::fill_n(shape.dims.rbegin(), row_rank, 1);
     shapes.push_back(std::move(shape));
   }
   return shapes;

@@ -172,50 +172,43 @@ int64_t RoomAfter(const Json& json, int64_t room) {
   return room;
 }
 
-class Printer {
- public:
-  std::string Print(const Json& json) && {
-    Append(json, 0);
-    return std::move(text_) + "\n";
-  }
+struct Printer {
+  std::string text;
+  size_t line_start = 0;
 
- private:
   bool Fits(const Json& json) const {
-    return RoomAfter(json, kLineWidth - (text_.size() - line_start_)) >= 0;
+    return RoomAfter(json, kLineWidth - (text.size() - line_start)) >= 0;
   }
 
   void NewLine(int indent) {
-    text_ += '\n';
-    line_start_ = text_.size();
-    text_.append(indent, ' ');
+    text += '\n';
+    line_start = text.size();
+    text.append(indent, ' ');
   }
 
   void Append(const Json& json, int indent) {
     if (!json.is_list() && !json.is_object()) {
-      text_ += json.is_string() ? *Quote(json.text) : json.text;
+      text += json.is_string() ? *Quote(json.text) : json.text;
       return;
     }
     const bool one_line = json.items.empty() || Fits(json);
-    text_ += json.is_list() ? '[' : '{';
+    text += json.is_list() ? '[' : '{';
     for (const Json& item : json.items) {
       const bool first = &item == json.items.data();
       const bool fills_line =
           json.is_list() && item.kind == Kind::kNumber && !first && Fits(item);
-      if (!first) text_ += ',';
+      if (!first) text += ',';
       if (!one_line && !fills_line) {
         NewLine(indent + kIndent);
       } else if (!first) {
-        text_ += ' ';
+        text += ' ';
       }
-      if (json.is_object()) absl::StrAppend(&text_, *Quote(item.key), ": ");
+      if (json.is_object()) absl::StrAppend(&text, *Quote(item.key), ": ");
       Append(item, indent + kIndent);
     }
     if (!one_line) NewLine(indent);
-    text_ += json.is_list() ? ']' : '}';
+    text += json.is_list() ? ']' : '}';
   }
-
-  std::string text_;
-  size_t line_start_ = 0;
 };
 
 }  // namespace
@@ -246,7 +239,11 @@ absl::StatusOr<Json> ParseJson(std::string_view text, int64_t max_depth) {
   return std::move(builder).Finish();
 }
 
-std::string PrintJson(const Json& json) { return Printer().Print(json); }
+std::string PrintJson(const Json& json) {
+  Printer printer;
+  printer.Append(json, 0);
+  return std::move(printer.text) + "\n";
+}
 
 bool IsUtf8(std::string_view text) { return Quote(text).has_value(); }
 

@@ -60,7 +60,8 @@ absl::StatusOr<ConstantNames> ReadConstants(const Json& json,
                                             ConstantReader reader,
                                             std::vector<Tensor>& constants) {
   ConstantNames names;
-  ASSIGN_OR_RETURN(const auto members, MembersAt(json, "constants"));
+  ASSIGN_OR_RETURN(const auto members,
+                   ItemsAt(json, "constants", Json::Kind::kObject));
   for (const Json& member : members) {
     if (!IsBufferName(member.key)) {
       return member.Error("'", member.key, "' cannot name a constant");
@@ -80,7 +81,8 @@ absl::StatusOr<ProgramDef> ReadProgram(std::string_view text,
   RETURN_IF_ERROR(CheckVersionAndKeys(json));
   ProgramDef program;
   RETURN_IF_ERROR(ReadKey(json, "timing_only", program.timing_only));
-  ASSIGN_OR_RETURN(const auto metadata, MembersAt(json, "metadata"));
+  ASSIGN_OR_RETURN(const auto metadata,
+                   ItemsAt(json, "metadata", Json::Kind::kObject));
   for (const Json& member : metadata) {
     RETURN_IF_ERROR(FromJson(member, program.metadata[member.key]));
   }

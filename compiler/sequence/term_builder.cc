@@ -92,8 +92,8 @@ absl::StatusOr<int32_t> TermBuilder::TermOf(const Value& value,
   return expression_.AddConstant(constant);
 }
 
-absl::StatusOr<Value> TermBuilder::Finish(Term term,
-                                          absl::Span<const Value> arguments) {
+absl::StatusOr<Value> TermBuilder::Apply(Term term,
+                                         absl::Span<const Value> arguments) {
   RETURN_IF_ERROR(
       ExpectCount(FunctionName(term.op), arguments, Arity(term.op)));
   const size_t first_alike = term.op == kSelect ? 1 : 0;
@@ -112,11 +112,6 @@ absl::StatusOr<Value> TermBuilder::Finish(Term term,
   return Value{expression_.Add(term)};
 }
 
-absl::StatusOr<Value> TermBuilder::Apply(ScalarOp op,
-                                         std::vector<Value> arguments) {
-  return Finish({.op = op}, arguments);
-}
-
 absl::StatusOr<Value> TermBuilder::Cast(ElementType type,
                                         std::vector<Value> arguments) {
   if (IsComplex(type) && arguments.size() == 2) {
@@ -130,7 +125,7 @@ absl::StatusOr<Value> TermBuilder::Cast(ElementType type,
   }
   RETURN_IF_ERROR(ExpectCount(ElementTypeName(type), arguments, 1));
   if (arguments[0].is_term()) {
-    return Finish({.op = kConvert, .type = type}, arguments);
+    return Apply({.op = kConvert, .type = type}, arguments);
   }
   ASSIGN_OR_RETURN(const int32_t constant, TermOf(arguments[0], type));
   return Value{constant};
@@ -163,16 +158,16 @@ absl::StatusOr<Value> TermBuilder::Call(std::string_view function,
     case kBitcast: {
       RETURN_IF_ERROR(ExpectCount(function, arguments, 2));
       ASSIGN_OR_RETURN(term.type, TypeOf(arguments[1]));
-      return Finish(term, {arguments[0]});
+      return Apply(term, {arguments[0]});
     }
     case kReducePrecision: {
       RETURN_IF_ERROR(ExpectCount(function, arguments, 3));
       ASSIGN_OR_RETURN(term.exponent_bits, IntegerOf(arguments[1]));
       ASSIGN_OR_RETURN(term.mantissa_bits, IntegerOf(arguments[2]));
-      return Finish(term, {arguments[0]});
+      return Apply(term, {arguments[0]});
     }
     default:
-      return Finish(term, arguments);
+      return Apply(term, arguments);
   }
 }
 

@@ -34,8 +34,9 @@ class TermBuilder {
 
   // Each input has one term, however often it is named.
   absl::StatusOr<Value> Input(int64_t index);
-  // A literal takes the type of the term beside it.
-  absl::StatusOr<Value> Apply(ScalarOp op, std::vector<Value> arguments);
+  // Types `term`, whose other attributes are set, and appends it. A literal
+  // takes the type of the term beside it.
+  absl::StatusOr<Value> Apply(Term term, absl::Span<const Value> arguments);
   // `function` is an op or a type.
   absl::StatusOr<Value> Call(std::string_view function,
                              std::vector<Value> arguments);
@@ -46,8 +47,6 @@ class TermBuilder {
  private:
   absl::StatusOr<Value> NewInput(int64_t index);
   absl::StatusOr<Value> Cast(ElementType type, std::vector<Value> arguments);
-  // Types `term`, whose other attributes are set, and appends it.
-  absl::StatusOr<Value> Finish(Term term, absl::Span<const Value> arguments);
 
   absl::Span<const ExpressionInput> inputs_;
   std::vector<Value> input_terms_;

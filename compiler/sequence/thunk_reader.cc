@@ -17,15 +17,8 @@ using NamedOperand = BufferTable::NamedOperand;
 template <typename Spec>
 concept HasEpilogue = requires(Spec spec) { spec.epilogue; };
 
-const std::vector<std::string>& KindNames() {
-  static const auto* const kNames = [] {
-    auto* names = new std::vector<std::string>;
-    for (const ThunkSpec& kind : EveryKindOfThunk()) {
-      names->emplace_back(TraitsOf(kind).name);
-    }
-    return names;
-  }();
-  return *kNames;
+std::string_view KindName(int i) {
+  return TraitsOf(EveryKindOfThunk()[i]).name;
 }
 
 template <typename Spec>
@@ -70,7 +63,8 @@ class ThunkReader {
 
   absl::Status ReadKind() {
     ASSIGN_OR_RETURN(const Json* kind, Require(json_, "thunk"));
-    ASSIGN_OR_RETURN(const int index, ReadChoice(*kind, KindNames()));
+    ASSIGN_OR_RETURN(const int index,
+                     ReadChoice(*kind, EveryKindOfThunk().size(), KindName));
     thunk_.spec = EveryKindOfThunk()[index];
     std::vector<std::string_view> keys = {"thunk",  "name",    "source",
                                           "inputs", "outputs", "values"};
@@ -153,15 +147,11 @@ class ThunkReader {
       if (status_.ok()) status_ = ReadEpilogue(spec.epilogue);
     } else {
       ForEachField<Spec>([&](const char* name, auto member) {
-        ReadField(name, spec.*member);
+        const Json* json = json_.Find(name);
+        if (json != nullptr && status_.ok())
+          status_ = ReadValue(*json, spec.*member);
       });
     }
-  }
-
-  template <typename T>
-  void ReadField(const char* name, T& value) {
-    const Json* json = json_.Find(name);
-    if (json != nullptr && status_.ok()) status_ = ReadValue(*json, value);
   }
 
   template <typename T>
@@ -243,8 +233,8 @@ absl::StatusOr<SequenceDef> ReadThunks(const Json& list, BufferTable& buffers) {
   ASSIGN_OR_RETURN(const auto items, ItemsOf(list));
   SequenceDef sequence;
   for (const Json& item : items) {
-    ASSIGN_OR_RETURN(ThunkDef thunk, ThunkReader(item, buffers).Read());
-    sequence.push_back(std::move(thunk));
+    ASSIGN_OR_RETURN(sequence.emplace_back(),
+                     ThunkReader(item, buffers).Read());
   }
   return sequence;
 }

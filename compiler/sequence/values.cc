@@ -1,6 +1,7 @@
 #include "compiler/sequence/values.h"
 
 #include <algorithm>
+#include <map>
 
 #include "absl/strings/escaping.h"
 
@@ -10,22 +11,14 @@ namespace {
 using Kind = Json::Kind;
 
 absl::Status ExpectKind(const Json& json, Kind kind) {
-  constexpr std::string_view kNames[] = {
-      "null", "true or false", "a number", "a string", "a list", "an object"};
   if (json.kind == kind) return absl::OkStatus();
+  const std::map<Kind, std::string_view> names = {
+      {Kind::kNull, "null"},       {Kind::kBool, "true or false"},
+      {Kind::kNumber, "a number"}, {Kind::kString, "a string"},
+      {Kind::kList, "a list"},     {Kind::kObject, "an object"}};
   return json.Error(
       json.key.empty() ? "this" : absl::StrCat("\"", json.key, "\""),
-      " must be ", kNames[static_cast<int>(kind)], ", not ",
-      kNames[static_cast<int>(json.kind)]);
-}
-
-absl::StatusOr<absl::Span<const Json>> ChildrenAt(const Json& object,
-                                                  std::string_view key,
-                                                  Kind kind) {
-  const Json* member = object.Find(key);
-  if (member == nullptr) return absl::Span<const Json>();
-  RETURN_IF_ERROR(ExpectKind(*member, kind));
-  return member->items;
+      " must be ", names.at(kind), ", not ", names.at(json.kind));
 }
 
 template <typename Integer>
@@ -63,20 +56,21 @@ absl::StatusOr<absl::Span<const Json>> ItemsOf(const Json& list) {
 }
 
 absl::StatusOr<absl::Span<const Json>> ItemsAt(const Json& object,
-                                               std::string_view key) {
-  return ChildrenAt(object, key, Kind::kList);
+                                               std::string_view key,
+                                               Kind kind) {
+  const Json* member = object.Find(key);
+  if (member == nullptr) return absl::Span<const Json>();
+  RETURN_IF_ERROR(ExpectKind(*member, kind));
+  return member->items;
 }
 
-absl::StatusOr<absl::Span<const Json>> MembersAt(const Json& object,
-                                                 std::string_view key) {
-  return ChildrenAt(object, key, Kind::kObject);
-}
-
-absl::StatusOr<int> ReadChoice(const Json& json,
-                               absl::Span<const std::string> names) {
+absl::StatusOr<int> ReadChoice(const Json& json, int count,
+                               std::string_view (*name_of)(int)) {
   RETURN_IF_ERROR(ExpectKind(json, Kind::kString));
-  const auto found = std::ranges::find(names, json.text);
-  if (found != names.end()) return found - names.begin();
+  std::vector<std::string> names;
+  for (int i = 0; i < count; ++i) {
+    if (names.emplace_back(name_of(i)) == json.text) return i;
+  }
   return json.Error("\"", json.key, "\" cannot be '", json.text, "'",
                     Suggest(json.text, names));
 }
@@ -138,15 +132,13 @@ Json ToJson(int64_t value) { return {Kind::kNumber, absl::StrCat(value)}; }
 
 Json ToJson(std::string_view value) {
   if (IsUtf8(value)) return {Kind::kString, std::string(value)};
-  Json object = NewObject();
-  object.Set("hex", ToJson(absl::BytesToHexString(value)));
-  return object;
+  return Object("hex", absl::BytesToHexString(value));
 }
 
 Json ToJson(const Shape& value) { return ToJson(value.ToString()); }
 
 Json ToJson(const WindowDimension& value) {
-  Json object = NewObject();
+  Json object = Object();
   ForEachField<WindowDimension>([&](const char* name, auto member) {
     if (value.*member != WindowDimension().*member) {
       object.Set(name, ToJson(value.*member));

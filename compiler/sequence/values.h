@@ -24,13 +24,12 @@ absl::Status ExpectObject(const Json& json,
 absl::StatusOr<const Json*> Require(const Json& object, std::string_view key);
 absl::StatusOr<absl::Span<const Json>> ItemsOf(const Json& list);
 // None if the key is absent.
-absl::StatusOr<absl::Span<const Json>> ItemsAt(const Json& object,
-                                               std::string_view key);
-absl::StatusOr<absl::Span<const Json>> MembersAt(const Json& object,
-                                                 std::string_view key);
-// The position in `names` of the string `json`.
-absl::StatusOr<int> ReadChoice(const Json& json,
-                               absl::Span<const std::string> names);
+absl::StatusOr<absl::Span<const Json>> ItemsAt(
+    const Json& object, std::string_view key,
+    Json::Kind kind = Json::Kind::kList);
+// The number below `count` whose name is the string `json`.
+absl::StatusOr<int> ReadChoice(const Json& json, int count,
+                               std::string_view (*name_of)(int));
 
 absl::Status FromJson(const Json& json, bool& value);
 absl::Status FromJson(const Json& json, int32_t& value);
@@ -44,15 +43,12 @@ absl::Status FromJson(const Json& json, WindowDimension& value);
 template <typename Enum>
   requires std::is_enum_v<Enum>
 absl::Status FromJson(const Json& json, Enum& value) {
-  static const auto* const kNames = [] {
-    auto* names = new std::vector<std::string>;
-    for (int i = 0; i < EnumSize<Enum>(); ++i) {
-      names->emplace_back(EnumName(static_cast<Enum>(i)));
-    }
-    return names;
-  }();
-  ASSIGN_OR_RETURN(const int position, ReadChoice(json, *kNames));
-  value = static_cast<Enum>(position);
+  const auto name_of = [](int i) -> std::string_view {
+    return EnumName(static_cast<Enum>(i));
+  };
+  ASSIGN_OR_RETURN(const int number,
+                   ReadChoice(json, EnumSize<Enum>(), name_of));
+  value = static_cast<Enum>(number);
   return absl::OkStatus();
 }
 
@@ -86,8 +82,7 @@ absl::StatusOr<T> ReadRequired(const Json& object, std::string_view key) {
   return value;
 }
 
-inline Json NewList() { return {Json::Kind::kList}; }
-inline Json NewObject() { return {Json::Kind::kObject}; }
+inline Json ToJson(Json value) { return value; }
 
 Json ToJson(bool value);
 Json ToJson(int32_t value);
@@ -105,9 +100,19 @@ Json ToJson(Enum value) {
 
 template <typename T>
 Json ToJson(const std::vector<T>& values) {
-  Json list = NewList();
+  Json list{Json::Kind::kList};
   for (const T& value : values) list.items.push_back(ToJson(value));
   return list;
+}
+
+// {"key": value, ...}, from keys and values in turn.
+inline Json Object() { return {Json::Kind::kObject}; }
+template <typename T, typename... More>
+Json Object(std::string_view key, T value, More... more) {
+  Json object = Object(std::move(more)...);
+  object.items.insert(object.items.begin(), ToJson(std::move(value)))->key =
+      key;
+  return object;
 }
 
 }  // namespace thunkrt::sequence

@@ -1,23 +1,240 @@
+
 #include <algorithm>
 #include <filesystem>
 #include <limits>
+#include <utility>
 
+#include "absl/container/flat_hash_set.h"
 #include "absl/functional/function_ref.h"
+#include "absl/strings/str_join.h"
 #include "base/file.h"
+#include "base/names.h"
+#include "compiler/sequence/buffers.h"
 #include "compiler/sequence/constants.h"
-#include "compiler/sequence/entry_writer.h"
+#include "compiler/sequence/expression_text.h"
+#include "compiler/sequence/inference.h"
 #include "compiler/sequence/sequence.h"
 #include "compiler/sequence/values.h"
 #include "program/verify.h"
 #include "serialization/header.h"
 
 namespace thunkrt {
+namespace sequence {
 namespace {
 
-using sequence::Json;
-using sequence::NewList;
-using sequence::NewObject;
-using sequence::ToJson;
+using Kind = Allocation::Kind;
+
+constexpr std::string_view kConstantPrefix = "c";
+
+std::string ConstantName(int64_t index) {
+  return absl::StrCat(kConstantPrefix, index);
+}
+
+// The layout that gives exactly the operand's strides, if one does.
+std::optional<Layout> LayoutOf(const Operand& operand) {
+  Layout layout = Layout::RowMajor(operand.shape.rank());
+  std::ranges::stable_sort(layout.minor_to_major, {}, [&](int64_t dimension) {
+    return std::pair(operand.strides[dimension],
+                     operand.shape.dims[dimension] > 1);
+  });
+  if (layout.Strides(operand.shape.dims) == operand.strides) return layout;
+  return std::nullopt;
+}
+
+void SetUnlessEmpty(Json& object, std::string_view key, Json list) {
+  if (!list.items.empty()) object.Set(key, std::move(list));
+}
+
+class EntryWriter {
+ public:
+  EntryWriter(const EntryDef& entry, absl::Span<const Tensor> constants)
+      : entry_(entry), constants_(constants) {}
+
+  Json Write() && {
+    const Signature& signature = entry_.signature;
+    Json json =
+        Object("name", signature.name, "denormals", signature.denormals);
+    if (signature.rounding != Rounding::kMayFuse)
+      json.Set("rounding", ToJson(signature.rounding));
+    json.Set("parameters", WritePorts(signature.parameters, parameter_names_));
+    json.Set("results", WritePorts(signature.results, result_names_));
+    SetUnlessEmpty(json, "aliases", Write(signature.aliases));
+    json.Set("buffers", Write(entry_.allocations));
+    json.Set("thunks", Write(entry_.thunks));
+    return json;
+  }
+
+ private:
+  struct Buffer {
+    std::string name;
+    std::optional<LaidOutShape> shape;
+  };
+
+  // `wish`, if it will do, or else `stem` and a number.
+  std::string NewName(const std::string& wish, std::string_view stem) {
+    if (IsBufferName(wish) && !NumberAfter(wish, kConstantPrefix) &&
+        names_.insert(wish).second) {
+      return wish;
+    }
+    while (true) {
+      std::string name = absl::StrCat(stem, next_number_++);
+      if (names_.insert(name).second) return name;
+    }
+  }
+
+  Json WritePorts(const std::vector<Port>& ports,
+                  std::vector<std::string>& names) {
+    Json list{Json::Kind::kList};
+    for (const Port& port : ports) {
+      const bool has_own_number = port.number != std::ssize(names);
+      const std::string& name = names.emplace_back(NewName(port.name, "port"));
+      const std::string shape =
+          LaidOutShape{port.shape, port.host_layout}.ToString();
+      Json json = Object("name", port.name, "shape", shape);
+      if (name != port.name) json.Set("buffer", ToJson(name));
+      if (has_own_number) json.Set("number", ToJson(port.number));
+      if (port.device_layout != port.host_layout) {
+        json.Set("device_layout", ToJson(port.device_layout.minor_to_major));
+      }
+      list.items.push_back(json.items.size() > 2
+                               ? std::move(json)
+                               : ToJson(absl::StrCat(name, ": ", shape)));
+    }
+    return list;
+  }
+
+  Json Write(const Alias& alias) {
+    return Object("parameter", parameter_names_[alias.parameter], "result",
+                  result_names_[alias.result]);
+  }
+
+  Json AddPortBuffer(const std::string& name, const Port& port) {
+    buffers_.push_back({name, LaidOutShape{port.shape, port.host_layout}});
+    return ToJson(name);
+  }
+
+  Json Write(const Allocation& allocation) {
+    const auto [kind, index, size] = allocation;
+    if (kind == Kind::kParameter) {
+      return AddPortBuffer(parameter_names_[index],
+                           entry_.signature.parameters[index]);
+    }
+    if (kind == Kind::kResult) {
+      return AddPortBuffer(result_names_[index],
+                           entry_.signature.results[index]);
+    }
+    Buffer& buffer = buffers_.emplace_back();
+    if (kind == Kind::kConstant) {
+      buffer = {ConstantName(index),
+                LaidOutShape::RowMajor(constants_[index].shape())};
+      if (names_.insert(buffer.name).second) return ToJson(buffer.name);
+    }
+    buffer.name = NewName("", "t");
+    return kind == Kind::kConstant
+               ? Object("name", buffer.name, "constant", ConstantName(index))
+               : Object("name", buffer.name, "bytes", size);
+  }
+
+  Json Write(const Operand& operand) {
+    const Buffer& buffer = buffers_[operand.allocation];
+    const std::optional<Layout> layout = LayoutOf(operand);
+    const std::string shape =
+        layout ? LaidOutShape{operand.shape, *layout}.ToString()
+               : operand.shape.ToString();
+    if (layout && operand.dynamic_offsets.empty()) {
+      std::string text = buffer.name;
+      if (operand.offset != 0) absl::StrAppend(&text, "+", operand.offset);
+      if (!buffer.shape || buffer.shape->ToString() != shape) {
+        absl::StrAppend(&text, ": ", shape);
+      }
+      return ToJson(text);
+    }
+    Json json = Object("buffer", buffer.name);
+    if (operand.offset != 0) json.Set("offset", ToJson(operand.offset));
+    json.Set("shape", ToJson(shape));
+    if (!layout) json.Set("strides", ToJson(operand.strides));
+    SetUnlessEmpty(json, "dynamic_offsets", Write(operand.dynamic_offsets));
+    return json;
+  }
+
+  Json Write(const DynamicOffset& dynamic) {
+    const Operand index =
+        Operand::Dense(dynamic.allocation, dynamic.offset, {dynamic.type, {}});
+    return Object("index", Write(index), "limit", dynamic.limit, "stride",
+                  dynamic.stride);
+  }
+
+  Json Write(const NamedValue& value) {
+    return Object("name", value.name, "operand", Write(value.operand));
+  }
+
+  Json Write(const ThunkDef& thunk) {
+    const ThunkInfo& info = thunk.info;
+    Json json = Object("thunk", thunk.kind(), "name", info.name);
+    if (!info.source.empty()) json.Set("source", ToJson(info.source));
+    SetUnlessEmpty(json, "inputs", Write(info.inputs));
+    SetUnlessEmpty(json, "outputs", Write(info.outputs));
+    std::visit([&](const auto& spec) { WriteFields(spec, json); }, thunk.spec);
+    SetUnlessEmpty(json, "values", Write(info.values));
+    return json;
+  }
+
+  // The reader infers what a fusion leaves out, so defaults are written too.
+  void WriteFields(const spec::Fusion& fusion, Json& json) {
+    json.Set("dims", ToJson(fusion.dims));
+    if (fusion.row_rank != DefaultRowRank(fusion.expression)) {
+      json.Set("row_rank", ToJson(fusion.row_rank));
+    }
+    json.Set("expression", Write(fusion.expression));
+  }
+
+  template <typename Op>
+  void WriteFields(const spec::WithEpilogue<Op>& spec, Json& json) {
+    WriteFields(spec.op, json);
+    if (!spec.epilogue.empty()) json.Set("epilogue", Write(spec.epilogue));
+  }
+
+  template <typename Spec>
+  void WriteFields(const Spec& spec, Json& json) {
+    ForEachField<Spec>([&](const char* name, auto member) {
+      // An enum says what the thunk does, so it is shown even at its default.
+      const auto& value = spec.*member;
+      if (std::is_enum_v<std::decay_t<decltype(value)>> ||
+          value != DefaultOf<Spec>().*member)
+        json.Set(name, Write(value));
+    });
+  }
+
+  Json Write(const Expression& expression) {
+    constexpr size_t kMaxStatementsOnOneLine = 5;
+    const std::vector<std::string> statements = PrintExpression(expression);
+    return statements.size() > kMaxStatementsOnOneLine
+               ? ToJson(statements)
+               : ToJson(absl::StrJoin(statements, "; "));
+  }
+
+  Json Write(const std::optional<int64_t>& value) { return ToJson(*value); }
+
+  template <typename T>
+  Json Write(const T& value) {
+    return ToJson(value);
+  }
+
+  template <typename T>
+  Json Write(const std::vector<T>& values) {
+    Json list{Json::Kind::kList};
+    for (const T& value : values) list.items.push_back(Write(value));
+    return list;
+  }
+
+  const EntryDef& entry_;
+  absl::Span<const Tensor> constants_;
+  absl::flat_hash_set<std::string> names_;
+  int64_t next_number_ = 0;
+  std::vector<std::string> parameter_names_;
+  std::vector<std::string> result_names_;
+  std::vector<Buffer> buffers_;  // By allocation.
+};
 
 // More would bury the thunks, and nobody edits so many by hand.
 constexpr int64_t kMaxInlineElements = 64;
@@ -32,29 +249,27 @@ absl::StatusOr<std::string> Print(
     const ProgramDef& program,
     absl::FunctionRef<Json(const Tensor&)> write_constant) {
   RETURN_IF_ERROR(VerifyProgram(program, kNoLimits));
-  Json json = NewObject();
-  json.Set("version", ToJson(int64_t{Header().oldest_reader}));
+  Json json = Object("version", int64_t{Header().oldest_reader});
   if (program.timing_only) json.Set("timing_only", ToJson(true));
-  Json metadata = NewObject();
+  Json metadata = Object();
   for (const auto& [key, value] : program.metadata) {
-    if (!sequence::IsUtf8(key)) {
+    if (!IsUtf8(key)) {
       return InvalidArgument("a metadata key is not UTF-8");
     }
     metadata.Set(key, ToJson(value));
   }
   if (!metadata.items.empty()) json.Set("metadata", std::move(metadata));
-  Json constants = NewObject();
+  Json constants = Object();
   for (const Tensor& tensor : program.constants) {
-    constants.Set(sequence::ConstantName(constants.items.size()),
-                  write_constant(tensor));
+    constants.Set(ConstantName(constants.items.size()), write_constant(tensor));
   }
   json.Set("constants", std::move(constants));
-  Json entries = NewList();
+  Json entries{Json::Kind::kList};
   for (const EntryDef& entry : program.entries) {
-    entries.items.push_back(sequence::EntryToJson(entry, program.constants));
+    entries.items.push_back(EntryWriter(entry, program.constants).Write());
   }
   json.Set("entries", std::move(entries));
-  return sequence::PrintJson(json);
+  return PrintJson(json);
 }
 
 absl::Status WriteSideFile(absl::Span<const Tensor> tensors,
@@ -70,9 +285,10 @@ absl::Status WriteSideFile(absl::Span<const Tensor> tensors,
 }
 
 }  // namespace
+}  // namespace sequence
 
 absl::StatusOr<std::string> PrintSequence(const ProgramDef& program) {
-  return Print(program, sequence::InlineConstant);
+  return sequence::Print(program, sequence::InlineConstant);
 }
 
 absl::Status WriteSequence(const ProgramDef& program, const std::string& path) {
@@ -80,7 +296,7 @@ absl::Status WriteSequence(const ProgramDef& program, const std::string& path) {
   std::vector<Tensor> large;
   int64_t side_bytes = 0;
   const auto write_constant = [&](const Tensor& tensor) {
-    if (tensor.shape().num_elements() <= kMaxInlineElements) {
+    if (tensor.shape().num_elements() <= sequence::kMaxInlineElements) {
       return sequence::InlineConstant(tensor);
     }
     large.push_back(tensor);
@@ -88,11 +304,13 @@ absl::Status WriteSequence(const ProgramDef& program, const std::string& path) {
     side_bytes += RoundUp(tensor.shape().num_bytes(), kAlignment);
     return sequence::SideFileConstant(tensor, side_path.filename(), offset);
   };
-  ASSIGN_OR_RETURN(const std::string text, Print(program, write_constant));
+  ASSIGN_OR_RETURN(const std::string text,
+                   sequence::Print(program, write_constant));
   // Neither old file is replaced until both new ones have found room.
   ASSIGN_OR_RETURN(FileWriter file, FileWriter::Create(path));
   RETURN_IF_ERROR(file.Append(text));
-  if (!large.empty()) RETURN_IF_ERROR(WriteSideFile(large, side_path));
+  if (!large.empty())
+    RETURN_IF_ERROR(sequence::WriteSideFile(large, side_path));
   return file.Commit();
 }
 

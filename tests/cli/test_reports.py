@@ -49,6 +49,11 @@ def test_inspect_lists_nested_thunks():
     assert all(word in text for word in ["condition:", "body:", "sine", "values stepped", "device_layout"])
 
 
+def test_a_listing_shows_the_fields_of_any_operation():
+    model = write_hlo("m.hlo", "x = f32[9] parameter(0)\nROOT y = (f32[2], s32[2]) topk(x), k=2, largest=false")
+    assert '{"k":2,"largest":false}' in run("inspect", model, "--expressions").stdout
+
+
 def test_a_program_that_needs_a_custom_call_can_be_inspected():
     model = write_hlo("m.hlo", 'x = f32[2] parameter(0)\nROOT y = f32[2] custom-call(x), custom_call_target="mine"')
     done = run("inspect", model)

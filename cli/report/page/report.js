@@ -54,6 +54,7 @@ function showDetails(row) {
     ["Outputs", operands(row.outputs)],
     ["After", row.after?.map((id) => `#${id}`).join(" ")],
     ["Values", row.values.join(", ")],
+    ["With", Object.keys(row.fields).length ? JSON.stringify(row.fields) : ""],
     ["Computes", row.expression.replaceAll("; ", "\n")],
   ].filter(([, text]) => text);
   find("#details dl").replaceChildren(...facts.flatMap(([name, text]) => [element("dt", name), element("dd", text)]));

@@ -15,7 +15,8 @@ Values CustomCall(Site& site) {
   Attributes& a = site.attributes;
   std::string target = a.Text("custom_call_target");
   if (target.empty()) return site.Fail("custom_call_target is missing");
-  if (const Rule* rule = FindTarget(target)) return Config::Follow(site, *rule);
+  if (const Rule* rule = Find(AllTargets(), target))
+    return Config::Follow(site, *rule);
   if (absl::StrContains(target, "python") &&
       absl::StrContains(target, "callback")) {
     return site.Refuse(

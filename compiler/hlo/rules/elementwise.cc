@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "absl/strings/ascii.h"
+#include "absl/strings/str_split.h"
 #include "compiler/hlo/rules.h"
 
 namespace thunkrt::hlo {
@@ -65,26 +66,36 @@ Values ReducePrecision(Site& site) {
 }
 
 Values Compare(Site& site) {
-  constexpr std::array kOps = {kEqual,     kNotEqual, kLess,
-                               kLessEqual, kGreater,  kGreaterEqual};
-  const int direction =
-      site.attributes.Choice("direction", {"EQ", "NE", "LT", "LE", "GT", "GE"});
-  // Newer versions say order=TOTAL for type=TOTALORDER.
-  const int type = site.attributes.Choice(
-      "type", {"TOTALORDER", "FLOAT", "SIGNED", "UNSIGNED"}, 1);
+  enum Type : uint8_t { kTotal, kFloat, kSigned, kUnsigned };
+  Attributes& a = site.attributes;
+  const ScalarOp op = a.Choice<ScalarOp>("direction", {{"EQ", kEqual},
+                                                       {"NE", kNotEqual},
+                                                       {"LT", kLess},
+                                                       {"LE", kLessEqual},
+                                                       {"GT", kGreater},
+                                                       {"GE", kGreaterEqual}});
+  const Type type = a.Choice<Type>("type",
+                                   {{"TOTALORDER", kTotal},
+                                    {"FLOAT", kFloat},
+                                    {"SIGNED", kSigned},
+                                    {"UNSIGNED", kUnsigned}},
+                                   kFloat);
   const ElementType compared = site.inputs[0]->type();
-  if (type >= 2 && (IsFloat(RealType(compared)) ||
-                    IsSignedInteger(compared) != (type == 2))) {
+  if ((type == kSigned || type == kUnsigned) &&
+      (IsFloat(RealType(compared)) ||
+       IsSignedInteger(compared) != (type == kSigned))) {
     return site.Fail("this type of comparison does not suit ",
                      ElementTypeName(compared));
   }
-  const int order = site.attributes.Choice("order", {"TOTAL", "PARTIAL"}, 1);
-  if ((type == 0 || order == 0) && IsFloat(compared) &&
+  // Newer versions say order=TOTAL for type=TOTALORDER.
+  const bool total =
+      a.Choice<bool>("order", {{"TOTAL", true}, {"PARTIAL", false}}, false);
+  if ((type == kTotal || total) && IsFloat(compared) &&
       compared == site.inputs[1]->type()) {
     for (Value& input : site.inputs)
       input = site.builder.Unary(kTotalOrderKey, input);
   }
-  return Apply(site, kOps[direction]);
+  return Apply(site, op);
 }
 
 // Of all that NumPy broadcasts, HLO allows only a scalar, in a few places.
@@ -234,57 +245,16 @@ Rules ElementwiseRules() {
       {"reduce-precision", 1, ReducePrecision},
       {"select", 3, Select},
   };
-  // These have HLO's names.
-  for (const ScalarOp op : {kAbs,
-                            kNegate,
-                            kSign,
-                            kNot,
-                            kPopulationCount,
-                            kCountLeadingZeros,
-                            kFloor,
-                            kCeil,
-                            kRoundAwayFromZero,
-                            kRoundToEven,
-                            kIsFinite,
-                            kSqrt,
-                            kRsqrt,
-                            kCbrt,
-                            kExp,
-                            kExpm1,
-                            kLog,
-                            kLog1p,
-                            kLogistic,
-                            kErf,
-                            kSin,
-                            kCos,
-                            kTan,
-                            kAsin,
-                            kAcos,
-                            kSinh,
-                            kCosh,
-                            kTanh,
-                            kAsinh,
-                            kAcosh,
-                            kAtanh,
-                            kReal,
-                            kImag,
-                            kAdd,
-                            kSubtract,
-                            kMultiply,
-                            kDivide,
-                            kRemainder,
-                            kPower,
-                            kAtan2,
-                            kMaximum,
-                            kMinimum,
-                            kAnd,
-                            kOr,
-                            kXor,
-                            kShiftLeft,
-                            kShiftRightArithmetic,
-                            kShiftRightLogical,
-                            kComplex}) {
-    rules.push_back({ScalarOpName(op), Arity(op), WithAccuracy<Plain>});
+  // These mean the ScalarOp of the same name.
+  constexpr std::string_view kPlain =
+      "abs acos acosh add and asin asinh atan2 atanh cbrt ceil complex cosh "
+      "cosine count-leading-zeros divide erf exponential exponential-minus-one "
+      "floor imag is-finite log log-plus-one logistic maximum minimum multiply "
+      "negate not or popcnt power real remainder round-nearest-afz "
+      "round-nearest-even rsqrt shift-left shift-right-arithmetic "
+      "shift-right-logical sign sine sinh sqrt subtract tan tanh xor";
+  for (const std::string_view name : absl::StrSplit(kPlain, ' ')) {
+    rules.push_back({name, Arity(*ParseScalarOp(name)), WithAccuracy<Plain>});
   }
   return rules;
 }

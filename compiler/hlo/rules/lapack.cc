@@ -5,9 +5,9 @@
 #include <utility>
 #include <vector>
 
+#include "compiler/hlo/arrays.h"
 #include "compiler/hlo/config.h"
 #include "compiler/hlo/rules.h"
-#include "compiler/hlo/type_reader.h"
 
 namespace thunkrt::hlo {
 namespace {
@@ -91,14 +91,15 @@ Values Solve(Site& site) {
                    site.builder.Binary(ScalarOp::kMultiply, site.inputs[1],
                                        site.inputs[2])};
   }
-  constexpr std::string_view kTransposes = "NTC";
-  return Add(site,
-             op::TriangularSolve{
-                 .left_side = Letter(site, "side", "LR") == 'L',
-                 .lower = Lower(site),
-                 .unit_diagonal = Letter(site, "diag", "UN") == 'U',
-                 .transpose = static_cast<op::TriangularSolve::Transpose>(
-                     kTransposes.find(Letter(site, "trans_x", kTransposes)))});
+  using enum op::TriangularSolve::Transpose;
+  const char transpose = Letter(site, "trans_x", "NTC");
+  return Add(site, op::TriangularSolve{
+                       .left_side = Letter(site, "side", "LR") == 'L',
+                       .lower = Lower(site),
+                       .unit_diagonal = Letter(site, "diag", "UN") == 'U',
+                       .transpose = transpose == 'N'   ? kNone
+                                    : transpose == 'T' ? kTranspose
+                                                       : kAdjoint});
 }
 
 }  // namespace

@@ -6,21 +6,28 @@ namespace thunkrt::hlo {
 namespace {
 
 Values Fft(Site& site) {
-  const int kind =
-      site.attributes.Choice("fft_type", {"FFT", "IFFT", "RFFT", "IRFFT"});
-  return site.Add(op::Fft{static_cast<op::Fft::Kind>(kind),
-                          site.attributes.Integers("fft_length")});
+  using enum op::Fft::Kind;
+  const auto kind = site.attributes.Choice<op::Fft::Kind>(
+      "fft_type", {{"FFT", kForward},
+                   {"IFFT", kInverse},
+                   {"RFFT", kRealForward},
+                   {"IRFFT", kRealInverse}});
+  return site.Add(op::Fft{kind, site.attributes.Integers("fft_length")});
 }
 
 Values TriangularSolve(Site& site) {
   Attributes& a = site.attributes;
-  const int transpose =
-      a.Choice("transpose_a", {"NO_TRANSPOSE", "TRANSPOSE", "ADJOINT"}, 0);
-  return site.Add(op::TriangularSolve{
-      .left_side = a.Flag("left_side"),
-      .lower = a.Flag("lower"),
-      .unit_diagonal = a.Flag("unit_diagonal"),
-      .transpose = static_cast<op::TriangularSolve::Transpose>(transpose)});
+  using enum op::TriangularSolve::Transpose;
+  const auto transpose =
+      a.Choice<op::TriangularSolve::Transpose>("transpose_a",
+                                               {{"NO_TRANSPOSE", kNone},
+                                                {"TRANSPOSE", kTranspose},
+                                                {"ADJOINT", kAdjoint}},
+                                               kNone);
+  return site.Add(op::TriangularSolve{.left_side = a.Flag("left_side"),
+                                      .lower = a.Flag("lower"),
+                                      .unit_diagonal = a.Flag("unit_diagonal"),
+                                      .transpose = transpose});
 }
 
 // A matrix that is not positive definite gives NaN throughout, as in XLA.

@@ -57,8 +57,7 @@ bool CheckContraction(Site& site, const Config& config) {
              config["weights_prepacked"].Flag()) {
     site.Refuse(
         "weights_prepacked in a oneDNN call: the weights are in a layout that "
-        "only the "
-        "compiling machine knows; compile the HLO from before XLA's "
+        "only the compiling machine knows; compile the HLO from before XLA's "
         "optimisations");
   }
   return site.ok();

@@ -134,9 +134,9 @@ Drawn DrawPhilox(Builder& b, ValuesView state, int64_t size, bool wide) {
 }
 
 Values BitGenerator(Site& site) {
-  const bool threefry =
-      site.attributes.Choice(
-          "algorithm", {"rng_three_fry", "rng_philox", "rng_default"}) == 0;
+  const bool threefry = site.attributes.Choice<bool>(
+      "algorithm",
+      {{"rng_three_fry", true}, {"rng_philox", false}, {"rng_default", false}});
   const Shape& given = site.inputs[0]->shape();
   if (given != Shape{kU64, {2}} && (threefry || given != Shape{kU64, {3}})) {
     return site.Fail("the state is u64[2], or u64[3] for Philox, not ",

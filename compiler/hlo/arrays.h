@@ -1,10 +1,11 @@
-#ifndef THUNKRT_COMPILER_HLO_TYPE_READER_H_
-#define THUNKRT_COMPILER_HLO_TYPE_READER_H_
+#ifndef THUNKRT_COMPILER_HLO_ARRAYS_H_
+#define THUNKRT_COMPILER_HLO_ARRAYS_H_
 
 #include <cstdint>
 #include <string>
 #include <vector>
 
+#include "base/tensor.h"
 #include "compiler/hlo/scanner.h"
 #include "compiler/hlo/syntax.h"
 
@@ -18,6 +19,10 @@ bool AtType(Scanner& scanner);
 Type ReadType(Scanner& scanner, int64_t max_nesting,
               std::vector<std::string>& refused);
 
+// Reads the elements of an array of `shape`: 1.5, { {1, 2}, {3, 4} } or
+// (0, -inf).
+Tensor ReadLiteral(Scanner& scanner, const Shape& shape);
+
 }  // namespace thunkrt::hlo
 
-#endif  // THUNKRT_COMPILER_HLO_TYPE_READER_H_
+#endif  // THUNKRT_COMPILER_HLO_ARRAYS_H_
