@@ -1,7 +1,6 @@
 #include "cli/flag_values.h"
 
 #include <algorithm>
-#include <map>
 #include <memory>
 #include <optional>
 #include <vector>

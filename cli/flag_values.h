@@ -1,9 +1,6 @@
 #ifndef THUNKRT_CLI_FLAG_VALUES_H_
 #define THUNKRT_CLI_FLAG_VALUES_H_
 
-#include <map>
-#include <string>
-
 #include "absl/status/statusor.h"
 #include "base/limits.h"
 #include "cli/options.h"

@@ -2,9 +2,7 @@
 
 #include <filesystem>
 #include <set>
-#include <string>
 #include <system_error>
-#include <vector>
 
 #include "base/names.h"
 #include "base/status.h"

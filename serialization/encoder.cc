@@ -7,7 +7,6 @@
 #include <map>
 #include <type_traits>
 
-#include "base/status.h"
 #include "serialization/fields.h"
 #include "serialization/header.h"
 

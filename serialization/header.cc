@@ -1,6 +1,5 @@
 #include "serialization/header.h"
 
-#include <algorithm>
 #include <bit>
 #include <cstring>
 

@@ -1,6 +1,5 @@
 #include "tensor_io/convert.h"
 
-#include <algorithm>
 #include <cmath>
 #include <complex>
 

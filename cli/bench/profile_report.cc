@@ -1,5 +1,3 @@
-#include "cli/bench/profile_report.h"
-
 #include <algorithm>
 #include <functional>
 #include <map>
@@ -7,6 +5,7 @@
 #include <vector>
 
 #include "absl/strings/str_cat.h"
+#include "cli/bench/profiler.h"
 #include "cli/report/describe.h"
 #include "cli/run/outline.h"
 

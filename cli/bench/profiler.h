@@ -2,8 +2,11 @@
 #define THUNKRT_CLI_BENCH_PROFILER_H_
 
 #include <cstdint>
+#include <string>
 #include <vector>
 
+#include "cli/bench/machine.h"
+#include "cli/report/format.h"
 #include "cli/run/model.h"
 #include "runtime/execute/run_options.h"
 #include "runtime/load/executable.h"
@@ -61,6 +64,13 @@ class Profiler final : public RunObserver {
   std::vector<float> run_us_;
   std::vector<std::vector<float>> total_us_by_thunk_;
 };
+
+// The "profile" record of docs/cli.md, with the slowest thunks first.
+Json DescribeProfile(const Executable& executable, const Profile& profile,
+                     const MachinePeak& peak);
+
+// That record as text.
+std::string ListProfile(const Json& profile);
 
 }  // namespace thunkrt::cli
 

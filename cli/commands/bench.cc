@@ -1,9 +1,8 @@
-#include <algorithm>
 #include <optional>
 #include <vector>
 
 #include "base/status.h"
-#include "cli/bench/profile_report.h"
+#include "cli/bench/profiler.h"
 #include "cli/bench/statistics.h"
 #include "cli/bench/timing.h"
 #include "cli/commands/commands.h"
@@ -17,14 +16,9 @@ namespace {
 // By default, of --seconds.
 constexpr double kWarmupShare = 0.2;
 
-struct Workload {
-  Model model;
-  Request request;
-};
-
-// A workload that is prepared for one thread count, and warm.
+// A request that is prepared for one thread count, and warm.
 struct Subject {
-  const Workload* workload = nullptr;
+  const Request* request = nullptr;
   std::vector<Caller> callers;
   double load_ms = 0;
   double first_run_ms = 0;
@@ -33,21 +27,11 @@ struct Subject {
   const Executable& executable() const { return callers[0].executable(); }
 };
 
-absl::StatusOr<Workload> OpenWorkload(Options options) {
-  ASSIGN_OR_RETURN(Model model, OpenModel(options));
-  if (options.inputs.empty() && !options.seed &&
-      model.program.recorded_call() == nullptr) {
-    options.seed = 0;
-  }
-  ASSIGN_OR_RETURN(Request request, MakeRequest(model, options));
-  return Workload{std::move(model), std::move(request)};
-}
-
-absl::StatusOr<Subject> MakeSubject(const Workload& workload,
+absl::StatusOr<Subject> MakeSubject(const Request& request,
                                     const std::shared_ptr<Runtime>& runtime,
                                     const Options& options) {
-  const auto& [model, request] = workload;
-  Subject subject{&workload};
+  const Model& model = request.model;
+  Subject subject{&request};
   Clock::time_point start = Clock::now();
   ASSIGN_OR_RETURN(const std::shared_ptr<const Executable> executable,
                    PrepareEntry(model, request.entry, runtime, options));
@@ -77,7 +61,7 @@ absl::StatusOr<Subject> MakeSubject(const Workload& workload,
 Json Summarize(const Subject& subject, const Timings& timings,
                const BenchFlags& flags) {
   const Executable& executable = subject.executable();
-  const Model& model = subject.workload->model;
+  const Model& model = subject.request->model;
   const Distribution calls(timings.call_us);
   Json summary = {{"file", model.path},
                   {"entry", executable.signature().name},
@@ -201,10 +185,10 @@ void Report(const std::vector<Json>& rounds, const Json& profile,
 // Profiles the subject if anything needs that, and writes the pictures.
 absl::StatusOr<Json> ProfileIfAsked(Subject& subject, const Options& options) {
   if (!options.bench.profile && !WantsPictures(options)) return Json();
-  const auto& [model, request] = *subject.workload;
+
   ASSIGN_OR_RETURN(const Profile profile,
                    ProfileCalls(subject.callers[0], options.bench));
-  return ReportProfile(model, request.entry, subject.executable(), profile,
+  return ReportProfile(*subject.request, subject.executable(), profile,
                        options);
 }
 
@@ -213,27 +197,27 @@ absl::StatusOr<Json> ProfileIfAsked(Subject& subject, const Options& options) {
 Outcome Bench(const Options& options) {
   const std::string& path = options.models[0];
   const std::string& against = options.bench.against;
-  std::vector<Workload> workloads;
+  std::vector<Request> requests;
   for (const Options& one :
        against.empty()
            ? std::vector{options}
            : std::vector{OptionsForOneOfTwo(options, path, against),
                          OptionsForOneOfTwo(options, against, path)}) {
-    ASSIGN_OR_RETURN(Workload workload, OpenWorkload(one));
-    workloads.push_back(std::move(workload));
+    ASSIGN_OR_RETURN(Request request, OpenRequest(one, /*usual_seed=*/0));
+    requests.push_back(std::move(request));
   }
   std::vector<int> thread_counts = options.threads;
-  if (thread_counts.empty()) thread_counts = {workloads[0].request.threads};
+  if (thread_counts.empty()) thread_counts = {requests[0].threads};
 
   std::vector<Json> rounds;
   std::vector<Subject> subjects;
   for (const int threads : thread_counts) {
     subjects.clear();
     ASSIGN_OR_RETURN(const std::shared_ptr<Runtime> runtime,
-                     Runtime::Create({threads, workloads[0].model.limits}));
-    for (const Workload& workload : workloads) {
+                     Runtime::Create({threads, requests[0].model.limits}));
+    for (const Request& request : requests) {
       ASSIGN_OR_RETURN(subjects.emplace_back(),
-                       MakeSubject(workload, runtime, options));
+                       MakeSubject(request, runtime, options));
     }
     ASSIGN_OR_RETURN(rounds.emplace_back(), Measure(subjects, options.bench));
   }

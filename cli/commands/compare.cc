@@ -20,9 +20,8 @@ bool IsProgram(const std::string& path) {
 }
 
 absl::StatusOr<Caller> OpenCaller(const Options& options) {
-  ASSIGN_OR_RETURN(const Model model, OpenModel(options));
-  ASSIGN_OR_RETURN(const Request request, MakeRequest(model, options));
-  return MakeCaller(model, request, options);
+  ASSIGN_OR_RETURN(const Request request, OpenRequest(options));
+  return MakeCaller(request, options);
 }
 
 absl::StatusOr<Divergence> AgainstProgram(const Options& options) {

@@ -65,16 +65,15 @@ absl::StatusOr<RecordedCall> Record(const Excerpt& excerpt, ThunkRange range,
 Outcome Extract(const Options& given) {
   Options options = given;
   options.sequential = true;
-  ASSIGN_OR_RETURN(const Model model, OpenModel(options));
-  ASSIGN_OR_RETURN(const Request request, MakeRequest(model, options));
-  const ProgramDef& program = model.program.def();
+  ASSIGN_OR_RETURN(const Request request, OpenRequest(options));
+  const ProgramDef& program = request.model.program.def();
   const EntryDef& entry = program.entries[request.entry];
   ASSIGN_OR_RETURN(const ThunkRange range,
                    ParseThunkRange(options.thunks, MakeOutline(entry.thunks)));
   const Excerpt excerpt = CutOut(program, entry, range);
-  RETURN_IF_ERROR(VerifyProgram(excerpt.program, model.limits));
+  RETURN_IF_ERROR(VerifyProgram(excerpt.program, request.model.limits));
 
-  ASSIGN_OR_RETURN(Caller caller, MakeCaller(model, request, options));
+  ASSIGN_OR_RETURN(Caller caller, MakeCaller(request, options));
   const Progress progress("running");
   ASSIGN_OR_RETURN(const RecordedCall call, Record(excerpt, range, caller));
   RETURN_IF_ERROR(WriteRecording(excerpt.program, call, options.output));

@@ -1,4 +1,3 @@
-#include <memory>
 #include <optional>
 #include <vector>
 
@@ -33,14 +32,14 @@ Options WithImpliedFlags(Options options) {
 
 // From --expect, else from the recording that is being replayed.
 absl::StatusOr<std::optional<Expectation>> FindExpectation(
-    const Model& model, const Request& request, const CheckFlags& flags) {
+    const Request& request, const CheckFlags& flags) {
   const Signature& signature =
-      model.program.outline().entries[request.entry].signature;
+      request.model.program.outline().entries[request.entry].signature;
   if (!flags.expect.empty()) {
-    return ReadExpectation(signature, flags, model.limits);
+    return ReadExpectation(signature, flags, request.model.limits);
   }
   if (!request.is_recorded) return std::nullopt;
-  const RecordedCall& call = *model.program.recorded_call();
+  const RecordedCall& call = *request.model.program.recorded_call();
   if (call.results.size() < signature.results.size()) {
     PrintNote("the recorded call failed, so there are no results to check");
     return std::nullopt;
@@ -77,8 +76,8 @@ absl::Status RunRepeatedly(Caller& caller, RunObserver* observer,
 
 // Runs under the debugging flags. A run that fails still gives its dump and its
 // recording, since that is when they are wanted.
-absl::Status RunAndWatch(const Model& model, const Request& request,
-                         Caller& caller, const Options& options) {
+absl::Status RunAndWatch(const Request& request, Caller& caller,
+                         const Options& options) {
   const Executable& executable = caller.executable();
   Hooks hooks;
   if (options.check.finite || options.check.nan)
@@ -105,12 +104,13 @@ absl::Status RunAndWatch(const Model& model, const Request& request,
     const RecordedCall call = {executable.signature().name, request.inputs,
                                ran ? caller.results() : std::vector<Tensor>(),
                                executable.num_threads()};
-    status.Update(WriteRecording(model.program.def(), call, options.record));
+    status.Update(
+        WriteRecording(request.model.program.def(), call, options.record));
   }
   if (!ran || !profiler) return status;
-  status.Update(ReportProfile(model, request.entry, executable,
-                              profiler->Summarize(), options)
-                    .status());
+  status.Update(
+      ReportProfile(request, executable, profiler->Summarize(), options)
+          .status());
   return status;
 }
 
@@ -118,13 +118,12 @@ absl::Status RunAndWatch(const Model& model, const Request& request,
 
 Outcome Replay(const Options& given) {
   const Options options = WithImpliedFlags(given);
-  ASSIGN_OR_RETURN(const Model model, OpenModel(options));
-  ASSIGN_OR_RETURN(const Request request, MakeRequest(model, options));
+  ASSIGN_OR_RETURN(const Request request, OpenRequest(options));
   ASSIGN_OR_RETURN(const std::optional<Expectation> expectation,
-                   FindExpectation(model, request, options.check));
-  if (model.program.outline().timing_only) PrintNote(kTimingOnlyNote);
-  ASSIGN_OR_RETURN(Caller caller, MakeCaller(model, request, options));
-  RETURN_IF_ERROR(RunAndWatch(model, request, caller, options));
+                   FindExpectation(request, options.check));
+  if (request.model.program.outline().timing_only) PrintNote(kTimingOnlyNote);
+  ASSIGN_OR_RETURN(Caller caller, MakeCaller(request, options));
+  RETURN_IF_ERROR(RunAndWatch(request, caller, options));
 
   ASSIGN_OR_RETURN(const auto results, caller.NamedResults());
   if (!options.output.empty()) {

@@ -1,4 +1,3 @@
-#include <map>
 #include <vector>
 
 #include "absl/strings/str_cat.h"

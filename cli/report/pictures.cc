@@ -1,13 +1,9 @@
 #include "cli/report/pictures.h"
 
-#include <algorithm>
-#include <string_view>
-
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_replace.h"
 #include "base/file.h"
 #include "base/status.h"
-#include "cli/bench/profile_report.h"
 #include "cli/report/describe.h"
 
 namespace thunkrt::cli {
@@ -66,7 +62,7 @@ absl::Status WritePage(const Json& data, const std::string& path) {
                    absl::StrReplaceAll(kPage, {{"REPORT_DATA", ToJson(data)}}));
 }
 
-absl::StatusOr<Json> ReportProfile(const Model& model, int entry,
+absl::StatusOr<Json> ReportProfile(const Request& request,
                                    const Executable& executable,
                                    const Profile& profile,
                                    const Options& options) {
@@ -78,12 +74,12 @@ absl::StatusOr<Json> ReportProfile(const Model& model, int entry,
                    MeasurePeak(executable.num_threads()));
   const Json described = DescribeProfile(executable, profile, peak);
   if (options.html.empty()) return described;
-  const Json data = {
-      {"program", DescribeProgram(model)},
-      {"entry",
-       DescribeEntry(model.program.outline().entries[entry], &executable)},
-      {"profile", described},
-      {"timeline", DescribeTimeline(profile)}};
+  const Model& model = request.model;
+  const EntryDef& entry = model.program.outline().entries[request.entry];
+  const Json data = {{"program", DescribeProgram(model)},
+                     {"entry", DescribeEntry(entry, &executable)},
+                     {"profile", described},
+                     {"timeline", DescribeTimeline(profile)}};
   RETURN_IF_ERROR(WritePage(data, options.html));
   return described;
 }

@@ -7,7 +7,7 @@
 #include "cli/bench/profiler.h"
 #include "cli/options.h"
 #include "cli/report/format.h"
-#include "cli/run/model.h"
+#include "cli/run/request.h"
 
 // The files behind --trace and --html.
 
@@ -19,7 +19,7 @@ inline bool WantsPictures(const Options& options) {
 
 // Writes the pictures that `options` ask for. Returns DescribeProfile's record
 // if --html or --profile needs one, else null.
-absl::StatusOr<Json> ReportProfile(const Model& model, int entry,
+absl::StatusOr<Json> ReportProfile(const Request& request,
                                    const Executable& executable,
                                    const Profile& profile,
                                    const Options& options);

@@ -129,11 +129,15 @@ bool IsForAResult(const std::string& name, const ProgramDef& program) {
 
 }  // namespace
 
-absl::StatusOr<Request> MakeRequest(const Model& model,
-                                    const Options& options) {
+absl::StatusOr<Request> OpenRequest(const Options& options,
+                                    std::optional<uint64_t> usual_seed) {
+  ASSIGN_OR_RETURN(Model opened, OpenModel(options));
+  Request request{.model = std::move(opened),
+                  .threads = options.threads.empty() ? 0 : options.threads[0]};
+  const Model& model = request.model;
   const Program& program = model.program;
   const std::vector<EntryDef>& entries = program.outline().entries;
-  Request request{.threads = options.threads.empty() ? 0 : options.threads[0]};
+
   const RecordedCall* recorded = program.recorded_call();
   if (recorded != nullptr && options.inputs.empty() && !options.seed &&
       (options.entry.empty() || options.entry == recorded->entry)) {
@@ -153,15 +157,19 @@ absl::StatusOr<Request> MakeRequest(const Model& model,
   ASSIGN_OR_RETURN(request.entry, ChooseEntry(program, options, given));
   const EntryDef& entry = entries[request.entry];
   RETURN_IF_ERROR(CheckPortBytes(entry.signature, model.limits));
-  ASSIGN_OR_RETURN(request.inputs, BindInputs(entry, given, options.seed));
+  const bool unspecified = options.inputs.empty() && !options.seed && !recorded;
+  ASSIGN_OR_RETURN(
+      request.inputs,
+      BindInputs(entry, given, unspecified ? usual_seed : options.seed));
   return request;
 }
 
-absl::StatusOr<Caller> MakeCaller(const Model& model, const Request& request,
+absl::StatusOr<Caller> MakeCaller(const Request& request,
                                   const Options& options) {
-  ASSIGN_OR_RETURN(const std::shared_ptr<Runtime> runtime,
+  const Model& model = request.model;
+  ASSIGN_OR_RETURN(const auto runtime,
                    Runtime::Create({request.threads, model.limits}));
-  ASSIGN_OR_RETURN(const std::shared_ptr<const Executable> executable,
+  ASSIGN_OR_RETURN(const auto executable,
                    PrepareEntry(model, request.entry, runtime, options));
   return Caller::Create(executable, request.inputs);
 }

@@ -1,7 +1,5 @@
 #include "compiler/hlo/debug_info.h"
 
-#include <cstdint>
-#include <string>
 #include <string_view>
 
 #include "absl/strings/ascii.h"

@@ -16,7 +16,6 @@
 #include "base/status.h"
 #include "compiler/hlo/aliases.h"
 #include "compiler/hlo/arrays.h"
-#include "compiler/hlo/attributes.h"
 #include "compiler/hlo/scanner.h"
 
 namespace thunkrt::hlo {

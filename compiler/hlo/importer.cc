@@ -5,8 +5,6 @@
 #include <cstdint>
 #include <memory>
 #include <random>
-#include <string>
-#include <string_view>
 #include <utility>
 #include <vector>
 

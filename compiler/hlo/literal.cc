@@ -1,6 +1,5 @@
 #include <charconv>
 #include <cmath>
-#include <complex>
 #include <cstdint>
 #include <string_view>
 #include <system_error>

@@ -4,7 +4,6 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
-#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -22,7 +21,6 @@
 #include "compiler/hlo/arrays.h"
 #include "compiler/hlo/attributes.h"
 #include "compiler/hlo/debug_info.h"
-#include "compiler/hlo/scanner.h"
 
 namespace thunkrt::hlo {
 namespace {

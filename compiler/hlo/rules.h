@@ -1,6 +1,7 @@
 #ifndef THUNKRT_COMPILER_HLO_RULES_H_
 #define THUNKRT_COMPILER_HLO_RULES_H_
 
+#include <cstdint>
 #include <string_view>
 #include <vector>
 
@@ -40,6 +41,22 @@ Values AddTopK(Site& site, op::TopK top, std::string_view order);
 
 // The rule of operations that change no value.
 inline Values PassThrough(Site& site) { return site.inputs; }
+
+// A convolution as HLO has it, with its dimensions in any order.
+struct GeneralConvolution {
+  // Where the dimensions lie: batch, spatial..., feature for the input and the
+  // output, and spatial..., input feature, output feature for the kernel.
+  Dims input_order;
+  Dims kernel_order;
+  Dims output_order;
+  Dims reversed;  // Spatial dimensions along which the kernel is flipped.
+  int64_t batch_groups = 1;
+  op::Convolution canonical;
+};
+
+// Adds it as the IR's convolution between transposes.
+Value Convolve(Builder& builder, Value input, Value kernel,
+               GeneralConvolution convolution);
 
 }  // namespace thunkrt::hlo
 

@@ -1,16 +1,11 @@
 #include "compiler/hlo/scanner.h"
 
-#include <algorithm>
 #include <charconv>
 #include <cstddef>
-#include <cstdint>
-#include <string>
-#include <string_view>
 #include <system_error>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/escaping.h"
-#include "absl/strings/str_cat.h"
 #include "base/status.h"
 
 namespace thunkrt::hlo {

@@ -1,11 +1,6 @@
 #include "compiler/hlo/site.h"
 
-#include <cstddef>
 #include <optional>
-#include <string>
-#include <string_view>
-#include <utility>
-#include <vector>
 
 #include "absl/strings/str_cat.h"
 

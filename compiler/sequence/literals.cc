@@ -2,7 +2,6 @@
 
 #include <charconv>
 #include <cmath>
-#include <vector>
 
 #include "absl/numeric/int128.h"
 #include "absl/strings/ascii.h"

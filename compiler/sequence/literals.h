@@ -1,7 +1,6 @@
 #ifndef THUNKRT_COMPILER_SEQUENCE_LITERALS_H_
 #define THUNKRT_COMPILER_SEQUENCE_LITERALS_H_
 
-#include <optional>
 #include <string>
 #include <string_view>
 

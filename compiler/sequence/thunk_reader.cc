@@ -1,6 +1,5 @@
 #include "compiler/sequence/thunk_reader.h"
 
-#include <algorithm>
 #include <utility>
 
 #include "absl/container/flat_hash_map.h"

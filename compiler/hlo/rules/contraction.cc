@@ -10,7 +10,6 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
 #include "compiler/hlo/rules.h"
-#include "compiler/hlo/rules/convolution.h"
 
 namespace thunkrt::hlo {
 namespace {

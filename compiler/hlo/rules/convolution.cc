@@ -1,10 +1,9 @@
-#include "compiler/hlo/rules/convolution.h"
-
 #include <algorithm>
 #include <cstdint>
 #include <utility>
 
 #include "base/status.h"
+#include "compiler/hlo/rules.h"
 
 namespace thunkrt::hlo {
 namespace {

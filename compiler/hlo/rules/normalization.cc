@@ -1,5 +1,4 @@
 #include <cstdint>
-#include <string>
 
 #include "absl/strings/numbers.h"
 #include "compiler/hlo/rules.h"

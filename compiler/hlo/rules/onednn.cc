@@ -17,7 +17,6 @@
 #include "absl/strings/str_cat.h"
 #include "compiler/hlo/config.h"
 #include "compiler/hlo/rules.h"
-#include "compiler/hlo/rules/convolution.h"
 
 namespace thunkrt::hlo {
 namespace {
