@@ -38,6 +38,8 @@ class CacheSweeper {
 // The most memory that this process has had resident so far.
 int64_t PeakResidentBytes();
 
+// Loops that do nothing but keep one part of the CPU busy.
+
 // Returns the number of floating-point operations done.
 double MultiplyAdd(int64_t steps);
 

@@ -185,7 +185,6 @@ void Report(const std::vector<Json>& rounds, const Json& profile,
 // Profiles the subject if anything needs that, and writes the pictures.
 absl::StatusOr<Json> ProfileIfAsked(Subject& subject, const Options& options) {
   if (!options.bench.profile && !WantsPictures(options)) return Json();
-
   ASSIGN_OR_RETURN(const Profile profile,
                    ProfileCalls(subject.callers[0], options.bench));
   return ReportProfile(*subject.request, subject.executable(), profile,

@@ -20,9 +20,9 @@ _ALIGNMENT = 64
 # About the most that the C interface can count.
 _MAX_TIMEOUT_SECONDS = 9e9
 _LIMITS = ("max_nesting", "max_thunks", "max_file_bytes", "max_context_bytes")
-# Each is at the position of its number in the C interface.
-_BACKENDS = (None, "auto", "onednn", "highway")
-_SCHEDULES = ("auto", "task-graph", "in-order")
+# With their numbers in the C interface.
+_BACKENDS = {None: 0, "auto": 1, "onednn": 2, "highway": 3}
+_SCHEDULES = {"auto": 0, "task-graph": 1, "in-order": 2}
 
 
 def load(
@@ -45,7 +45,7 @@ def load(
     `schedule` says whether thunks run as a oneTBB task graph or in file order. "auto" takes what is thought faster.
     """
     if backend not in _BACKENDS:
-        raise ValueError(f"there is no backend {backend!r}; there are {list(_BACKENDS[1:])}")
+        raise ValueError(f"there is no backend {backend!r}; there are {[name for name in _BACKENDS if name]}")
     if schedule not in _SCHEDULES:
         raise ValueError(f"there is no schedule {schedule!r}; there are {list(_SCHEDULES)}")
     if unknown := set(limits or ()) - set(_LIMITS):
@@ -87,7 +87,7 @@ class Executable:
         schedule: str = "auto",
     ) -> None:
         self._options = (num_threads, check_weights, limits, backend, schedule)
-        choices = (num_threads, _BACKENDS.index(backend), _SCHEDULES.index(schedule))
+        choices = (num_threads, _BACKENDS[backend], _SCHEDULES[schedule])
         self._program = _runtime.Program(source, in_place, check_weights, limits)
         trees = json.loads(self._program.metadata(_trees.METADATA_KEY) or "{}")
         self._select(
