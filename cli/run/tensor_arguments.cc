@@ -6,7 +6,7 @@
 
 #include "base/status.h"
 #include "cli/terminal.h"
-#include "compiler/onnx/tensor_file.h"
+#include "compiler/onnx/importer.h"
 #include "tensor_io/convert.h"
 #include "tensor_io/literal.h"
 #include "tensor_io/storage.h"

@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "base/shape.h"
-#include "base/status.h"
 #include "compiler/onnx/emitter.h"
 
 namespace thunkrt::onnx_import {
@@ -14,18 +13,17 @@ Dims Completed(Dims dims, int64_t total) {
   const auto unknown = std::ranges::find(dims, -1);
   if (unknown == dims.end()) return dims;
   *unknown = 1;
-  const int64_t known =
-      ValidateShape({ElementType::kU8, dims}).ok() ? Product(dims) : 0;
+  const int64_t known = ValidateShape({kU8, dims}).ok() ? Product(dims) : 0;
   *unknown = known > 0 && total % known == 0 ? total / known : -1;
   return dims;
 }
 
 // `position` among the gaps around the dimensions of `x`, from the start.
-int64_t Gap(const Array& x, int64_t position) {
+int64_t Gap(Array x, int64_t position) {
   return position == x.rank() ? position : x.Axis(position);
 }
 
-Value ValueOf(const Operand& operand, const Operand& other) {
+Value ValueOf(Operand operand, Operand other) {
   return (operand.array ? *operand.array : other.array->Like(operand.number))
       .value();
 }
@@ -34,14 +32,14 @@ Value ValueOf(const Operand& operand, const Operand& other) {
 
 int64_t Array::Axis(int64_t axis) const {
   if (axis >= -rank() && axis < rank()) return axis < 0 ? axis + rank() : axis;
-  emitter_->Fail(InvalidArgument(shape().ToString(), " has no axis ", axis));
+  emitter_->Invalid(shape().ToString(), " has no axis ", axis);
   return 0;
 }
 
 Dims Array::Axes(Dims axes) const {
   for (int64_t& axis : axes) axis = Axis(axis);
   if (OtherDimensions(rank(), axes).size() + axes.size() == rank()) return axes;
-  emitter_->Fail(InvalidArgument("the axes ", DimsToString(axes), " repeat"));
+  emitter_->Invalid("the axes ", DimsToString(axes), " repeat");
   return {};
 }
 
@@ -70,10 +68,6 @@ Array Array::Like(double value) const {
   return emitter_->Constant(Scalar::FromDouble(type(), value));
 }
 
-Array Array::Zeros(Dims dims) const {
-  return Like(0).BroadcastTo(std::move(dims));
-}
-
 Array Array::Positions(int64_t axis, ElementType type) const {
   return emitter_->Iota(type, dim(axis)).Along(*this, axis);
 }
@@ -83,8 +77,7 @@ Array Array::As(ElementType type) const {
 }
 
 Array Array::Widened() const {
-  return IsFloat(type()) && BitWidth(type()) < 32 ? As(ElementType::kF32)
-                                                  : *this;
+  return IsFloat(type()) && BitWidth(type()) < 32 ? As(kF32) : *this;
 }
 
 Array Array::Map(ScalarOp op) const {
@@ -93,9 +86,9 @@ Array Array::Map(ScalarOp op) const {
 
 Array Array::Reshape(Dims dims) const {
   dims = Completed(std::move(dims), size());
-  if (std::ranges::find(dims, -1) != dims.end()) {
-    return emitter_->Fail(InvalidArgument("cannot reshape ", shape().ToString(),
-                                          " to ", DimsToString(dims)));
+  if (std::ranges::count(dims, -1) > 0) {
+    return emitter_->Invalid("cannot reshape ", shape().ToString(), " to ",
+                             DimsToString(dims));
   }
   return With(emitter_->builder().Reshape(value_, std::move(dims)));
 }
@@ -123,7 +116,7 @@ Array Array::Squeeze(int64_t axis) const {
   return Reshape(JoinDims({DimsBefore(axis), DimsFrom(Axis(axis) + 1)}));
 }
 
-Array Array::Along(const Array& other, int64_t axis) const {
+Array Array::Along(Array other, int64_t axis) const {
   Dims dims(std::max(other.rank(), 1), 1);
   dims[other.Axis(axis)] = size();
   return Reshape(std::move(dims));
@@ -164,7 +157,7 @@ Array Array::At(int64_t axis, int64_t index) const {
   return Slice(axis, index, index + 1).Squeeze(axis);
 }
 
-Array Array::Pad(Dims low, Dims high, const Array& fill) const {
+Array Array::Pad(Dims low, Dims high, Array fill) const {
   const Dims none(rank(), 0);
   if (low == none && high == none) return *this;
   return emitter_->Add(op::Pad{std::move(low), std::move(high), none},
@@ -172,7 +165,7 @@ Array Array::Pad(Dims low, Dims high, const Array& fill) const {
 }
 
 Array Array::PadAxis(int64_t axis, int64_t low, int64_t high,
-                     const Array& fill) const {
+                     Array fill) const {
   Dims lows(std::max(rank(), 1), 0);
   Dims highs = lows;
   lows[Axis(axis)] = low;
@@ -186,69 +179,37 @@ Array Array::Reduce(ScalarOp combiner, Dims axes) const {
                                          /*keep_dims=*/true));
 }
 
-Array Array::Sum(Dims axes) const {
-  return Reduce(ScalarOp::kAdd, std::move(axes));
-}
-
 Array Array::Mean(Dims axes) const {
   return Sum(axes) / Product(Pick(dims(), Axes(axes)));
 }
 
-Array Apply(ScalarOp op, const Operand& a, const Operand& b) {
+Array Apply(ScalarOp op, Operand a, Operand b) {
   Emitter& emitter = (a.array ? a.array : b.array)->emitter();
   return {emitter, emitter.builder().Binary(op, ValueOf(a, b), ValueOf(b, a))};
 }
 
-Array operator+(const Operand& a, const Operand& b) {
-  return Apply(ScalarOp::kAdd, a, b);
-}
-Array operator-(const Operand& a, const Operand& b) {
-  return Apply(ScalarOp::kSubtract, a, b);
-}
-Array operator*(const Operand& a, const Operand& b) {
-  return Apply(ScalarOp::kMultiply, a, b);
-}
-Array operator/(const Operand& a, const Operand& b) {
-  return Apply(ScalarOp::kDivide, a, b);
-}
-Array operator<(const Operand& a, const Operand& b) {
-  return Apply(ScalarOp::kLess, a, b);
-}
-Array operator<=(const Operand& a, const Operand& b) {
-  return Apply(ScalarOp::kLessEqual, a, b);
-}
-Array operator>(const Operand& a, const Operand& b) {
-  return Apply(ScalarOp::kGreater, a, b);
-}
-Array operator>=(const Operand& a, const Operand& b) {
-  return Apply(ScalarOp::kGreaterEqual, a, b);
-}
-Array operator&(const Operand& a, const Operand& b) {
-  return Apply(ScalarOp::kAnd, a, b);
-}
-Array operator|(const Operand& a, const Operand& b) {
-  return Apply(ScalarOp::kOr, a, b);
-}
-Array Equal(const Operand& a, const Operand& b) {
-  return Apply(ScalarOp::kEqual, a, b);
-}
-Array NotEqual(const Operand& a, const Operand& b) {
-  return Apply(ScalarOp::kNotEqual, a, b);
-}
-Array Max(const Operand& a, const Operand& b) {
-  return Apply(ScalarOp::kMaximum, a, b);
-}
-Array Min(const Operand& a, const Operand& b) {
-  return Apply(ScalarOp::kMinimum, a, b);
-}
+Array operator+(Operand a, Operand b) { return Apply(kAdd, a, b); }
+Array operator-(Operand a, Operand b) { return Apply(kSubtract, a, b); }
+Array operator*(Operand a, Operand b) { return Apply(kMultiply, a, b); }
+Array operator/(Operand a, Operand b) { return Apply(kDivide, a, b); }
+Array operator<(Operand a, Operand b) { return Apply(kLess, a, b); }
+Array operator<=(Operand a, Operand b) { return Apply(kLessEqual, a, b); }
+Array operator>(Operand a, Operand b) { return Apply(kGreater, a, b); }
+Array operator>=(Operand a, Operand b) { return Apply(kGreaterEqual, a, b); }
+Array operator&(Operand a, Operand b) { return Apply(kAnd, a, b); }
+Array operator|(Operand a, Operand b) { return Apply(kOr, a, b); }
+Array Equal(Operand a, Operand b) { return Apply(kEqual, a, b); }
+Array NotEqual(Operand a, Operand b) { return Apply(kNotEqual, a, b); }
+Array Max(Operand a, Operand b) { return Apply(kMaximum, a, b); }
+Array Min(Operand a, Operand b) { return Apply(kMinimum, a, b); }
 
-Array Where(const Array& condition, const Operand& a, const Operand& b) {
+Array Where(Array condition, Operand a, Operand b) {
   Emitter& emitter = condition.emitter();
   return {emitter, emitter.builder().Select(condition.value(), ValueOf(a, b),
                                             ValueOf(b, a))};
 }
 
-Array Clamp(const Array& x, const Operand& low, const Operand& high) {
+Array Clamp(Array x, Operand low, Operand high) {
   return Min(Max(x, low), high);
 }
 

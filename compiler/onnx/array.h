@@ -11,9 +11,14 @@ namespace thunkrt::onnx_import {
 
 class Emitter;
 
+// The vocabulary of formulas.
+using enum ElementType;
+using enum ScalarOp;
+
 // A value of a graph being built, with NumPy's notation, so that an operator
 // reads as its formula. An axis may count from the end. No call is unsafe: one
-// that does not fit fails the emitter, and returns a placeholder.
+// that does not fit fails the emitter, and returns a placeholder. Pass it by
+// value.
 class Array {
  public:
   Array(Emitter& emitter, Value value) : emitter_(&emitter), value_(value) {}
@@ -38,7 +43,7 @@ class Array {
 
   // A scalar of this array's type.
   Array Like(double value) const;
-  Array Zeros(Dims dims) const;  // Of this array's type.
+  Array Zeros(Dims dims) const { return Like(0).BroadcastTo(std::move(dims)); }
   // The position of each element along `axis`; the other sizes are 1.
   Array Positions(int64_t axis, ElementType type) const;
 
@@ -56,7 +61,7 @@ class Array {
   Array Unsqueeze(int64_t position) const;
   Array Squeeze(int64_t axis) const;
   // These elements in a row along `axis` of `other`, ready to broadcast.
-  Array Along(const Array& other, int64_t axis) const;
+  Array Along(Array other, int64_t axis) const;
   Array BroadcastTo(Dims dims) const;
   Array Transpose(Dims permutation) const;
   Array MoveAxis(int64_t from, int64_t to) const;
@@ -65,13 +70,12 @@ class Array {
               int64_t step = 1) const;
   // The slice at `index`, without the axis.
   Array At(int64_t axis, int64_t index) const;
-  Array Pad(Dims low, Dims high, const Array& fill) const;
-  Array PadAxis(int64_t axis, int64_t low, int64_t high,
-                const Array& fill) const;
+  Array Pad(Dims low, Dims high, Array fill) const;
+  Array PadAxis(int64_t axis, int64_t low, int64_t high, Array fill) const;
 
   // These keep the reduced axes, with size 1.
   Array Reduce(ScalarOp combiner, Dims axes) const;
-  Array Sum(Dims axes) const;
+  Array Sum(Dims axes) const { return Reduce(kAdd, std::move(axes)); }
   Array Mean(Dims axes) const;
 
  private:
@@ -87,7 +91,7 @@ using OptionalArray = std::optional<Array>;
 // An operand of the functions below. A number takes the other operand's type.
 struct Operand {
   // NOLINTBEGIN(google-explicit-constructor)
-  Operand(const Array& array) : array(array) {}
+  Operand(Array array) : array(array) {}
   Operand(double number) : number(number) {}
   // NOLINTEND(google-explicit-constructor)
 
@@ -96,23 +100,23 @@ struct Operand {
 };
 
 // These broadcast. At least one of `a` and `b` is an array.
-Array Apply(ScalarOp op, const Operand& a, const Operand& b);
-Array operator+(const Operand& a, const Operand& b);
-Array operator-(const Operand& a, const Operand& b);
-Array operator*(const Operand& a, const Operand& b);
-Array operator/(const Operand& a, const Operand& b);
-Array operator<(const Operand& a, const Operand& b);
-Array operator<=(const Operand& a, const Operand& b);
-Array operator>(const Operand& a, const Operand& b);
-Array operator>=(const Operand& a, const Operand& b);
-Array operator&(const Operand& a, const Operand& b);
-Array operator|(const Operand& a, const Operand& b);
-Array Equal(const Operand& a, const Operand& b);
-Array NotEqual(const Operand& a, const Operand& b);
-Array Max(const Operand& a, const Operand& b);
-Array Min(const Operand& a, const Operand& b);
-Array Where(const Array& condition, const Operand& a, const Operand& b);
-Array Clamp(const Array& x, const Operand& low, const Operand& high);
+Array Apply(ScalarOp op, Operand a, Operand b);
+Array operator+(Operand a, Operand b);
+Array operator-(Operand a, Operand b);
+Array operator*(Operand a, Operand b);
+Array operator/(Operand a, Operand b);
+Array operator<(Operand a, Operand b);
+Array operator<=(Operand a, Operand b);
+Array operator>(Operand a, Operand b);
+Array operator>=(Operand a, Operand b);
+Array operator&(Operand a, Operand b);
+Array operator|(Operand a, Operand b);
+Array Equal(Operand a, Operand b);
+Array NotEqual(Operand a, Operand b);
+Array Max(Operand a, Operand b);
+Array Min(Operand a, Operand b);
+Array Where(Array condition, Operand a, Operand b);
+Array Clamp(Array x, Operand low, Operand high);
 
 // `pieces` is not empty.
 Array Concatenate(const Arrays& pieces, int64_t axis);

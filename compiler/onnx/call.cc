@@ -2,9 +2,6 @@
 
 #include <algorithm>
 #include <type_traits>
-#include <utility>
-
-#include "compiler/onnx/graph_importer.h"
 
 namespace thunkrt::onnx_import {
 namespace {
@@ -29,29 +26,10 @@ bool AreEqual(const Attribute& a, const Attribute& b) {
 
 }  // namespace
 
-Call::Call(const NodeDef& node, std::vector<OptionalArray> inputs,
-           GraphImporter& importer)
-    : node_(node), inputs_(std::move(inputs)), importer_(importer) {}
-
-Emitter& Call::emitter() const { return importer_.emitter(); }
-int64_t Call::opset() const { return importer_.opset(); }
-
-Arrays Call::Fail(absl::Status status) const {
-  emitter().Fail(std::move(status));
-  return {};
-}
-
-bool Call::WantsOutput(int index) const {
-  return index < num_outputs() && !node_.outputs[index].empty();
-}
-
-bool Call::HasInput(int index) const {
-  return index < num_inputs() && inputs_[index];
-}
-
-Array Call::Input(int index) const {
+Array Call::Input(int index, OptionalArray fallback) const {
   if (const OptionalArray input = Optional(index)) return *input;
-  return emitter().Fail(InvalidArgument("input ", index, " is missing"));
+  return fallback ? *fallback
+                  : emitter().Invalid("input ", index, " is missing");
 }
 
 OptionalArray Call::Optional(int index) const {
@@ -75,66 +53,38 @@ Tensor Call::ConstantInput(int index) const {
   return {};
 }
 
-std::vector<Scalar> Call::InputElements(int index, bool just_one) const {
+std::vector<Scalar> Call::InputElements(int index, int64_t least,
+                                        int64_t most) const {
   const Array input = Input(index);
-  if (just_one ? input.size() != 1 : input.size() > kMaxListLength) {
+  if (input.size() < least || input.size() > most)
     Invalid("input ", index, " cannot be ", input.shape().ToString());
-  }
   const Tensor tensor = ConstantInput(index);
-  std::vector<Scalar> elements(just_one ? 1 : tensor.shape().num_elements());
-  for (size_t i = 0; i < elements.size() && ok(); ++i)
-    elements[i] = tensor.Get(i);
+  std::vector<Scalar> elements(ok() ? input.size() : 0);
+  for (size_t i = 0; i < elements.size(); ++i) elements[i] = tensor.Get(i);
   return elements;
 }
 
-Dims Call::InputInts(int index) const {
-  Dims values;
-  for (const Scalar& element : InputElements(index, /*just_one=*/false)) {
-    values.push_back(element.AsInt());
-  }
-  return values;
+Scalar Call::InputScalar(int index) const {
+  const std::vector<Scalar> elements = InputElements(index, 1, 1);
+  return elements.empty() ? Scalar() : elements[0];
 }
 
-int64_t Call::InputInt(int index) const {
-  return InputElements(index, /*just_one=*/true)[0].AsInt();
+Dims Call::InputInts(int index, std::optional<Dims> fallback) const {
+  if (fallback && !HasInput(index)) return *fallback;
+  Dims values;
+  for (const Scalar& element : InputElements(index, 0, kMaxListLength))
+    values.push_back(element.AsInt());
+  return values;
 }
 
 std::vector<double> Call::InputFloats(int index) const {
   std::vector<double> values;
-  for (const Scalar& element : InputElements(index, /*just_one=*/false)) {
+  for (const Scalar& element : InputElements(index, 0, kMaxListLength))
     values.push_back(element.AsDouble());
-  }
   return values;
 }
 
-double Call::InputFloat(int index) const {
-  return InputElements(index, /*just_one=*/true)[0].AsDouble();
-}
-
-template <typename T>
-T Call::Get(std::string_view name, std::optional<T> fallback) const {
-  read_attributes_.emplace(name);
-  const auto found = node_.attributes.find(name);
-  if (found == node_.attributes.end()) {
-    if (!fallback) Invalid("the attribute ", name, " is missing");
-  } else if (const T* value = std::get_if<T>(&found->second)) {
-    return *value;
-  } else {
-    Invalid("the attribute ", name, " has the wrong type");
-  }
-  return std::move(fallback).value_or(T());
-}
-
-bool Call::Has(std::string_view name) const {
-  return node_.attributes.contains(name);
-}
-
-int64_t Call::Int(std::string_view name,
-                  std::optional<int64_t> fallback) const {
-  return Get(name, fallback);
-}
-
-bool Call::Flag(std::string_view name, bool fallback) const {
+bool Call::Flag(Name name, bool fallback) const {
   const int64_t value = Int(name, fallback);
   // ONNX Runtime's operators differ in what they make of other values.
   if (node_.op.starts_with("com.microsoft.") && value != 0 && value != 1)
@@ -142,80 +92,34 @@ bool Call::Flag(std::string_view name, bool fallback) const {
   return value != 0;
 }
 
-double Call::Float(std::string_view name,
-                   std::optional<double> fallback) const {
-  return Get(name, fallback);
-}
-
-std::string Call::String(std::string_view name,
-                         std::optional<std::string> fallback) const {
-  return Get(name, std::move(fallback));
-}
-
 std::string Call::Choice(
-    std::string_view name,
-    std::initializer_list<std::string_view> choices) const {
-  std::string choice = String(name, std::string(*choices.begin()));
+    Name name, std::initializer_list<std::string_view> choices) const {
+  std::string choice = Get<std::string>(name, std::string(*choices.begin()));
   if (std::ranges::count(choices, choice) == 0) Unsupported(name, "=", choice);
   return choice;
 }
 
-Dims Call::Ints(std::string_view name) const {
-  return Get<Dims>(name, std::nullopt);
-}
-
-Dims Call::Ints(std::string_view name, Dims fallback) const {
-  return Get<Dims>(name, std::move(fallback));
-}
-
-std::vector<double> Call::Floats(std::string_view name) const {
-  return Get<std::vector<double>>(name, std::vector<double>());
-}
-
-std::vector<std::string> Call::Strings(
-    std::string_view name, std::vector<std::string> fallback) const {
-  return Get<std::vector<std::string>>(name, std::move(fallback));
-}
-
-Tensor Call::TensorValue(std::string_view name) const {
-  return Get<Tensor>(name, std::nullopt);
-}
-
-const GraphDef& Call::Subgraph(std::string_view name) const {
+const GraphDef& Call::Subgraph(Name name) const {
   static const auto* const empty = new GraphDef;
-  const GraphDef* graph = Get<GraphDefPtr>(name, std::nullopt).get();
+  const GraphDef* graph = Get<GraphDefPtr>(name).get();
   return graph != nullptr ? *graph : *empty;
 }
 
-ElementType Call::Type(std::string_view name,
-                       std::optional<ElementType> fallback) const {
+ElementType Call::Type(Name name, std::optional<ElementType> fallback) const {
   if (fallback && Int(name, 0) == 0) return *fallback;
   const absl::StatusOr<ElementType> type = ElementTypeOf(Int(name));
   if (!type.ok()) Unsupported(type.status().message());
-  return type.value_or(ElementType::kF32);
+  return type.value_or(kF32);
 }
 
-int64_t Call::Count(std::string_view name,
-                    std::optional<int64_t> fallback) const {
+int64_t Call::Count(Name name, std::optional<int64_t> fallback) const {
   const int64_t count = Int(name, fallback);
   if (count >= 1 && count <= kMaxCount) return count;
   Invalid("the attribute ", name, " cannot be ", count);
   return 1;
 }
 
-std::optional<Dims> Call::IntsOrInput(std::string_view name, int index) const {
-  if (HasInput(index)) return InputInts(index);
-  if (Has(name)) return Ints(name);
-  return std::nullopt;
-}
-
-void Call::Ignore(std::initializer_list<std::string_view> names) const {
-  for (std::string_view name : names) read_attributes_.emplace(name);
-}
-
-void Call::IgnoreInput(int index) const { read_inputs_.insert(index); }
-
-void Call::OnlyDefault(std::string_view name, const Attribute& value) const {
+void Call::OnlyDefault(Name name, const Attribute& value) const {
   read_attributes_.emplace(name);
   const auto found = node_.attributes.find(name);
   if (found != node_.attributes.end() && !AreEqual(found->second, value)) {

@@ -9,14 +9,9 @@
 #include <string_view>
 #include <vector>
 
-#include "base/status.h"
-#include "compiler/onnx/array.h"
-#include "compiler/onnx/emitter.h"
-#include "compiler/onnx/model.h"
+#include "compiler/onnx/graph_importer.h"
 
 namespace thunkrt::onnx_import {
-
-class GraphImporter;
 
 // One node, as the function that lowers its operator sees it. Asking for what
 // the node lacks fails the emitter and gives a harmless value, so a lowering
@@ -27,13 +22,16 @@ class GraphImporter;
 // value. Has and HasInput do not count as reading.
 class Call {
  public:
+  using Name = std::string_view;
+
   Call(const NodeDef& node, std::vector<OptionalArray> inputs,
-       GraphImporter& importer);
+       GraphImporter& importer)
+      : node_(node), inputs_(std::move(inputs)), importer_(importer) {}
 
   const NodeDef& node() const { return node_; }
   GraphImporter& importer() const { return importer_; }
-  Emitter& emitter() const;
-  int64_t opset() const;
+  Emitter& emitter() const { return importer_.emitter(); }
+  int64_t opset() const { return importer_.opset(); }
   bool ok() const { return emitter().ok(); }
 
   // Each fails the emitter, and returns no results.
@@ -45,65 +43,97 @@ class Call {
   Arrays Unsupported(const Parts&... parts) const {
     return Fail(Unimplemented(parts..., " is not supported"));
   }
-  Arrays Fail(absl::Status status) const;
+  Arrays Fail(const absl::Status& status) const {
+    emitter().Fail(status);
+    return {};
+  }
 
   int num_inputs() const { return static_cast<int>(inputs_.size()); }
   int num_outputs() const { return static_cast<int>(node_.outputs.size()); }
-  bool WantsOutput(int index) const;
-  bool HasInput(int index) const;
-  Array Input(int index) const;
+  bool WantsOutput(int index) const { return node_.WantsOutput(index); }
+  bool HasInput(int index) const {
+    return index < num_inputs() && inputs_[index];
+  }
+  Array Input(int index, OptionalArray fallback = {}) const;
   OptionalArray Optional(int index) const;
   Arrays InputsFrom(int first) const;
+  // `y` plus that input, widened, if the node has it.
+  Array PlusInput(Array y, int index) const {
+    return Optional(index) ? y + Input(index).Widened() : y;
+  }
+  // `y` as the only result, in the type of the first input.
+  Arrays Result(Array y) const { return {y.As(Input(0).type())}; }
 
   // Inputs that must be known when compiling, as lists or as one number.
   Tensor ConstantInput(int index) const;
-  Dims InputInts(int index) const;
-  int64_t InputInt(int index) const;
+  Dims InputInts(int index, std::optional<Dims> fallback = {}) const;
   std::vector<double> InputFloats(int index) const;
-  double InputFloat(int index) const;
+  int64_t InputInt(int index) const { return InputScalar(index).AsInt(); }
+  double InputFloat(int index) const { return InputScalar(index).AsDouble(); }
 
   // Attributes. One without a fallback is required.
-  bool Has(std::string_view name) const;
-  int64_t Int(std::string_view name,
-              std::optional<int64_t> fallback = {}) const;
-  bool Flag(std::string_view name, bool fallback = false) const;
-  double Float(std::string_view name,
-               std::optional<double> fallback = {}) const;
-  std::string String(std::string_view name,
-                     std::optional<std::string> fallback = {}) const;
+  bool Has(Name name) const { return node_.attributes.contains(name); }
+  template <typename T>
+  T Get(Name name, std::optional<T> fallback = {}) const {
+    read_attributes_.emplace(name);
+    const auto found = node_.attributes.find(name);
+    if (found == node_.attributes.end()) {
+      if (!fallback) Invalid("the attribute ", name, " is missing");
+    } else if (const T* value = std::get_if<T>(&found->second)) {
+      return *value;
+    } else {
+      Invalid("the attribute ", name, " has the wrong type");
+    }
+    return std::move(fallback).value_or(T());
+  }
+  int64_t Int(Name name, std::optional<int64_t> fallback = {}) const {
+    return Get(name, fallback);
+  }
+  double Float(Name name, std::optional<double> fallback = {}) const {
+    return Get(name, fallback);
+  }
+  std::string String(Name name) const { return Get<std::string>(name); }
+  Dims Ints(Name name, std::optional<Dims> fallback = {}) const {
+    return Get(name, std::move(fallback));
+  }
+  // Empty if it is absent.
+  std::vector<double> Floats(Name name) const {
+    return Get<std::vector<double>>(name, std::vector<double>());
+  }
+  bool Flag(Name name, bool fallback = false) const;
   // One of the `choices`, the first by default. Any other is refused.
-  std::string Choice(std::string_view name,
+  std::string Choice(Name name,
                      std::initializer_list<std::string_view> choices) const;
-  Dims Ints(std::string_view name) const;
-  Dims Ints(std::string_view name, Dims fallback) const;
-  std::vector<double> Floats(std::string_view name) const;  // Or none.
-  std::vector<std::string> Strings(std::string_view name,
-                                   std::vector<std::string> fallback) const;
-  Tensor TensorValue(std::string_view name) const;
-  const GraphDef& Subgraph(std::string_view name) const;
-  ElementType Type(std::string_view name,
-                   std::optional<ElementType> fallback = {}) const;
+  const GraphDef& Subgraph(Name name) const;
+  ElementType Type(Name name, std::optional<ElementType> fallback = {}) const;
   // A size or count: from 1 to kMaxCount.
-  int64_t Count(std::string_view name,
-                std::optional<int64_t> fallback = {}) const;
+  int64_t Count(Name name, std::optional<int64_t> fallback = {}) const;
 
   // A list that older opsets give as an attribute and newer ones as an input.
-  std::optional<Dims> IntsOrInput(std::string_view name, int index) const;
+  Dims IntsOrInput(Name name, int index,
+                   std::optional<Dims> fallback = {}) const {
+    return Has(name) && !HasInput(index)
+               ? Ints(name)
+               : InputInts(index, std::move(fallback));
+  }
 
   // For what cannot change the results. Say why in a comment.
-  void Ignore(std::initializer_list<std::string_view> names) const;
-  void IgnoreInput(int index) const;
+  void Ignore(std::initializer_list<Name> names) const {
+    read_attributes_.insert(names.begin(), names.end());
+  }
+  void IgnoreInput(int index) const { read_inputs_.insert(index); }
   // Refuses the attribute unless it is absent or has this value.
-  void OnlyDefault(std::string_view name, const Attribute& value) const;
+  void OnlyDefault(Name name, const Attribute& value) const;
   void RefuseUnread() const;
 
   // Products of two counts cannot overflow.
   static constexpr int64_t kMaxCount = int64_t{1} << 30;
 
  private:
-  template <typename T>
-  T Get(std::string_view name, std::optional<T> fallback) const;
-  std::vector<Scalar> InputElements(int index, bool just_one) const;
+  // Empty after a failure.
+  std::vector<Scalar> InputElements(int index, int64_t least,
+                                    int64_t most) const;
+  Scalar InputScalar(int index) const;
 
   const NodeDef& node_;
   const std::vector<OptionalArray> inputs_;

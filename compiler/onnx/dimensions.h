@@ -6,7 +6,6 @@
 #include <optional>
 #include <set>
 #include <string>
-#include <string_view>
 
 namespace thunkrt::onnx_import {
 
@@ -16,7 +15,7 @@ using Sizes = std::map<std::string, int64_t>;
 // The value of a dimension's symbol: a name in `sizes`, or an expression of
 // names, numbers, + - * / // and parentheses. Divisions round down. The names
 // that `sizes` lacks go into `missing`; text that has no value is one name.
-std::optional<int64_t> EvaluateDimension(std::string_view symbol,
+std::optional<int64_t> EvaluateDimension(const std::string& symbol,
                                          const Sizes& sizes,
                                          std::set<std::string>& missing);
 

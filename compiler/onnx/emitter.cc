@@ -1,9 +1,5 @@
 #include "compiler/onnx/emitter.h"
 
-#include <algorithm>
-
-#include "absl/functional/function_ref.h"
-#include "base/status.h"
 #include "compiler/ir/evaluator.h"
 
 namespace thunkrt::onnx_import {
@@ -39,8 +35,6 @@ Values ValuesOf(const Arrays& arrays) {
   return values;
 }
 
-Emitter::Emitter(const Limits& limits) : limits_(limits) {}
-
 Emitter::Emitter(Emitter* outer)
     : limits_(outer->limits_),
       outer_(outer),
@@ -62,21 +56,8 @@ bool Emitter::ok() {
   return status().ok();
 }
 
-Array Emitter::Fail(absl::Status status) {
-  return {*this, builder_.Fail(std::move(status))};
-}
-
-Array Emitter::Parameter(Shape shape) {
-  return {*this, builder_.Parameter(std::move(shape))};
-}
-
 Array Emitter::Constant(const absl::StatusOr<Tensor>& value) {
-  if (!value.ok()) return Fail(value.status());
-  return {*this, builder_.Constant(*value)};
-}
-
-Array Emitter::Constant(const Scalar& value) {
-  return {*this, builder_.Constant(value)};
+  return value.ok() ? Wrap(builder_.Constant(*value)) : Fail(value.status());
 }
 
 Array Emitter::Integer(int64_t value, ElementType type) {
@@ -84,8 +65,7 @@ Array Emitter::Integer(int64_t value, ElementType type) {
 }
 
 Array Emitter::Vector(DimsView values) {
-  return Constant(
-      Tensor::CopyOf({ElementType::kS64, {std::ssize(values)}}, values.data()));
+  return Constant(Tensor::CopyOf({kS64, {std::ssize(values)}}, values.data()));
 }
 
 Array Emitter::Vector(ElementType type, const std::vector<double>& values) {
@@ -97,11 +77,11 @@ Array Emitter::Vector(ElementType type, const std::vector<double>& values) {
 }
 
 Array Emitter::Iota(ElementType type, int64_t size) {
-  return {*this, builder_.Iota({type, {size}}, 0)};
+  return Wrap(builder_.Iota({type, {size}}, 0));
 }
 
 Array Emitter::Add(Operation operation, const Arrays& operands) {
-  return {*this, builder_.Add(std::move(operation), ValuesOf(operands))};
+  return Wrap(builder_.Add(std::move(operation), ValuesOf(operands)));
 }
 
 Arrays Emitter::AddMulti(Operation operation, const Arrays& operands) {
@@ -124,8 +104,8 @@ Expression Emitter::Trace(const std::vector<ElementType>& types,
   return expression.value_or(Expression());
 }
 
-void Emitter::Require(const Array& holds, const std::string& message,
-                      const OptionalArray& shown) {
+void Emitter::Require(Array holds, const std::string& message,
+                      OptionalArray shown) {
   Arrays operands = {holds};
   if (shown) operands.push_back(shown->BroadcastTo(holds.dims()));
   if (holds.size() == 0 || UniformValue(holds) == 1) return;
@@ -163,11 +143,11 @@ Value Emitter::FindParameterBehind(Value value) {
   return parameter_behind_.at(value);
 }
 
-bool Emitter::IsConstant(const Array& x) {
+bool Emitter::IsConstant(Array x) {
   return status().ok() && FindParameterBehind(x.value()) == nullptr;
 }
 
-absl::StatusOr<Tensor> Emitter::Evaluate(const Array& x) {
+absl::StatusOr<Tensor> Emitter::Evaluate(Array x) {
   RETURN_IF_ERROR(status());
   if (const Value parameter = FindParameterBehind(x.value())) {
     if (outer_ != nullptr) {
@@ -202,7 +182,7 @@ absl::StatusOr<Tensor> Emitter::Evaluate(const Array& x) {
   return known(x.value()).at(x.value()).front();
 }
 
-std::optional<double> Emitter::UniformValue(const Array& x) {
+std::optional<double> Emitter::UniformValue(Array x) {
   const absl::StatusOr<Tensor> tensor = Evaluate(x);
   const int64_t size = x.size();
   if (!tensor.ok() || size == 0) return std::nullopt;
@@ -212,19 +192,18 @@ std::optional<double> Emitter::UniformValue(const Array& x) {
   return tensor->Get(0).AsDouble();
 }
 
-Array Emitter::Folded(const Array& x) {
+Array Emitter::Folded(Array x) {
   const absl::StatusOr<Tensor> tensor = Evaluate(x);
   return tensor.ok() ? Constant(tensor) : x;
 }
 
-void Emitter::NoteDequantized(const Array& x, const Quantized& source) {
+void Emitter::NoteDequantized(Array x, const Quantized& source) {
   if (status().ok()) dequantized_.emplace(x.value(), source);
 }
 
-std::optional<Quantized> Emitter::FindQuantized(const Array& x) const {
-  const auto found = dequantized_.find(x.value());
-  if (found == dequantized_.end()) return std::nullopt;
-  return found->second;
+std::optional<Quantized> Emitter::FindQuantized(Array x) const {
+  if (!dequantized_.contains(x.value())) return std::nullopt;
+  return dequantized_.at(x.value());
 }
 
 absl::StatusOr<GraphPtr> Emitter::Finish(const Arrays& results) {

@@ -10,6 +10,7 @@
 #include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
 #include "base/limits.h"
+#include "base/status.h"
 #include "compiler/ir/builder.h"
 #include "compiler/onnx/array.h"
 
@@ -32,7 +33,7 @@ Values ValuesOf(const Arrays& arrays);
 // dequantized. As with Builder, the first failure sticks.
 class Emitter {
  public:
-  explicit Emitter(const Limits& limits);
+  explicit Emitter(const Limits& limits) : limits_(limits) {}
   // For a loop's body or a branch. Its nodes count against the same limits.
   explicit Emitter(Emitter* outer);
   Emitter(const Emitter&) = delete;
@@ -48,12 +49,22 @@ class Emitter {
   // runs as often as the model says must stop then.
   bool ok();
   const absl::Status& status() const { return builder_.status(); }
-  Array Fail(absl::Status status);
+  Array Fail(const absl::Status& status) { return Wrap(builder_.Fail(status)); }
+  template <typename... Parts>
+  Array Invalid(const Parts&... parts) {
+    return Fail(InvalidArgument(parts...));
+  }
+  // Fails unless `work` may be done when compiling.
+  void CheckWork(int64_t work) {
+    Fail(CheckLimit("max_folding_work", work, limits_.max_folding_work));
+  }
 
-  Array Parameter(Shape shape);
+  Array Parameter(const Shape& shape) {
+    return Wrap(builder_.Parameter(shape));
+  }
   Array Constant(const absl::StatusOr<Tensor>& value);
-  Array Constant(const Scalar& value);
-  Array Integer(int64_t value, ElementType type = ElementType::kS64);
+  Array Constant(const Scalar& value) { return Wrap(builder_.Constant(value)); }
+  Array Integer(int64_t value, ElementType type = kS64);
   Array Vector(DimsView values);  // Of s64.
   Array Vector(ElementType type, const std::vector<double>& values);
   Array Iota(ElementType type, int64_t size);
@@ -68,24 +79,25 @@ class Emitter {
   // Fails, naming the node, unless `holds` is true throughout: now if that is
   // known, and otherwise when running. The first element of `shown` where it is
   // false replaces "{}" in the message.
-  void Require(const Array& holds, const std::string& message,
-               const OptionalArray& shown = {});
+  void Require(Array holds, const std::string& message,
+               OptionalArray shown = {});
 
   // Evaluates `x`. The error names a parameter that it depends on, if any.
-  absl::StatusOr<Tensor> Evaluate(const Array& x);
-  bool IsConstant(const Array& x);
+  absl::StatusOr<Tensor> Evaluate(Array x);
+  bool IsConstant(Array x);
   // The one value that `x` holds throughout, if it is constant and does.
-  std::optional<double> UniformValue(const Array& x);
+  std::optional<double> UniformValue(Array x);
   // `x` as one constant node, if it can be evaluated.
-  Array Folded(const Array& x);
+  Array Folded(Array x);
 
-  void NoteDequantized(const Array& x, const Quantized& source);
-  std::optional<Quantized> FindQuantized(const Array& x) const;
+  void NoteDequantized(Array x, const Quantized& source);
+  std::optional<Quantized> FindQuantized(Array x) const;
 
   // The graph, with only the nodes that `results` need.
   absl::StatusOr<GraphPtr> Finish(const Arrays& results);
 
  private:
+  Array Wrap(Value value) { return {*this, value}; }
   Arrays Wrap(const Values& values);
   Value FindParameterBehind(Value value);
 

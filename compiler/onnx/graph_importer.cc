@@ -6,24 +6,18 @@
 #include "absl/strings/str_join.h"
 #include "base/status.h"
 #include "compiler/onnx/call.h"
-#include "compiler/onnx/operators/quantized.h"
+#include "compiler/onnx/operators/quantization.h"
 #include "compiler/onnx/operators/table.h"
 
 namespace thunkrt::onnx_import {
 namespace {
-
-bool HasDefinition(const std::string& op, int64_t opset) {
-  // The standard spells these with sequences and random numbers.
-  return op != "SequenceMap" && op != "Bernoulli" &&
-         IsStandardFunction(op, opset);
-}
 
 // Adds what we lack of `node` itself to `found`.
 void FindUnsupported(const ModelDef& model, const NodeDef& node, Opsets opsets,
                      std::set<std::string>& found) {
   found.insert(node.unsupported.begin(), node.unsupported.end());
   if (model.functions.contains(node.op)) return;
-  if (!FindOperator(node.op) && !HasDefinition(node.op, opsets.standard)) {
+  if (!FindOperator(node.op) && !IsStandardFunction(node.op, opsets.standard)) {
     found.insert(node.op);
   } else if (node.op.starts_with("com.microsoft.")) {
     if (opsets.runtime == 1) return;
@@ -64,36 +58,23 @@ absl::Status Refusal(const EntryPoint& entry, std::set<std::string> found) {
           : "");
 }
 
-bool Takes(const NodeDef* caller, size_t output) {
-  return caller == nullptr ||
-         (output < caller->outputs.size() && !caller->outputs[output].empty());
-}
-
 // Counts the nodes that inlining functions is sure to make, without making
 // them. Subgraphs, which may be dead, and calls nested too deeply are left to
 // the import.
-class InlinedSize {
- public:
-  explicit InlinedSize(const ModelDef& model) : model_(model) {}
-
-  int64_t Of(const GraphDef& graph, int64_t max_depth) {
-    // A function that calls itself finds this zero.
-    const auto [known, is_new] = sizes_.emplace(&graph, 0);
-    if (!is_new || max_depth < 0) return known->second;
-    int64_t size = std::ssize(graph.nodes);
-    for (const NodeDef& node : graph.nodes) {
-      const auto function = model_.functions.find(node.op);
-      if (function == model_.functions.end()) continue;
-      size =
-          std::min(size + Of(function->second.body, max_depth - 1), kMaxBytes);
-    }
-    return sizes_[&graph] = size;
+int64_t InlinedSize(const ModelDef& model, const GraphDef& graph,
+                    int64_t max_depth,
+                    std::map<const GraphDef*, int64_t>& known) {
+  // A function that calls itself finds this zero.
+  if (!known.emplace(&graph, 0).second || max_depth < 0) return known[&graph];
+  int64_t size = std::ssize(graph.nodes);
+  for (const NodeDef& node : graph.nodes) {
+    if (!model.functions.contains(node.op)) continue;
+    const GraphDef& body = model.functions.at(node.op).body;
+    size = std::min(size + InlinedSize(model, body, max_depth - 1, known),
+                    kMaxBytes);
   }
-
- private:
-  const ModelDef& model_;
-  absl::flat_hash_map<const GraphDef*, int64_t> sizes_;
-};
+  return known[&graph] = size;
+}
 
 // `node`, with the attributes of the enclosing call in place of references.
 NodeDef Resolved(NodeDef node, const Attributes& outer) {
@@ -123,28 +104,19 @@ absl::Status CheckSupport(const EntryPoint& entry) {
   std::set<std::string> found(graph.unsupported.begin(),
                               graph.unsupported.end());
   std::set<int> needed;
-  graph.FindNeeded(graph.OutputNames(), /*with_branches=*/false, needed);
-  for (int i : needed) {
+  for (int i : graph.FindNeeded(graph.OutputNames(), needed)) {
     FindUnsupported(entry.model, graph.nodes[i], entry.model.opsets, found);
   }
   return Refusal(entry, std::move(found));
 }
 
-GraphImporter::GraphImporter(EntryPoint& entry, Emitter& emitter, Opsets opsets,
-                             const Attributes& attributes, int64_t depth)
-    : entry_(entry),
-      emitter_(emitter),
-      opsets_(opsets),
-      attributes_(attributes),
-      depth_(depth) {}
-
 Arrays GraphImporter::Import(EntryPoint& entry, Emitter& emitter,
                              const std::map<std::string, Array>& arguments) {
   const Limits& limits = emitter.limits();
-  emitter.Fail(CheckLimit(
-      "max_instructions",
-      InlinedSize(entry.model).Of(entry.model.graph, limits.max_nesting),
-      limits.max_instructions));
+  std::map<const GraphDef*, int64_t> sizes;
+  const int64_t size =
+      InlinedSize(entry.model, entry.model.graph, limits.max_nesting, sizes);
+  emitter.Fail(CheckLimit("max_instructions", size, limits.max_instructions));
   const Attributes none;
   GraphImporter importer(entry, emitter, entry.model.opsets, none, 0);
   importer.values_.insert(arguments.begin(), arguments.end());
@@ -153,7 +125,9 @@ Arrays GraphImporter::Import(EntryPoint& entry, Emitter& emitter,
 
 Arrays GraphImporter::Captures(const GraphDef& graph) const {
   Arrays captures;
-  for (const std::string& name : graph.captures) captures.push_back(Get(name));
+  for (const std::string& name : graph.captures)
+    captures.push_back(refused_.contains(name) ? emitter_.Integer(0)
+                                               : Get(name));
   return captures;
 }
 
@@ -163,7 +137,9 @@ Arrays GraphImporter::ImportSubgraph(const GraphDef& graph, Emitter& emitter,
   GraphImporter inner(entry_, emitter, opsets_, attributes_, depth_ + 1);
   inner.in_function_ = in_function_;
   for (size_t i = 0; i < captures.size(); ++i) {
-    inner.values_[graph.captures[i]] = captures[i];
+    const std::string& name = graph.captures[i];
+    inner.values_[name] = captures[i];
+    if (refused_.contains(name)) inner.refused_[name] = refused_.at(name);
   }
   return inner.Run(graph, {arguments.begin(), arguments.end()});
 }
@@ -190,11 +166,9 @@ std::optional<int64_t> GraphImporter::DeclaredSize(const std::string& name,
     if (output.name != name || !output.dims || axis >= output.dims->size()) {
       continue;
     }
-    const Dimension& dimension = (*output.dims)[axis];
+    const auto& [size, symbol] = (*output.dims)[axis];
     std::set<std::string> missing;
-    return dimension.size
-               ? dimension.size
-               : EvaluateDimension(dimension.symbol, entry_.sizes, missing);
+    return size ? size : EvaluateDimension(symbol, entry_.sizes, missing);
   }
   return std::nullopt;
 }
@@ -208,8 +182,8 @@ Arrays GraphImporter::Run(const GraphDef& graph,
   emitter_.Fail(
       Refusal(entry_, {graph.unsupported.begin(), graph.unsupported.end()}));
   if (arguments.size() > graph.inputs.size()) {
-    emitter_.Fail(InvalidArgument("a graph of ", graph.inputs.size(),
-                                  " inputs is given ", arguments.size()));
+    emitter_.Invalid("a graph of ", graph.inputs.size(), " inputs is given ",
+                     arguments.size());
   }
   for (size_t i = 0; i < graph.inputs.size(); ++i) {
     values_.try_emplace(graph.inputs[i].name,
@@ -223,17 +197,20 @@ Arrays GraphImporter::Run(const GraphDef& graph,
     values_[weight.name] = emitter_.Constant(weight.tensor);
   }
   emitter_.builder().set_origin(outer);
+  const auto is_taken = [&](size_t i) {
+    return !caller || caller->WantsOutput(i);
+  };
   std::vector<std::string> names = graph.OutputNames();
   for (size_t i = 0; i < names.size(); ++i) {
-    if (!Takes(caller, i)) names[i].clear();
+    if (!is_taken(i)) names[i].clear();
   }
   ImportNeeded(graph, names);
   if (!emitter_.ok()) return {};
   emitter_.builder().set_origin(outer);
   Arrays results;
   for (size_t i = 0; i < names.size(); ++i) {
-    results.push_back(Takes(caller, i) ? Get(names[i])
-                                       : emitter_.Constant(Scalar()));
+    results.push_back(is_taken(i) ? Get(names[i])
+                                  : emitter_.Constant(Scalar()));
   }
   return results;
 }
@@ -244,7 +221,7 @@ void GraphImporter::ImportNeeded(const GraphDef& graph,
                                  const std::vector<std::string>& names) {
   const Origin outer = emitter_.builder().origin();
   std::set<int> found;
-  std::set<int> pending = graph.FindNeeded(names, false, found);
+  std::set<int> pending = graph.FindNeeded(names, found);
   while (!pending.empty() && emitter_.ok()) {
     const int next = *pending.begin();
     const NodeDef node = Resolved(graph.nodes[next], attributes_);
@@ -255,7 +232,7 @@ void GraphImporter::ImportNeeded(const GraphDef& graph,
             : Origin{node.outputs[0], Describe(node)});
     const GraphDef* taken = KnownBranch(node);
     for (const GraphDef* inner : taken ? std::vector{taken} : node.graphs()) {
-      pending.merge(graph.FindNeeded(inner->captures, false, found));
+      pending.merge(graph.FindNeeded(inner->captures, found));
     }
     if (*pending.begin() != next) continue;
     pending.erase(next);
@@ -265,18 +242,31 @@ void GraphImporter::ImportNeeded(const GraphDef& graph,
 
 OptionalArray GraphImporter::Find(const std::string& name) const {
   if (name.empty()) return std::nullopt;
+  if (refused_.contains(name) && emitter_.ok()) {
+    emitter_.builder().set_origin(refused_.at(name).first);
+    return emitter_.Fail(Refusal(entry_, refused_.at(name).second));
+  }
   const auto found = values_.find(name);
   if (found != values_.end()) return found->second;
-  return emitter_.Fail(InvalidArgument("no value is called ", name));
+  return emitter_.Invalid("no value is called ", name);
 }
 
 Array GraphImporter::Get(const std::string& name) const {
   if (const OptionalArray value = Find(name)) return *value;
-  return emitter_.Fail(InvalidArgument("the value \"", name, "\" is missing"));
+  return emitter_.Invalid("the value \"", name, "\" is missing");
 }
 
 void GraphImporter::ImportNode(const NodeDef& node) {
   emitter_.CountInstruction();
+  std::pair fault(emitter_.builder().origin(), std::set<std::string>());
+  FindUnsupported(entry_.model, node, opsets_, fault.second);
+  for (const std::string& name : node.inputs) {
+    if (!name.empty() && refused_.contains(name)) fault = refused_.at(name);
+  }
+  if (!fault.second.empty()) {
+    for (const std::string& name : node.outputs) refused_[name] = fault;
+    return;
+  }
   std::vector<OptionalArray> inputs;
   for (const std::string& name : node.inputs) inputs.push_back(Find(name));
   const Arrays results = Lower(node, std::move(inputs));
@@ -291,14 +281,9 @@ void GraphImporter::ImportNode(const NodeDef& node) {
 
 Arrays GraphImporter::Lower(const NodeDef& node,
                             std::vector<OptionalArray> inputs) {
-  std::set<std::string> unsupported;
-  FindUnsupported(entry_.model, node, opsets_, unsupported);
-  emitter_.Fail(Refusal(entry_, std::move(unsupported)));
   if (!emitter_.ok()) return {};
-  const auto function = entry_.model.functions.find(node.op);
-  if (function != entry_.model.functions.end()) {
-    return CallFunction(function->second, node, inputs);
-  }
+  if (entry_.model.functions.contains(node.op))
+    return CallFunction(entry_.model.functions.at(node.op), node, inputs);
   if (const Operator* op = FindOperator(node.op)) {
     std::optional<Quantized> source;
     if (op->only_selects && !inputs.empty() && inputs[0]) {
@@ -333,7 +318,7 @@ Arrays GraphImporter::CallFunction(const FunctionDef& function,
                                    const std::vector<OptionalArray>& inputs) {
   for (const auto& [name, value] : node.attributes) {
     if (function.attributes.contains(name)) continue;
-    emitter_.Fail(InvalidArgument("its function has no attribute ", name));
+    emitter_.Invalid("its function has no attribute ", name);
   }
   Attributes attributes = node.attributes;
   attributes.insert(function.defaults.begin(), function.defaults.end());

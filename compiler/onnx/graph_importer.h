@@ -58,7 +58,12 @@ class GraphImporter {
 
  private:
   GraphImporter(EntryPoint& entry, Emitter& emitter, Opsets opsets,
-                const Attributes& attributes, int64_t depth);
+                const Attributes& attributes, int64_t depth)
+      : entry_(entry),
+        emitter_(emitter),
+        opsets_(opsets),
+        attributes_(attributes),
+        depth_(depth) {}
 
   // Outputs that a `caller` does not take are not imported.
   Arrays Run(const GraphDef& graph, const std::vector<OptionalArray>& arguments,
@@ -79,6 +84,10 @@ class GraphImporter {
   const int64_t depth_;
   bool in_function_ = false;
   absl::flat_hash_map<std::string, OptionalArray> values_;
+  // For each value that cannot be imported, the node at fault and what we lack
+  // of it. Only using the value fails: a branch that captures it may not.
+  absl::flat_hash_map<std::string, std::pair<Origin, std::set<std::string>>>
+      refused_;
 };
 
 }  // namespace thunkrt::onnx_import

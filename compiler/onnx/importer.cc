@@ -1,8 +1,8 @@
 #include "compiler/onnx/importer.h"
 
+#include <algorithm>
 #include <filesystem>
 #include <new>
-#include <set>
 
 #include "absl/strings/str_join.h"
 #include "base/status.h"
@@ -25,19 +25,11 @@ absl::StatusOr<Module> ImportEntryPoint(const ModelDef& model,
     }
   }
   RETURN_IF_ERROR(CheckSupport(entry));
-  ASSIGN_OR_RETURN(const std::vector<Input> inputs,
-                   BindInputs(model.graph, options, entry.sizes));
   Module module;
   module.signature.rounding = Rounding::kSeparate;
   Emitter emitter(options.limits);
-  std::map<std::string, Array> arguments;
-  for (const auto& [port, weight] : inputs) {
-    emitter.builder().set_origin({port.name});
-    arguments.emplace(port.name, weight != nullptr
-                                     ? emitter.Constant(*weight)
-                                     : emitter.Parameter(port.shape));
-    if (weight == nullptr) module.signature.parameters.push_back(port);
-  }
+  ASSIGN_OR_RETURN(const auto arguments,
+                   BindInputs(entry, options, emitter, module.signature));
   const Arrays results = GraphImporter::Import(entry, emitter, arguments);
   ASSIGN_OR_RETURN(module.graph, emitter.Finish(results));
   for (int32_t i = 0; i < results.size(); ++i) {
@@ -55,12 +47,12 @@ absl::StatusOr<std::vector<Module>> ImportEntryPoints(
       options.dims.empty() ? std::vector<Sizes>(1) : options.dims;
   const bool several = sets.size() > 1;
   std::vector<Module> modules;
-  std::set<Sizes> seen;
+
   for (const Sizes& sizes : sets) {
     const std::string name =
         several ? absl::StrJoin(sizes, ",", absl::PairFormatter("="))
                 : model_name;
-    if (!seen.insert(sizes).second) {
+    if (std::ranges::count(sets, sizes) > 1) {
       return InvalidArgument("--dims ", name, " is given twice");
     }
     absl::StatusOr<Module> module = ImportEntryPoint(model, sizes, options);

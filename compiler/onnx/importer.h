@@ -17,6 +17,9 @@ namespace thunkrt {
 absl::StatusOr<std::vector<Module>> ImportOnnx(const std::string& path,
                                                const ImportOptions& options);
 
+// Reads a serialised TensorProto, as in the test_data_set folders of ONNX.
+absl::StatusOr<NamedTensor> ReadOnnxTensor(const std::string& path);
+
 }  // namespace thunkrt
 
 #endif  // THUNKRT_COMPILER_ONNX_IMPORTER_H_

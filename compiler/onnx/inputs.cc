@@ -10,7 +10,6 @@ namespace thunkrt::onnx_import {
 namespace {
 
 std::string DeclaredDims(const ValueInfo& info) {
-  if (!info.dims) return "[...]";
   const auto print = [](std::string* out, const Dimension& dimension) {
     if (dimension.size) return absl::StrAppend(out, *dimension.size);
     out->append(dimension.symbol.empty() ? "?" : dimension.symbol);
@@ -18,25 +17,20 @@ std::string DeclaredDims(const ValueInfo& info) {
   return absl::StrCat("[", absl::StrJoin(*info.dims, ",", print), "]");
 }
 
-// Every name that --dims could bind: whole symbols and the names in them.
-std::set<std::string> DimensionNames(const GraphDef& graph) {
+absl::Status CheckSizes(const GraphDef& graph, const Sizes& sizes) {
+  // Every name that --dims could bind: whole symbols and the names in them.
   std::set<std::string> names;
   for (const auto* values :
        {&graph.inputs, &graph.optional_inputs, &graph.outputs}) {
     for (const ValueInfo& value : *values) {
-      for (const Dimension& dimension :
-           value.dims.value_or(std::vector<Dimension>())) {
+      if (!value.dims) continue;
+      for (const Dimension& dimension : *value.dims) {
         names.insert(dimension.symbol);
         EvaluateDimension(dimension.symbol, {}, names);
       }
     }
   }
   names.erase("");
-  return names;
-}
-
-absl::Status CheckSizes(const GraphDef& graph, const Sizes& sizes) {
-  const std::set<std::string> names = DimensionNames(graph);
   for (const auto& [name, size] : sizes) {
     if (size < 0) return InvalidArgument("--dims: ", name, " cannot be ", size);
     if (names.contains(name)) continue;
@@ -76,52 +70,33 @@ absl::Status LearnSizes(const ValueInfo& info, const Dims& dims, Sizes& sizes) {
                          ", but is given ", DimsToString(dims));
 }
 
-// The flags that would bind what is still unknown.
-struct Unbound {
-  std::set<std::string> names;
-  std::vector<std::string> shapes;
-
-  absl::Status ToStatus() const {
-    std::vector<std::string> flags = shapes;
-    if (!names.empty()) {
-      flags.push_back(
-          absl::StrCat("--dims ", absl::StrJoin(names, "=N,"), "=N"));
-    }
-    if (flags.empty()) return absl::OkStatus();
-    return InvalidArgument("the inputs have dimensions of unknown size; add ",
-                           absl::StrJoin(flags, " "),
-                           " with a size for each N");
-  }
-};
-
-Dims EvaluateDims(const ValueInfo& info, const Sizes& sizes, Unbound& unbound) {
+// What is still unknown goes into `names`, or as a flag that would give it into
+// `flags`.
+Dims EvaluateDims(const ValueInfo& info, const Sizes& sizes,
+                  std::set<std::string>& names,
+                  std::vector<std::string>& flags) {
   Dims dims;
   std::vector<std::string> pattern;
   bool needs_shape = !info.dims;
-  for (const Dimension& dimension :
-       info.dims.value_or(std::vector<Dimension>())) {
-    std::optional<int64_t> size = dimension.size;
-    if (!size && dimension.symbol.empty()) needs_shape = true;
-    if (!size && !dimension.symbol.empty()) {
-      size = EvaluateDimension(dimension.symbol, sizes, unbound.names);
-    }
+  for (auto [size, symbol] : info.dims.value_or(std::vector<Dimension>())) {
+    needs_shape |= !size && symbol.empty();
+    if (!size && !symbol.empty())
+      size = EvaluateDimension(symbol, sizes, names);
     dims.push_back(size.value_or(0));
     pattern.push_back(size ? absl::StrCat(*size) : "N");
   }
-  if (needs_shape) {
-    unbound.shapes.push_back(
-        absl::StrCat("--shape ", info.name, "=",
-                     info.dims ? absl::StrJoin(pattern, ",") : "N,..."));
-  }
+  const std::string shape = info.dims ? absl::StrJoin(pattern, ",") : "N,...";
+  if (needs_shape) flags.push_back("--shape " + info.name + "=" + shape);
   return dims;
 }
 
 }  // namespace
 
-absl::StatusOr<std::vector<Input>> BindInputs(const GraphDef& graph,
-                                              const ImportOptions& options,
-                                              Sizes& sizes) {
-  RETURN_IF_ERROR(CheckSizes(graph, sizes));
+absl::StatusOr<std::map<std::string, Array>> BindInputs(
+    EntryPoint& entry, const ImportOptions& options, Emitter& emitter,
+    Signature& signature) {
+  const GraphDef& graph = entry.model.graph;
+  RETURN_IF_ERROR(CheckSizes(graph, entry.sizes));
   std::vector<ValueInfo> infos = graph.inputs;
   for (const ValueInfo& info : graph.optional_inputs) {
     if (options.input_shapes.contains(info.name) ||
@@ -131,32 +106,45 @@ absl::StatusOr<std::vector<Input>> BindInputs(const GraphDef& graph,
     }
   }
   std::vector<Port> ports;
-  for (const ValueInfo& info : infos) {
-    if (!info.type)
-      return InvalidArgument("the input ", info.name, " has no type");
-    ports.push_back(
-        {info.name, static_cast<int32_t>(ports.size()), {*info.type}});
+  for (int32_t i = 0; i < infos.size(); ++i) {
+    const auto& [name, type, dims] = infos[i];
+    if (name.empty()) continue;
+    if (!type) return InvalidArgument("the input ", name, " has no type");
+    ports.push_back({name, i, {*type}});
   }
+  std::erase_if(infos, [](const ValueInfo& info) { return info.name.empty(); });
   ASSIGN_OR_RETURN(const auto weights, MatchWeights(ports, options));
   ASSIGN_OR_RETURN(std::vector<const Dims*> given, MatchShapes(ports, options));
   for (size_t i = 0; i < ports.size(); ++i) {
     if (weights[i] != nullptr) given[i] = &weights[i]->shape().dims;
-    if (given[i] == nullptr) continue;
-    RETURN_IF_ERROR(LearnSizes(infos[i], *given[i], sizes));
+    if (given[i]) RETURN_IF_ERROR(LearnSizes(infos[i], *given[i], entry.sizes));
   }
-  Unbound unbound;
+  std::set<std::string> unknown;
+  std::vector<std::string> flags;
   for (size_t i = 0; i < ports.size(); ++i) {
     ports[i].shape.dims =
-        given[i] ? *given[i] : EvaluateDims(infos[i], sizes, unbound);
+        given[i] ? *given[i]
+                 : EvaluateDims(infos[i], entry.sizes, unknown, flags);
     RETURN_IF_ERROR(
         Annotate(ValidateShape(ports[i].shape), "the input " + ports[i].name));
   }
-  RETURN_IF_ERROR(unbound.ToStatus());
+  if (!unknown.empty())
+    flags.push_back("--dims " + absl::StrJoin(unknown, "=N,") + "=N");
+  if (!flags.empty()) {
+    return InvalidArgument("the inputs have dimensions of unknown size; add ",
+                           absl::StrJoin(flags, " "),
+                           " with a size for each N");
+  }
   RETURN_IF_ERROR(BindWeights(ports, options).status());
-  std::vector<Input> inputs;
-  for (size_t i = 0; i < ports.size(); ++i)
-    inputs.push_back({ports[i], weights[i]});
-  return inputs;
+  std::map<std::string, Array> arguments;
+  for (size_t i = 0; i < ports.size(); ++i) {
+    emitter.builder().set_origin({ports[i].name});
+    arguments.emplace(ports[i].name, weights[i]
+                                         ? emitter.Constant(*weights[i])
+                                         : emitter.Parameter(ports[i].shape));
+    if (weights[i] == nullptr) signature.parameters.push_back(ports[i]);
+  }
+  return arguments;
 }
 
 }  // namespace thunkrt::onnx_import

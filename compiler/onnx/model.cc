@@ -5,7 +5,6 @@
 #include <queue>
 #include <set>
 
-#include "absl/container/flat_hash_map.h"
 #include "base/status.h"
 
 namespace thunkrt::onnx_import {
@@ -25,28 +24,25 @@ std::vector<std::string> NamesUsedBy(const NodeDef& node,
   return names;
 }
 
-// The node that gives each of the graph's own names.
-absl::StatusOr<absl::flat_hash_map<std::string, int>> FindProducers(
-    const GraphDef& graph) {
-  absl::flat_hash_map<std::string, int> producers;
+absl::Status FindProducers(GraphDef& graph) {
+  const auto is_new = [&](const std::string& name, int node) {
+    return name.empty() || graph.producers.emplace(name, node).second;
+  };
   for (const ValueInfo& input : graph.inputs) {
-    if (!producers.emplace(input.name, kNoNode).second) {
+    if (!is_new(input.name, kNoNode))
       return InvalidArgument("two inputs are called ", input.name);
-    }
   }
   for (const NamedTensor& weight : graph.initializers) {
-    if (!producers.emplace(weight.name, kNoNode).second) {
+    if (!is_new(weight.name, kNoNode))
       return InvalidArgument("two initializers are called ", weight.name);
-    }
   }
   for (int i = 0; i < graph.nodes.size(); ++i) {
     for (const std::string& name : graph.nodes[i].outputs) {
-      if (!name.empty() && !producers.emplace(name, i).second) {
+      if (!is_new(name, i))
         return InvalidArgument("two values are called ", name);
-      }
     }
   }
-  return producers;
+  return absl::OkStatus();
 }
 
 // Keeps the nodes at `positions`, in that order.
@@ -82,8 +78,8 @@ std::vector<std::string> GraphDef::OutputNames() const {
 }
 
 std::set<int> GraphDef::FindNeeded(std::vector<std::string> names,
-                                   bool with_branches,
-                                   std::set<int>& found) const {
+                                   std::set<int>& found,
+                                   bool with_branches) const {
   std::set<int> needed;
   while (!names.empty()) {
     const auto producer = producers.find(names.back());
@@ -99,7 +95,8 @@ std::set<int> GraphDef::FindNeeded(std::vector<std::string> names,
 }
 
 absl::Status ResolveNames(GraphDef& graph) {
-  ASSIGN_OR_RETURN(const auto producers, FindProducers(graph));
+  RETURN_IF_ERROR(FindProducers(graph));
+  const auto producers = graph.producers;  // Of all the graph's own names.
   std::vector<std::vector<int>> users(graph.nodes.size());
   std::vector<int> waits(graph.nodes.size(), 0);
   // Taking the first node that is ready leaves a sorted graph as it is.
@@ -127,7 +124,7 @@ absl::Status ResolveNames(GraphDef& graph) {
   KeepNodes(order, graph);
   std::vector<std::string> used = graph.OutputNames();
   std::set<int> found;
-  KeepNodes(graph.FindNeeded(used, /*with_branches=*/true, found), graph);
+  KeepNodes(graph.FindNeeded(used, found, /*with_branches=*/true), graph);
 
   for (const NodeDef& node : graph.nodes) {
     std::ranges::move(NamesUsedBy(node), std::back_inserter(used));

@@ -46,6 +46,9 @@ struct NodeDef {
   std::vector<std::string> unsupported;  // Attributes of types that we lack.
 
   std::vector<const GraphDef*> graphs() const;
+  bool WantsOutput(size_t index) const {
+    return index < outputs.size() && !outputs[index].empty();
+  }
 };
 
 // A size, or else an expression of symbolic dimensions, or neither.
@@ -55,7 +58,7 @@ struct Dimension {
 };
 
 struct ValueInfo {
-  std::string name;
+  std::string name;  // Empty for an input that only holds its place.
   std::optional<ElementType> type;
   std::optional<std::vector<Dimension>> dims;
 };
@@ -68,13 +71,13 @@ struct GraphDef {
   std::vector<NodeDef> nodes;  // Each after those that it uses.
   std::map<std::string, int, std::less<>> producers;  // Positions in `nodes`.
   std::vector<std::string> captures;  // The names used from enclosing graphs.
-  std::vector<std::string> unsupported;  // Ports of types that we lack.
+  std::vector<std::string> unsupported;  // Outputs of types that we lack.
 
   std::vector<std::string> OutputNames() const;
   // The nodes that `names` depend on and `found` lacks, which are added to it.
   // What the branches of an If capture counts only `with_branches`.
-  std::set<int> FindNeeded(std::vector<std::string> names, bool with_branches,
-                           std::set<int>& found) const;
+  std::set<int> FindNeeded(std::vector<std::string> names, std::set<int>& found,
+                           bool with_branches = false) const;
 };
 
 // Sorts the nodes of `graph`, drops those that no output needs, and finds its

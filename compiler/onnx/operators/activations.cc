@@ -5,74 +5,68 @@
 #include <numbers>
 
 #include "absl/strings/match.h"
-#include "compiler/onnx/operators/quantized.h"
+#include "absl/strings/strip.h"
+#include "compiler/onnx/operators/quantization.h"
 #include "compiler/onnx/operators/table.h"
 
 namespace thunkrt::onnx_import {
 namespace {
 
-using enum ScalarOp;
-
 struct Formula {
   std::string_view name;
-  Array (*apply)(const Array& x, double alpha, double beta);
+  Array (*apply)(Array x, double alpha, double beta);
   std::optional<double> alpha;  // The defaults of the parameters that it has.
   std::optional<double> beta;
 };
 
-Array HardSigmoid(const Array& x, double alpha, double beta) {
+Array HardSigmoid(Array x, double alpha, double beta) {
   return Clamp(x * alpha + beta, 0, 1);
 }
 
-Array Softplus(const Array& x, double, double) {
+Array Softplus(Array x, double, double) {
   return Max(x, 0) + x.Map(kAbs).Map(kNegate).Map(kExp).Map(kLog1p);
 }
 
 constexpr Formula kFormulas[] = {
-    {"Affine", [](const Array& x, double a, double b) { return x * a + b; }, 1,
-     0},
+    {"Affine", [](Array x, double a, double b) { return x * a + b; }, 1, 0},
     {"Celu",
-     [](const Array& x, double a, double) {
+     [](Array x, double a, double) {
        return Where(x < 0, a * (x / a).Map(kExpm1), x);
      },
      1},
-    {"Clip", [](const Array& x, double a, double b) { return Clamp(x, a, b); },
+    {"Clip", [](Array x, double a, double b) { return Clamp(x, a, b); },
      -INFINITY, INFINITY},
     {"Elu",
-     [](const Array& x, double a, double) {
+     [](Array x, double a, double) {
        return Where(x < 0, a * x.Map(kExpm1), x);
      },
      1},
     {"HardSigmoid", HardSigmoid, 0.2, 0.5},
-    {"HardSwish", [](const Array& x, double,
-                     double) { return x * HardSigmoid(x, 1.0 / 6, 0.5); }},
+    {"HardSwish",
+     [](Array x, double, double) { return x * HardSigmoid(x, 1.0 / 6, 0.5); }},
     {"LeakyRelu",
-     [](const Array& x, double a, double) { return Where(x < 0, x * a, x); },
-     0.01},
-    {"Relu", [](const Array& x, double, double) { return Max(x, 0); }},
+     [](Array x, double a, double) { return Where(x < 0, x * a, x); }, 0.01},
+    {"Relu", [](Array x, double, double) { return Max(x, 0); }},
     {"ScaledTanh",
-     [](const Array& x, double a, double b) { return a * (x * b).Map(kTanh); },
-     1, 1},
-    {"Sigmoid",
-     [](const Array& x, double, double) { return x.Map(kLogistic); }},
+     [](Array x, double a, double b) { return a * (x * b).Map(kTanh); }, 1, 1},
+    {"Sigmoid", [](Array x, double, double) { return x.Map(kLogistic); }},
     {"Softplus", Softplus},
-    {"Softsign",
-     [](const Array& x, double, double) { return x / (1 + x.Map(kAbs)); }},
-    {"Tanh", [](const Array& x, double, double) { return x.Map(kTanh); }},
+    {"Softsign", [](Array x, double, double) { return x / (1 + x.Map(kAbs)); }},
+    {"Tanh", [](Array x, double, double) { return x.Map(kTanh); }},
     {"ThresholdedRelu",
-     [](const Array& x, double a, double) { return Where(x > a, x, 0); }, 1},
+     [](Array x, double a, double) { return Where(x > a, x, 0); }, 1},
 };
 
 double TakeParameter(std::optional<double> fallback,
-                     std::deque<double>& given) {
+                     std::vector<double>& given) {
   if (!fallback || given.empty()) return fallback.value_or(0);
   const double value = given.front();
-  given.pop_front();
+  given.erase(given.begin());
   return value;
 }
 
 // With the call's attributes alpha and beta, if the formula has them.
-Array ApplyNamed(const Call& call, std::string_view name, const Array& x) {
+Array ApplyNamed(const Call& call, std::string_view name, Array x) {
   const Formula& formula = *std::ranges::find(kFormulas, name, &Formula::name);
   const double alpha = formula.alpha ? call.Float("alpha", formula.alpha) : 0;
   const double beta = formula.beta ? call.Float("beta", formula.beta) : 0;
@@ -91,13 +85,11 @@ Arrays Relu(const Call& call) {
   return {Dequantize(*source, x.type())};
 }
 
-Arrays QLinearSigmoid(const Call& call) {
-  return {Requantize(call, DequantizedInput(call, 0).Map(kLogistic), 3)};
-}
-
-Arrays QLinearLeakyRelu(const Call& call) {
-  return {Requantize(
-      call, ApplyNamed(call, "LeakyRelu", DequantizedInput(call, 0)), 3)};
+Arrays QLinearByFormula(const Call& call) {
+  const std::string_view name =
+      absl::StripPrefix(call.node().op, "com.microsoft.QLinear");
+  return {
+      Requantize(call, ApplyNamed(call, name, DequantizedInput(call, 0)), 3)};
 }
 
 Arrays PRelu(const Call& call) {
@@ -107,7 +99,7 @@ Arrays PRelu(const Call& call) {
 }
 
 // The results of these three are widened.
-Array GeluOf(const Array& input, bool approximate) {
+Array GeluOf(Array input, bool approximate) {
   constexpr double kCubicTerm = 0.044715;
   const Array x = input.Widened();
   const double slope = std::sqrt(2 / std::numbers::pi);
@@ -127,27 +119,22 @@ Array Swish(const Call& call, double default_alpha) {
   return x * (x * call.Float("alpha", default_alpha)).Map(kLogistic);
 }
 
-Arrays Gelu(const Call& call) {
-  return {StandardGelu(call).As(call.Input(0).type())};
-}
+Arrays Gelu(const Call& call) { return call.Result(StandardGelu(call)); }
 
 // ONNX Runtime's forms may add a bias first.
 template <bool kApproximate>
 Arrays BiasGelu(const Call& call) {
-  Array x = call.Input(0).Widened();
-  if (const OptionalArray bias = call.Optional(1)) x = x + bias->Widened();
-  return {GeluOf(x, kApproximate).As(call.Input(0).type())};
+  const Array x = call.PlusInput(call.Input(0).Widened(), 1);
+  return call.Result(GeluOf(x, kApproximate));
 }
 
 Arrays GatedLinearUnit(const Call& call) {
   const Array gate =
       call.node().op == "GeGLU" ? StandardGelu(call) : Swish(call, 1);
-  return {(gate * call.Input(1).Widened()).As(call.Input(0).type())};
+  return call.Result(gate * call.Input(1).Widened());
 }
 
-Arrays QuickGelu(const Call& call) {
-  return {Swish(call, 1.702).As(call.Input(0).type())};
-}
+Arrays QuickGelu(const Call& call) { return call.Result(Swish(call, 1.702)); }
 
 // Before opset 13 the input counts as a matrix, split at `axis`.
 Dims SoftmaxAxes(const Call& call) {
@@ -164,15 +151,14 @@ Arrays LogSoftmax(const Call& call) {
   const Dims axes = SoftmaxAxes(call);
   const Array x = call.Input(0).Widened();
   const Array shifted = x - x.Reduce(kMaximum, axes);
-  return {(shifted - shifted.Map(kExp).Sum(axes).Map(kLog))
-              .As(call.Input(0).type())};
+  return call.Result(shifted - shifted.Map(kExp).Sum(axes).Map(kLog));
 }
 
 Arrays Hardmax(const Call& call) {
   const Dims axes = SoftmaxAxes(call);
   if (!call.ok()) return {};
   const Array x = call.Input(0).Flatten(axes[0], axes.size());
-  const Array positions = x.Positions(axes[0], ElementType::kS64);
+  const Array positions = x.Positions(axes[0], kS64);
   const Array first =
       Where(Equal(x, x.Reduce(kMaximum, {axes[0]})), positions, x.dim(axes[0]))
           .Reduce(kMinimum, {axes[0]});
@@ -182,12 +168,12 @@ Arrays Hardmax(const Call& call) {
 }  // namespace
 
 Activation FindActivation(const Call& call, std::string_view name,
-                          std::deque<double>& alphas,
-                          std::deque<double>& betas) {
+                          std::vector<double>& alphas,
+                          std::vector<double>& betas) {
   for (const Formula& formula : kFormulas) {
     if (!absl::EqualsIgnoreCase(formula.name, name)) continue;
     return [&formula, alpha = TakeParameter(formula.alpha, alphas),
-            beta = TakeParameter(formula.beta, betas)](const Array& x) {
+            beta = TakeParameter(formula.beta, betas)](Array x) {
       return formula.apply(x.Widened(), alpha, beta).As(x.type());
     };
   }
@@ -195,7 +181,7 @@ Activation FindActivation(const Call& call, std::string_view name,
   return std::identity();
 }
 
-Array Softmax(const Array& x, const Dims& axes) {
+Array Softmax(Array x, const Dims& axes) {
   const Array wide = x.Widened();
   const Array weights = (wide - wide.Reduce(kMaximum, axes)).Map(kExp);
   return (weights / weights.Sum(axes)).As(x.type());
@@ -224,8 +210,8 @@ Operators ActivationOperators() {
       {"com.microsoft.BiasGelu", BiasGelu<false>},
       {"com.microsoft.FastGelu", BiasGelu<true>},
       {"com.microsoft.Gelu", Gelu},
-      {"com.microsoft.QLinearLeakyRelu", QLinearLeakyRelu},
-      {"com.microsoft.QLinearSigmoid", QLinearSigmoid},
+      {"com.microsoft.QLinearLeakyRelu", QLinearByFormula},
+      {"com.microsoft.QLinearSigmoid", QLinearByFormula},
       {"com.microsoft.QuickGelu", QuickGelu},
   };
 }

@@ -11,12 +11,10 @@
 namespace thunkrt::onnx_import {
 namespace {
 
-using enum ElementType;
-
 constexpr double kLowest = std::numeric_limits<float>::lowest();
 
 // Which of the `keys` each query may see, for the forms that a mask may take.
-Array Visible(const Array& mask, int64_t batch, int64_t keys) {
+Array Visible(Array mask, int64_t batch, int64_t keys) {
   if (mask.rank() == 2) return (mask > 0).Unsqueeze(1).Unsqueeze(1);
   if (mask.rank() == 3) return (mask > 0).Unsqueeze(1);
   Emitter& emitter = mask.emitter();
@@ -39,9 +37,8 @@ Array Visible(const Array& mask, int64_t batch, int64_t keys) {
 
 // Completes `a` as ONNX Runtime's two operators do. `past` of the keys come
 // before the first query.
-Attended AttendWithMask(const Call& call, Attention a,
-                        const OptionalArray& mask, const OptionalArray& bias,
-                        int64_t past) {
+Attended AttendWithMask(const Call& call, Attention a, OptionalArray mask,
+                        OptionalArray bias, int64_t past) {
   const int64_t queries = a.q.dim(2);
   const int64_t keys = a.k.dim(2);
   const Array zero = a.q.Widened().Like(0);
@@ -76,9 +73,7 @@ Arrays PackedAttention(const Call& call) {
   }
   call.Ignore({"rotary_embedding_dim"});  // Means nothing without do_rotary.
   const Array x = call.Input(0);
-  Array packed = Matmul(x, call.Input(1));
-  if (const OptionalArray bias = call.Optional(2))
-    packed = packed + bias->Widened();
+  const Array packed = call.PlusInput(Matmul(x, call.Input(1)), 2);
   const Dims sizes = call.Ints("qkv_hidden_sizes", Dims(3, packed.dim(2) / 3));
   if (sizes.size() != 3 || !ValidateShape({kU8, sizes}).ok() ||
       sizes[0] + sizes[1] + sizes[2] != packed.dim(2)) {
@@ -114,12 +109,9 @@ Attention ReadHeads(const Call& call) {
     // An input of rank 5 holds the later ones too.
     int holder = i;
     while (holder > 0 && !call.HasInput(holder)) --holder;
-    Array part = call.Input(holder);
-    if (part.rank() == 5) {
-      part = part.At(3, i - holder).Flatten(2, 2);
-    } else {
-      part = call.Input(i);
-    }
+    const Array whole = call.Input(holder);
+    Array part = whole.rank() == 5 ? whole.At(3, i - holder).Flatten(2, 2)
+                                   : call.Input(i);
     if (part.rank() == 4) {
       parts.push_back(part);  // Keys and values that are heads have their bias.
       continue;

@@ -1,48 +1,32 @@
 #include <algorithm>
 
 #include "compiler/ir/shape_inference.h"
-#include "compiler/onnx/graph_importer.h"
 #include "compiler/onnx/operators/loops.h"
 #include "compiler/onnx/operators/table.h"
 
 namespace thunkrt::onnx_import {
 namespace {
 
-using enum ElementType;
-
 // Loops of more trips are not unrolled: the program would be too large.
 constexpr int64_t kMaxUnrolledTrips = 4096;
 
 Arrays If(const Call& call) {
   GraphImporter& importer = call.importer();
-  Emitter& emitter = call.emitter();
-  const GraphDef* branches[] = {&call.Subgraph("then_branch"),
-                                &call.Subgraph("else_branch")};
+  const GraphDef& yes = call.Subgraph("then_branch");
+  const GraphDef& no = call.Subgraph("else_branch");
   const Array condition = call.Input(0).Reshape({});
   if (const GraphDef* taken = importer.KnownBranch(call.node())) {
-    return importer.ImportSubgraph(*taken, emitter, {},
+    return importer.ImportSubgraph(*taken, call.emitter(), {},
                                    importer.Captures(*taken));
   }
   // Both branches take what either captures.
-  const Arrays captures =
-      Join(importer.Captures(*branches[0]), importer.Captures(*branches[1]));
-  op::Conditional choice;
-  Arrays passed;
-  size_t first = 0;
-  for (const GraphDef* branch : branches) {
-    const absl::StatusOr<Closure> closure = BuildClosure(
-        emitter, {}, captures,
-        [&](Emitter& inner, const Arrays&, const Arrays& captured) {
-          return importer.ImportSubgraph(
-              *branch, inner, {},
-              Part(captured, first, branch->captures.size()));
-        });
-    if (!closure.ok()) return call.Fail(closure.status());
-    choice.branches.push_back(closure->graph);
-    passed = closure->passed;
-    first += branch->captures.size();
-  }
-  return emitter.AddMulti(choice, Join({condition}, passed));
+  const size_t count = yes.captures.size();
+  return Branch(condition, Join(importer.Captures(yes), importer.Captures(no)),
+                [&](bool holds, Emitter& inner, const Arrays& all) {
+                  return importer.ImportSubgraph(
+                      holds ? yes : no, inner, {},
+                      holds ? Part(all, 0, count) : Part(all, count));
+                });
 }
 
 // A Loop node. Its body gives a condition, the next state, and rows to stack.
@@ -52,10 +36,8 @@ class LoopImporter {
       : call_(call),
         emitter_(call.emitter()),
         body_(call.Subgraph("body")),
-        limit_(
-            call.Optional(0).value_or(emitter_.Integer(INT64_MAX)).Reshape({})),
-        goes_(
-            call.Optional(1).value_or(emitter_.Integer(1, kPred)).Reshape({})),
+        limit_(call.Input(0, emitter_.Integer(INT64_MAX)).Reshape({})),
+        goes_(call.Input(1, emitter_.Integer(1, kPred)).Reshape({})),
         state_(call.InputsFrom(2)),
         captures_(call.importer().Captures(body_)) {}
 
@@ -69,29 +51,29 @@ class LoopImporter {
         call_.Optional(0) && emitter_.UniformValue(goes_) == 1 &&
         emitter_.UniformValue(limit_).value_or(INT64_MAX) <= INT32_MAX;
     bool counted = false;
-    const absl::StatusOr<Closure> step = BuildClosure(
-        emitter_, StepArguments(emitter_, state_), captures_,
+    const absl::StatusOr<Closure> once = BuildClosure(
+        emitter_, Join({emitter_.Integer(0)}, state_), captures_,
         [&](Emitter& inner, const Arrays& in, const Arrays& captured) {
           const Arrays out = RunBody(inner, in[0], Part(in, 1), captured);
           counted =
               may_be_counted && !out.empty() && inner.UniformValue(out[0]) == 1;
           return Part(out, counted ? 1 : 0);
         });
-    if (absl::IsResourceExhausted(step.status()))
-      return call_.Fail(step.status());
+    if (absl::IsResourceExhausted(once.status()))
+      return call_.Fail(once.status());
     const absl::Status fits =
-        step.ok() ? CheckStep(*step->graph, counted) : step.status();
+        once.ok() ? CheckResults(*once->graph, counted) : once.status();
     if (!fits.ok()) return Unroll(fits);
-    if (!counted) return RunWhile(*step);
-    return Repeat(emitter_, *step, std::max<int64_t>(call_.InputInt(0), 0),
+    if (!counted) return RunWhile(*once);
+    return Repeat(emitter_, *once, std::max<int64_t>(call_.InputInt(0), 0),
                   state_);
   }
 
  private:
   // Gives nothing after a failure.
-  Arrays RunBody(Emitter& emitter, const Array& trip, const Arrays& state,
+  Arrays RunBody(Emitter& emitter, Array trip, const Arrays& state,
                  const Arrays& captures) const {
-    const auto as_declared = [&](const Array& scalar, int input) {
+    const auto as_declared = [&](Array scalar, int input) {
       return scalar.Reshape(Dims(
           body_.inputs[input].dims ? body_.inputs[input].dims->size() : 0, 1));
     };
@@ -104,9 +86,9 @@ class LoopImporter {
     return out;
   }
 
-  absl::Status CheckStep(const Graph& step, bool counted) const {
+  absl::Status CheckResults(const Graph& once, bool counted) const {
     const ValuesView results =
-        ValuesView(step.results()).subspan(counted ? 0 : 1);
+        ValuesView(once.results()).subspan(counted ? 0 : 1);
     if (ShapesOf(results.first(state_.size())) != ShapesOf(ValuesOf(state_))) {
       return Unimplemented("a value that it carries changes its shape");
     }
@@ -115,10 +97,10 @@ class LoopImporter {
   }
 
   // The loop carries the limit, the condition, the trip's number, the state and
-  // what the step is passed.
-  Arrays RunWhile(const Closure& step) {
-    const Arrays carried = Join(
-        Join({limit_, goes_}, StepArguments(emitter_, state_)), step.passed);
+  // what the body is passed.
+  Arrays RunWhile(const Closure& once) {
+    const Arrays carried =
+        Join(Join({limit_, goes_, emitter_.Integer(0)}, state_), once.passed);
     const absl::StatusOr<Closure> condition = BuildClosure(
         emitter_, carried, {}, [](Emitter&, const Arrays& in, const Arrays&) {
           return Arrays{in[1] & (in[2] < in[0])};
@@ -126,7 +108,7 @@ class LoopImporter {
     const absl::StatusOr<Closure> body = BuildClosure(
         emitter_, carried, {},
         [&](Emitter& inner, const Arrays& in, const Arrays&) {
-          const Arrays out = inner.Inline(*step.graph, Part(in, 2));
+          const Arrays out = inner.Inline(*once.graph, Part(in, 2));
           return Join(Join({in[0], out[0], in[2] + 1}, Part(out, 1)),
                       Part(in, 3 + state_.size()));
         });
@@ -177,7 +159,7 @@ Arrays Loop(const Call& call) { return LoopImporter(call).Import(); }
 
 // A list with an entry for each of `count` values. Missing ones are 0.
 Dims ReadEntries(const Call& call, std::string_view name, size_t count) {
-  Dims list = call.Ints(name, {});
+  Dims list = call.Ints(name, Dims());
   if (list.size() > count) call.Invalid(name, " has over ", count, " entries");
   list.resize(count, 0);
   return list;
@@ -185,7 +167,6 @@ Dims ReadEntries(const Call& call, std::string_view name, size_t count) {
 
 // Scans `sequences` along their first axis, and stacks along the results'.
 Arrays ScanRows(const Call& call, const Arrays& state, Arrays sequences) {
-  Emitter& emitter = call.emitter();
   const GraphDef& body = call.Subgraph("body");
   const int64_t trips = sequences[0].dim(0);
   const Dims directions = ReadEntries(
@@ -196,8 +177,8 @@ Arrays ScanRows(const Call& call, const Arrays& state, Arrays sequences) {
       return call.Invalid("its inputs differ in length");
     if (directions[i] != 0) sequences[i] = sequences[i].Reverse({0});
   }
-  const absl::StatusOr<Closure> step = BuildClosure(
-      emitter, StepArguments(emitter, state),
+  return Repeat(
+      call.emitter(), trips, state,
       Join(sequences, call.importer().Captures(body)),
       [&](Emitter& inner, const Arrays& in, const Arrays& captured) {
         Arrays arguments = Part(in, 1);
@@ -207,8 +188,6 @@ Arrays ScanRows(const Call& call, const Arrays& state, Arrays sequences) {
         return call.importer().ImportSubgraph(body, inner, arguments,
                                               Part(captured, sequences.size()));
       });
-  if (!step.ok()) return call.Fail(step.status());
-  return Repeat(emitter, *step, trips, state);
 }
 
 // In opset 8 every input has a batch axis in front, which is scanned apart.

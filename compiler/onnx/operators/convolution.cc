@@ -1,32 +1,27 @@
 // ONNX has channels first, and the IR's convolution has them last. The
 // transposes between the two cancel out later.
 
-#include <deque>
-
-#include "base/shape.h"
 #include "compiler/onnx/operators/activations.h"
-#include "compiler/onnx/operators/quantized.h"
+#include "compiler/onnx/operators/quantization.h"
 #include "compiler/onnx/operators/table.h"
 #include "compiler/onnx/operators/window.h"
 
 namespace thunkrt::onnx_import {
 namespace {
 
-using enum ElementType;
-
 // [O, C / groups, spatial...] to [spatial..., C / groups, O].
-Array KernelLast(const Array& w) {
+Array KernelLast(Array w) {
   return w.Transpose(JoinDims({w.AxesFrom(2), {1, 0}}));
 }
 
-op::Convolution ReadConvolution(const Call& call, const Array& x,
-                                const Array& w, ElementType type) {
+op::Convolution ReadConvolution(const Call& call, Array x, Array w,
+                                ElementType type) {
   return {type, ReadWindowOver(call, w.DimsFrom(2), x.DimsFrom(2)),
           call.Count("group", 1)};
 }
 
 // Makes the window's padding part of `x`, which has channels last.
-Array PadExplicitly(const Array& x, const Array& fill, Window& window) {
+Array PadExplicitly(Array x, Array fill, Window& window) {
   Dims low = {0};
   Dims high = {0};
   for (WindowDimension& w : window) {
@@ -96,10 +91,8 @@ Arrays FusedConv(const Call& call) {
   Array y = Conv(call)[0];
   if (const OptionalArray addend = call.Optional(3)) y = y + *addend;
   if (!call.Has("activation")) return {y};
-  const std::vector<double> given = call.Floats("activation_params");
-  std::deque<double> parameters(given.begin(), given.end());
-  return {FindActivation(call, call.String("activation"), parameters,
-                         parameters)(y)};
+  std::vector<double> given = call.Floats("activation_params");
+  return {FindActivation(call, call.String("activation"), given, given)(y)};
 }
 
 Arrays ConvInteger(const Call& call) {
@@ -112,8 +105,7 @@ Arrays ConvInteger(const Call& call) {
 Arrays QLinearConv(const Call& call) {
   const Quantized x = QuantizedInput(call, 0);
   const Quantized w = PerAxis(QuantizedInput(call, 3), 0);
-  Array y = IntegerConvolution(call, x, w);
-  if (const OptionalArray bias = call.Optional(8)) y = y + *bias;
+  const Array y = call.PlusInput(IntegerConvolution(call, x, w), 8);
   return {Requantize(call, y.As(kF32) * OutputScales(x, w), 6).MoveAxis(-1, 1)};
 }
 
@@ -123,7 +115,7 @@ Window TransposedWindow(const Call& call, const Dims& sizes, const Dims& dims) {
   Window window = ReadWindow(call, sizes);
   const Dims extra = ReadSizes(call, "output_padding", dims.size(), 0);
   const std::string mode = ReadAutoPad(call);
-  Dims wanted = call.Ints("output_shape", {});
+  Dims wanted = call.Ints("output_shape", Dims());
   if (wanted.size() == dims.size() + 2)
     wanted.erase(wanted.begin(), wanted.begin() + 2);
   const bool has_shape = !wanted.empty();
@@ -201,7 +193,7 @@ Arrays Col2Im(const Call& call) {
         call.emitter().Add(pad, {x.At(2, number++), x.Like(0)});
     sum = sum ? *sum + spread : spread;
   } while (call.ok() && NextIndex(block, absl::MakeSpan(tap)));
-  return {sum->As(call.Input(0).type())};
+  return call.Result(*sum);
 }
 
 }  // namespace

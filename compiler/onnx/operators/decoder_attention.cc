@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "compiler/onnx/graph_importer.h"
 #include "compiler/onnx/operators/heads.h"
 #include "compiler/onnx/operators/indexing.h"
 #include "compiler/onnx/operators/table.h"
@@ -10,12 +9,10 @@
 namespace thunkrt::onnx_import {
 namespace {
 
-using enum ElementType;
-
 // Turns pairs of each head's first elements by the rows of the tables at
 // `positions`, which are [batch or 1, sequence].
-Array Rotate(const Array& x, const Array& positions, const Array& cosines,
-             const Array& sines, bool interleaved) {
+Array Rotate(Array x, Array positions, Array cosines, Array sines,
+             bool interleaved) {
   CheckRange(positions, 0, std::min(cosines.dim(0), sines.dim(0)) - 1,
              "the position");
   const Array cos = GatherAxis(cosines, positions, 0).Widened().Unsqueeze(1);
@@ -38,7 +35,7 @@ Array Rotate(const Array& x, const Array& positions, const Array& cosines,
 }
 
 // The `length` positions from the one in `first` on.
-Array RunFrom(const Array& first, int64_t length) {
+Array RunFrom(Array first, int64_t length) {
   return first.Reshape({1, 1}) + first.emitter().Iota(first.type(), length);
 }
 
@@ -62,21 +59,6 @@ Arrays RotaryEmbedding(const Call& call) {
       Rotate(heads, given.size() == 1 ? RunFrom(given, heads.dim(2)) : given,
              call.Input(2), call.Input(3), call.Flag("interleaved"));
   return {x.rank() == 3 ? MergeHeads(y) : y};
-}
-
-// For each sequence, the elements at `indices`, [batch, count], along `axis`.
-Array TakeOfEach(const Array& x, const Array& indices, int64_t axis) {
-  Dims sizes = x.DimsWith(axis, 1);
-  sizes[0] = 1;
-  return x.emitter().Add(
-      op::Gather{.offset_dims = OtherDimensions(x.rank(), {0, axis}),
-                 .collapsed_slice_dims = {axis},
-                 .operand_batching_dims = {0},
-                 .indices_batching_dims = {0},
-                 .start_index_map = {axis},
-                 .index_vector_dim = 2,
-                 .slice_sizes = sizes},
-      {x, indices});
 }
 
 // GroupQueryAttention's inputs after the query, key and value.
@@ -120,7 +102,7 @@ int64_t TotalLength(const Call& call, int output, int axis) {
 }
 
 // Where one call's tokens go. The arrays are [batch, 1, 1, 1].
-struct Step {
+struct Placement {
   int64_t past_rows;  // Of the past cache.
   int64_t rows;       // Of the cache that is attended to.
   int64_t window;     // Negative for none.
@@ -130,13 +112,13 @@ struct Step {
 
   // How many of `count` tokens a sliding cache has dropped. Whenever it is
   // full, it keeps just what the next window needs.
-  Array Dropped(const Array& count) const {
+  Array Dropped(Array count) const {
     const int64_t at_once = past_rows - window + 1;
     return Max(count - window, 0) / at_once * at_once;
   }
 };
 
-Step ReadStep(const Call& call, const Attention& a) {
+Placement ReadPlacement(const Call& call, const Attention& a) {
   const int64_t queries = a.q.dim(2);
   const int64_t new_rows = a.k.dim(2);
   if (a.k.dims() != a.v.dims() || (new_rows != queries && new_rows != 0))
@@ -178,7 +160,7 @@ Step ReadStep(const Call& call, const Attention& a) {
   return {past_rows, rows, window, slides, start, end};
 }
 
-void RotateGroups(const Call& call, const Step& step, Attention& a) {
+void RotateGroups(const Call& call, const Placement& place, Attention& a) {
   const bool interleaved = call.Flag("rotary_interleaved");
   if (!call.Flag("do_rotary")) {  // These then mean nothing.
     for (const int input : {kCosines, kSines, kPositionIds})
@@ -188,7 +170,7 @@ void RotateGroups(const Call& call, const Step& step, Attention& a) {
   const int64_t queries = a.q.dim(2);
   const OptionalArray counts = call.Optional(kQueryCounts);
   Array positions =
-      step.start.Reshape({-1, 1}) + call.emitter().Iota(kS32, queries);
+      place.start.Reshape({-1, 1}) + call.emitter().Iota(kS32, queries);
   if (const OptionalArray given = call.Optional(kPositionIds)) {
     positions = given->Reshape(positions.dims());
     // A first prompt goes by its first position alone.
@@ -209,19 +191,19 @@ void RotateGroups(const Call& call, const Step& step, Attention& a) {
 
 // Appends the keys and values of `a` to their caches, which then take their
 // places. `first` tokens are no longer in those. Returns the present caches.
-Arrays AppendToCaches(const Call& call, const Step& step, const Array& first,
+Arrays AppendToCaches(const Call& call, const Placement& place, Array first,
                       Attention& a) {
   // As in ONNX Runtime, a cache that is copied has zeros in its unused rows,
   // and one that is updated in place keeps what they hold.
-  const bool in_place = step.rows == step.past_rows && call.WantsOutput(2) &&
+  const bool in_place = place.rows == place.past_rows && call.WantsOutput(2) &&
                         call.importer().IsAliased(call.node().outputs[2]);
-  if (in_place) a.used_rows = step.end;
-  const Array start = step.start - first;
-  const Array count = step.end - step.start;
-  const Array used = a.k.dim(2) > 0 ? start : step.end;
+  if (in_place) a.used_rows = place.end;
+  const Array start = place.start - first;
+  const Array count = place.end - place.start;
+  const Array used = a.k.dim(2) > 0 ? start : place.end;
   // A cache that grows has unused rows only in a ragged batch.
   const bool grows =
-      !step.slides && step.past_rows > 0 && step.rows > step.past_rows;
+      !place.slides && place.past_rows > 0 && place.rows > place.past_rows;
   Arrays presents;
   for (const int i : {0, 1}) {
     Array& heads = i == 0 ? a.k : a.v;
@@ -230,24 +212,24 @@ Arrays AppendToCaches(const Call& call, const Step& step, const Array& first,
       rows = FirstRows(rows, count);
     } else if (i == 1 && rows.dim(2) > 1) {
       // A prompt's padding is stored too, and a weight of 0 must cancel it.
-      rows = Where(rows.Map(ScalarOp::kIsFinite), rows, FirstRows(rows, count));
+      rows = Where(rows.Map(kIsFinite), rows, FirstRows(rows, count));
     }
     Array cache = call.HasInput(kPastKey) ? call.Input(kPastKey + i)
                                           : rows.Slice(2, 0, 0);
-    if (cache.dims() != rows.DimsWith(2, step.past_rows))
+    if (cache.dims() != rows.DimsWith(2, place.past_rows))
       call.Invalid("a past of ", cache.shape().ToString(), " does not fit");
     if (!in_place && !grows) cache = FirstRows(cache, used);
-    cache = cache.PadAxis(2, 0, step.rows - cache.dim(2), cache.Like(0));
+    cache = cache.PadAxis(2, 0, place.rows - cache.dim(2), cache.Like(0));
     if (grows) {
-      cache = RepairedIf(used < step.past_rows, {cache, used},
+      cache = RepairedIf(used < place.past_rows, {cache, used},
                          [](const Arrays& x) { return FirstRows(x[0], x[1]); });
     }
     if (rows.dim(2) > 0) cache = UpdateCache(cache, rows, start, 2);
     heads = cache;
-    if (step.slides) {
-      const Array kept = (step.Dropped(step.end) - first).Reshape({-1, 1}) +
-                         call.emitter().Iota(kS32, step.past_rows);
-      cache = TakeOfEach(cache, kept, 2);
+    if (place.slides) {
+      const Array kept = (place.Dropped(place.end) - first).Reshape({-1, 1}) +
+                         call.emitter().Iota(kS32, place.past_rows);
+      cache = GatherAxis(cache, kept, 2, /*batch=*/1);
     }
     presents.push_back(cache);
   }
@@ -256,25 +238,25 @@ Arrays AppendToCaches(const Call& call, const Step& step, const Array& first,
 
 // Gives `a` its bias and says what is visible, where the keys are the tokens
 // from `first` on.
-void MaskGroups(const Call& call, const Step& step, const Array& first,
+void MaskGroups(const Call& call, const Placement& place, Array first,
                 Attention& a) {
-  const Array key = call.emitter().Iota(kS32, step.rows);
-  Array last = step.end - 1;
+  const Array key = call.emitter().Iota(kS32, place.rows);
+  Array last = place.end - 1;
   if (call.Flag("causal", true)) {
-    last = Min(last, step.start + a.q.Positions(2, kS32));
-  } else if (step.window >= 0 || call.HasInput(kQueryCounts)) {
+    last = Min(last, place.start + a.q.Positions(2, kS32));
+  } else if (place.window >= 0 || call.HasInput(kQueryCounts)) {
     call.Invalid("local_window_size and query_seqlens need causal=1");
   }
   last = last - first;
   a.visible = key <= last;
-  if (step.window >= 0) a.visible = *a.visible & (key > last - step.window);
+  if (place.window >= 0) a.visible = *a.visible & (key > last - place.window);
   const OptionalArray bias = call.Optional(kBias);
-  a.may_hide_all = bias || step.window == 0;
-  if (bias && step.slides) {
-    a.biases = {TakeOfEach(bias->BroadcastTo(bias->DimsWith(0, a.q.dim(0))),
-                           first.Reshape({-1, 1}) + key, 3)};
+  a.may_hide_all = bias || place.window == 0;
+  if (bias && place.slides) {
+    a.biases = {GatherAxis(bias->BroadcastTo(bias->DimsWith(0, a.q.dim(0))),
+                           first.Reshape({-1, 1}) + key, 3, /*batch=*/1)};
   } else if (bias) {
-    a.biases = {bias->PadAxis(3, 0, step.rows - bias->dim(3), bias->Like(0))};
+    a.biases = {bias->PadAxis(3, 0, place.rows - bias->dim(3), bias->Like(0))};
   }
 }
 
@@ -288,12 +270,13 @@ Arrays GroupQueryAttention(const Call& call) {
   call.Ignore({"q_norm_epsilon", "k_norm_epsilon", "qk_norm_epsilon"});
   Attention a = ReadGroups(call);
   const ElementType type = a.q.type();
-  const Step step = ReadStep(call, a);
+  const Placement place = ReadPlacement(call, a);
   if (!call.ok()) return {};
-  RotateGroups(call, step, a);
-  const Array first = step.slides ? step.Dropped(step.start) : step.end.Like(0);
-  const Arrays presents = AppendToCaches(call, step, first, a);
-  MaskGroups(call, step, first, a);
+  RotateGroups(call, place, a);
+  const Array first =
+      place.slides ? place.Dropped(place.start) : place.end.Like(0);
+  const Arrays presents = AppendToCaches(call, place, first, a);
+  MaskGroups(call, place, first, a);
   a.scale = ScaleOrUsual(call, a.q);
   a.softcap = call.Float("softcap", 0);
   if (call.Int("smooth_softmax", 0) == 1) a.sinks = a.q.Like(0).Reshape({1});
@@ -303,7 +286,7 @@ Arrays GroupQueryAttention(const Call& call) {
   Arrays results = {MergeHeads(result.y).As(type), presents[0], presents[1]};
   const int64_t shown = call.Int("qk_output", 0);
   if (!call.WantsOutput(3)) return results;
-  if (step.slides || (shown != 1 && shown != 2))
+  if (place.slides || (shown != 1 && shown != 2))
     return call.Unsupported("output_qk with this qk_output and cache");
   const Array scores =
       shown == 1 ? Where(*a.visible, result.masked, 0) : result.weights;

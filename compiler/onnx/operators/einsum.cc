@@ -4,7 +4,6 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
-#include "base/shape.h"
 #include "compiler/onnx/operators/table.h"
 
 namespace thunkrt::onnx_import {
@@ -40,21 +39,18 @@ Dims ParseLabels(const Call& call, std::string_view term, int64_t hidden) {
   return labels;
 }
 
-void SumOver(Labelled& x, int64_t axis) {
-  x.array = x.array.Sum({axis}).Squeeze(axis);
-  x.labels.erase(x.labels.begin() + axis);
-}
-
 // Takes the diagonal wherever a label repeats, and sums those not `needed`.
 void Simplify(Labelled& x, const Dims& needed) {
   for (int64_t axis = std::ssize(x.labels) - 1; axis >= 0; --axis) {
     const int64_t first = AxisOf(x.labels, x.labels[axis]);
     if (first != axis) {
-      x.array = Where(Equal(x.array.Positions(first, ElementType::kS64),
-                            x.array.Positions(axis, ElementType::kS64)),
-                      x.array, 0);
+      x.array = Where(
+          Equal(x.array.Positions(first, kS64), x.array.Positions(axis, kS64)),
+          x.array, 0);
     }
-    if (first != axis || !Contains(needed, x.labels[axis])) SumOver(x, axis);
+    if (first == axis && Contains(needed, x.labels[axis])) continue;
+    x.array = x.array.Sum({axis}).Squeeze(axis);
+    x.labels.erase(x.labels.begin() + axis);
   }
 }
 
@@ -132,7 +128,7 @@ Arrays Einsum(const Call& call) {
   Dims permutation;
   for (int64_t label : output)
     permutation.push_back(AxisOf(product.labels, label));
-  return {product.array.Transpose(permutation).As(call.Input(0).type())};
+  return call.Result(product.array.Transpose(permutation));
 }
 
 }  // namespace

@@ -2,13 +2,11 @@
 
 #include <cmath>
 
-#include "compiler/onnx/operators/quantized.h"
+#include "compiler/onnx/operators/quantization.h"
 #include "compiler/onnx/operators/table.h"
 
 namespace thunkrt::onnx_import {
 namespace {
-
-using enum ScalarOp;
 
 template <ScalarOp kOp>
 Arrays Unary(const Call& call) {
@@ -22,20 +20,12 @@ Arrays Binary(const Call& call) {
   return {Apply(kOp, call.Input(0), call.Input(1))};
 }
 
-Array Combine(ScalarOp op, const Call& call) {
-  Array result = call.Input(0).Widened();
-  for (const Array& next : call.InputsFrom(1))
-    result = Apply(op, result, next.Widened());
-  return result;
-}
-
 template <ScalarOp kOp>
 Arrays Variadic(const Call& call) {
-  return {Combine(kOp, call).As(call.Input(0).type())};
-}
-
-Arrays Mean(const Call& call) {
-  return {(Combine(kAdd, call) / call.num_inputs()).As(call.Input(0).type())};
+  Array y = call.Input(0).Widened();
+  for (const Array& next : call.InputsFrom(1))
+    y = Apply(kOp, y, next.Widened());
+  return call.Result(call.node().op == "Mean" ? y / call.num_inputs() : y);
 }
 
 // No integer could stand for the result of a division by zero.
@@ -64,7 +54,7 @@ Arrays Pow(const Call& call) {
     if (power == 3) return {(wide * wide * wide).As(base.type())};
   }
   const bool needs_floats = IsInteger(base.type()) && IsFloat(exponent.type());
-  const Array wide = needs_floats ? base.As(ElementType::kF64) : base.Widened();
+  const Array wide = needs_floats ? base.As(kF64) : base.Widened();
   return {Apply(kPower, wide, exponent.As(wide.type())).As(base.type())};
 }
 
@@ -109,28 +99,25 @@ Arrays Select(const Call& call) {
 Arrays Clip(const Call& call) {
   Array x = call.Input(0);
   if (call.Has("min")) x = Max(x, call.Float("min"));
-  if (const OptionalArray low = call.Optional(1)) x = Max(x, low->Reshape({}));
+  if (call.HasInput(1)) x = Max(x, call.Input(1).Reshape({}));
   if (call.Has("max")) x = Min(x, call.Float("max"));
-  if (const OptionalArray high = call.Optional(2))
-    x = Min(x, high->Reshape({}));
+  if (call.HasInput(2)) x = Min(x, call.Input(2).Reshape({}));
   return {x};
 }
 
-Arrays CastTo(ElementType type, const Call& call) {
+Arrays Cast(const Call& call) {
+  const ElementType type =
+      call.node().op == "Cast" ? call.Type("to") : call.Input(1).type();
   call.Ignore({"round_mode"});  // It is for e8m0, which is refused.
   const Array x = call.Input(0);
   return {call.Flag("saturate", true) ? ConvertSaturating(x, type)
                                       : x.As(type)};
 }
 
-Arrays Cast(const Call& call) { return CastTo(call.Type("to"), call); }
-
-Arrays CastLike(const Call& call) { return CastTo(call.Input(1).type(), call); }
-
 Arrays BitCast(const Call& call) {
   const Array x = call.Input(0);
   const ElementType type = call.Type("to");
-  if (x.type() == ElementType::kPred || type == ElementType::kPred) {
+  if (x.type() == kPred || type == kPred) {
     return {call.emitter().Add(op::Reinterpret{{type, x.dims()}}, {x})};
   }
   return {call.emitter().Add(op::Elementwise{kBitcast, type}, {x})};
@@ -149,14 +136,12 @@ Arrays Dropout(const Call& call) {
   call.Ignore({"ratio", "seed"});
   call.IgnoreInput(1);
   const Array x = call.Input(0);
-  const ElementType mask_type =
-      call.opset() < 10 ? x.type() : ElementType::kPred;
+  const ElementType mask_type = call.opset() < 10 ? x.type() : kPred;
   return {x, x.Like(1).As(mask_type).BroadcastTo(x.dims())};
 }
 
 Arrays OptionalHasElement(const Call& call) {
-  return {
-      call.emitter().Integer(call.Optional(0).has_value(), ElementType::kPred)};
+  return {call.emitter().Integer(call.Optional(0).has_value(), kPred)};
 }
 
 }  // namespace
@@ -179,7 +164,7 @@ Operators ElementwiseOperators() {
       {"BitwiseOr", Binary<kOr>},
       {"BitwiseXor", Binary<kXor>},
       {"Cast", Cast},
-      {"CastLike", CastLike},
+      {"CastLike", Cast},
       {"Ceil", Unary<kCeil>},
       {"Clip", Clip},
       {"Cos", Unary<kCos>},
@@ -201,7 +186,7 @@ Operators ElementwiseOperators() {
       {"Log", Unary<kLog>},
       {"Log1p", Unary<kLog1p>},
       {"Max", Variadic<kMaximum>},
-      {"Mean", Mean},
+      {"Mean", Variadic<kAdd>},
       {"Min", Variadic<kMinimum>},
       {"Mod", Mod},
       {"Mul", Binary<kMultiply>},

@@ -7,8 +7,6 @@
 namespace thunkrt::onnx_import {
 namespace {
 
-using enum ElementType;
-
 Arrays Constant(const Call& call) {
   Emitter& emitter = call.emitter();
   if (call.Has("value_int")) return {emitter.Integer(call.Int("value_int"))};
@@ -21,12 +19,12 @@ Arrays Constant(const Call& call) {
     return {emitter.Vector(kF32, call.Floats("value_floats"))};
   if (call.Has("value_string") || call.Has("value_strings"))
     return call.Unsupported("a string");
-  return {emitter.Constant(call.TensorValue("value"))};
+  return {emitter.Constant(call.Get<Tensor>("value"))};
 }
 
 Arrays ConstantOfShape(const Call& call) {
   const Array value = call.Has("value")
-                          ? call.emitter().Constant(call.TensorValue("value"))
+                          ? call.emitter().Constant(call.Get<Tensor>("value"))
                           : call.emitter().Constant(Scalar());
   return {value.Reshape({}).BroadcastTo(call.InputInts(0))};
 }
@@ -41,9 +39,8 @@ double CountSteps(int64_t start, int64_t limit, int64_t delta) {
 }
 
 // The constant n, if `limit` is spelt `start + n`: then only n need be known.
-OptionalArray DistanceTo(const Array& limit, const Array& start) {
-  if (!IsInteger(limit.type()) || !limit.value()->Is(ScalarOp::kAdd))
-    return std::nullopt;
+OptionalArray DistanceTo(Array limit, Array start) {
+  if (!IsInteger(limit.type()) || !limit.value()->Is(kAdd)) return std::nullopt;
   const std::vector<Value>& terms = limit.value()->operands;
   if (terms[0] != start.value() && terms[1] != start.value())
     return std::nullopt;
@@ -86,7 +83,7 @@ Arrays Range(const Call& call) {
 }
 
 // How far each element of the matrices of `x` is above their diagonal.
-Array Diagonals(const Array& x) {
+Array Diagonals(Array x) {
   return x.Positions(-1, kS64) - x.Positions(-2, kS64);
 }
 
@@ -99,7 +96,7 @@ Arrays EyeLike(const Call& call) {
 Arrays Trilu(const Call& call) {
   const Array x = call.Input(0);
   const Array diagonals = Diagonals(x);
-  const Array k = call.Optional(1).value_or(diagonals.Like(0)).Reshape({});
+  const Array k = call.Input(1, diagonals.Like(0)).Reshape({});
   return {
       Where(call.Flag("upper", true) ? diagonals >= k : diagonals <= k, x, 0)};
 }

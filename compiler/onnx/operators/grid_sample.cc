@@ -1,12 +1,10 @@
 #include <algorithm>
 
-#include "base/shape.h"
+#include "compiler/onnx/operators/indexing.h"
 #include "compiler/onnx/operators/table.h"
 
 namespace thunkrt::onnx_import {
 namespace {
-
-using enum ScalarOp;
 
 // One of the elements that each point reads.
 struct Tap {
@@ -14,14 +12,14 @@ struct Tap {
   Array weight;
 };
 
-Array CubicWeight(const Array& distance, bool near) {
+Array CubicWeight(Array distance, bool near) {
   constexpr double kA = -0.75;
   if (near) return (distance * (kA + 2) - (kA + 3)) * distance * distance + 1;
   return (((distance - 5) * distance + 8) * distance - 4) * kA;
 }
 
 // Along one axis, with indices that are floats and may lie outside.
-std::vector<Tap> TapsAround(const Call& call, const Array& position) {
+std::vector<Tap> TapsAround(const Call& call, Array position) {
   const std::string mode = call.Choice(
       "mode", {"linear", "bilinear", "nearest", "cubic", "bicubic"});
   if (mode == "nearest")
@@ -48,19 +46,20 @@ Tap Padded(const Call& call, Tap tap, int64_t size) {
         Apply(kRemainder, (tap.index + margin).Map(kAbs), 2 * span);
     tap.index = Min(phase, 2 * span - phase) - margin;
   }
-  return {Clamp(tap.index, 0, size - 1).As(ElementType::kS64), tap.weight};
+  return {Clamp(tap.index, 0, size - 1).As(kS64), tap.weight};
 }
 
 Arrays GridSample(const Call& call) {
   const Array image = call.Input(0);
   const Array grid = call.Input(1).Widened();
   const int spatial = image.rank() - 2;
-  if (spatial < 1 || grid.rank() != image.rank() || grid.dim(-1) != spatial) {
+  if (spatial < 1 || grid.rank() != image.rank() || grid.dim(-1) != spatial ||
+      Product(image.DimsFrom(2)) == 0) {
     return call.Invalid("the grid ", grid.shape().ToString(), " does not fit ",
                         image.shape().ToString());
   }
   // Every combination of the axes' taps, with offsets into a flat image.
-  std::vector<Tap> taps = {{grid.Like(0).As(ElementType::kS64), grid.Like(1)}};
+  std::vector<Tap> taps = {{grid.Like(0).As(kS64), grid.Like(1)}};
   for (int d = 0; d < spatial; ++d) {
     const int64_t size = image.dim(2 + d);
     const Array unit = grid.At(-1, spatial - 1 - d) + 1;
@@ -78,19 +77,11 @@ Arrays GridSample(const Call& call) {
     taps = std::move(combined);
   }
   const Array pixels = image.Flatten(2, spatial).MoveAxis(1, 2);
-  const op::Gather read{.offset_dims = {1 + spatial},
-                        .collapsed_slice_dims = {1},
-                        .operand_batching_dims = {0},
-                        .indices_batching_dims = {0},
-                        .start_index_map = {1},
-                        .index_vector_dim = 1 + spatial,
-                        .slice_sizes = {1, 1, image.dim(1)}};
-  const ElementType type =
-      image.type() == ElementType::kF64 ? image.type() : grid.type();
+  const ElementType type = image.type() == kF64 ? image.type() : grid.type();
   Array sum = grid.Like(0).As(type);
   for (const Tap& tap : taps) {
     const Array weight = tap.weight.As(type).Unsqueeze(-1);
-    const Array value = call.emitter().Add(read, {pixels, tap.index}).As(type);
+    const Array value = GatherAxis(pixels, tap.index, 1, /*batch=*/1).As(type);
     sum = sum + Where(Equal(weight, 0), 0, value * weight);
   }
   return {sum.MoveAxis(-1, 1).As(image.type())};
@@ -115,7 +106,7 @@ Arrays AffineGrid(const Call& call) {
         std::max(span, 1.0);
     grid = grid + columns.At(-1, spatial - 1 - d) * position.Along(grid, 1 + d);
   }
-  return {grid.As(call.Input(0).type())};
+  return call.Result(grid);
 }
 
 }  // namespace

@@ -9,12 +9,10 @@
 namespace thunkrt::onnx_import {
 namespace {
 
-using enum ScalarOp;
-
 // Makes the heads of `q` that share a head of `k` more rows of one head, so
 // that keys need no copies. `x` broadcasts against the rows of `q`, and stays
 // as small as it can.
-Array StackGroups(Array x, const Array& q, const Array& k) {
+Array StackGroups(Array x, Array q, Array k) {
   x.BroadcastTo(q.DimsWith(3, x.dim(-1)));  // Fails if it does not fit.
   while (x.rank() < 4 && x.emitter().ok()) x = x.Unsqueeze(0);
   if (q.dim(1) == k.dim(1) || x.dim(1) * x.dim(2) == 1) return x;
@@ -24,7 +22,7 @@ Array StackGroups(Array x, const Array& q, const Array& k) {
       .Flatten(2, 2);
 }
 
-Array SoftmaxWithSinks(const Array& scores, const Array& sinks) {
+Array SoftmaxWithSinks(Array scores, Array sinks) {
   const Array largest = Max(scores.Reduce(kMaximum, {-1}), sinks);
   const Array weights = (scores - largest).Map(kExp);
   return weights / (weights.Sum({-1}) + (sinks - largest).Map(kExp));
@@ -40,8 +38,8 @@ Array SeesNothing(const Attention& a, ElementType type) {
 
 // Spelt so that the passes recognise one attention from `q` to `y`.
 Attended AttendToAllRows(const Attention& a) {
-  const auto stacked = [&](const Array& x) { return StackGroups(x, a.q, a.k); };
-  const auto apart = [&](const Array& x) {
+  const auto stacked = [&](Array x) { return StackGroups(x, a.q, a.k); };
+  const auto apart = [&](Array x) {
     return x.Reshape(a.q.DimsWith(3, x.dim(3)));
   };
   const Array product = Matmul(stacked(a.q), TransposeMatrices(a.k)) * a.scale;
@@ -76,7 +74,7 @@ std::vector<Array*> ArraysOf(Attention& a) {
 
 // An unused row of `v` has a weight of 0, so it spoils `y` only with NaN. To
 // clear those rows costs a copy of `v`, which only such a run pays for.
-Array RedoneIfSpoiled(const Array& y, Attention a) {
+Array RedoneIfSpoiled(Array y, Attention a) {
   const std::vector<Array*> arrays = ArraysOf(a);
   Arrays captures = {y};
   for (const Array* array : arrays) captures.push_back(*array);
@@ -90,13 +88,13 @@ Array RedoneIfSpoiled(const Array& y, Attention a) {
 
 }  // namespace
 
-Array SplitHeads(const Array& x, int64_t heads) {
+Array SplitHeads(Array x, int64_t heads) {
   return x.Unflatten(2, {heads, -1}).MoveAxis(2, 1);
 }
 
-Array MergeHeads(const Array& x) { return x.MoveAxis(1, 2).Flatten(2, 2); }
+Array MergeHeads(Array x) { return x.MoveAxis(1, 2).Flatten(2, 2); }
 
-double ScaleOrUsual(const Call& call, const Array& q) {
+double ScaleOrUsual(const Call& call, Array q) {
   const double scale = call.Float("scale", 0);
   return scale == 0 ? 1 / std::sqrt(q.dim(-1)) : scale;
 }
@@ -107,27 +105,16 @@ Attended Attend(const Attention& attention) {
   return result;
 }
 
-Array FirstRows(const Array& heads, const Array& counts) {
+Array FirstRows(Array heads, Array counts) {
   return Where(heads.Positions(2, counts.type()) < counts, heads, 0);
 }
 
-Array RepairedIf(const Array& needed, const Arrays& arrays,
+Array RepairedIf(Array needed, const Arrays& arrays,
                  absl::FunctionRef<Array(const Arrays&)> repair) {
-  Emitter& emitter = needed.emitter();
-  op::Conditional choice;
-  Arrays passed;
-  for (const bool repairs : {true, false}) {
-    const absl::StatusOr<Closure> branch = BuildClosure(
-        emitter, {}, arrays,
-        [&](Emitter&, const Arrays&, const Arrays& captured) -> Arrays {
-          return {repairs ? repair(captured) : captured[0]};
-        });
-    if (!branch.ok()) return emitter.Fail(branch.status());
-    choice.branches.push_back(branch->graph);
-    passed = branch->passed;
-  }
   const Array anywhere = needed.Reduce(kOr, needed.AxesFrom(0)).Reshape({});
-  return emitter.Add(choice, Join({anywhere}, passed));
+  return Branch(anywhere, arrays, [&](bool holds, Emitter&, const Arrays& in) {
+    return Arrays{holds ? repair(in) : in[0]};
+  })[0];
 }
 
 }  // namespace thunkrt::onnx_import

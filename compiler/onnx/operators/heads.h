@@ -12,11 +12,11 @@
 namespace thunkrt::onnx_import {
 
 // From and to [batch, sequence, heads * size].
-Array SplitHeads(const Array& x, int64_t heads);
-Array MergeHeads(const Array& x);
+Array SplitHeads(Array x, int64_t heads);
+Array MergeHeads(Array x);
 
 // The call's scale for `q`, where 0 asks for the usual one.
-double ScaleOrUsual(const Call& call, const Array& q);
+double ScaleOrUsual(const Call& call, Array q);
 
 // Several heads of `q` may share one of `k` and `v`. The other arrays broadcast
 // against the scores, [batch, heads, queries, keys].
@@ -50,11 +50,11 @@ struct Attended {
 Attended Attend(const Attention& attention);
 
 // `heads`, with zeros from row `counts` of each sequence on.
-Array FirstRows(const Array& heads, const Array& counts);
+Array FirstRows(Array heads, Array counts);
 
 // The first of `arrays`, or, in a run where `needed` holds anywhere, what
 // `repair` makes of them all. Other runs do not pay for it.
-Array RepairedIf(const Array& needed, const Arrays& arrays,
+Array RepairedIf(Array needed, const Arrays& arrays,
                  absl::FunctionRef<Array(const Arrays&)> repair);
 
 }  // namespace thunkrt::onnx_import

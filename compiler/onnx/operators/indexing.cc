@@ -3,13 +3,10 @@
 #include <algorithm>
 
 #include "absl/functional/function_ref.h"
-#include "base/shape.h"
 #include "compiler/onnx/operators/table.h"
 
 namespace thunkrt::onnx_import {
 namespace {
-
-using enum ScalarOp;
 
 // Up to this many slices are copied faster than a gather runs: enough for the
 // two borders and the middle of a padded row.
@@ -25,13 +22,13 @@ Dims Range(int64_t first, int64_t count) {
 }
 
 // `indices` into a dimension of `size`, checked, and none counted from the end.
-Array Wrapped(const Array& indices, int64_t size) {
+Array Wrapped(Array indices, int64_t size) {
   CheckRange(indices, -size, size - 1, "index");
   return Where(indices < 0, indices + size, indices);
 }
 
 // The same as a list, if they are constant, few and in range.
-std::optional<Dims> KnownIndices(const Array& indices, int64_t size) {
+std::optional<Dims> KnownIndices(Array indices, int64_t size) {
   if (indices.size() > kMaxKnownIndices || !IsInteger(indices.type())) {
     return std::nullopt;
   }
@@ -46,17 +43,26 @@ std::optional<Dims> KnownIndices(const Array& indices, int64_t size) {
   return known;
 }
 
-// An empty `x` has no slice to take. Its result is empty too, or else its
-// indices fail their check, so zeros may stand in.
-Array AddGather(op::Gather op, Array x, const Array& indices) {
-  if (x.size() == 0 && x.emitter().ok()) {
-    Dims dims = x.dims();
-    for (int64_t d : op.collapsed_slice_dims) dims[d] = 1;
-    for (int64_t d : op.operand_batching_dims)
-      op.slice_sizes[d] = std::min<int64_t>(dims[d], 1);
-    x = x.Zeros(dims);
-  }
-  return x.emitter().Add(op, {x, indices});
+// Takes whole slices of `x`, one element along each axis that `indices` address
+// or are `batched` with. The slices' axes go to `offset_dims`.
+Array AddGather(Array x, Array indices, int64_t index_vector_dim,
+                const Dims& addressed, const Dims& batched,
+                const Dims& offset_dims) {
+  if (!x.emitter().ok()) return x;
+  Dims sizes = x.dims();
+  for (int64_t d : addressed) sizes[d] = 1;
+  // An empty `x` has no slice to take. Its result is empty too, or else its
+  // indices fail their check, so zeros may stand in.
+  if (x.size() == 0) x = x.Zeros(sizes);
+  for (int64_t d : batched) sizes[d] = std::min<int64_t>(sizes[d], 1);
+  return x.emitter().Add(op::Gather{.offset_dims = offset_dims,
+                                    .collapsed_slice_dims = addressed,
+                                    .operand_batching_dims = batched,
+                                    .indices_batching_dims = batched,
+                                    .start_index_map = addressed,
+                                    .index_vector_dim = index_vector_dim,
+                                    .slice_sizes = sizes},
+                         {x, indices});
 }
 
 // Evenly spaced indices.
@@ -80,7 +86,7 @@ std::vector<Run> FindRuns(const Dims& indices) {
   return runs;
 }
 
-Array TakeRun(const Array& x, const Run& run, int64_t axis) {
+Array TakeRun(Array x, const Run& run, int64_t axis) {
   const int64_t last = run.first + (run.count - 1) * run.step;
   if (run.step < 0)
     return x.Slice(axis, last, run.first + 1, -run.step).Reverse({axis});
@@ -98,7 +104,7 @@ bool RepeatsEach(const Dims& indices, int64_t size) {
 }
 
 // The corner of `x` that `indices` cover, with all of `axis`.
-Array CoveredBy(Array x, const Array& indices, int64_t axis) {
+Array CoveredBy(Array x, Array indices, int64_t axis) {
   for (int64_t d : OtherDimensions(x.rank(), {axis}))
     x = x.Slice(d, 0, indices.dim(d));
   return x;
@@ -113,7 +119,7 @@ Expression Combiner(std::optional<ScalarOp> op, ElementType type) {
 
 // Scatters the call's updates into its data, by its reduction.
 Array Scattered(const Call& call,
-                absl::FunctionRef<Array(const Array& x, const Array& updates,
+                absl::FunctionRef<Array(Array x, Array updates,
                                         std::optional<ScalarOp> combiner)>
                     scatter) {
   const Array x = call.Input(0);
@@ -126,9 +132,9 @@ Array Scattered(const Call& call,
   if (name == "min") return scatter(x, updates, kMinimum);
   if (name == "add")
     return scatter(x.Widened(), updates.Widened(), kAdd).As(x.type());
-  const ElementType wide = IsFloat(x.type())           ? ElementType::kF64
-                           : IsSignedInteger(x.type()) ? ElementType::kS64
-                                                       : ElementType::kU64;
+  const ElementType wide = IsFloat(x.type())           ? kF64
+                           : IsSignedInteger(x.type()) ? kS64
+                                                       : kU64;
   const Array sums = scatter(x.As(wide), updates.As(wide), kAdd);
   const Array counts = scatter(sums.Like(1).BroadcastTo(x.dims()),
                                sums.Like(1).BroadcastTo(updates.dims()), kAdd);
@@ -150,8 +156,7 @@ Arrays GatherElements(const Call& call) {
 Arrays ScatterElements(const Call& call) {
   const int64_t axis = call.Int("axis", 0);
   const Array indices = Wrapped(call.Input(1), call.Input(0).dim(axis));
-  return {Scattered(call, [&](const Array& x, const Array& updates,
-                              std::optional<ScalarOp> combiner) {
+  return {Scattered(call, [&](Array x, Array updates, auto combiner) {
     return ScatterAlong(x, indices, updates, axis, combiner);
   })};
 }
@@ -179,24 +184,16 @@ Arrays GatherND(const Call& call) {
   const OptionalArray indices = IndexVectors(call, batch);
   if (!call.ok()) return {};
   const int64_t length = indices->dim(-1);
-  const Dims slice = x.DimsFrom(batch + length);
-  const op::Gather op{
-      .offset_dims = Range(indices->rank() - 1, slice.size()),
-      .collapsed_slice_dims = Range(batch, length),
-      .operand_batching_dims = Sequence(batch),
-      .indices_batching_dims = Sequence(batch),
-      .start_index_map = Range(batch, length),
-      .index_vector_dim = indices->rank() - 1,
-      .slice_sizes = JoinDims({Dims(batch + length, 1), slice})};
-  return {AddGather(op, x, *indices)};
+  const int64_t last = indices->rank() - 1;
+  return {AddGather(x, *indices, last, Range(batch, length), Sequence(batch),
+                    Range(last, x.rank() - batch - length))};
 }
 
 Arrays ScatterND(const Call& call) {
   const OptionalArray indices = IndexVectors(call, 0);
   if (!call.ok()) return {};
   const int64_t length = indices->dim(-1);
-  return {Scattered(call, [&](const Array& x, const Array& updates,
-                              std::optional<ScalarOp> combiner) {
+  return {Scattered(call, [&](Array x, Array updates, auto combiner) {
     const op::Scatter op{
         .update_window_dims = Range(indices->rank() - 1, x.rank() - length),
         .inserted_window_dims = Sequence(length),
@@ -211,8 +208,8 @@ Arrays TensorScatter(const Call& call) {
   const Array cache = call.Input(0);
   const Array update = call.Input(1);
   const int64_t axis = cache.Axis(call.Int("axis", -2));
-  const Array starts = call.Optional(2).value_or(
-      call.emitter().Integer(0).BroadcastTo({cache.dim(0)}));
+  const Array starts =
+      call.Input(2, call.emitter().Integer(0).BroadcastTo({cache.dim(0)}));
   const bool linear = call.Choice("mode", {"linear", "circular"}) == "linear";
   CheckRange(starts, 0, linear ? cache.dim(axis) - update.dim(axis) : INT32_MAX,
              "the write index");
@@ -236,27 +233,24 @@ Arrays ReverseSequence(const Call& call) {
 
 }  // namespace
 
-void CheckRange(const Array& values, int64_t low, int64_t high,
+void CheckRange(Array values, int64_t low, int64_t high,
                 std::string_view what) {
-  const Array wide = values.As(ElementType::kS64);
+  const Array wide = values.As(kS64);
   Emitter& emitter = values.emitter();
   emitter.Require(
       (wide >= emitter.Integer(low)) & (wide <= emitter.Integer(high)),
       absl::StrCat(what, " {} is outside ", low, " to ", high), values);
 }
 
-Array GatherAxis(const Array& x, const Array& indices, int64_t axis) {
-  const Dims offset_dims = OtherDimensions(x.rank() - 1 + indices.rank(),
-                                           Range(axis, indices.rank()));
-  return AddGather({.offset_dims = offset_dims,
-                    .collapsed_slice_dims = {axis},
-                    .start_index_map = {axis},
-                    .index_vector_dim = indices.rank(),
-                    .slice_sizes = x.DimsWith(axis, 1)},
-                   x, indices);
+Array GatherAxis(Array x, Array indices, int64_t axis, int64_t batch) {
+  axis = x.Axis(axis);
+  const int64_t added = indices.rank() - batch;
+  const Dims indexed = JoinDims({Sequence(batch), Range(axis, added)});
+  return AddGather(x, indices, indices.rank(), {axis}, Sequence(batch),
+                   OtherDimensions(x.rank() - 1 + added, indexed));
 }
 
-Array Take(const Array& x, const Array& indices, int64_t axis) {
+Array Take(Array x, Array indices, int64_t axis) {
   axis = x.Axis(axis);
   if (const std::optional<Dims> known = KnownIndices(indices, x.dim(axis))) {
     return TakeKnown(x, *known, axis).Unflatten(axis, indices.dims());
@@ -265,7 +259,7 @@ Array Take(const Array& x, const Array& indices, int64_t axis) {
   return GatherAxis(x, Wrapped(indices, x.dim(axis)), axis);
 }
 
-Array TakeKnown(const Array& x, const Dims& indices, int64_t axis) {
+Array TakeKnown(Array x, const Dims& indices, int64_t axis) {
   if (indices.empty() || x.size() == 0)
     return x.Zeros(x.DimsWith(axis, indices.size()));
   if (indices.size() > x.dim(axis) && RepeatsEach(indices, x.dim(axis))) {
@@ -282,21 +276,15 @@ Array TakeKnown(const Array& x, const Dims& indices, int64_t axis) {
   return Concatenate(pieces, axis);
 }
 
-Array TakeAlong(Array x, const Array& indices, int64_t axis) {
+Array TakeAlong(Array x, Array indices, int64_t axis) {
   axis = x.Axis(axis);
   if (!x.emitter().ok()) return x;
-  const Dims others = OtherDimensions(x.rank(), {axis});
-  return AddGather({.collapsed_slice_dims = {axis},
-                    .operand_batching_dims = others,
-                    .indices_batching_dims = others,
-                    .start_index_map = {axis},
-                    .index_vector_dim = indices.rank(),
-                    .slice_sizes = Dims(x.rank(), 1)},
-                   CoveredBy(x, indices, axis), indices);
+  return AddGather(CoveredBy(x, indices, axis), indices, indices.rank(), {axis},
+                   OtherDimensions(x.rank(), {axis}), {});
 }
 
-Array ScatterAlong(const Array& x, const Array& indices, const Array& updates,
-                   int64_t axis, std::optional<ScalarOp> combiner) {
+Array ScatterAlong(Array x, Array indices, Array updates, int64_t axis,
+                   std::optional<ScalarOp> combiner) {
   axis = x.Axis(axis);
   const Dims others = OtherDimensions(x.rank(), {axis});
   const Array covered =
@@ -313,8 +301,7 @@ Array ScatterAlong(const Array& x, const Array& indices, const Array& updates,
   return x.emitter().Add(op::DynamicUpdateSlice{}, operands);
 }
 
-Array UpdateCache(const Array& cache, const Array& update, const Array& starts,
-                  int64_t axis) {
+Array UpdateCache(Array cache, Array update, Array starts, int64_t axis) {
   return cache.emitter().Add(
       op::Scatter{.update_window_dims = cache.AxesFrom(1),
                   .operand_batching_dims = {0},

@@ -12,29 +12,28 @@ namespace thunkrt::onnx_import {
 // Fails unless the integers `values` are all from `low` to `high`: when
 // compiling if they are constant, and otherwise when running. The message is
 // "WHAT 9 is outside 0 to 3".
-void CheckRange(const Array& values, int64_t low, int64_t high,
-                std::string_view what);
+void CheckRange(Array values, int64_t low, int64_t high, std::string_view what);
 
 // NumPy's take. It checks the indices; negative ones count from the end.
-Array Take(const Array& x, const Array& indices, int64_t axis);
+Array Take(Array x, Array indices, int64_t axis);
 
-// The same for indices from 0 that the caller has checked.
-Array GatherAxis(const Array& x, const Array& indices, int64_t axis);
+// The same for indices from 0 that the caller has checked. The first `batch`
+// axes of the two go together.
+Array GatherAxis(Array x, Array indices, int64_t axis, int64_t batch = 0);
 
 // The same for indices in range, as views and copies where they are regular.
-Array TakeKnown(const Array& x, const Dims& indices, int64_t axis);
+Array TakeKnown(Array x, const Dims& indices, int64_t axis);
 
 // NumPy's take_along_axis, for indices from 0 that are in range.
-Array TakeAlong(Array x, const Array& indices, int64_t axis);
+Array TakeAlong(Array x, Array indices, int64_t axis);
 
 // The reverse of TakeAlong. Without a `combiner`, updates replace.
-Array ScatterAlong(const Array& x, const Array& indices, const Array& updates,
-                   int64_t axis, std::optional<ScalarOp> combiner);
+Array ScatterAlong(Array x, Array indices, Array updates, int64_t axis,
+                   std::optional<ScalarOp> combiner);
 
 // Writes each `update[b]` into `cache[b]`, from `starts[b]` on along `axis`.
 // The caller checks that it fits: a write that does not is skipped.
-Array UpdateCache(const Array& cache, const Array& update, const Array& starts,
-                  int64_t axis);
+Array UpdateCache(Array cache, Array update, Array starts, int64_t axis);
 
 }  // namespace thunkrt::onnx_import
 

@@ -8,11 +8,9 @@
 namespace thunkrt::onnx_import {
 namespace {
 
-using enum ElementType;
-
 // [batch, time, heads * size] as [time, batch, states, rows, size] in f32.
 // Heads are shared by several states, or are the rows of one.
-Array ByToken(const Array& x, int64_t heads, int64_t states) {
+Array ByToken(Array x, int64_t heads, int64_t states) {
   const int64_t distinct = std::min(heads, states);
   const Array rows = x.As(kF32)
                          .Unflatten(2, {distinct, 1, heads / distinct, -1})
@@ -39,19 +37,20 @@ Arrays LinearAttention(const Call& call) {
   const Array one = q.Like(1);
   const Arrays tokens = {
       q, ByToken(call.Input(1), k_heads, states), v,
-      gated ? ByToken(call.Input(4), states, states).Map(ScalarOp::kExp) : one,
+      gated ? ByToken(call.Input(4), states, states).Map(kExp) : one,
       delta ? call.Input(5).As(kF32).Unflatten(2, {-1, 1, 1}).MoveAxis(1, 0)
             : one};
   for (const Array& x : tokens) {
     if (x.rank() > 0 && x.DimsBefore(2) != q.DimsBefore(2))
       return call.Invalid("its inputs differ in batch size or length");
   }
-  const OptionalArray past = call.Optional(3);
-  const ElementType state_type = past.value_or(call.Input(0)).type();
-  const Array initial = past.value_or(q.Like(0)).As(kF32).BroadcastTo(
-      {q.dim(1), states, q.dim(4), v.dim(4)});
-  const absl::StatusOr<Closure> step = BuildClosure(
-      call.emitter(), StepArguments(call.emitter(), {initial}), tokens,
+  const ElementType state_type = call.Input(3, call.Input(0)).type();
+  const Array initial =
+      call.Input(3, q.Like(0))
+          .As(kF32)
+          .BroadcastTo({q.dim(1), states, q.dim(4), v.dim(4)});
+  const Arrays last = Repeat(
+      call.emitter(), q.dim(0), {initial}, tokens,
       [&](Emitter&, const Arrays& arguments, const Arrays& all) {
         const auto now = [&](int i) { return RowAt(all[i], arguments[0]); };
         Array state = arguments[1];
@@ -63,8 +62,6 @@ Arrays LinearAttention(const Call& call) {
         if (call.WantsOutput(2)) results.push_back(state);
         return results;
       });
-  if (!step.ok()) return call.Fail(step.status());
-  const Arrays last = Repeat(call.emitter(), *step, q.dim(0), {initial});
   if (!call.ok()) return {};
   Arrays results = {
       (last[1].MoveAxis(0, 1).Flatten(2, 3) * ScaleOrUsual(call, q))
@@ -84,16 +81,16 @@ Arrays CausalConvWithState(const Call& call) {
     return call.Invalid("it needs an input of rank 3 and a kernel");
   const int64_t history = (taps - 1) * dilation;
   const Array past =
-      call.Optional(3).value_or(x.Like(0)).BroadcastTo(x.DimsWith(2, history));
+      call.Input(3, x.Like(0)).BroadcastTo(x.DimsWith(2, history));
   const Array all = Concatenate({past, x}, 2);
   // Kernels have a few taps, so this is one fusion.
-  Array y = call.Optional(2).value_or(x.Like(0)).Widened().Along(x, 1);
+  Array y = call.Input(2, x.Like(0)).Widened().Along(x, 1);
   for (int64_t tap = 0; tap < taps && call.ok(); ++tap) {
     y = y + all.Slice(2, tap * dilation, tap * dilation + x.dim(2)).Widened() *
                 weights.Slice(1, tap, tap + 1);
   }
   if (call.Choice("activation", {"none", "silu", "swish"}) != "none")
-    y = y * y.Map(ScalarOp::kLogistic);
+    y = y * y.Map(kLogistic);
   return {y.As(x.type()), all.Slice(2, x.dim(2), all.dim(2))};
 }
 

@@ -2,14 +2,11 @@
 
 #include <algorithm>
 
-#include "base/shape.h"
-#include "base/status.h"
-
 namespace thunkrt::onnx_import {
 namespace {
 
 // `operands`, then the start of row `index` of an array of `rank`.
-Arrays WithRowStart(Arrays operands, const Array& index, int rank) {
+Arrays WithRowStart(Arrays operands, Array index, int rank) {
   operands.push_back(index);
   operands.insert(operands.end(), std::max(rank - 1, 0), index.Like(0));
   return operands;
@@ -37,28 +34,27 @@ absl::StatusOr<Closure> BuildClosure(Emitter& outer, const Arrays& like,
   return closure;
 }
 
-Arrays Repeat(Emitter& emitter, const Closure& step, int64_t trips,
+Arrays Repeat(Emitter& emitter, const Closure& body, int64_t trips,
               const Arrays& state) {
-  // The loop carries the state, the stacks, and what the step is passed.
+  // The loop carries the state, the stacks, and what the body is passed.
   Arrays carried = state;
-  for (size_t i = state.size(); i < step.graph->results().size(); ++i) {
-    const Shape& row = step.graph->results()[i]->shape();
+  for (size_t i = state.size(); i < body.graph->results().size(); ++i) {
+    const Shape& row = body.graph->results()[i]->shape();
     carried.push_back(emitter.Integer(0, row.type)
                           .BroadcastTo(JoinDims({{trips}, row.dims})));
   }
   if (trips == 0) return carried;
   const size_t count = carried.size();
-  carried = Join(carried, step.passed);
-  const Array trip_number = emitter.Integer(0, ElementType::kS32);
-  const absl::StatusOr<Closure> body = BuildClosure(
+  carried = Join(carried, body.passed);
+  const Array trip_number = emitter.Integer(0, kS32);
+  const absl::StatusOr<Closure> loop = BuildClosure(
       emitter, Join(carried, {trip_number}), {},
       [&](Emitter& inner, const Arrays& in, const Arrays&) {
         const Array trip = in.back();
-        const Arrays passed = Part(in, count, step.passed.size());
+        const Arrays passed = Part(in, count, body.passed.size());
         Arrays out = inner.Inline(
-            *step.graph,
-            Join(Join({trip.As(ElementType::kS64)}, Part(in, 0, state.size())),
-                 passed));
+            *body.graph,
+            Join(Join({trip.As(kS64)}, Part(in, 0, state.size())), passed));
         for (size_t i = state.size(); i < count; ++i) {
           out[i] = inner.Add(
               op::DynamicUpdateSlice{},
@@ -66,17 +62,39 @@ Arrays Repeat(Emitter& emitter, const Closure& step, int64_t trips,
         }
         return Join(out, passed);
       });
-  emitter.Fail(body.status());
-  if (body.ok())
-    carried = emitter.AddMulti(op::While{nullptr, body->graph, trips}, carried);
-  return Part(carried, 0, count);
+  emitter.Fail(loop.status());
+  if (!loop.ok()) return {};
+  const op::While op{nullptr, loop->graph, trips};
+  return Part(emitter.AddMulti(op, carried), 0, count);
 }
 
-Arrays StepArguments(Emitter& emitter, const Arrays& state) {
-  return Join({emitter.Integer(0)}, state);
+Arrays Repeat(Emitter& emitter, int64_t trips, const Arrays& state,
+              const Arrays& captures, NestedBody body) {
+  const absl::StatusOr<Closure> closure =
+      BuildClosure(emitter, Join({emitter.Integer(0)}, state), captures, body);
+  emitter.Fail(closure.status());
+  return closure.ok() ? Repeat(emitter, *closure, trips, state) : Arrays();
 }
 
-Array RowAt(const Array& x, const Array& index) {
+Arrays Branch(Array condition, const Arrays& captures,
+              absl::FunctionRef<Arrays(bool, Emitter&, const Arrays&)> branch) {
+  Emitter& emitter = condition.emitter();
+  op::Conditional choice;
+  Arrays passed;
+  for (const bool holds : {true, false}) {
+    const absl::StatusOr<Closure> closure = BuildClosure(
+        emitter, {}, captures,
+        [&](Emitter& inner, const Arrays&, const Arrays& captured) {
+          return branch(holds, inner, captured);
+        });
+    if (!closure.ok()) return {emitter.Fail(closure.status())};
+    choice.branches.push_back(closure->graph);
+    passed = closure->passed;
+  }
+  return emitter.AddMulti(choice, Join({condition}, passed));
+}
+
+Array RowAt(Array x, Array index) {
   if (x.size() == 0) return x.Zeros(x.DimsFrom(1));
   return x.emitter()
       .Add(op::DynamicSlice{x.DimsWith(0, 1)},

@@ -25,17 +25,23 @@ using NestedBody = absl::FunctionRef<Arrays(
 absl::StatusOr<Closure> BuildClosure(Emitter& outer, const Arrays& like,
                                      const Arrays& captures, NestedBody body);
 
-// Runs `step` `trips` times. It takes the trip's number, an s64, and the state,
+// Runs `body` `trips` times. It takes the trip's number, an s64, and the state,
 // and gives the next state and then any further arrays. Returns the last state,
-// and then those arrays stacked along a new first axis.
-Arrays Repeat(Emitter& emitter, const Closure& step, int64_t trips,
+// and then those arrays stacked along a new first axis; nothing after a
+// failure.
+Arrays Repeat(Emitter& emitter, const Closure& body, int64_t trips,
               const Arrays& state);
+Arrays Repeat(Emitter& emitter, int64_t trips, const Arrays& state,
+              const Arrays& captures, NestedBody body);
 
-// An example of the trip's number, followed by `state`.
-Arrays StepArguments(Emitter& emitter, const Arrays& state);
+// What `branch` gives for the value that the scalar `condition` has in a run.
+Arrays Branch(Array condition, const Arrays& captures,
+              absl::FunctionRef<Arrays(bool holds, Emitter& emitter,
+                                       const Arrays& captures)>
+                  branch);
 
 // x[index], for a scalar that is known only when running.
-Array RowAt(const Array& x, const Array& index);
+Array RowAt(Array x, Array index);
 
 Arrays Join(Arrays first, const Arrays& second);
 // Up to `count` arrays from `first` on.

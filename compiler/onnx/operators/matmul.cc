@@ -1,18 +1,14 @@
 #include "compiler/onnx/operators/matmul.h"
 
-#include <deque>
-
 #include "compiler/onnx/operators/activations.h"
 #include "compiler/onnx/operators/indexing.h"
-#include "compiler/onnx/operators/quantized.h"
+#include "compiler/onnx/operators/quantization.h"
 #include "compiler/onnx/operators/table.h"
 
 namespace thunkrt::onnx_import {
 namespace {
 
-using enum ElementType;
-
-Array PlainMatmul(const Array& a, const Array& b, ElementType type) {
+Array PlainMatmul(Array a, Array b, ElementType type) {
   return {a.emitter(),
           a.emitter().builder().Matmul(a.value(), b.value(), type)};
 }
@@ -51,7 +47,7 @@ Array ScaledMatmul(const Quantized& a, const Quantized& b) {
 }
 
 // `weights` is a matrix whose blocks, if any, run down its columns.
-Array WeightOnlyMatmul(const Array& a, const Quantized& weights) {
+Array WeightOnlyMatmul(Array a, const Quantized& weights) {
   const int64_t depth = weights.integers.dim(0);
   const int64_t block_size =
       weights.block_size > 0 ? weights.block_size : depth;
@@ -74,17 +70,17 @@ bool SuitsWeightOnly(const Quantized& q) {
 }
 
 // The 16-bit floats that `x` is the widening of, or else `x`.
-Array Narrowest(const Array& x) {
-  if (!x.value()->Is(ScalarOp::kConvert) || x.type() != kF32) return x;
+Array Narrowest(Array x) {
+  if (!x.value()->Is(kConvert) || x.type() != kF32) return x;
   const Array source(x.emitter(), x.value()->operands[0]);
   return source.type() == kF16 || source.type() == kBF16 ? source : x;
 }
 
 Arrays MatMul(const Call& call) {
-  return {Matmul(call.Input(0), call.Input(1)).As(call.Input(0).type())};
+  return call.Result(Matmul(call.Input(0), call.Input(1)));
 }
 
-Array Scaled(const Array& x, double factor) {
+Array Scaled(Array x, double factor) {
   if (factor == 1) return x;
   return IsInteger(x.type()) ? (x.As(kF64) * factor).As(x.type()) : x * factor;
 }
@@ -111,8 +107,8 @@ Arrays Gemm(const Call& call) {
 }
 
 Arrays FusedGemm(const Call& call) {
-  std::deque<double> alphas;
-  std::deque<double> betas;
+  std::vector<double> alphas;
+  std::vector<double> betas;
   if (call.Has("activation_alpha")) alphas = {call.Float("activation_alpha")};
   if (call.Has("activation_beta")) betas = {call.Float("activation_beta")};
   const Activation activation =
@@ -138,7 +134,7 @@ Arrays GroupedMatMul(const Call& call) {
   Array y = Matmul(call.Input(0).Unsqueeze(1).Unsqueeze(1), weights).Squeeze(2);
   if (const OptionalArray bias = call.Optional(3))
     y = y + Take(*bias, groups, 0).Widened();
-  return {y.As(call.Input(0).type())};
+  return call.Result(y);
 }
 
 Arrays MatMulInteger(const Call& call) {
@@ -166,7 +162,7 @@ Arrays QGemm(const Call& call) {
   return {call.Optional(7) ? Requantize(call, y, 7) : y};
 }
 
-Array PlusBias(const Array& x, const OptionalArray& bias) {
+Array PlusBias(Array x, OptionalArray bias) {
   return bias ? x + bias->As(x.type()) : x;
 }
 
@@ -190,9 +186,9 @@ Array UnpackRows(const Call& call, int index, int64_t rows, int64_t count,
   const Tensor packed = call.ConstantInput(index);
   const int64_t row_bytes = packed.shape().num_elements() / rows;
   if (packed.shape().type != kU8 || row_bytes * 8 / bits < count) {
-    return call.emitter().Fail(
-        InvalidArgument(packed.shape().ToString(), " cannot hold ", rows,
-                        " rows of ", count, " numbers of ", bits, " bits"));
+    return call.emitter().Invalid(packed.shape().ToString(), " cannot hold ",
+                                  rows, " rows of ", count, " numbers of ",
+                                  bits, " bits");
   }
   absl::StatusOr<Tensor> fields =
       Tensor::Zeros({bits > 4 ? kU8 : kU4, {rows, count}});
@@ -248,19 +244,17 @@ Arrays Det(const Call& call) {
   const Array on_diagonal = Equal(x.Positions(-1, kS32), x.Positions(-2, kS32));
   const Array diagonal = Where(on_diagonal, lu[0], 0).Sum({-1}).Squeeze(-1);
   const Array in_place = Equal(lu[1], lu[1].Positions(-1, kS32) + 1);
-  return {Where(in_place, diagonal, 0 - diagonal)
-              .Reduce(ScalarOp::kMultiply, {-1})
-              .Squeeze(-1)
-              .As(call.Input(0).type())};
+  return call.Result(Where(in_place, diagonal, 0 - diagonal)
+                         .Reduce(kMultiply, {-1})
+                         .Squeeze(-1));
 }
 
 }  // namespace
 
-Array Matmul(const Array& a, const Array& b) {
+Array Matmul(Array a, Array b) {
   if (a.type() != b.type()) {
-    return a.emitter().Fail(InvalidArgument("cannot multiply ",
-                                            a.shape().ToString(), " by ",
-                                            b.shape().ToString()));
+    return a.emitter().Invalid("cannot multiply ", a.shape().ToString(), " by ",
+                               b.shape().ToString());
   }
   const std::optional<Quantized> left = FindQuantizedBytes(a);
   const std::optional<Quantized> right = FindQuantizedBytes(b);
@@ -278,8 +272,8 @@ Array Matmul(const Array& a, const Array& b) {
                      wide.type());
 }
 
-Array TransposeMatrices(const Array& x) {
-  const auto swap = [](const Array& y) {
+Array TransposeMatrices(Array x) {
+  const auto swap = [](Array y) {
     return y.rank() == 0 ? y : y.MoveAxis(-1, -2);
   };
   std::optional<Quantized> q = x.emitter().FindQuantized(x);

@@ -7,9 +7,9 @@ namespace thunkrt::onnx_import {
 
 // NumPy's matmul, in the type of `a` widened. Dequantized operands are
 // multiplied as integers, and narrow weights stay narrow.
-Array Matmul(const Array& a, const Array& b);
+Array Matmul(Array a, Array b);
 
-Array TransposeMatrices(const Array& x);
+Array TransposeMatrices(Array x);
 
 }  // namespace thunkrt::onnx_import
 

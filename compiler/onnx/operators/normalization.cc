@@ -1,11 +1,8 @@
-#include "base/shape.h"
 #include "compiler/onnx/operators/indexing.h"
 #include "compiler/onnx/operators/table.h"
 
 namespace thunkrt::onnx_import {
 namespace {
-
-using enum ScalarOp;
 
 constexpr double kEpsilon = 1e-5;
 constexpr double kRuntimeEpsilon = 1e-12;  // Of ONNX Runtime's own operators.
@@ -17,7 +14,7 @@ struct Normalized {
 };
 
 // Without `centre`, by the root mean square. The results are widened.
-Normalized Normalize(const Array& x, const Dims& axes, double epsilon,
+Normalized Normalize(Array x, const Dims& axes, double epsilon,
                      bool centre = true) {
   const Array wide = x.Widened();
   const Array mean = wide.Mean(axes);
@@ -26,77 +23,65 @@ Normalized Normalize(const Array& x, const Dims& axes, double epsilon,
   return {centred * inverse, mean, inverse};
 }
 
-Array Affine(const Array& y, const Array& scale, const OptionalArray& bias) {
+Array Affine(Array y, Array scale, OptionalArray bias) {
   const Array scaled = y * scale.As(y.type());
   return bias ? scaled + bias->As(y.type()) : scaled;
 }
 
 // The call's input, as wide as its stash_type asks and no narrower than it is.
 Array Stashed(const Call& call) {
-  const ElementType stash = call.Type("stash_type", ElementType::kF32);
-  return stash == ElementType::kF64 ? call.Input(0).As(stash) : call.Input(0);
+  const ElementType stash = call.Type("stash_type", kF32);
+  return stash == kF64 ? call.Input(0).As(stash) : call.Input(0);
 }
 
-Normalized NormalizeLayer(const Call& call, bool centre) {
-  const Array x = Stashed(call);
-  Normalized n = Normalize(x, x.AxesFrom(call.Int("axis", -1)),
-                           call.Float("epsilon", kEpsilon), centre);
-  const ElementType stash = call.Type("stash_type", ElementType::kF32);
-  return {Affine(n.y, call.Input(1), call.Optional(2)).As(call.Input(1).type()),
-          n.mean.As(stash), n.inverse_deviation.As(stash)};
-}
-
+template <bool kCentre>
 Arrays LayerNormalization(const Call& call) {
-  const Normalized n = NormalizeLayer(call, /*centre=*/true);
-  return {n.y, n.mean, n.inverse_deviation};
-}
-
-Arrays RmsNormalization(const Call& call) {
-  const Normalized n = NormalizeLayer(call, /*centre=*/false);
-  return {n.y, n.inverse_deviation};
+  const Array x = Stashed(call);
+  const Normalized n = Normalize(x, x.AxesFrom(call.Int("axis", -1)),
+                                 call.Float("epsilon", kEpsilon), kCentre);
+  const ElementType stash = call.Type("stash_type", kF32);
+  const Array y =
+      Affine(n.y, call.Input(1), call.Optional(2)).As(call.Input(1).type());
+  if (!kCentre) return {y, n.inverse_deviation.As(stash)};
+  return {y, n.mean.As(stash), n.inverse_deviation.As(stash)};
 }
 
 // The inputs are x, skip, gamma, beta if it is centred, and a bias for x.
 template <bool kCentre>
 Arrays SkipLayerNormalization(const Call& call) {
   const Array x = call.Input(0);
-  Array sum = x.Widened();
-  if (const OptionalArray bias = call.Optional(kCentre ? 4 : 3))
-    sum = sum + bias->Widened();
-  sum = sum + call.Input(1).Widened();
+  const Array biased = call.PlusInput(x.Widened(), kCentre ? 4 : 3);
+  const Array sum = biased + call.Input(1).Widened();
   const Normalized n =
       Normalize(sum, {-1}, call.Float("epsilon", kRuntimeEpsilon), kCentre);
   const Array y =
       Affine(n.y, call.Input(2), kCentre ? call.Optional(3) : std::nullopt);
   const Array mean = kCentre ? n.mean : n.mean.Zeros(n.mean.dims());
-  return {y.As(x.type()), mean.As(ElementType::kF32),
-          n.inverse_deviation.As(ElementType::kF32), sum.As(x.type())};
+  return {y.As(x.type()), mean.As(kF32), n.inverse_deviation.As(kF32),
+          sum.As(x.type())};
 }
 
 Arrays EmbedLayerNormalization(const Call& call) {
   call.Ignore({"mask_index_type"});  // Only says whether that output is used.
-  const auto rows = [&](int table, const Array& ids, std::string_view what) {
+  const auto rows = [&](int table, Array ids, std::string_view what) {
     CheckRange(ids, 0, call.Input(table).dim(0) - 1, what);
     return GatherAxis(call.Input(table), ids, 0);
   };
   const Array tokens = call.Input(0);
   const Array words = rows(2, tokens, "the token");
-  const Array positions =
-      call.Optional(8).value_or(tokens.Positions(1, tokens.type()));
+  const Array positions = call.Input(8, tokens.Positions(1, tokens.type()));
   Array sum = words.Widened() + rows(3, positions, "the position").Widened();
   if (call.HasInput(1))
     sum = sum + rows(4, call.Input(1), "the segment").Widened();
   const Normalized n =
       Normalize(sum, {-1}, call.Float("epsilon", kRuntimeEpsilon));
-  const Array mask =
-      call.Optional(7).value_or(tokens.Like(0)).BroadcastTo(tokens.dims());
+  const Array mask = call.Input(7, tokens.Like(0)).BroadcastTo(tokens.dims());
   return {Affine(n.y, call.Input(5), call.Input(6)).As(words.type()),
-          Equal(mask, 1).As(ElementType::kS32).Sum({1}).Squeeze(1),
-          sum.As(words.type())};
+          Equal(mask, 1).As(kS32).Sum({1}).Squeeze(1), sum.As(words.type())};
 }
 
 // `parameter`, which starts at the channels, ready to broadcast against `x`.
-Array PerChannel(const Array& parameter, const Array& x) {
+Array PerChannel(Array parameter, Array x) {
   const int trailing = std::max(x.rank() - 1 - parameter.rank(), 0);
   return parameter.As(x.type()).Reshape(
       JoinDims({parameter.dims(), Dims(trailing, 1)}));
@@ -134,11 +119,10 @@ Arrays BatchNormalization(const Call& call) {
 }
 
 // Scales `y`, which is normalised, by the channel or group along its axis 1.
-Arrays FinishGroups(const Call& call, const Array& y) {
-  const Array x = call.Input(0);
-  return {Affine(y, PerChannel(call.Input(1), y), PerChannel(call.Input(2), y))
-              .Reshape(x.dims())
-              .As(x.type())};
+Arrays FinishGroups(const Call& call, Array y) {
+  const Array scaled =
+      Affine(y, PerChannel(call.Input(1), y), PerChannel(call.Input(2), y));
+  return call.Result(scaled.Reshape(call.Input(0).dims()));
 }
 
 Arrays InstanceNormalization(const Call& call) {
@@ -160,7 +144,7 @@ Arrays GroupNormalization(const Call& call) {
 
 Arrays MeanVarianceNormalization(const Call& call) {
   const Array x = call.Input(0);
-  const Dims axes = call.Ints("axes", {0, 2, 3});
+  const Dims axes = call.Ints("axes", Dims{0, 2, 3});
   const Normalized n = Normalize(x, axes.empty() ? x.AxesFrom(0) : axes, 0);
   const Array deviation = 1 / n.inverse_deviation + call.Float("epsilon", 1e-9);
   return {((x.Widened() - n.mean) / deviation).As(x.type())};
@@ -173,7 +157,7 @@ Arrays LpNormalization(const Call& call) {
   if (p != 1 && p != 2) return call.Unsupported("p=", p);
   const Array norm =
       p == 1 ? x.Map(kAbs).Sum(axes) : (x * x).Sum(axes).Map(kSqrt);
-  return {Where(Equal(norm, 0), 0, x / norm).As(call.Input(0).type())};
+  return call.Result(Where(Equal(norm, 0), 0, x / norm));
 }
 
 }  // namespace
@@ -183,11 +167,11 @@ Operators NormalizationOperators() {
       {"BatchNormalization", BatchNormalization},
       {"GroupNormalization", GroupNormalization},
       {"InstanceNormalization", InstanceNormalization},
-      {"LayerNormalization", LayerNormalization},
+      {"LayerNormalization", LayerNormalization<true>},
       {"LpNormalization", LpNormalization},
       {"MeanVarianceNormalization", MeanVarianceNormalization},
-      {"RMSNormalization", RmsNormalization},
-      {"SimplifiedLayerNormalization", RmsNormalization},
+      {"RMSNormalization", LayerNormalization<false>},
+      {"SimplifiedLayerNormalization", LayerNormalization<false>},
       {"com.microsoft.EmbedLayerNormalization", EmbedLayerNormalization},
       {"com.microsoft.SkipLayerNormalization", SkipLayerNormalization<true>},
       {"com.microsoft.SkipSimplifiedLayerNormalization",

@@ -1,17 +1,15 @@
 #include <algorithm>
 
 #include "compiler/onnx/operators/indexing.h"
-#include "compiler/onnx/operators/quantized.h"
+#include "compiler/onnx/operators/quantization.h"
 #include "compiler/onnx/operators/table.h"
 #include "compiler/onnx/operators/window.h"
 
 namespace thunkrt::onnx_import {
 namespace {
 
-using enum ScalarOp;
-
 // The window over every dimension of `x`, with the padding that is stated.
-Window StatedWindow(const Call& call, const Array& x) {
+Window StatedWindow(const Call& call, Array x) {
   Window window =
       ReadWindowOver(call, call.Ints("kernel_shape"), x.DimsFrom(2));
   window.insert(window.begin(), 2, WindowDimension());
@@ -19,7 +17,7 @@ Window StatedWindow(const Call& call, const Array& x) {
 }
 
 // The same, padded further to make room for the last place of ceil_mode.
-Window PoolWindow(const Call& call, const Array& x) {
+Window PoolWindow(const Call& call, Array x) {
   Window window = StatedWindow(call, x);
   if (!call.Flag("ceil_mode")) return window;
   for (size_t d = 2; d < window.size(); ++d) {
@@ -32,7 +30,7 @@ Window PoolWindow(const Call& call, const Array& x) {
   return window;
 }
 
-Array Pool(ScalarOp combiner, const Array& x, const Window& window) {
+Array Pool(ScalarOp combiner, Array x, const Window& window) {
   return x.emitter().Add(
       op::ReduceWindow{window, Expression::Binary(combiner, x.type())},
       {x, x.emitter().Constant(IdentityOf(combiner, x.type()))});
@@ -49,7 +47,7 @@ Arrays LargerWithIndex(const Arrays& in) {
 }
 
 // Offsets into `x`, with its spatial dimensions counted from the other end.
-Array ToColumnMajor(const Array& offsets, const Array& x) {
+Array ToColumnMajor(Array offsets, Array x) {
   Array rest = offsets;
   Array spatial = offsets.Like(0);
   for (int d = x.rank() - 1; d >= 2; --d) {
@@ -67,11 +65,10 @@ Arrays MaxPool(const Call& call) {
   if (!call.WantsOutput(1)) return {Pool(kMaximum, x, window)};
   Emitter& emitter = call.emitter();
   const Expression combiner =
-      emitter.Trace({x.type(), ElementType::kS64, x.type(), ElementType::kS64},
-                    LargerWithIndex);
+      emitter.Trace({x.type(), kS64, x.type(), kS64}, LargerWithIndex);
   Arrays results = emitter.AddMulti(
       op::ReduceWindow{window, combiner},
-      {x, emitter.Iota(ElementType::kS64, x.size()).Reshape(x.dims()),
+      {x, emitter.Iota(kS64, x.size()).Reshape(x.dims()),
        emitter.Constant(Scalar::Lowest(x.type())), emitter.Integer(INT64_MAX)});
   if (column_major) results[1] = ToColumnMajor(results[1], x);
   return results;
@@ -84,7 +81,7 @@ Array CountTaps(const Call& call, const WindowDimension& w, int64_t size,
   const int64_t low = with_padding ? 0 : w.padding_low;
   const int64_t high =
       w.padding_low + size + (with_padding ? w.padding_high : 0);
-  const Array start = call.emitter().Iota(ElementType::kS64, places) * w.stride;
+  const Array start = call.emitter().Iota(kS64, places) * w.stride;
   const auto taps_before = [&](int64_t position) {
     return Clamp((position + w.window_dilation - 1 - start) / w.window_dilation,
                  0, w.size);
@@ -95,7 +92,7 @@ Array CountTaps(const Call& call, const WindowDimension& w, int64_t size,
   return same ? counts.Like(*same) : counts;
 }
 
-Array Average(const Call& call, const Array& x) {
+Array Average(const Call& call, Array x) {
   // Only in ONNX Runtime's own operator is what ceil_mode adds also padding.
   const Window stated = call.node().op == "AveragePool" ? StatedWindow(call, x)
                                                         : PoolWindow(call, x);
@@ -109,24 +106,20 @@ Array Average(const Call& call, const Array& x) {
   return (sums / counts).As(x.type());
 }
 
-Arrays AveragePool(const Call& call) { return {Average(call, call.Input(0))}; }
-
-Array GlobalAverage(const Call&, const Array& x) {
+Array GlobalAverage(const Call&, Array x) {
   return x.Widened().Mean(x.AxesFrom(2)).As(x.type());
 }
 
-Arrays GlobalAveragePool(const Call& call) {
-  return {GlobalAverage(call, call.Input(0))};
+template <Array (*kPool)(const Call&, Array)>
+Arrays PlainPool(const Call& call) {
+  return {kPool(call, call.Input(0))};
 }
 
-template <Array (*kPool)(const Call&, const Array&)>
+template <Array (*kPool)(const Call&, Array)>
 Arrays QLinearPool(const Call& call) {
   const Array x = DequantizedInput(call, 0);
-  return {Requantize(call,
-                     call.Flag("channels_last")
-                         ? kPool(call, x.MoveAxis(-1, 1)).MoveAxis(1, -1)
-                         : kPool(call, x),
-                     3)};
+  if (!call.Flag("channels_last")) return {Requantize(call, kPool(call, x), 3)};
+  return {Requantize(call, kPool(call, x.MoveAxis(-1, 1)).MoveAxis(1, -1), 3)};
 }
 
 Arrays GlobalMaxPool(const Call& call) {
@@ -153,7 +146,7 @@ Arrays MaxUnpool(const Call& call) {
     dims.push_back((std::min(x.dim(d), Call::kMaxCount) - 1) * w.stride +
                    Extent(w) - w.padding_low - w.padding_high);
   }
-  const Array zeros = x.Zeros(call.Optional(2) ? call.InputInts(2) : dims);
+  const Array zeros = x.Zeros(call.InputInts(2, dims));
   CheckRange(call.Input(1), 0, zeros.size() - 1, "index");
   return {ScatterAlong(zeros.Reshape({-1}), call.Input(1).Reshape({-1}),
                        x.Reshape({-1}), 0, std::nullopt)
@@ -173,15 +166,15 @@ Arrays LocalResponseNormalization(const Call& call) {
   const Array root = base.Map(kRsqrt);
   const Array factor =
       beta == 0.75 ? root * root.Map(kSqrt) : Apply(kPower, base, -beta);
-  return {(x * factor).As(call.Input(0).type())};
+  return call.Result(x * factor);
 }
 
 }  // namespace
 
 Operators PoolingOperators() {
   return {
-      {"AveragePool", AveragePool},
-      {"GlobalAveragePool", GlobalAveragePool},
+      {"AveragePool", PlainPool<Average>},
+      {"GlobalAveragePool", PlainPool<GlobalAverage>},
       {"GlobalLpPool", LpPool},
       {"GlobalMaxPool", GlobalMaxPool, kOnlySelects},
       {"LRN", LocalResponseNormalization},

@@ -1,7 +1,5 @@
-// RNN, GRU and LSTM. The products with the input are taken for all steps at
+// RNN, GRU and LSTM. The products with the input are taken for all times at
 // once, and a loop does the rest.
-
-#include <deque>
 
 #include "compiler/onnx/operators/activations.h"
 #include "compiler/onnx/operators/indexing.h"
@@ -14,7 +12,7 @@ namespace {
 
 enum InputIndex { kX, kW, kR, kBias, kLengths, kInitialState, kPeepholes = 7 };
 
-// What one step of one direction works with. Gates lie side by side.
+// What one direction works with at one time. Gates lie side by side.
 struct CellInputs {
   const Call& call;
   absl::Span<const Activation> activations;
@@ -24,14 +22,14 @@ struct CellInputs {
   Array peepholes;  // Zeros if there are none.
   Arrays state;
 
-  Array Gates(const Array& all, int64_t first, int64_t count = 1) const {
+  Array Gates(Array all, int64_t first, int64_t count = 1) const {
     const int64_t size = state[0].dim(-1);
     return all.Slice(-1, first * size, (first + count) * size);
   }
-  Array Recurrence(const Array& h, int64_t first, int64_t count) const {
+  Array Recurrence(Array h, int64_t first, int64_t count) const {
     return Matmul(h, Gates(weights, first, count)) + Gates(bias, first, count);
   }
-  Array Activate(int which, const Array& x) const {
+  Array Activate(int which, Array x) const {
     if (!call.Has("clip")) return activations[which](x);
     return activations[which](
         Clamp(x, -call.Float("clip"), call.Float("clip")));
@@ -45,11 +43,11 @@ struct Cell {
   Arrays (*next_state)(const CellInputs& inputs);
 };
 
-Arrays RnnStep(const CellInputs& s) {
+Arrays RnnCell(const CellInputs& s) {
   return {s.Activate(0, s.input + s.Recurrence(s.state[0], 0, 1))};
 }
 
-Arrays GruStep(const CellInputs& s) {
+Arrays GruCell(const CellInputs& s) {
   const Array h = s.state[0];
   const bool resets_after = s.call.Flag("linear_before_reset");
   const Array recurrence = s.Recurrence(h, 0, resets_after ? 3 : 2);
@@ -63,9 +61,9 @@ Arrays GruStep(const CellInputs& s) {
           update * h};
 }
 
-Arrays LstmStep(const CellInputs& s) {
+Arrays LstmCell(const CellInputs& s) {
   const Array gates = s.input + s.Recurrence(s.state[0], 0, 4);
-  const auto gate = [&](int index, const Array& cell) {
+  const auto gate = [&](int index, Array cell) {
     const Array x = s.Gates(gates, index);
     return s.Activate(0, s.call.Optional(kPeepholes)
                              ? x + s.Gates(s.peepholes, index) * cell
@@ -81,12 +79,10 @@ Arrays LstmStep(const CellInputs& s) {
 
 std::vector<Activation> ReadActivations(const Call& call, const Cell& cell,
                                         int directions) {
-  const std::vector<std::string> names =
-      call.Strings("activations", cell.activations);
-  const std::vector<double> given_alphas = call.Floats("activation_alpha");
-  const std::vector<double> given_betas = call.Floats("activation_beta");
-  std::deque<double> alphas(given_alphas.begin(), given_alphas.end());
-  std::deque<double> betas(given_betas.begin(), given_betas.end());
+  const auto names =
+      call.Get<std::vector<std::string>>("activations", cell.activations);
+  std::vector<double> alphas = call.Floats("activation_alpha");
+  std::vector<double> betas = call.Floats("activation_beta");
   // One direction's serve both, and an RNN's default is for two.
   if (names.size() != cell.activations.size() &&
       names.size() != 2 * cell.activations.size()) {
@@ -100,10 +96,9 @@ std::vector<Activation> ReadActivations(const Call& call, const Cell& cell,
   return activations;
 }
 
-// Gives the last state and then every step's output, for time along axis 0.
+// Gives the last state and then the output at each time, for time along axis 0.
 Arrays RunDirection(const Call& call, const Cell& cell, int direction,
                     bool backwards, absl::Span<const Activation> activations) {
-  Emitter& emitter = call.emitter();
   const int64_t batch_axis = call.Flag("layout") ? 0 : 1;
   const Array x = call.Input(kX).Widened().MoveAxis(batch_axis, 1);
   const int64_t size = call.Input(kR).dim(2);
@@ -129,24 +124,21 @@ Arrays RunDirection(const Call& call, const Cell& cell, int direction,
   for (int i = 0; i < cell.states; ++i) {
     state.push_back(own(kInitialState + i, 1 - batch_axis, {x.dim(1), size}));
   }
-  const int64_t steps = x.dim(0);
-  const absl::StatusOr<Closure> step =
-      BuildClosure(emitter, StepArguments(emitter, state), captures,
-                   [&](Emitter&, const Arrays& in, const Arrays& captured) {
-                     const Array time = backwards ? (steps - 1) - in[0] : in[0];
-                     Arrays next = cell.next_state(
-                         {call, activations, RowAt(captured[0], time),
-                          captured[1], captured[2], captured[3], Part(in, 1)});
-                     if (!lengths) return Join(next, {next[0]});
-                     const Array within = time < captured[4].As(time.type());
-                     const Array output = Where(within, next[0], 0);
-                     for (int i = 0; i < cell.states; ++i)
-                       next[i] = Where(within, next[i], in[1 + i]);
-                     return Join(next, {output});
-                   });
-  if (!step.ok()) return call.Fail(step.status());
-  Arrays results = Repeat(emitter, *step, steps, state);
-  // A sequence of no steps has no last state, and gives zeros as for the rest.
+  const auto advance = [&](Emitter&, const Arrays& in, const Arrays& captured) {
+    const Array time = backwards ? (x.dim(0) - 1) - in[0] : in[0];
+    Arrays next =
+        cell.next_state({call, activations, RowAt(captured[0], time),
+                         captured[1], captured[2], captured[3], Part(in, 1)});
+    if (!lengths) return Join(next, {next[0]});
+    const Array within = time < captured[4].As(time.type());
+    const Array output = Where(within, next[0], 0);
+    for (int i = 0; i < cell.states; ++i)
+      next[i] = Where(within, next[i], in[1 + i]);
+    return Join(next, {output});
+  };
+  Arrays results = Repeat(call.emitter(), x.dim(0), state, captures, advance);
+  if (!call.ok()) return {};
+  // An empty sequence has no last state, and gives zeros as for the rest.
   for (int i = 0; lengths && i < cell.states; ++i)
     results[i] = Where(captures[4] > 0, results[i], 0);
   if (backwards) results.back() = results.back().Reverse({0});
@@ -185,14 +177,14 @@ Arrays Recur(const Call& call, const Cell& cell) {
   return outputs;
 }
 
-Arrays Rnn(const Call& call) { return Recur(call, {1, 1, {"Tanh"}, RnnStep}); }
+Arrays Rnn(const Call& call) { return Recur(call, {1, 1, {"Tanh"}, RnnCell}); }
 
 Arrays Gru(const Call& call) {
-  return Recur(call, {1, 3, {"Sigmoid", "Tanh"}, GruStep});
+  return Recur(call, {1, 3, {"Sigmoid", "Tanh"}, GruCell});
 }
 
 Arrays Lstm(const Call& call) {
-  return Recur(call, {2, 4, {"Sigmoid", "Tanh", "Tanh"}, LstmStep});
+  return Recur(call, {2, 4, {"Sigmoid", "Tanh", "Tanh"}, LstmCell});
 }
 
 }  // namespace

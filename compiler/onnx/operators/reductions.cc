@@ -8,39 +8,35 @@
 namespace thunkrt::onnx_import {
 namespace {
 
-using enum ScalarOp;
-
 // Keeps the reduced axes.
-using Reducer = Array (*)(const Array& x, const Dims& axes);
+using Reducer = Array (*)(Array x, const Dims& axes);
 
-Array Floating(const Array& x) {
-  return IsFloat(x.type()) ? x : x.As(ElementType::kF64);
-}
+Array Floating(Array x) { return IsFloat(x.type()) ? x : x.As(kF64); }
 
 template <ScalarOp kCombiner>
-Array Plain(const Array& x, const Dims& axes) {
+Array Plain(Array x, const Dims& axes) {
   return x.Reduce(kCombiner, axes);
 }
 
 // Integers are summed in 64 bits, and the mean of none is 0.
-Array Mean(const Array& x, const Dims& axes) {
+Array Mean(Array x, const Dims& axes) {
   if (!IsInteger(x.type())) return x.Mean(axes);
-  const Array wide = BitWidth(x.type()) < 64 ? x.As(ElementType::kS64) : x;
+  const Array wide = BitWidth(x.type()) < 64 ? x.As(kS64) : x;
   return x.size() == 0 ? wide.Sum(axes) : wide.Mean(axes);
 }
 
-Array L1(const Array& x, const Dims& axes) { return x.Map(kAbs).Sum(axes); }
-Array SumSquare(const Array& x, const Dims& axes) { return (x * x).Sum(axes); }
+Array L1(Array x, const Dims& axes) { return x.Map(kAbs).Sum(axes); }
+Array SumSquare(Array x, const Dims& axes) { return (x * x).Sum(axes); }
 
-Array L2(const Array& x, const Dims& axes) {
+Array L2(Array x, const Dims& axes) {
   return SumSquare(Floating(x), axes).Map(kSqrt);
 }
 
-Array LogSum(const Array& x, const Dims& axes) {
+Array LogSum(Array x, const Dims& axes) {
   return Floating(x).Sum(axes).Map(kLog);
 }
 
-Array LogSumExp(const Array& x, const Dims& axes) {
+Array LogSumExp(Array x, const Dims& axes) {
   const Array values = Floating(x);
   const Array largest = values.Reduce(kMaximum, axes);
   const Array shift = Where(largest.Map(kIsFinite), largest, 0);
@@ -48,7 +44,7 @@ Array LogSumExp(const Array& x, const Dims& axes) {
 }
 
 // Drops `axes` from `reduced` unless the call keeps them.
-Array Dropping(const Call& call, const Array& reduced, const Dims& axes) {
+Array Dropping(const Call& call, Array reduced, const Dims& axes) {
   if (call.Flag("keepdims", true)) return reduced;
   return reduced.Reshape(
       Pick(reduced.dims(), OtherDimensions(reduced.rank(), axes)));
@@ -57,7 +53,7 @@ Array Dropping(const Call& call, const Array& reduced, const Dims& axes) {
 template <Reducer kReducer>
 Arrays Reduce(const Call& call) {
   const Array x = call.Input(0);
-  Dims axes = x.Axes(call.IntsOrInput("axes", 1).value_or(Dims()));
+  Dims axes = x.Axes(call.IntsOrInput("axes", 1, Dims()));
   if (!call.Flag("noop_with_empty_axes") && axes.empty()) axes = x.AxesFrom(0);
   return {Dropping(call, kReducer(x.Widened(), axes), axes).As(x.type())};
 }
@@ -70,14 +66,13 @@ Arrays ArgBest(const Call& call) {
   const int64_t size = x.dim(axes[0]);
   if (size == 0 && Product(x.DimsWith(axes[0], 1)) > 0)
     return call.Invalid("its axis has no element to choose");
-  const Array positions = x.Positions(
-      axes[0], size <= INT32_MAX ? ElementType::kS32 : ElementType::kS64);
+  const Array positions = x.Positions(axes[0], size <= INT32_MAX ? kS32 : kS64);
   const Array is_best = Equal(x, x.Reduce(kCombiner, axes)) | NotEqual(x, x);
   const Array index =
       call.Flag("select_last_index")
           ? Where(is_best, positions, 0).Reduce(kMaximum, axes)
           : Where(is_best, positions, size).Reduce(kMinimum, axes);
-  return {Dropping(call, index, axes).As(ElementType::kS64)};
+  return {Dropping(call, index, axes).As(kS64)};
 }
 
 template <ScalarOp kCombiner>
@@ -91,7 +86,7 @@ Arrays Cumulative(const Call& call) {
   }
   const op::Cumulative op{axis, reverse,
                           Expression::Binary(kCombiner, x.type())};
-  return {call.emitter().Add(op, {x}).As(call.Input(0).type())};
+  return call.Result(call.emitter().Add(op, {x}));
 }
 
 // log(exp(a) + exp(b)). Equal infinities have no difference to take.
@@ -102,11 +97,11 @@ Arrays LogAddExp(const Arrays& in) {
 
 // In f64, since the later terms of a long row are too small to move an f32.
 Arrays LogCumSumExp(const Call& call) {
-  const Array x = call.Input(0).As(ElementType::kF64);
+  const Array x = call.Input(0).As(kF64);
   const op::Cumulative op{
       x.Axis(call.Int("axis", 0)), /*reverse=*/false,
       call.emitter().Trace({x.type(), x.type()}, LogAddExp)};
-  return {call.emitter().Add(op, {x}).As(call.Input(0).type())};
+  return call.Result(call.emitter().Add(op, {x}));
 }
 
 Arrays TopK(const Call& call) {
@@ -121,7 +116,7 @@ Arrays TopK(const Call& call) {
       IsFloat(x.type()) ? Where(Equal(x, x), Where(Equal(x, 0), 0, x), NAN) : x;
   const Array indices = call.emitter().AddMulti(op, {keys})[1];
   return {TakeAlong(x, indices, -1).MoveAxis(-1, axis),
-          indices.As(ElementType::kS64).MoveAxis(-1, axis)};
+          indices.As(kS64).MoveAxis(-1, axis)};
 }
 
 }  // namespace

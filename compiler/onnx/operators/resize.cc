@@ -4,7 +4,6 @@
 #include <algorithm>
 #include <cmath>
 
-#include "base/limits.h"
 #include "compiler/onnx/operators/indexing.h"
 #include "compiler/onnx/operators/table.h"
 
@@ -64,7 +63,7 @@ int64_t ClampedIndex(double position, int64_t size) {
              : 0;
 }
 
-Array Nearest(const Call& call, const Array& x, const ResizedAxis& a,
+Array Nearest(const Call& call, Array x, const ResizedAxis& a,
               const std::vector<double>& positions) {
   const char* oldest = a.scale() < 1 ? "ceil" : "floor";
   const std::string mode =
@@ -91,15 +90,14 @@ double CubicWeight(double distance, double a) {
                       : 0;
 }
 
-Array Interpolate(const Call& call, const Array& x, const ResizedAxis& a,
+Array Interpolate(const Call& call, Array x, const ResizedAxis& a,
                   const std::vector<double>& positions, bool cubic) {
   const double stretch =
       call.Flag("antialias") ? std::min<double>(a.scale(), 1) : 1;
   const double reach =
       std::ceil((cubic ? 2 : 1) / std::max(stretch, 1.0 / Call::kMaxCount));
   const auto taps = static_cast<int64_t>(2 * reach);
-  call.Fail(CheckLimit("max_folding_work", taps * a.to,
-                       call.emitter().limits().max_folding_work));
+  call.emitter().CheckWork(taps * a.to);
   const double coefficient = call.Float("cubic_coeff_a", -0.75);
   const bool excludes_outside = call.Flag("exclude_outside");
   const auto source = [&](int64_t i, int64_t tap) {
@@ -189,8 +187,7 @@ std::vector<ResizedAxis> ReadAxes(const Call& call, bool crops) {
         (a.from == 0 && a.to > 0)) {
       call.Invalid("cannot resize ", a.from, " elements by ", a.scale());
     }
-    call.Fail(CheckLimit("max_folding_work", a.to,
-                         call.emitter().limits().max_folding_work));
+    call.emitter().CheckWork(a.to);
   }
   return axes;
 }
@@ -198,8 +195,8 @@ std::vector<ResizedAxis> ReadAxes(const Call& call, bool crops) {
 Arrays Resize(const Call& call) {
   const std::string mode = call.Choice("mode", {"nearest", "linear", "cubic"});
   const std::string transformation =
-      call.String("coordinate_transformation_mode",
-                  call.opset() < 11 ? "asymmetric" : "half_pixel");
+      call.Get<std::string>("coordinate_transformation_mode",
+                            call.opset() < 11 ? "asymmetric" : "half_pixel");
   const bool crops = transformation == "tf_crop_and_resize";
   // Each is for one mode, and is read if some axis is resized in it.
   call.Ignore({"antialias", "cubic_coeff_a", "exclude_outside",
@@ -208,9 +205,8 @@ Arrays Resize(const Call& call) {
   if (call.opset() >= 11) call.IgnoreInput(1);  // The region is for cropping.
   const ElementType type = call.Input(0).type();
   Array x = call.Input(0);
-  if (mode != "nearest")
-    x = IsFloat(type) ? x.Widened() : x.As(ElementType::kF32);
-  Array outside = x.Like(0).As(ElementType::kPred);
+  if (mode != "nearest") x = IsFloat(type) ? x.Widened() : x.As(kF32);
+  Array outside = x.Like(0).As(kPred);
   std::vector<ResizedAxis> axes = ReadAxes(call, crops);
   // Inner axes are the dearer to index, so they go while the array is smallest.
   std::ranges::sort(axes, std::greater(), &ResizedAxis::axis);
@@ -223,12 +219,11 @@ Arrays Resize(const Call& call) {
     x = mode == "nearest" ? Nearest(call, x, a, positions)
                           : Interpolate(call, x, a, positions, mode == "cubic");
     if (!crops) continue;
-    const Array at =
-        call.emitter().Vector(ElementType::kF32, positions).Along(x, a.axis);
+    const Array at = call.emitter().Vector(kF32, positions).Along(x, a.axis);
     outside = outside | (at < 0) | (at > a.from - 1);
   }
   if (crops) x = Where(outside, call.Float("extrapolation_value", 0), x);
-  if (x.type() != type && !IsFloat(type)) x = x.Map(ScalarOp::kRoundToEven);
+  if (x.type() != type && !IsFloat(type)) x = x.Map(kRoundToEven);
   return {x.As(type)};
 }
 

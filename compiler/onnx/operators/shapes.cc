@@ -52,7 +52,7 @@ Arrays Flatten(const Call& call) {
 
 Arrays Squeeze(const Call& call) {
   const Array x = call.Input(0);
-  const Dims axes = x.Axes(call.IntsOrInput("axes", 1).value_or(Dims()));
+  const Dims axes = x.Axes(call.IntsOrInput("axes", 1, Dims()));
   Dims dims = Pick(x.dims(), OtherDimensions(x.rank(), axes));
   if (axes.empty()) std::erase(dims, 1);
   return {x.Reshape(dims)};
@@ -60,7 +60,7 @@ Arrays Squeeze(const Call& call) {
 
 Arrays Unsqueeze(const Call& call) {
   const Array x = call.Input(0);
-  const Dims axes = call.Has("axes") ? call.Ints("axes") : call.InputInts(1);
+  const Dims axes = call.IntsOrInput("axes", 1);
   const Array like = x.Zeros(Dims(x.rank() + axes.size(), 1));
   const Dims kept = OtherDimensions(like.rank(), like.Axes(axes));
   if (!call.ok()) return {};
@@ -111,11 +111,10 @@ Arrays SpaceToDepth(const Call& call) {
   const int64_t size = call.Count("blocksize");
   const Array blocks =
       call.Input(0).Unflatten(3, {-1, size}).Unflatten(2, {-1, size});
-  const bool depth_first = call.Choice("mode", {"DCR", "CRD"}) == "DCR";
-  return {blocks
-              .Transpose(depth_first ? Dims{0, 3, 5, 1, 2, 4}
-                                     : Dims{0, 1, 3, 5, 2, 4})
-              .Flatten(1, 3)};
+  const Dims order = call.Choice("mode", {"DCR", "CRD"}) == "DCR"
+                         ? Dims{0, 3, 5, 1, 2, 4}
+                         : Dims{0, 1, 3, 5, 2, 4};
+  return {blocks.Transpose(order).Flatten(1, 3)};
 }
 
 }  // namespace

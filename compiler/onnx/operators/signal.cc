@@ -8,26 +8,24 @@
 namespace thunkrt::onnx_import {
 namespace {
 
-using enum ScalarOp;
 using Kind = op::Fft::Kind;
 
-Array ToComplex(const Array& x) {
+Array ToComplex(Array x) {
   const Array real = x.Widened().At(-1, 0);
   return Apply(kComplex, real,
                x.dim(-1) == 1 ? real.Like(0) : x.Widened().At(-1, 1));
 }
 
-Array ToParts(const Array& x) {
+Array ToParts(Array x) {
   if (!IsComplex(x.type())) return x.Unsqueeze(-1);
   return Concatenate({x.Map(kReal).Unsqueeze(-1), x.Map(kImag).Unsqueeze(-1)},
                      -1);
 }
 
 // Along the last axis, which is first cut or padded to what `length` needs.
-Array Transform(const Array& x, int64_t length, bool inverse, bool one_sided) {
+Array Transform(Array x, int64_t length, bool inverse, bool one_sided) {
   if (length < 1 || length > Call::kMaxCount) {
-    return x.emitter().Fail(
-        InvalidArgument("a transform cannot have length ", length));
+    return x.emitter().Invalid("a transform cannot have length ", length);
   }
   const int64_t half = length / 2 + 1;
   const Array fitted = x.PadAxis(
@@ -65,10 +63,9 @@ Arrays Stft(const Call& call) {
   }
   Emitter& emitter = call.emitter();
   const Array starts =
-      emitter.Iota(ElementType::kS64, (signal.dim(1) - length) / step + 1) *
-      step;
-  Array frames = Take(
-      signal, starts.Unsqueeze(1) + emitter.Iota(ElementType::kS64, length), 1);
+      emitter.Iota(kS64, (signal.dim(1) - length) / step + 1) * step;
+  Array frames =
+      Take(signal, starts.Unsqueeze(1) + emitter.Iota(kS64, length), 1);
   if (const OptionalArray window = call.Optional(2))
     frames = frames * window->Unsqueeze(1);
   return {ToParts(Transform(ToComplex(frames), length, /*inverse=*/false,
@@ -82,10 +79,10 @@ Arrays HammingWindow(const Call& call) {
   const double beta = call.Float("beta", is_old ? 21.0 / 46 : 0.46);
   const int64_t size = call.InputInt(0);
   const double period = size - (call.Flag("periodic", true) ? 0.0 : 1.0);
-  const Array angles = call.emitter().Iota(ElementType::kF64, size) *
-                       (2 * std::numbers::pi / period);
-  return {(alpha - beta * angles.Map(kCos))
-              .As(call.Type("output_datatype", ElementType::kF32))};
+  const Array angles =
+      call.emitter().Iota(kF64, size) * (2 * std::numbers::pi / period);
+  return {
+      (alpha - beta * angles.Map(kCos)).As(call.Type("output_datatype", kF32))};
 }
 
 // Triangles whose corners are spaced evenly on the mel scale.
@@ -99,25 +96,23 @@ Arrays MelWeightMatrix(const Call& call) {
                         " bins");
   }
   const auto hertz = [&](int index) {
-    return call.Input(index).Reshape({}).As(ElementType::kF64);
+    return call.Input(index).Reshape({}).As(kF64);
   };
   const Array low = (hertz(3) / kBreakHertz).Map(kLog1p);
   const Array high = (hertz(4) / kBreakHertz).Map(kLog1p);
   Emitter& emitter = call.emitter();
-  const Array mels = emitter.Iota(ElementType::kF64, bands + 2) *
-                         ((high - low) / (bands + 2)) +
-                     low;
+  const Array mels =
+      emitter.Iota(kF64, bands + 2) * ((high - low) / (bands + 2)) + low;
   const Array corners =
       (mels.Map(kExpm1) * kBreakHertz * (length + 1) / hertz(2)).Map(kFloor);
   const Array left = corners.Slice(0, 0, bands);
   const Array peak = corners.Slice(0, 1, bands + 1);
   const Array right = corners.Slice(0, 2, bands + 2);
-  const Array bin =
-      emitter.Iota(ElementType::kF64, length / 2 + 1).Unsqueeze(1);
+  const Array bin = emitter.Iota(kF64, length / 2 + 1).Unsqueeze(1);
   const Array slope = Where(bin < peak, (bin - left) / (peak - left),
                             (right - bin) / (right - peak));
   return {Where(Equal(bin, peak), 1, Max(slope, 0))
-              .As(call.Type("output_datatype", ElementType::kF32))};
+              .As(call.Type("output_datatype", kF32))};
 }
 
 }  // namespace

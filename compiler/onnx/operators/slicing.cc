@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "base/limits.h"
 #include "compiler/onnx/operators/indexing.h"
 #include "compiler/onnx/operators/table.h"
 
@@ -10,7 +9,7 @@ namespace thunkrt::onnx_import {
 namespace {
 
 // Python's x[start:end:step] along `axis`.
-Array SliceAxis(const Array& x, int64_t axis, int64_t start, int64_t end,
+Array SliceAxis(Array x, int64_t axis, int64_t start, int64_t end,
                 int64_t step) {
   const int64_t size = x.dim(axis);
   if (size == 0) return x;
@@ -30,13 +29,11 @@ Array SliceAxis(const Array& x, int64_t axis, int64_t start, int64_t end,
 
 Arrays Slice(const Call& call) {
   Array x = call.Input(0);
-  const Dims starts =
-      call.Has("starts") ? call.Ints("starts") : call.InputInts(1);
-  const Dims ends = call.Has("ends") ? call.Ints("ends") : call.InputInts(2);
+  const Dims starts = call.IntsOrInput("starts", 1);
+  const Dims ends = call.IntsOrInput("ends", 2);
   const size_t count = starts.size();
-  const Dims axes =
-      x.Axes(call.IntsOrInput("axes", 3).value_or(Sequence(count)));
-  const Dims steps = call.Optional(4) ? call.InputInts(4) : Dims(count, 1);
+  const Dims axes = x.Axes(call.IntsOrInput("axes", 3, Sequence(count)));
+  const Dims steps = call.InputInts(4, Dims(count, 1));
   if (ends.size() != count || axes.size() != count || steps.size() != count ||
       std::ranges::count(steps, 0) > 0) {
     return call.Invalid(
@@ -55,7 +52,7 @@ Arrays Split(const Call& call) {
   if (call.Int("num_outputs", count) != count) {
     return call.Invalid("num_outputs is not the ", count, " that it has");
   }
-  const Dims given = call.IntsOrInput("split", 1).value_or(Dims());
+  const Dims given = call.IntsOrInput("split", 1, Dims());
   if (!given.empty() && given.size() != count) {
     return call.Invalid("it has ", count, " outputs, but sizes ",
                         DimsToString(given));
@@ -79,7 +76,7 @@ Arrays Concat(const Call& call) {
   Arrays pieces = call.InputsFrom(0);
   // Exporters give an empty cache any shape that has no elements.
   const int64_t axis = call.Int("axis", 1);
-  std::erase_if(pieces, [&](const Array& piece) {
+  std::erase_if(pieces, [&](Array piece) {
     return piece.dims() == Dims{0} || piece.dim(axis) == 0;
   });
   return {pieces.empty() ? call.Input(0) : Concatenate(pieces, axis)};
@@ -98,14 +95,12 @@ Array PadFromEdges(Array x, std::string_view mode, int64_t axis, int64_t low,
                    int64_t high) {
   Emitter& emitter = x.emitter();
   const int64_t padded = x.PadAxis(axis, low, high, x.Like(0)).dim(axis);
-  emitter.Fail(CheckLimit("max_folding_work", padded,
-                          emitter.limits().max_folding_work));
+  emitter.CheckWork(padded);
   if (!emitter.ok()) return x;
   x = x.Slice(axis, std::max<int64_t>(-low, 0),
               x.dim(axis) + std::min<int64_t>(high, 0));
   if (low <= 0 && high <= 0) return x;
-  if (x.dim(axis) == 0)
-    return emitter.Fail(InvalidArgument("there is no edge to pad from"));
+  if (x.dim(axis) == 0) return emitter.Invalid("there is no edge to pad from");
   Dims sources = Sequence(padded);
   for (int64_t& source : sources) {
     source = SourceOf(mode, source - std::max<int64_t>(low, 0), x.dim(axis));
@@ -115,9 +110,8 @@ Array PadFromEdges(Array x, std::string_view mode, int64_t axis, int64_t low,
 
 Arrays Pad(const Call& call) {
   Array x = call.Input(0);
-  const Dims pads = call.Has("pads") ? call.Ints("pads") : call.InputInts(1);
-  const Dims axes =
-      call.Optional(3) ? x.Axes(call.InputInts(3)) : x.AxesFrom(0);
+  const Dims pads = call.IntsOrInput("pads", 1);
+  const Dims axes = x.Axes(call.InputInts(3, x.AxesFrom(0)));
   if (pads.size() != 2 * axes.size() || !call.ok()) {
     return call.Invalid("the pads ", DimsToString(pads), " do not fit ",
                         axes.size(), " axes");
@@ -130,7 +124,7 @@ Arrays Pad(const Call& call) {
   }
   const std::string mode =
       call.Choice("mode", {"constant", "edge", "reflect", "wrap"});
-  const Array fill = call.Optional(2).value_or(x.Like(call.Float("value", 0)));
+  const Array fill = call.Input(2, x.Like(call.Float("value", 0)));
   if (mode == "constant") return {x.Pad(low, high, fill)};
   for (int64_t axis : axes)
     x = PadFromEdges(x, mode, axis, low[axis], high[axis]);

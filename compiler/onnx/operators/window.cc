@@ -21,7 +21,7 @@ Dims Checked(const Call& call, std::string_view what, const Dims& sizes,
 
 Dims ReadSizes(const Call& call, std::string_view name, size_t count,
                int64_t least) {
-  const Dims sizes = call.Ints(name, {});
+  const Dims sizes = call.Ints(name, Dims());
   return sizes.empty() ? Dims(count, least)
                        : Checked(call, name, sizes, count, least);
 }
@@ -33,8 +33,8 @@ std::string ReadAutoPad(const Call& call) {
 
 Window ReadWindow(const Call& call, const Dims& sizes) {
   const size_t rank = sizes.size();
-  if (const Dims stated = call.Ints("kernel_shape", {});
-      !stated.empty() && stated != sizes) {
+  const Dims stated = call.Ints("kernel_shape", Dims());
+  if (!stated.empty() && stated != sizes) {
     call.Invalid("kernel_shape is ", DimsToString(stated),
                  ", but the window is ", DimsToString(sizes));
   }

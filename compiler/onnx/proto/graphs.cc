@@ -47,11 +47,12 @@ absl::Status Defer(const absl::Status& status, std::string_view place,
   return absl::OkStatus();
 }
 
-// An initializer that cannot be read becomes a node that cannot be imported.
-absl::Status DeferInitializer(const absl::Status& status,
-                              const std::string& name, GraphDef& graph) {
+// An initializer or input that cannot be read becomes a node that cannot be
+// imported.
+absl::Status DeferValue(const absl::Status& status, const char* kind,
+                        const std::string& name, GraphDef& graph) {
   graph.nodes.push_back({.op = "Constant", .outputs = {name}});
-  return Defer(status, "initializer " + name, graph.nodes.back().unsupported);
+  return Defer(status, kind + name, graph.nodes.back().unsupported);
 }
 
 absl::Status TakeAttributes(RepeatedPtrField<AttributeProto>& protos,
@@ -127,29 +128,30 @@ absl::StatusOr<GraphDef> TakeGraph(onnx::GraphProto& proto,
   GraphDef graph;
   absl::flat_hash_set<std::string> initialized;
   for (onnx::TensorProto& initializer : *proto.mutable_initializer()) {
+    const std::string& name = initializer.name();
     const absl::StatusOr<Tensor> tensor = TakeTensor(initializer, data);
-    initialized.insert(initializer.name());
+    initialized.insert(name);
     if (tensor.ok()) {
-      graph.initializers.push_back({initializer.name(), *tensor});
+      graph.initializers.push_back({name, *tensor});
     } else {
-      RETURN_IF_ERROR(
-          DeferInitializer(tensor.status(), initializer.name(), graph));
+      RETURN_IF_ERROR(DeferValue(tensor.status(), "initializer ", name, graph));
     }
   }
   for (const onnx::SparseTensorProto& sparse : proto.sparse_initializer()) {
     initialized.insert(sparse.values().name());
-    RETURN_IF_ERROR(DeferInitializer(Unimplemented("a sparse tensor"),
-                                     sparse.values().name(), graph));
+    RETURN_IF_ERROR(DeferValue(Unimplemented("a sparse tensor"), "initializer ",
+                               sparse.values().name(), graph));
   }
   for (const onnx::ValueInfoProto& input : proto.input()) {
     ValueInfo info{input.name()};
     const absl::Status status = ReadType(input.type(), info);
-    if (!initialized.contains(info.name)) {
-      RETURN_IF_ERROR(Defer(status, "input " + info.name, graph.unsupported));
-      graph.inputs.push_back(std::move(info));
-    } else if (status.ok() && info.type) {
-      graph.optional_inputs.push_back(std::move(info));
+    if (initialized.contains(info.name)) {
+      if (status.ok() && info.type) graph.optional_inputs.push_back(info);
+      continue;
     }
+    graph.inputs.push_back(status.ok() ? info : ValueInfo());
+    if (!status.ok())
+      RETURN_IF_ERROR(DeferValue(status, "input ", info.name, graph));
   }
   for (const onnx::ValueInfoProto& output : proto.output()) {
     ValueInfo& info = graph.outputs.emplace_back(ValueInfo{output.name()});
@@ -205,10 +207,8 @@ absl::StatusOr<Attribute> TakeAttribute(AttributeProto& proto,
     case AttributeProto::STRINGS:
       return std::vector<std::string>(proto.strings().begin(),
                                       proto.strings().end());
-    case AttributeProto::TENSOR: {
-      ASSIGN_OR_RETURN(Tensor tensor, TakeTensor(*proto.mutable_t(), data));
-      return Attribute(std::move(tensor));
-    }
+    case AttributeProto::TENSOR:
+      return TakeTensor(*proto.mutable_t(), data);
     case AttributeProto::GRAPH: {
       ASSIGN_OR_RETURN(GraphDef graph, TakeGraph(*proto.mutable_g(), data));
       return Attribute(std::make_shared<const GraphDef>(std::move(graph)));
@@ -235,8 +235,7 @@ absl::StatusOr<FunctionDef> TakeFunction(onnx::FunctionProto& proto,
   RETURN_IF_ERROR(
       Annotate(TakeNodes(*proto.mutable_node(), data, function.body),
                "function " + proto.name()));
-  function.attributes.insert(proto.attribute().begin(),
-                             proto.attribute().end());
+  function.attributes = {proto.attribute().begin(), proto.attribute().end()};
   for (const auto& [name, value] : function.defaults) {
     function.attributes.insert(name);
   }

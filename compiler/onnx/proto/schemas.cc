@@ -49,14 +49,6 @@ const onnx::OpSchema* FindSchema(const std::string& op, int64_t opset) {
              : nullptr;
 }
 
-const onnx::OpSchema* FindFunction(const std::string& op, int64_t opset) {
-  const onnx::OpSchema* schema = FindSchema(op, opset);
-  const bool has_body =
-      schema != nullptr &&
-      (schema->HasFunction() || schema->HasContextDependentFunction());
-  return has_body ? schema : nullptr;
-}
-
 // No function has attributes of the other kinds, which fail its verification.
 void SetValue(const Attribute& value, AttributeProto& proto) {
   if (const auto* integer = std::get_if<int64_t>(&value)) {
@@ -148,14 +140,19 @@ Attributes StandardDefaults(const std::string& op, int64_t opset) {
 }
 
 bool IsStandardFunction(const std::string& op, int64_t opset) {
-  return FindFunction(op, opset) != nullptr;
+  // The standard spells these with sequences and random numbers.
+  if (op == "SequenceMap" || op == "Bernoulli") return false;
+  const onnx::OpSchema* schema = FindSchema(op, opset);
+  return schema != nullptr &&
+         (schema->HasFunction() || schema->HasContextDependentFunction());
 }
 
 absl::StatusOr<FunctionDef> ExpandStandardFunction(
     const NodeDef& node, absl::Span<const std::optional<Shape>> inputs,
     int64_t opset) {
-  const onnx::OpSchema* schema = FindFunction(node.op, opset);
-  if (schema == nullptr) return Unimplemented("it has no definition");
+  if (!IsStandardFunction(node.op, opset))
+    return Unimplemented("it has no definition");
+  const onnx::OpSchema* schema = FindSchema(node.op, opset);
   ASSIGN_OR_RETURN(onnx::FunctionProto body,
                    BuildBody(*schema, ToProto(node, inputs), inputs));
   ExternalData none("", {});

@@ -5,8 +5,8 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/numbers.h"
 #include "base/status.h"
+#include "compiler/onnx/importer.h"
 #include "compiler/onnx/proto/conversion.h"
-#include "compiler/onnx/tensor_file.h"
 
 namespace thunkrt {
 namespace onnx_import {
@@ -111,9 +111,7 @@ absl::StatusOr<Tensor> Unpack(const Shape& shape, const std::byte* packed) {
 }  // namespace
 
 absl::StatusOr<FileBytes> ExternalData::Read(const std::string& location) {
-  if (const auto found = files_.find(location); found != files_.end()) {
-    return found->second;
-  }
+  if (files_.contains(location)) return files_.at(location);
   std::error_code error;
   const fs::path folder = fs::absolute(model_, error).parent_path();
   const fs::path named = fs::path(location).lexically_normal();

@@ -14,7 +14,6 @@
 #include "compiler/ir/evaluator.h"
 #include "compiler/onnx/dimensions.h"
 #include "compiler/onnx/operators/table.h"
-#include "compiler/onnx/tensor_file.h"
 #include "tests/testing/status_matchers.h"
 #include "tests/testing/tensors.h"
 
@@ -178,7 +177,7 @@ TEST_F(OnnxImporterTest, RefusesAllThatIsUnsupportedAtOnce) {
       Import(
           R"((float[n] x, string[1] words, seq(float[1]) list) => (float[?] y) {
                 a = NonZero(x)
-                y = acme.Blend(a)
+                y = acme.Blend(a, words, list)
               })"),
       AllOf(FailsWith("NonZero"), FailsWith("acme.Blend"),
             FailsWith("string (input words)"),
@@ -252,6 +251,33 @@ TEST_F(OnnxImporterTest, WhatNoOutputNeedsIsNotImported) {
   ExpectGives(Import(graph), {Floats({1}, {-2})}, Floats({1}, {-2}));
 }
 
+TEST_F(OnnxImporterTest, WhatOnlyANestedDeadBranchNeedsIsNotRefused) {
+  const std::string graph = R"((bool c, bool d, float[1] x) => (float[1] y) {
+      odd = Unique(x)
+      even = Abs(odd)
+      y = If(c) <else_branch = e () => (float[1] a) { a = Identity(x) },
+                 then_branch = t () => (float[1] b) {
+        b = If(d) <then_branch = tt () => (float[1] p) { p = Neg(x) },
+                   else_branch = te () => (float[1] q) { q = Neg(even) }> }> })";
+  EXPECT_THAT(Import(graph), AllOf(FailsWith("Unique node that gives odd"),
+                                   FailsWith("not supported: Unique")));
+  const Tensor yes = MakeTensor({kPred}, {1});
+  options_.weights = {{"d", yes}};
+  ExpectGives(Import(graph), {yes, Floats({1}, {2})}, Floats({1}, {-2}));
+  options_.weights = {{"c", yes}, {"d", yes}};
+  ExpectGives(Import(graph), {Floats({1}, {2})}, Floats({1}, {-2}));
+  options_.weights = {{"c", yes}, {"d", MakeTensor({kPred}, {0})}};
+  EXPECT_THAT(Import(graph), FailsWith("not supported: Unique"));
+}
+
+TEST_F(OnnxImporterTest, AnUnusedInputOfAnUnsupportedTypeKeepsOnlyItsNumber) {
+  const Modules modules = Import(
+      "(string[1] words, seq(float[1]) list, float[1] x) => (float[1] y) "
+      "{ y = Neg(x) }");
+  ExpectGives(modules, {Floats({1}, {2})}, Floats({1}, {-2}));
+  EXPECT_EQ(modules->front().signature.parameters[0].number, 2);
+}
+
 TEST_F(OnnxImporterTest, AnInputWithAnInitializerMayBeGiven) {
   const std::string graph = R"((float[1] w, float[1] x) => (float[1] y)
       <float[1] w = {10}> { y = Sub(x, w) })";
@@ -285,6 +311,15 @@ TEST_F(OnnxImporterTest, NearestResizeRoundsATieAsItIsAsked) {
           y = Gather(z, middle) })")),
                 {}, Floats({}, {1.0 * want}));
   }
+}
+
+TEST_F(OnnxImporterTest, WhatCeilModeAddsToAnAverageIsNotPadding) {
+  // The last window has taps at 3 and 5, and the input ends at 4.
+  ExpectGives(Import(R"((float[1,1,5] x) => (float[1,1,2] y) {
+                  y = AveragePool<kernel_shape = [2], dilations = [2],
+                                  strides = [3], ceil_mode = 1,
+                                  count_include_pad = 1>(x) })"),
+              {Floats({1, 1, 5}, {1, 2, 3, 4, 5})}, Floats({1, 1, 2}, {2, 4}));
 }
 
 TEST_F(OnnxImporterTest, TopKPutsEveryNanFirstAndTiesZeros) {
