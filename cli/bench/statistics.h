@@ -24,7 +24,8 @@ class Distribution {
   }
   double Median() const { return Quantile(0.5); }
   double Mean() const {
-    return std::accumulate(sorted_.begin(), sorted_.end(), 0.0) / sorted_.size();
+    return std::accumulate(sorted_.begin(), sorted_.end(), 0.0) /
+           sorted_.size();
   }
 
   // Holds the true median with at least 95% confidence, whatever the samples'

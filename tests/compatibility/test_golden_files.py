@@ -116,7 +116,9 @@ def test_a_versions_files_cover_every_kind_that_it_has(version):
 
     covered = kinds([json.loads(command("disassemble", path)) for path in version.glob("*.thunk")]) - {None}
     union = (version / "program.fbs").read_text().split("union Spec {")[1].split("}")[0]
-    assert {kind.replace("-", "") for kind in covered} == {name.split("=")[0].strip().lower() for name in union.split(",")}
+    assert {kind.replace("-", "") for kind in covered} == {
+        name.split("=")[0].strip().lower() for name in union.split(",")
+    }
 
 
 @pytest.mark.parametrize("version", VERSIONS, ids=str)
