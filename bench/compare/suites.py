@@ -70,7 +70,7 @@ ONNX_ENGINES = ["ONNX Runtime", "OpenVINO"]
 SUITES = {
     "jax": Suite("JAX workloads, two cores", partial(jax_cases, "jax_workloads"), in_depth=True),
     "jax-one-core": Suite("JAX workloads, one core", partial(jax_cases, "jax_workloads"), cores=1, brief=True),
-    "users": Suite("Flax, Optax, Equinox and jax.scipy programs", partial(jax_cases, "user_programs"), brief=True),
+    "users": Suite("Flax, Optax, Equinox and jax.scipy programs", partial(jax_cases, "user_programs")),
     "operations": Suite("Single JAX operations", partial(jax_cases, "operations"), brief=True),
     "onnx": Suite("ONNX models", partial(onnx_cases, lambda model: model.headline, ONNX_ENGINES, 1)),
     "onnx-convolutions": Suite(
