@@ -49,7 +49,8 @@ build_instrumented() {
   flags+=" --target=$triple --gcc-toolchain=$TOOLCHAIN --sysroot=$TOOLCHAIN/$triple/sysroot -g1 -w -DNDEBUG"
   flags+=" -fsanitize=address,undefined -fno-sanitize-recover=all"
   CC=clang-22 CXX=clang++-22 cmake --preset dev -B "$folder" -DCMAKE_BUILD_TYPE=None \
-    -DCMAKE_C_FLAGS="$flags" -DCMAKE_CXX_FLAGS="$flags -include $ROOT/cmake/uninstrumented_libraries.h" >&2
+    -DCMAKE_C_FLAGS="$flags" \
+    -DCMAKE_CXX_FLAGS="$flags -isystem $TOOLCHAIN/include -include $ROOT/cmake/uninstrumented_libraries.h" >&2
   cmake --build "$folder" --parallel "${THUNKRT_JOBS:-$(nproc)}" --target "${@:3}" >&2
   # Tests and inputs ask for more memory than there is, and expect a status.
   export ASAN_OPTIONS=allocator_may_return_null=1 UBSAN_OPTIONS=print_stacktrace=1
