@@ -67,10 +67,10 @@ def table(suite: Suite, results: list[Result], brief: bool = False) -> str:
     )
     summary = (
         f"### {suite.title}\n\nGeometric mean of {len(results)}: **{geometric_mean(results):.2f}**."
-        f" Lowest: {worst.speedup:.2f} (`{worst.name}`). Ready {readiness:.1f} times as soon."
+        f" Lowest: {worst.speedup:.3g} (`{worst.name}`). Ready {readiness:.1f} times as soon."
     )
     if brief:
-        close = [f"`{result.name}` {result.speedup:.2f}" for result in results if result.speedup < DRAW]
+        close = [f"`{result.name}` {result.speedup:.3g}" for result in results if result.speedup < DRAW]
         return f"{summary} Below {DRAW}: {', '.join(close) or 'none'}."
     rows = [row(result) for result in results]
     columns = list(dict.fromkeys(column for cells in rows for column in cells))

@@ -16,7 +16,7 @@
 #include "compiler/sequence/sequence.h"
 #include "compiler/sequence/values.h"
 #include "program/verify.h"
-#include "serialization/header.h"
+#include "serialization/encoder.h"
 
 namespace thunkrt {
 namespace sequence {
@@ -249,7 +249,8 @@ absl::StatusOr<std::string> Print(
     const ProgramDef& program,
     absl::FunctionRef<Json(const Tensor&)> write_constant) {
   RETURN_IF_ERROR(VerifyProgram(program, kNoLimits));
-  Json json = Object("version", int64_t{Header().oldest_reader});
+  ASSIGN_OR_RETURN(const EncodedProgram file, EncodeProgram(program, nullptr));
+  Json json = Object("version", int64_t{file.oldest_reader});
   if (program.timing_only) json.Set("timing_only", ToJson(true));
   Json metadata = Object();
   for (const auto& [key, value] : program.metadata) {

@@ -88,6 +88,8 @@ def test_a_file_asks_only_for_the_version_that_it_needs(tmp_path):
         return int.from_bytes(thunkrt.compile(path).to_bytes()[12:16], "little")
 
     assert [oldest_reader(version / "every_thunk.json") for version in VERSIONS] == [1, 2]
+    listings = [json.loads(command("disassemble", version / "every_thunk.thunk")) for version in VERSIONS]
+    assert [listing["version"] for listing in listings] == [1, 2]
     plain, updating = HERE / "custom_call.json", tmp_path / "updating.json"
     updating.write_text(plain.read_text().replace('"target"', '"starts_as": [0], "target"'))
     assert [oldest_reader(plain), oldest_reader(updating)] == [1, 2]
