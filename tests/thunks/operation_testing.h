@@ -14,7 +14,7 @@
 #include "tests/testing/tensors.h"
 #include "tests/thunks/product_testing.h"
 
-// For the thunks that run one operation of program/operations on dense operands.
+// For the thunks that run one operation on dense operands.
 
 namespace thunkrt::testing {
 
