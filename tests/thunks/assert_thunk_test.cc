@@ -13,8 +13,8 @@ std::vector<absl::Status> Outcomes(const op::Assert& op,
 }
 
 TEST(AssertThunk, PassesIfNothingIsFalse) {
-  for (const Tensor& holds : {MakeTensor({kPred, {3}}, {1, 1, 1}),
-                              MakeTensor({kPred, {2, 0}}, {})}) {
+  for (const Tensor& holds :
+       {MakeTensor({kPred, {3}}, {1, 1, 1}), MakeTensor({kPred, {2, 0}}, {})}) {
     for (const absl::Status& status : Outcomes({"no"}, {holds})) {
       EXPECT_OK(status);
     }
