@@ -15,7 +15,8 @@ check_package() {
 cd "$WORK"
 cp -r "$ROOT/examples/digits" "$ROOT/tools/install_checks/check_package.py" .
 as_user /usr/bin/python3 -m venv "$venv"
-as_user "$venv/bin/pip" install --quiet --no-compile safetensors "$(grep '^jax=' "$ROOT/tools/requirements/peers.txt")"
+# The oldest JAX, since the system's Python may be too old for the newest.
+as_user "$venv/bin/pip" install --quiet --no-compile safetensors "$(grep '^jax=' "$ROOT/tools/requirements/oldest_jax.txt")"
 
 as_user "$venv/bin/pip" wheel --quiet --no-deps "${cached[@]}" --wheel-dir "$WORK/dist" "$ROOT"
 as_user "$venv/bin/pip" install --quiet "$WORK"/dist/thunkrt-*.whl
