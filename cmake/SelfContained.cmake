@@ -10,7 +10,7 @@ else()
   set(selection --library-only)
 endif()
 
-file(GLOB_RECURSE sources CONFIGURE_DEPENDS api/* base/* cli/* cmake/* compiler/* kernels/* runtime/*
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS api/* backends/* base/* cli/* cmake/* compiler/* machine/* program/* runtime/*
      serialization/* tensor_io/* thunks/*)
 add_custom_command(OUTPUT ${outputs} DEPENDS ${sources} USES_TERMINAL VERBATIM
   COMMAND ${CMAKE_COMMAND} -E env --unset=CFLAGS --unset=CXXFLAGS --unset=LDFLAGS --unset=DESTDIR
