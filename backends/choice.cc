@@ -29,15 +29,22 @@ bool OneDnnIsFaster(const ProductSpec& product, const PrepareParams& params) {
   const Target& target = product.target();
   const bool grouped =
       product.groups() > 1 && !IsPlainDepthwise(product, params);
+  const bool is_baseline = target.instruction_set == InstructionSet::kBaseline;
   if (product.SumType() == ElementType::kS32) {
-    return target.has_vnni || grouped ||
-           (product.convolution && product.groups() == 1 &&
-            target.instruction_set == InstructionSet::kBaseline);
+    // Our kernels for VNNI, which take only u8 on the left, are as fast.
+    return target.has_amx || grouped ||
+           (target.has_vnni && product.type(0) != ElementType::kU8) ||
+           (product.convolution && product.groups() == 1 && is_baseline);
   }
-  // On AVX2 it wins only where each group fills half a vector, or one.
+  if (is_baseline || (target.has_bf16 && product.type(0) == ElementType::kBF16))
+    return true;
+  // Otherwise ours keep the multipliers as busy, unless there are groups. On
+  // AVX2 it wins only where each fills half a vector, or one.
   const int64_t outputs = columns / product.groups();
-  return target.instruction_set != InstructionSet::kAvx2 ||
-         (grouped && (outputs == 4 || outputs == 8));
+  if (target.instruction_set == InstructionSet::kAvx512) {
+    return grouped || (product.groups() > 1 && outputs != 4);
+  }
+  return grouped && (outputs == 4 || outputs == 8);
 }
 
 bool OneDnnIsFaster(const ThunkSetup& thunk) {
@@ -57,11 +64,13 @@ bool OneDnnIsFaster(const ThunkSetup& thunk) {
 // The rule. Null leaves the thunk to our own kernels.
 PlanOrError OfferToOneDnn(const ThunkSettings& settings, bool is_faster,
                           absl::FunctionRef<PlanOrError()> plan_on_onednn) {
-  // On Arm it is untested, and writes a profiler's map to /tmp.
-  const bool wanted = settings.backend == Backend::kAuto
-                          ? is_faster && settings.target->instruction_set !=
-                                             InstructionSet::kNeon
-                          : settings.backend == Backend::kOneDnn;
+  // On Arm it is untested, and writes a profiler's map to /tmp. And it would
+  // generate code for each new size, and pack weights for some.
+  const bool wanted =
+      settings.backend == Backend::kAuto
+          ? is_faster && !settings.sizes_vary &&
+                settings.target->instruction_set != InstructionSet::kNeon
+          : settings.backend == Backend::kOneDnn;
   if (!wanted || !MayGenerateCode()) return nullptr;
   PlanOrError plan = plan_on_onednn();
   if (plan.ok() || absl::IsResourceExhausted(plan.status())) return plan;

@@ -16,6 +16,8 @@ Target Detect() {
 #if defined(__x86_64__)
   host.has_vnni =
       __builtin_cpu_supports("avx512vnni") || __builtin_cpu_supports("avxvnni");
+  host.has_bf16 = __builtin_cpu_supports("avx512bf16");
+  host.has_amx = __builtin_cpu_supports("amx-tile");
 #endif
   return host;
 }

@@ -69,14 +69,16 @@ struct Grain {
 // any machine, since kernels are always those of the CPU that runs them.
 //
 // The defaults are the AVX2 profile, which was fitted to a Zen 3. The others
-// have never been measured: they are that one, scaled by the width of their
-// vectors, with the caches that are usual for them.
+// are that one, scaled by the width of their vectors, with the caches that are
+// usual for them.
 struct Target {
   static Target Profile(InstructionSet instruction_set);
   static const Target& Host();
 
   InstructionSet instruction_set = InstructionSet::kAvx2;
   bool has_vnni = false;  // Sums products of bytes without saturating.
+  bool has_bf16 = false;  // Multiplies pairs of them in one instruction.
+  bool has_amx = false;
   int64_t f32_lanes = 8;
 
   // Each core's own. They are the profile's rather than the chip's, so that

@@ -24,6 +24,8 @@ struct ExecuteParams {
   std::byte* scratch = nullptr;
   std::byte* task_scratch = nullptr;
   Worker* worker = nullptr;
+  // Which this is, of the thunks that share a plan but not their constants.
+  int32_t instance = 0;
 
   // The address of the operand's first element. Call it before writing
   // anything, since an output may overwrite a dynamic offset's index.

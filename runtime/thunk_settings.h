@@ -22,6 +22,9 @@ struct ThunkSettings {
   Rounding rounding = Rounding::kMayFuse;
   Backend backend = Backend::kAuto;
   SkipZeros skip_zeros = SkipZeros::kAuto;
+  // Whether the thunk will be made again for other sizes. Its plan must then be
+  // quick to make, and want its weights in one format at every size.
+  bool sizes_vary = false;
 };
 
 }  // namespace thunkrt

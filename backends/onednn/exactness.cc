@@ -52,12 +52,15 @@ bool BytesAreExact(const ProductSpec& product, bool vnni,
     return false;
   }
   constexpr int64_t kLargestSum = kLargestExactSum / kLargestByte;
-  const std::byte* weights = params.ConstantData(product.operand(1));
-  if (weights == nullptr)
+  const Operand& weights = product.operand(1);
+  if (!params.IsConstant(weights))
     return vnni && product.depth() <= kLargestSum / kLargestWeight;
-  return WeightsAreWithin(product.operand(1), weights,
-                          vnni ? kLargestWeight : kLargestUnsaturatedWeight,
-                          kLargestSum);
+  const int64_t largest = vnni ? kLargestWeight : kLargestUnsaturatedWeight;
+  return params.ConstantPasses(
+      weights, absl::StrCat("exact on oneDNN up to ", largest),
+      [&](const std::byte* first) {
+        return WeightsAreWithin(weights, first, largest, kLargestSum);
+      });
 }
 
 // Thunks are prepared in their program's floating-point mode.

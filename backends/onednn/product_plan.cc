@@ -31,7 +31,8 @@ struct OneDnnPlan final : ThunkPlan {
     inner.scratch += scratchpad_offset;
     RETURN_IF_ERROR(
         static_cast<OneDnnCall*>(params.StateOf(thunk))
-            ->Run(inner, {data[0], packed ? packed.get() : data[1], sums}));
+            ->Run(inner,
+                  {data[0], packed ? packed.Data(params) : data[1], sums}));
     if (!epilogue) return absl::OkStatus();
     split.Run(params, [&](int64_t row, int64_t end, std::byte* scratch) {
       epilogue->Complete(data, {row, end - row, 0, columns},
@@ -41,7 +42,7 @@ struct OneDnnPlan final : ThunkPlan {
   }
 
   OneDnnPrimitive primitive;
-  std::shared_ptr<const std::byte> packed;
+  PackedConstant packed;
   bool sums_in_output = false;
   int64_t scratchpad_offset = 0;
   int64_t sums_offset = 0;
@@ -100,8 +101,8 @@ absl::Status PackWeights(const Operand& weights, const Desc& plain,
     const std::vector<uint8_t> blob = Desc(wanted).get_blob();
     format.append(blob.begin(), blob.end());
   }));
-  const auto pack = [&](std::byte* packed) {
-    return OneDnnReorder(plain, params.ConstantData(weights), wanted, packed);
+  const auto pack = [&](const std::byte* source, std::byte* packed) {
+    return OneDnnReorder(plain, source, wanted, packed);
   };
   ASSIGN_OR_RETURN(plan.packed,
                    params.PackConstant(weights, format, wanted.get_size(), pack,

@@ -27,6 +27,23 @@ void ReleasePages(const std::byte* data, int64_t size) {
   madvise(start, length, MADV_DONTNEED);
 }
 
+// Leaves out the outermost dimensions that only repeat the rest, as a batch of
+// any size does with its weights.
+std::string KeyOf(int32_t constant, const Operand& operand) {
+  const Dims& dims = operand.shape.dims;
+  std::string key = absl::StrCat(constant, "+", operand.offset,
+                                 ElementTypeName(operand.shape.type));
+  size_t d = 0;
+  while (d < dims.size() &&
+         (dims[d] == 1 || (dims[d] > 1 && operand.strides[d] == 0))) {
+    ++d;
+  }
+  for (; d < dims.size(); ++d) {
+    absl::StrAppend(&key, ",", dims[d], "*", operand.strides[d]);
+  }
+  return key;
+}
+
 }  // namespace
 
 ConstantStore::ConstantStore(std::vector<Tensor> constants, Backing backing)
@@ -72,13 +89,26 @@ void ConstantStore::KeepAll() {
   std::call_once(kept_, [this] { HoldAll(); });
 }
 
-absl::StatusOr<std::shared_ptr<const std::byte>> ConstantStore::Pack(
+bool ConstantStore::Passes(int32_t constant, const Operand& operand,
+                           std::string_view name, ConstantTest test) {
+  std::string key = absl::StrCat(KeyOf(constant, operand), ":", name);
+  std::unique_lock lock(mutex_);
+  if (const auto known = verdicts_.find(key); known != verdicts_.end()) {
+    return known->second;
+  }
+  lock.unlock();
+  Restore(constant);
+  const bool passes = test(address(constant) + operand.offset);
+  lock.lock();
+  verdicts_.emplace(std::move(key), passes);
+  return passes;
+}
+
+absl::StatusOr<std::shared_ptr<const std::byte>> ConstantStore::PackedCopyOf(
     int32_t constant, const Operand& operand, std::string_view format,
-    int64_t size, absl::FunctionRef<absl::Status(std::byte*)> pack,
-    Unpack unpack) {
+    int64_t size, Pack pack, Unpack unpack) {
   const std::string key =
-      absl::StrCat(constant, "+", operand.offset, operand.shape.ToString(),
-                   DimsToString(operand.strides), size, ":", format);
+      absl::StrCat(KeyOf(constant, operand), ":", size, ":", format);
   std::unique_lock table_lock(mutex_);
   PackedCopy& copy = packed_[key];
   table_lock.unlock();
@@ -86,7 +116,8 @@ absl::StatusOr<std::shared_ptr<const std::byte>> ConstantStore::Pack(
   const std::lock_guard copy_lock(copy.mutex);
   if (auto shared = copy.bytes.lock()) return shared;
   ASSIGN_OR_RETURN(const std::shared_ptr<std::byte> bytes, AllocateBytes(size));
-  RETURN_IF_ERROR(pack(bytes.get()));
+  Restore(constant);
+  RETURN_IF_ERROR(pack(address(constant) + operand.offset, bytes.get()));
   copy.bytes = bytes;
   const Slice slice = operand.slice();
   if (backing_ == Backing::kOwnFileMapping) {

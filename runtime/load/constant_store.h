@@ -10,7 +10,6 @@
 #include <string_view>
 #include <vector>
 
-#include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
 #include "base/tensor.h"
 #include "program/operand.h"
@@ -47,13 +46,15 @@ class ConstantStore {
   void ReleaseAll();
   void KeepAll();
 
-  // As PrepareParams::PackConstant, for an operand that lies in constant number
-  // `constant`. A copy lasts as long as some thunk holds it, or the store does
-  // in place of the constant.
-  absl::StatusOr<std::shared_ptr<const std::byte>> Pack(
+  // These two are as PrepareParams's, for an operand that lies in constant
+  // number `constant`, which the caller holds.
+  bool Passes(int32_t constant, const Operand& operand, std::string_view name,
+              ConstantTest test);
+  // A copy lasts as long as some thunk holds it, or the store does in place of
+  // the constant.
+  absl::StatusOr<std::shared_ptr<const std::byte>> PackedCopyOf(
       int32_t constant, const Operand& operand, std::string_view format,
-      int64_t size, absl::FunctionRef<absl::Status(std::byte*)> pack,
-      Unpack unpack = nullptr);
+      int64_t size, Pack pack, Unpack unpack = nullptr);
 
  private:
   struct State {
@@ -74,6 +75,7 @@ class ConstantStore {
   std::once_flag kept_;
   std::mutex mutex_;
   std::map<std::string, PackedCopy> packed_;
+  std::map<std::string, bool> verdicts_;
 };
 
 }  // namespace thunkrt

@@ -43,7 +43,9 @@ class ThunkPreparation final : public PrepareParams {
   absl::Status Run() {
     RETURN_IF_ERROR(thunk_.Prepare(*this));
     for (const int32_t constant : held_) {
-      if (std::erase(replaced_, constant) > 0) {
+      if (const auto use = std::ranges::find(replaced_, constant);
+          use != replaced_.end()) {
+        replaced_.erase(use);
         store().Release(constant);
       } else {
         store().Restore(constant);
@@ -60,26 +62,31 @@ class ThunkPreparation final : public PrepareParams {
            operand.dynamic_offsets.empty();
   }
 
-  const std::byte* ConstantData(const Operand& operand) const override {
-    if (!IsConstant(operand)) return nullptr;
-    store().Restore(AllocationOf(operand).index);
-    return store().address(AllocationOf(operand).index) + operand.offset;
+  bool ConstantPasses(const Operand& operand, std::string_view name,
+                      ConstantTest test) const override {
+    return IsConstant(operand) &&
+           store().Passes(AllocationOf(operand).index, operand, name, test);
   }
 
-  absl::StatusOr<std::shared_ptr<const std::byte>> PackConstant(
-      const Operand& operand, std::string_view format, int64_t size,
-      absl::FunctionRef<absl::Status(std::byte*)> pack,
-      Unpack unpack) const override {
+  absl::StatusOr<PackedConstant> PackConstant(const Operand& operand,
+                                              std::string_view format,
+                                              int64_t size, Pack pack,
+                                              Unpack unpack) const override {
     if (!IsConstant(operand)) {
       return absl::InternalError("only a constant can be packed");
     }
     // Strides can make a few bytes of a file stand for any amount.
     RETURN_IF_ERROR(
         CheckLimit("max_file_bytes", size, runtime().limits().max_file_bytes));
-    const int32_t constant = AllocationOf(operand).index;
-    if (unpack) replaced_.push_back(constant);
-    return store().Pack(constant, operand, format, size, pack,
-                        std::move(unpack));
+    if (unpack) Forgo(operand);
+    ASSIGN_OR_RETURN(
+        auto copy, store().PackedCopyOf(AllocationOf(operand).index, operand,
+                                        format, size, pack, std::move(unpack)));
+    return PackedConstant({std::move(copy)});
+  }
+
+  void Forgo(const Operand& operand) const override {
+    if (IsConstant(operand)) replaced_.push_back(AllocationOf(operand).index);
   }
 
  private:

@@ -22,11 +22,11 @@ TEST(ConstantStoreTest, SharesACopyWhileItIsHeld) {
   int packings = 0;
   const auto pack = [&](int constant, const Operand& from, const char* format) {
     return store
-        .Pack(constant, from, format, 16,
-              [&](std::byte*) {
-                ++packings;
-                return absl::OkStatus();
-              })
+        .PackedCopyOf(constant, from, format, 16,
+                      [&](const std::byte*, std::byte*) {
+                        ++packings;
+                        return absl::OkStatus();
+                      })
         .value();
   };
   auto first = pack(0, operand, "a");
@@ -46,8 +46,9 @@ TEST(ConstantStoreTest, DoesNotKeepAFailedCopy) {
   const Shape shape{ElementType::kF32, {4}};
   ConstantStore store({RandomTensor(shape, 1)});
   const auto pack = [&](const absl::Status& outcome) {
-    return store.Pack(0, Operand::Dense(0, 0, shape), "a", 16,
-                      [&](std::byte*) { return outcome; });
+    return store.PackedCopyOf(
+        0, Operand::Dense(0, 0, shape), "a", 16,
+        [&](const std::byte*, std::byte*) { return outcome; });
   };
   EXPECT_THAT(pack(absl::InternalError("first")), FailsWith("first"));
   EXPECT_THAT(pack(absl::InternalError("second")), FailsWith("second"));

@@ -109,14 +109,16 @@ class NoConstants final : public PrepareParams {
   int num_threads() const override { return 1; }
   const Runtime& runtime() const override { std::abort(); }
   bool IsConstant(const Operand&) const override { return false; }
-  const std::byte* ConstantData(const Operand&) const override {
-    return nullptr;
+  bool ConstantPasses(const Operand&, std::string_view,
+                      ConstantTest) const override {
+    return false;
   }
-  absl::StatusOr<std::shared_ptr<const std::byte>> PackConstant(
-      const Operand&, std::string_view, int64_t,
-      absl::FunctionRef<absl::Status(std::byte*)>, Unpack) const override {
+  absl::StatusOr<PackedConstant> PackConstant(const Operand&, std::string_view,
+                                              int64_t, Pack,
+                                              Unpack) const override {
     std::abort();
   }
+  void Forgo(const Operand&) const override {}
 };
 
 TEST(BackendChoiceTest, AmxGetsOnlyFloatsWhoseRowsFillItsTiles) {

@@ -221,7 +221,10 @@ std::vector<Tensor> Expected(const ProductCase& test,
   program.Add(test.spec, inputs, outputs);
 
   std::vector<std::string> implementations;
-  const auto results = program.Run({test.num_threads, true, &implementations});
+  Target target = Target::Host();
+  target.has_vnni &= test.allows_vnni;
+  const auto results =
+      program.Run({test.num_threads, true, &implementations, &target});
   if (!results.ok())
     return ::testing::AssertionFailure() << description << results.status();
   description += implementations.back();

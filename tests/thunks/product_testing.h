@@ -39,6 +39,7 @@ struct ProductCase {
   int in_place_input = -1;  // The input that output 0 overwrites.
   // Must be part of the implementation's name.
   std::string implementation;
+  bool allows_vnni = true;
 };
 
 // Also fails if the thunk writes to a gap in an output.

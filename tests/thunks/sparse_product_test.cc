@@ -139,7 +139,10 @@ TEST(SparseProduct, QuadsAreExactForSmallBytesAndLarge) {
         });
         if (seed % 3 == 0)
           Transform(test.inputs[1].value, [](double w) { return w / 2; });
-        ASSERT_TRUE(MatchesEvaluator(test)) << "seed " << seed;
+        for (const bool allows_vnni : {false, true}) {
+          test.allows_vnni = allows_vnni;
+          ASSERT_TRUE(MatchesEvaluator(test)) << "seed " << seed;
+        }
       }
     });
   }
@@ -162,6 +165,8 @@ TEST(SparseProduct, QuadsAreExactAroundEveryBoundOnInputsAndWeights) {
       const std::vector<double> weights(kDepth * kColumns, weight);
       ProductCase test =
           Matmul(lhs, MakeTensor({kS8, {kDepth, kColumns}}, weights), kS32);
+      EXPECT_TRUE(MatchesEvaluator(test)) << wish << " " << weight;
+      test.allows_vnni = false;
       test.implementation =
           std::abs(weight) <= 64 ? ":quad_gemm" : ":widened_quad_gemm";
       EXPECT_TRUE(MatchesEvaluator(test)) << wish << " " << weight;

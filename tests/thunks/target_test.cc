@@ -51,8 +51,10 @@ TEST(TargetTest, TheInstructionSetChoosesTheBackEnd) {
   };
   EXPECT_THAT(implementation(kOnAvx2), StartsWith("highway:"));
   EXPECT_THAT(implementation(kOnNeon), StartsWith("highway:"));
+  EXPECT_THAT(implementation(kOnAvx512), StartsWith("highway:"));
   if (OneDnnHasAvx2()) {
-    EXPECT_THAT(implementation(kOnAvx512), StartsWith("onednn:"));
+    EXPECT_THAT(implementation(Target::Profile(kBaseline)),
+                StartsWith("onednn:"));
   }
 }
 

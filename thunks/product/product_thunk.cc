@@ -58,7 +58,10 @@ class ProductThunk final : public Thunk {
 
   absl::Status Prepare(const PrepareParams& params) override {
     set_implementation("empty");
-    if (product_.shape.num_elements() == 0) return absl::OkStatus();
+    if (product_.shape.num_elements() == 0) {
+      for (const Operand& input : inputs()) params.Forgo(input);
+      return absl::OkStatus();
+    }
     ASSIGN_OR_RETURN(plan_, PlanProduct(product_, params));
     set_implementation(plan_->implementation);
     set_scratch_bytes(product_.table_bytes() + plan_->scratch_bytes);

@@ -99,6 +99,30 @@ struct Quads : ByteFormat {
   }
 };
 
+#if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX2
+// The same panels, in one instruction that cannot saturate. It is spelt in
+// assembly, since a Highway target that has it would compile every kernel
+// again.
+struct VnniQuads : Quads {
+  static constexpr bool kUnrolled = true;
+
+  static HWY_INLINE void AddQuads(hn::Vec<UnsignedBytes> a, hn::Vec<Bytes> b,
+                                  V& sum) {
+#if HWY_TARGET == HWY_AVX2
+    asm("%{vex%} vpdpbusd %2, %1, %0" : "+x"(sum.raw) : "x"(a.raw), "x"(b.raw));
+#else
+    asm("vpdpbusd %2, %1, %0" : "+v"(sum.raw) : "v"(a.raw), "v"(b.raw));
+#endif
+  }
+  static HWY_INLINE void Accumulate(const std::byte* lhs, const PanelRow& step,
+                                    V& first, V& second) {
+    const auto quad = Repeat(UnsignedBytes(), lhs);
+    AddQuads(quad, step.first, first);
+    AddQuads(quad, step.second, second);
+  }
+};
+#endif
+
 // The same panels, with the even and the odd bytes widened apart.
 struct WidenedQuads : ByteFormat {
   struct PanelRow {

@@ -13,9 +13,23 @@ HWY_BEFORE_NAMESPACE();
 namespace thunkrt::gemm::HWY_NAMESPACE {
 namespace {
 
+bool TargetHasVnni() {
+#if HWY_ARCH_X86 && HWY_TARGET < HWY_AVX2
+  return __builtin_cpu_supports("avx512vnni");
+#elif HWY_TARGET == HWY_AVX2
+  return __builtin_cpu_supports("avxvnni");
+#else
+  return false;
+#endif
+}
+
 Microkernels SelectBytesForTarget(Method method, ElementType type) {
   using enum ElementType;
   switch (method) {
+#if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX2
+    case Method::kVnniQuads:
+      return OuterProductKernels<VnniQuads, 6, true>(kU8, kS32);
+#endif
     case Method::kQuads:
       return OuterProductKernels<Quads, 6, true>(kU8, kS32);
     case Method::kWidenedQuads:
@@ -34,7 +48,10 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace thunkrt::gemm {
 
+HWY_EXPORT(TargetHasVnni);
 HWY_EXPORT(SelectBytesForTarget);
+
+bool HasVnni() { return HWY_DYNAMIC_DISPATCH(TargetHasVnni)(); }
 
 Microkernels SelectByteMicrokernels(Method method, ElementType rhs_type) {
   return HWY_DYNAMIC_DISPATCH(SelectBytesForTarget)(method, rhs_type);

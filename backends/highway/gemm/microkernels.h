@@ -86,10 +86,12 @@ enum class Method : uint8_t {
   kColumnwise,
   // The right operand's columns are contiguous and `step_stride` apart.
   kDotProducts,
-  // These two are outer products of u8 by s8, on the same panels. The first is
-  // faster, but exact only for weights within kLargestQuadWeight.
+  // These three are outer products of u8 by s8, on the same panels. The first
+  // is faster than the second, but exact only for weights within
+  // kLargestQuadWeight. The last is fastest and always exact, if HasVnni().
   kQuads,
   kWidenedQuads,
+  kVnniQuads,
 };
 
 // Two products of such a weight and a u8 add up to an s16.
@@ -122,6 +124,9 @@ constexpr int WidePanels(int rows) { return rows == 1 ? 4 : 2; }
 //   the rest        s8
 // A step of s4 or u4 has its first half in the bytes' low bits.
 Microkernels SelectMicrokernels(Method method, ElementType rhs_type);
+
+// Whether this CPU sums quads in one instruction, at the width of our kernels.
+bool HasVnni();
 
 }  // namespace thunkrt::gemm
 

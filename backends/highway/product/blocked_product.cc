@@ -55,11 +55,13 @@ bool TakesOffZeroPoint(const Expression& epilogue) {
 // their elements is tested too.
 bool SuitsQuads(const Operand& weights, const PrepareParams& params) {
   if (weights.shape.num_elements() == 0) return false;
-  const auto* data =
-      reinterpret_cast<const int8_t*>(params.ConstantData(weights));
-  const Slice slice = weights.slice();
-  return gemm::AreWithin(data + (slice.offset - weights.offset), slice.size,
-                         gemm::kLargestQuadWeight);
+  return params.ConstantPasses(
+      weights, "suits quads", [&](const std::byte* first) {
+        const Slice slice = weights.slice();
+        return gemm::AreWithin(reinterpret_cast<const int8_t*>(first) +
+                                   (slice.offset - weights.offset),
+                               slice.size, gemm::kLargestQuadWeight);
+      });
 }
 
 }  // namespace
@@ -77,8 +79,11 @@ KernelChoice ChooseKernels(const ProductSpec& product, int rhs,
     return {Method::kOuterProducts, right};
   }
   const Operand& weights = product.operand(rhs);
-  if (sum == kS32 && left == kU8 && right == kS8 &&
-      params.IsConstant(weights)) {
+  const bool has_quads = sum == kS32 && left == kU8 && right == kS8;
+  if (has_quads && product.target().has_vnni && gemm::HasVnni()) {
+    return {Method::kVnniQuads, kS8};
+  }
+  if (has_quads && params.IsConstant(weights)) {
     if (SuitsQuads(weights, params)) return {Method::kQuads, kS8};
     // Slower than pairs, unless the input is as sparse as a relu's output.
     const DimsView matrix = DimsView(weights.shape.dims).last(2);
@@ -101,6 +106,7 @@ struct BlockedProduct::Work {
   BlockPlace place;
   const std::byte* lhs;
   const std::byte* rhs;
+  const std::byte* packed;
 };
 
 absl::StatusOr<BlockedProduct> BlockedProduct::Create(
@@ -184,8 +190,11 @@ void BlockedProduct::ChooseSource(const ProductSpec& product,
   const bool plain = choice_.method == Method::kOuterProducts &&
                      type == choice_.rhs_type && depth > 0;
   const bool has_dot = type == ElementType::kF32 || type == ElementType::kF64;
-  const bool dot_pays = constant ? rows == 1 && depth >= kMinConstantDotDepth
-                                 : rows <= kMaxDotRows && depth >= kMinDotDepth;
+  // Weights that other sizes pack are no longer where they were.
+  const bool stays = !product.settings().sizes_vary || rhs_ == 0;
+  const bool dot_pays =
+      constant ? stays && rows == 1 && depth >= kMinConstantDotDepth
+               : rows <= kMaxDotRows && depth >= kMinDotDepth;
   if (plain && has_dot && dot_pays && both.size() == 1 &&
       both[0].strides == Dims(2, ByteWidth(type))) {
     source_ = Source::kColumns;
@@ -236,12 +245,14 @@ bool BlockedProduct::PacksEveryBit(const Operand& operand, int64_t columns,
     return false;
   }
   if (BitWidth(type) != 4) return true;
-  std::byte all{};
-  for (const std::byte element :
-       std::span(params.ConstantData(operand) + rhs_origin_, size)) {
-    all |= element;
-  }
-  return all <= std::byte{15};
+  return params.ConstantPasses(
+      operand, "has no spare bits", [&](const std::byte* first) {
+        std::byte all{};
+        for (const std::byte element : std::span(first + rhs_origin_, size)) {
+          all |= element;
+        }
+        return all <= std::byte{15};
+      });
 }
 
 absl::Status BlockedProduct::Prepack(const ProductSpec& product,
@@ -266,18 +277,27 @@ absl::Status BlockedProduct::Prepack(const ProductSpec& product,
   for (const Axis& axis : Collapse(batch_, {1})) {
     absl::StrAppend(&format, ";", axis.size, "*", axis.strides[0]);
   }
-  const auto pack = [&](std::byte* packed) -> absl::Status {
+  // One more byte, after the panels, says whether they are finite floats.
+  const int64_t bytes = batches * batch_bytes;
+  const auto pack = [&](const std::byte* first,
+                        std::byte* packed) -> absl::Status {
     ASSIGN_OR_RETURN(const auto scratch,
                      AllocateBytes(packer_.scratch_bytes()));
-    const std::byte* source = params.ConstantData(operand) + rhs_origin_;
+    const std::byte* source = first + rhs_origin_;
     for (int64_t batch = 0; batch < batches; ++batch) {
       packer_.Pack(source + OffsetOf(batch_, batch, 1), 0, depth_.steps,
                    columns, packed + batch * batch_bytes, scratch.get());
     }
+    packed[bytes] =
+        std::byte{choice_.rhs_type == ElementType::kF32 &&
+                  gemm::AreFinite(reinterpret_cast<const float*>(packed),
+                                  bytes / sizeof(float))};
     return absl::OkStatus();
   };
   Unpack unpack;
-  if (alone && PacksEveryBit(operand, columns, params)) {
+  // At other sizes, a product's left operand is read where it is.
+  const bool read_later = product.settings().sizes_vary && rhs_ == 0;
+  if (alone && !read_later && PacksEveryBit(operand, columns, params)) {
     unpack = [packer = packer_, axes = batch_, batch_bytes, columns](
                  const std::byte* packed, std::byte* slice) {
       for (int64_t batch = 0; batch < Count(axes); ++batch) {
@@ -286,10 +306,16 @@ absl::Status BlockedProduct::Prepack(const ProductSpec& product,
       }
     };
   }
-  ASSIGN_OR_RETURN(
-      packed_, params.PackConstant(operand, format, batches * batch_bytes, pack,
-                                   std::move(unpack)));
+  ASSIGN_OR_RETURN(packed_, params.PackConstant(operand, format, bytes + 1,
+                                                pack, std::move(unpack)));
+  packed_bytes_ = bytes;
   return absl::OkStatus();
+}
+
+bool BlockedProduct::HasFiniteFloats() const {
+  return std::ranges::all_of(packed_.copies(), [this](const auto& copy) {
+    return copy.get()[packed_bytes_] != std::byte{};
+  });
 }
 
 void BlockedProduct::LayOutScratch() {
@@ -311,9 +337,9 @@ void BlockedProduct::LayOutScratch() {
 }
 
 std::string BlockedProduct::implementation() const {
-  constexpr const char* kMethods[] = {"gemm",       "dequantizing_gemm",
-                                      "columnwise", "dot",
-                                      "quad_gemm",  "widened_quad_gemm"};
+  constexpr const char* kMethods[] = {
+      "gemm",      "dequantizing_gemm", "columnwise", "dot",
+      "quad_gemm", "widened_quad_gemm", "vnni_gemm"};
   constexpr const char* kSources[] = {"_prepacked", "", "_in_place", ""};
   return absl::StrCat("highway:", kMethods[static_cast<int>(choice_.method)],
                       "_", ElementTypeName(choice_.rhs_type),
@@ -323,13 +349,14 @@ std::string BlockedProduct::implementation() const {
 
 void BlockedProduct::Run(const ExecuteParams& params, const std::byte* lhs,
                          std::byte* const* data) const {
-  blocking_.Run(params, [this, lhs, data](int64_t block, std::byte* scratch) {
-    RunBlock(block, lhs, data, scratch);
+  blocking_.Run(params, [this, lhs, packed = packed_.Data(params), data](
+                            int64_t block, std::byte* scratch) {
+    RunBlock(block, lhs, packed, data, scratch);
   });
 }
 
 void BlockedProduct::RunBlock(int64_t index, const std::byte* lhs,
-                              std::byte* const* data,
+                              const std::byte* packed, std::byte* const* data,
                               std::byte* scratch) const {
   const BlockPlace place = blocking_.Place(index);
   const int64_t batch =
@@ -341,7 +368,8 @@ void BlockedProduct::RunBlock(int64_t index, const std::byte* lhs,
                   lhs + lhs_origin_ + OffsetOf(batch_, batch, 0) +
                       place.column * lhs_column_stride_,
                   data[rhs_] + rhs_origin_ + OffsetOf(batch_, batch, 1) +
-                      place.column * rhs_column_stride_};
+                      place.column * rhs_column_stride_,
+                  packed};
   OffsetsOf(lhs_rows_, place.row - batch * blocking_.rows.size, place.rows,
             reinterpret_cast<int64_t*>(scratch));
   for (size_t i = 0; i < depth_.chunks.size(); ++i) {
@@ -378,7 +406,7 @@ void BlockedProduct::RunChunk(const Work& work, const Chunk& chunk) const {
     panel.panel_stride = depth_.steps * kernels.step_bytes;
     const int64_t first = work.batch * CeilDiv(blocking_.columns.size, width) +
                           work.place.column / width;
-    const std::byte* panels = packed_.get() + first * panel.panel_stride;
+    const std::byte* panels = work.packed + first * panel.panel_stride;
     panel.rhs = panels + chunk.first_step * kernels.step_bytes;
     block.next_rhs =
         &chunk != &depth_.chunks.back()

@@ -3,7 +3,6 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <memory>
 #include <optional>
 #include <string>
 
@@ -42,8 +41,9 @@ class BlockedProduct {
   KernelChoice choice() const { return choice_; }
   const gemm::Microkernels& kernels() const { return multiplier_.kernels(); }
   const DepthPlan& depth() const { return depth_; }
-  // Every batch's panels, or null unless they were packed in advance.
-  const std::byte* prepacked() const { return packed_.get(); }
+  // Every batch's panels, if they were packed in advance.
+  const PackedConstant& prepacked() const { return packed_; }
+  bool HasFiniteFloats() const;  // In those panels.
   const gemm::PanelPacker& packer() const { return packer_; }
 
   // `data` is the operands' table.
@@ -70,8 +70,8 @@ class BlockedProduct {
                      const PrepareParams& params) const;
   void LayOutScratch();
 
-  void RunBlock(int64_t index, const std::byte* lhs, std::byte* const* data,
-                std::byte* scratch) const;
+  void RunBlock(int64_t index, const std::byte* lhs, const std::byte* packed,
+                std::byte* const* data, std::byte* scratch) const;
   void Carry(const Work& work, size_t next_chunk) const;
   void RunChunk(const Work& work, const Chunk& chunk) const;
   void Multiply(const Work& work, const Chunk& chunk, int64_t column,
@@ -93,7 +93,8 @@ class BlockedProduct {
   Blocking blocking_;
   DepthPlan depth_;
   gemm::PanelPacker packer_;
-  std::shared_ptr<const std::byte> packed_;
+  PackedConstant packed_;
+  int64_t packed_bytes_ = 0;
   bool prefetch_ = false;
   bool carries_ = false;  // Whether there are f64 totals.
   double nanoseconds_ = 0;

@@ -22,17 +22,18 @@ struct DepthwisePlan final : ThunkPlan {
   absl::Status Run(const Thunk& thunk,
                    const ExecuteParams& params) const override {
     std::byte* const* data = LocateOperands(thunk, params);
-    split.Run(params,
-              [this, data](int64_t begin, int64_t end, std::byte* scratch) {
-                for (int64_t i = begin; i < end; ++i) {
-                  RunPiece(data, i / pieces.parts, i % pieces.parts, scratch);
-                }
-              });
+    const std::byte* weights = packed ? packed.Data(params) : data[1];
+    split.Run(params, [this, data, weights](int64_t begin, int64_t end,
+                                            std::byte* scratch) {
+      for (int64_t i = begin; i < end; ++i) {
+        RunPiece(data, weights, i / pieces.parts, i % pieces.parts, scratch);
+      }
+    });
     return absl::OkStatus();
   }
 
-  void RunPiece(std::byte* const* data, int64_t line_number, int64_t piece,
-                std::byte* sums) const {
+  void RunPiece(std::byte* const* data, const std::byte* weights,
+                int64_t line_number, int64_t piece, std::byte* sums) const {
     const gemm::TapRange taps =
         gemm::TapsInside(down, input_lines, line_number % output_lines);
     gemm::DepthwiseLine line = common;
@@ -41,9 +42,8 @@ struct DepthwisePlan final : ThunkPlan {
         data[0] + input_width * (line_number / output_lines * image_stride +
                                  taps.first_input * line_stride +
                                  taps.begin * line.input_line_stride);
-    line.weights =
-        reinterpret_cast<const float*>(packed ? packed.get() : data[1]) +
-        taps.begin * line.weights_line_stride;
+    line.weights = reinterpret_cast<const float*>(weights) +
+                   taps.begin * line.weights_line_stride;
     line.first_pixel = pieces.Begin(piece);
     line.pixels = pieces.Begin(piece + 1) - line.first_pixel;
     line.sums = sums;
@@ -57,7 +57,7 @@ struct DepthwisePlan final : ThunkPlan {
     epilogue.Complete(data, place, sums, sums + sums_bytes);
   }
 
-  std::shared_ptr<const std::byte> packed;  // A dense f32 copy of the weights.
+  PackedConstant packed;  // A dense f32 copy of the weights.
   int64_t input_width = 0;
   WindowDimension down;
   int64_t input_lines = 1;
@@ -74,15 +74,15 @@ struct DepthwisePlan final : ThunkPlan {
 };
 
 // `constant` is f32, s8 or u8.
-absl::StatusOr<std::shared_ptr<const std::byte>> DenseFloats(
-    const Target& target, const Operand& constant,
-    const PrepareParams& params) {
+absl::StatusOr<PackedConstant> DenseFloats(const Target& target,
+                                           const Operand& constant,
+                                           const PrepareParams& params) {
   const Shape& shape = constant.shape;
   const int64_t count = shape.num_elements();
-  const auto pack = [&](std::byte* copy) {
+  const auto pack = [&](const std::byte* source, std::byte* copy) {
     StridedCopy(target, ByteWidth(shape.type), shape.dims, constant.strides,
                 RowMajorStrides(shape.dims))
-        .Run(params.ConstantData(constant), copy);
+        .Run(source, copy);
     // Backwards, so that no float overwrites a byte that is yet to be read.
     for (int64_t i = count; shape.type != kF32 && i-- > 0;) {
       reinterpret_cast<float*>(copy)[i] =

@@ -57,10 +57,10 @@ absl::StatusOr<std::optional<SparseProduct>> SparseProduct::Create(
   const int64_t panels = CeilDiv(columns, kernels.panel_columns);
 
   SparseProduct self;
-  self.prepacked_ = {dense.prepacked(),
-                     dense.depth().steps * kernels.step_bytes};
-  if (kernels.lhs_type == ElementType::kF32 && dense.prepacked() != nullptr &&
-      !AreFinite(self.prepacked_, batches * panels)) {
+  self.prepacked_ = dense.prepacked();
+  self.panel_stride_ = dense.depth().steps * kernels.step_bytes;
+  if (kernels.lhs_type == ElementType::kF32 && dense.prepacked() &&
+      !dense.HasFiniteFloats()) {
     return std::nullopt;
   }
   self.test_ = *std::move(test);
@@ -113,7 +113,7 @@ void SparseProduct::CutDepth(const std::vector<gemm::Segment>& segments) {
 }
 
 BlockShape SparseProduct::ShapeOfBlocks(int64_t panels) const {
-  const bool packs = prepacked_.data == nullptr;
+  const bool packs = !prepacked_;
   return {.column_unit =
               panel_columns_ * PanelsPerSlice(panels, kernels_.max_panels),
           .sum_bytes = kSumBytes,
@@ -123,7 +123,7 @@ BlockShape SparseProduct::ShapeOfBlocks(int64_t panels) const {
 
 void SparseProduct::LayOutScratch() {
   const int64_t rows = blocking_.rows.max_size();
-  const bool copies = prepacked_.data == nullptr || widen_ != nullptr;
+  const bool copies = !prepacked_ || widen_ != nullptr;
   ScratchLayout layout;
   layout.Add<int64_t>(rows);
   masks_offset_ = layout.Add<gemm::RowMasks>(rows + 1).offset;
@@ -139,8 +139,9 @@ void SparseProduct::LayOutScratch() {
 class SparseProduct::Walk {
  public:
   Walk(const SparseProduct& product, int64_t block, const std::byte* lhs,
-       std::byte* const* data, std::byte* scratch)
+       const std::byte* packed, std::byte* const* data, std::byte* scratch)
       : product_(product),
+        packed_(packed),
         data_(data),
         scratch_(scratch),
         sums_(scratch + product.sums_offset_),
@@ -183,7 +184,7 @@ class SparseProduct::Walk {
     const int64_t columns =
         std::min(end * product_.panel_columns_, place_.columns) - column;
     const bool last = &stretch == &product_.stretches_.back();
-    if (product_.prepacked_.data == nullptr) {
+    if (packed_ == nullptr) {
       Pack(stretch, column, columns, end - begin);
     } else {
       slice_.panels = Prepacked(begin, stretch.first_step);
@@ -209,10 +210,10 @@ class SparseProduct::Walk {
 
   gemm::SlicePanels Prepacked(int64_t panel, int64_t step) const {
     const int64_t width = product_.panel_columns_;
-    const auto [data, stride] = product_.prepacked_;
+    const int64_t stride = product_.panel_stride_;
     panel += batch_ * CeilDiv(product_.blocking_.columns.size, width) +
              place_.column / width;
-    return {data + panel * stride + step * product_.step_bytes_, stride};
+    return {packed_ + panel * stride + step * product_.step_bytes_, stride};
   }
 
   // Bytes are widened once for all the rows.
@@ -242,6 +243,7 @@ class SparseProduct::Walk {
   }
 
   const SparseProduct& product_;
+  const std::byte* const packed_;
   std::byte* const* const data_;
   std::byte* const scratch_;
   std::byte* const sums_;
@@ -255,8 +257,9 @@ class SparseProduct::Walk {
 
 void SparseProduct::Run(const ExecuteParams& params, const std::byte* lhs,
                         std::byte* const* data) const {
-  blocking_.Run(params, [this, lhs, data](int64_t block, std::byte* scratch) {
-    Walk(*this, block, lhs, data, scratch).Run();
+  blocking_.Run(params, [this, lhs, packed = prepacked_.Data(params), data](
+                            int64_t block, std::byte* scratch) {
+    Walk(*this, block, lhs, packed, data, scratch).Run();
   });
 }
 

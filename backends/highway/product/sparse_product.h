@@ -23,8 +23,7 @@ namespace thunkrt {
 // relu's output.
 class SparseProduct {
  public:
-  // Gives nothing if it could never be faster. The weights that `dense` has
-  // packed must outlive the result.
+  // Gives nothing if it could never be faster.
   static absl::StatusOr<std::optional<SparseProduct>> Create(
       const ProductSpec& product, const Contraction& contraction,
       const BlockedProduct& dense, int num_threads);
@@ -64,7 +63,8 @@ class SparseProduct {
   Epilogue epilogue_;
 
   // A slice is read from prepacked panels, widened from them, or else packed.
-  gemm::SlicePanels prepacked_ = {};
+  PackedConstant prepacked_;
+  int64_t panel_stride_ = 0;
   gemm::WidenKernel widen_ = nullptr;
   gemm::PanelPacker packer_;
   int rhs_ = 1;

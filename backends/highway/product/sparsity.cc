@@ -45,7 +45,7 @@ double BreakEven(const BlockedProduct& dense) {
   if (type == kF32)  // They add a whole row in turn.
     return dense.depth().steps <= kMaxSerialProducts ? kFloatBreakEven : 0;
   const bool is_byte = IsByte(type);
-  return is_byte && dense.prepacked() != nullptr ? kPairBreakEven : 0;
+  return is_byte && dense.prepacked() ? kPairBreakEven : 0;
 }
 
 // The fraction of `turns`, as an index below `count`.
@@ -83,7 +83,7 @@ std::optional<SparsityTest> SparsityTest::Create(
   // A micro-kernel skips the empty half of a last panel.
   const double dense_panels = CeilDiv(2 * columns, width) / 2.0;
   double share = (BreakEven(dense) * dense_panels - kMaskCost) / panels;
-  if (dense.prepacked() == nullptr)
+  if (!dense.prepacked())
     share -= kPackingCost / std::min(rows, kMaxPackingBlockRows);
   test.most_steps_ = always ? 0 : share * kSamples * kSampleSteps;
   return test;
