@@ -18,6 +18,7 @@
 #include "compiler/lowering/lower.h"
 #include "compiler/onnx/importer.h"
 #include "compiler/sequence/sequence.h"
+#include "compiler/stablehlo/importer.h"
 
 namespace thunkrt {
 namespace {
@@ -27,6 +28,7 @@ using Modules = std::vector<Module>;
 using Importer =
     absl::FunctionRef<absl::StatusOr<Modules>(size_t, const ImportOptions&)>;
 
+// kHlo is HLO or StableHLO, which ImportText tells apart.
 enum class Format { kHlo, kOnnx, kSequence };
 
 // A model that has lost its suffix, in a pipe or a cache, has the first byte
@@ -38,6 +40,15 @@ Format FormatOf(std::string_view path, std::string_view bytes) {
   return absl::EndsWithIgnoreCase(path, ".json") || bytes.starts_with('{')
              ? Format::kSequence
              : Format::kHlo;
+}
+
+absl::StatusOr<Module> ImportText(std::string_view text,
+                                  const std::string& name,
+                                  const ImportOptions& options) {
+  return absl::EndsWithIgnoreCase(name, ".mlir") ||
+                 MlirFormOf(text) != MlirForm::kNone
+             ? ImportStableHlo(text, name, options)
+             : ImportHlo(text, name, options);
 }
 
 absl::Status NameEntries(const std::vector<Signature*>& signatures,
@@ -200,7 +211,7 @@ absl::StatusOr<ProgramDef> CompileFiles(absl::Span<const std::string> paths,
     if (formats[i] == Format::kSequence) {
       return InvalidArgument(paths[i], ": a JSON sequence is compiled alone");
     }
-    ASSIGN_OR_RETURN(Module module, ImportHlo(files[i].view(), paths[i], own));
+    ASSIGN_OR_RETURN(Module module, ImportText(files[i].view(), paths[i], own));
     module.signature.name = std::filesystem::path(paths[i]).stem().string();
     return Modules{std::move(module)};
   };
@@ -214,7 +225,7 @@ absl::StatusOr<ProgramDef> CompileHlo(absl::Span<const std::string_view> texts,
                           const ImportOptions& own) -> absl::StatusOr<Modules> {
     const std::string name =
         texts.size() == 1 ? "<hlo>" : absl::StrCat("<hlo ", i + 1, ">");
-    ASSIGN_OR_RETURN(Module module, ImportHlo(texts[i], name, own));
+    ASSIGN_OR_RETURN(Module module, ImportText(texts[i], name, own));
     return Modules{std::move(module)};
   };
   return Compile(texts.size(), import, options);

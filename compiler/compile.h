@@ -25,13 +25,14 @@ struct CompileOptions {
   std::vector<std::string> keep;
 };
 
-// Compiles HLO text, ONNX models or one JSON sequence, told apart by their
-// contents. An HLO file makes one entry point, named after the file; an ONNX
-// model makes one for each set of `import.dims`. Names are made unique.
+// Compiles HLO or StableHLO text, ONNX models or one JSON sequence, told apart
+// by their contents. Such a text makes one entry point, named after the file;
+// an ONNX model makes one for each set of `import.dims`. Names are made unique.
 absl::StatusOr<ProgramDef> CompileFiles(absl::Span<const std::string> paths,
                                         const CompileOptions& options = {});
 
-// The same for HLO text in memory, one entry point each, named as its module.
+// The same for HLO or StableHLO text in memory, one entry point each, named as
+// its module.
 absl::StatusOr<ProgramDef> CompileHlo(absl::Span<const std::string_view> texts,
                                       const CompileOptions& options = {});
 

@@ -15,7 +15,9 @@
 #include <vector>
 
 #include "api/errors.h"
+#include "base/file.h"
 #include "compiler/compile.h"
+#include "compiler/stablehlo/importer.h"
 #include "machine/float_mode.h"
 #include "program/verify.h"
 #include "python/interpreter.h"
@@ -70,6 +72,12 @@ void MakeWeight(NamedTensor* weight, const std::string& name,
 
 Weights ReadWeights(const Path& path) {
   return Call([&] { return ReadTensorFile(path); })->tensors;
+}
+
+bool IsMlirToConvert(const Path& path) {
+  const MlirForm form =
+      MlirFormOf(Call([&] { return ReadFile(path, {}); })->view());
+  return form == MlirForm::kPretty || form == MlirForm::kBytecode;
 }
 
 ProgramDef FromFiles(const std::vector<Path>& paths, const Weights& weights,
@@ -137,6 +145,7 @@ NB_MODULE(_compiler, module) {
       .def("write", Write)
       .def("serialize", Serialize);
   module.def("read_weights", ReadWeights);
+  module.def("is_mlir_to_convert", IsMlirToConvert);
   module.def("compile_files", FromFiles);
   module.def("compile_hlo", FromHlo);
 }

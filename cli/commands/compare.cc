@@ -13,7 +13,7 @@ namespace thunkrt::cli {
 namespace {
 
 bool IsProgram(const std::string& path) {
-  for (const char* suffix : {".hlo", ".txt", ".onnx", ".json"}) {
+  for (const char* suffix : {".hlo", ".mlir", ".txt", ".onnx", ".json"}) {
     if (path.ends_with(suffix)) return true;
   }
   return IsThunkFile(path);

@@ -19,9 +19,19 @@ bool AtType(Scanner& scanner);
 Type ReadType(Scanner& scanner, int64_t max_nesting,
               std::vector<std::string>& refused);
 
+// Reads one integer, pred or float.
+Scalar ReadReal(Scanner& scanner, ElementType type);
+
+struct LiteralSpelling {
+  std::string_view open = "{";
+  std::string_view close = "}";
+  Scalar (*read_real)(Scanner&, ElementType) = ReadReal;
+};
+
 // Reads the elements of an array of `shape`: 1.5, { {1, 2}, {3, 4} } or
 // (0, -inf).
-Tensor ReadLiteral(Scanner& scanner, const Shape& shape);
+Tensor ReadLiteral(Scanner& scanner, const Shape& shape,
+                   const LiteralSpelling& spelling = {});
 
 }  // namespace thunkrt::hlo
 

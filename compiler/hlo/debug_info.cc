@@ -12,9 +12,8 @@ namespace {
 constexpr size_t kMaxFileName = 255;
 
 // Without folders, which say more about the author's machine than the model.
-std::string ReadFileName(Scanner& scanner) {
-  const std::string path = scanner.String();
-  return path.substr(path.find_last_of("/\\") + 1, kMaxFileName);
+std::string FileName(std::string_view path) {
+  return std::string(path.substr(path.find_last_of("/\\") + 1, kMaxFileName));
 }
 
 std::string Find(const absl::flat_hash_map<int64_t, std::string>& table,
@@ -24,6 +23,10 @@ std::string Find(const absl::flat_hash_map<int64_t, std::string>& table,
 }
 
 }  // namespace
+
+std::string SourceLine(std::string_view path, int64_t line) {
+  return absl::StrCat(FileName(path), ":", line);
+}
 
 bool DebugInfo::AcceptTable(Scanner& scanner) {
   const std::string_view table = scanner.PeekWord();
@@ -35,7 +38,7 @@ bool DebugInfo::AcceptTable(Scanner& scanner) {
   while (absl::ascii_isdigit(scanner.Peek())) {
     const int64_t row = scanner.Integer();
     if (table == "FileNames") {
-      files_[row] = ReadFileName(scanner);
+      files_[row] = FileName(scanner.String());
     } else if (table == "FunctionNames") {
       scanner.String();
     } else {
@@ -45,8 +48,8 @@ bool DebugInfo::AcceptTable(Scanner& scanner) {
       if (table == "StackFrames") {
         frames_[row] = Find(locations_, fields["file_location_id"]);
       } else {
-        locations_[row] = absl::StrCat(Find(files_, fields["file_name_id"]),
-                                       ":", fields["line"]);
+        locations_[row] =
+            SourceLine(Find(files_, fields["file_name_id"]), fields["line"]);
       }
     }
   }
@@ -60,7 +63,7 @@ void DebugInfo::ReadMetadata(Scanner& scanner, Instruction& instruction) const {
     if (key == "op_name") {
       instruction.op_name = scanner.String();
     } else if (key == "source_file") {
-      file = ReadFileName(scanner);
+      file = FileName(scanner.String());
     } else if (key == "source_line") {
       line = scanner.Integer();
     } else if (key == "stack_frame_id") {
@@ -69,7 +72,7 @@ void DebugInfo::ReadMetadata(Scanner& scanner, Instruction& instruction) const {
       scanner.Balanced();
     }
   });
-  if (!file.empty()) instruction.source_line = absl::StrCat(file, ":", line);
+  if (!file.empty()) instruction.source_line = SourceLine(file, line);
 }
 
 }  // namespace thunkrt::hlo

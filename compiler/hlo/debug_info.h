@@ -10,6 +10,9 @@
 
 namespace thunkrt::hlo {
 
+// "model.py:12"
+std::string SourceLine(std::string_view path, int64_t line);
+
 // The tables that lead from an instruction's metadata to a line of Python.
 class DebugInfo {
  public:

@@ -57,6 +57,17 @@ std::vector<Port> ParameterPorts(const Computation& entry) {
   return ports;
 }
 
+// Results that would share a name stay outN.
+void NameResults(const std::vector<std::string>& names,
+                 std::vector<Port>& ports) {
+  absl::flat_hash_map<std::string, int> uses;
+  for (const std::string& name : names) ++uses[name];
+  for (const Port& port : ports) ++uses[port.name];
+  for (size_t i = 0; i < names.size(); ++i) {
+    if (!names[i].empty() && uses[names[i]] == 1) ports[i].name = names[i];
+  }
+}
+
 void ReadLayouts(Scanner& scanner, const Limits& limits,
                  std::vector<Port>& ports) {
   const std::string_view start = scanner.Rest();
@@ -109,6 +120,7 @@ absl::StatusOr<Signature> ReadSignature(Attributes& header,
     AddPort(absl::StrCat("out", signature.results.size()), array,
             signature.results);
   }
+  NameResults(syntax.result_names, signature.results);
   header.Read("entry_computation_layout", [&](Scanner& scanner) {
     scanner.Expect("{");
     ReadLayouts(scanner, limits, signature.parameters);

@@ -156,14 +156,24 @@ absl::StatusOr<std::vector<const Tensor*>> Bind(hlo::Syntax& syntax,
 absl::StatusOr<Module> ImportHlo(std::string_view text,
                                  const std::string& file_name,
                                  const ImportOptions& options) {
+  const auto parse = [](hlo::Source& source, const Limits& limits) {
+    return hlo::Parse(source, limits);
+  };
+  return hlo::ImportText(text, file_name, parse, options);
+}
+
+absl::StatusOr<Module> hlo::ImportText(std::string_view text,
+                                       const std::string& file_name,
+                                       TextParser parse,
+                                       const ImportOptions& options) {
   RETURN_IF_ERROR(Annotate(CheckLimit("max_file_bytes", std::ssize(text),
                                       options.limits.max_file_bytes),
                            file_name));
   std::string storage;
   ASSIGN_OR_RETURN(text, DecodeText(text, storage), Annotate(_, file_name));
-  const hlo::Source source{file_name, text};
+  hlo::Source source{file_name, text};
   ASSIGN_OR_RETURN(const std::unique_ptr<hlo::Syntax> syntax,
-                   hlo::Parse(source, options.limits));
+                   parse(source, options.limits));
   hlo::Attributes header(source, syntax->attributes, source.text);
   const bool one_device = header.Integer("replica_count", 1) <= 1 &&
                           header.Integer("num_partitions", 1) <= 1;

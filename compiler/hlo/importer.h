@@ -1,10 +1,13 @@
 #ifndef THUNKRT_COMPILER_HLO_IMPORTER_H_
 #define THUNKRT_COMPILER_HLO_IMPORTER_H_
 
+#include <memory>
 #include <string>
 #include <string_view>
 
 #include "absl/status/statusor.h"
+#include "compiler/hlo/scanner.h"
+#include "compiler/hlo/syntax.h"
 #include "compiler/ir/graph.h"
 #include "compiler/ir/import_options.h"
 
@@ -17,6 +20,18 @@ absl::StatusOr<Module> ImportHlo(std::string_view text,
                                  const std::string& file_name,
                                  const ImportOptions& options = {});
 
+namespace hlo {
+
+using TextParser = absl::StatusOr<std::unique_ptr<Syntax>> (*)(Source&,
+                                                               const Limits&);
+
+// The same for any text that `parse` can spell as HLO.
+absl::StatusOr<Module> ImportText(std::string_view text,
+                                  const std::string& file_name,
+                                  TextParser parse,
+                                  const ImportOptions& options);
+
+}  // namespace hlo
 }  // namespace thunkrt
 
 #endif  // THUNKRT_COMPILER_HLO_IMPORTER_H_

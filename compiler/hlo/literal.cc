@@ -71,22 +71,24 @@ Scalar ReadFloat(Scanner& scanner, ElementType type) {
                            : Scalar::FromDouble(type, value);
 }
 
-Scalar ReadElement(Scanner& scanner, ElementType type) {
-  if (IsFloat(type)) return ReadFloat(scanner, type);
-  if (!IsComplex(type)) return ReadInteger(scanner, type);
+Scalar ReadElement(Scanner& scanner, ElementType type,
+                   const LiteralSpelling& spelling) {
+  if (!IsComplex(type)) return spelling.read_real(scanner, type);
   scanner.Expect("(");
-  const double real = ReadFloat(scanner, RealType(type)).AsDouble();
+  const double real = spelling.read_real(scanner, RealType(type)).AsDouble();
   scanner.Expect(",");
-  const double imaginary = ReadFloat(scanner, RealType(type)).AsDouble();
+  const double imaginary =
+      spelling.read_real(scanner, RealType(type)).AsDouble();
   scanner.Expect(")");
   return Scalar::FromComplex(type, {real, imaginary});
 }
 
 // Reads the sub-array at `depth` into the elements from `next` on.
-void ReadElements(Scanner& scanner, int depth, Tensor& tensor, int64_t& next) {
+void ReadElements(Scanner& scanner, const LiteralSpelling& spelling, int depth,
+                  Tensor& tensor, int64_t& next) {
   const Shape& shape = tensor.shape();
   if (depth == shape.rank()) {
-    tensor.Set(next++, ReadElement(scanner, shape.type));
+    tensor.Set(next++, ReadElement(scanner, shape.type, spelling));
     return;
   }
   const std::string_view start = scanner.Rest();
@@ -97,16 +99,21 @@ void ReadElements(Scanner& scanner, int depth, Tensor& tensor, int64_t& next) {
                                  " needs ", size, " entries, but has ", found),
                  start);
   };
-  scanner.List("{", "}", [&] {
+  scanner.List(spelling.open, spelling.close, [&] {
     if (++count > size) return fail("more");
-    ReadElements(scanner, depth + 1, tensor, next);
+    ReadElements(scanner, spelling, depth + 1, tensor, next);
   });
   if (count < size && shape.num_elements() > 0) fail(absl::StrCat(count));
 }
 
 }  // namespace
 
-Tensor ReadLiteral(Scanner& scanner, const Shape& shape) {
+Scalar ReadReal(Scanner& scanner, ElementType type) {
+  return IsFloat(type) ? ReadFloat(scanner, type) : ReadInteger(scanner, type);
+}
+
+Tensor ReadLiteral(Scanner& scanner, const Shape& shape,
+                   const LiteralSpelling& spelling) {
   // Checked first, so that a short text cannot ask for much memory.
   if (std::cmp_greater(shape.num_elements(), scanner.Rest().size())) {
     scanner.Fail(InvalidArgument("the text ends before all the elements of ",
@@ -120,7 +127,7 @@ Tensor ReadLiteral(Scanner& scanner, const Shape& shape) {
     return {};
   }
   int64_t next = 0;
-  ReadElements(scanner, 0, *tensor, next);
+  ReadElements(scanner, spelling, 0, *tensor, next);
   return *std::move(tensor);
 }
 

@@ -52,7 +52,7 @@ class Parser {
       : source_(source),
         limits_(limits),
         scanner_(source, source.text, status_),
-        counted_to_(source.text.begin()) {}
+        lines_(source.text) {}
 
   absl::StatusOr<std::unique_ptr<Syntax>> Run() && {
     if (scanner_.AcceptWord("HloModule")) {
@@ -82,12 +82,7 @@ class Parser {
   }
 
   // The line of the next token.
-  int64_t Line() {
-    const char* position = scanner_.Rest().begin();
-    line_ += std::count(counted_to_, position, '\n');
-    counted_to_ = position;
-    return line_;
-  }
+  int64_t Line() { return lines_.LineOf(scanner_.Rest()); }
 
   // Also tells whether all of the type is supported.
   std::pair<Type, bool> NextType() {
@@ -145,34 +140,13 @@ class Parser {
       }
       if (is_root && root) Fail(instruction.name, "a second ROOT");
       if (is_root) root = position;
-      Count(instruction, computation);
+      const absl::Status counted = CountAgainstLimits(
+          instruction, computation, ++num_instructions_, limits_);
+      if (!counted.ok()) scanner_.Fail(counted, instruction.name);
       computation.instructions.push_back(std::move(instruction));
       if (scanner_.AtEnd()) scanner_.Expect("}");
     } while (scanner_.ok() && !scanner_.Accept("}"));
     computation.root = root.value_or(computation.instructions.size() - 1);
-  }
-
-  // Applies the limits to what inlining would make, before anything makes it.
-  void Count(const Instruction& instruction, Computation& computation) {
-    computation.inlined_size +=
-        std::max<int64_t>(1, std::ssize(instruction.type.arrays));
-    for (const Attribute& attribute : instruction.attributes) {
-      for (const Computation* callee : attribute.computations) {
-        computation.inlined_size += std::min(
-            callee->inlined_size, kMaxBytes - computation.inlined_size);
-        computation.nesting =
-            std::max(computation.nesting, callee->nesting + 1);
-      }
-    }
-    absl::Status status = Annotate(
-        CheckLimit("max_instructions",
-                   std::max(computation.inlined_size, ++num_instructions_),
-                   limits_.max_instructions),
-        "the number of instructions");
-    status.Update(Annotate(
-        CheckLimit("max_nesting", computation.nesting, limits_.max_nesting),
-        "the nesting of computations"));
-    if (!status.ok()) scanner_.Fail(status, instruction.name);
   }
 
   void NumberParameters(Computation& computation) {
@@ -307,6 +281,7 @@ class Parser {
   const Limits& limits_;
   absl::Status status_;
   Scanner scanner_;
+  LineCounter lines_;
   DebugInfo debug_info_;
   std::unique_ptr<Syntax> syntax_ = std::make_unique<Syntax>();
   absl::flat_hash_map<std::string_view, const Computation*> computations_;
@@ -314,8 +289,6 @@ class Parser {
       positions_;  // In this computation.
   int64_t num_instructions_ = 0;
   bool has_instruction_ = false;  // Without one or a header, this is not HLO.
-  const char* counted_to_;        // `line_` is the line of this character.
-  int64_t line_ = 1;
 };
 
 }  // namespace

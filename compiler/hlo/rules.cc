@@ -6,7 +6,6 @@
 #include "absl/base/no_destructor.h"
 
 namespace thunkrt::hlo {
-namespace {
 
 Rules Merge(std::initializer_list<Rules> families) {
   Rules all;
@@ -16,8 +15,6 @@ Rules Merge(std::initializer_list<Rules> families) {
   std::ranges::sort(all, {}, &Rule::name);
   return all;
 }
-
-}  // namespace
 
 const Rules& AllRules() {
   static const absl::NoDestructor<Rules> rules(

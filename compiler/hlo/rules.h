@@ -2,6 +2,7 @@
 #define THUNKRT_COMPILER_HLO_RULES_H_
 
 #include <cstdint>
+#include <initializer_list>
 #include <string_view>
 #include <vector>
 
@@ -29,6 +30,9 @@ Rules LapackTargets();
 Rules OneDnnTargets();
 Rules SpecialFunctionTargets();
 
+// All of `families`, sorted by name.
+Rules Merge(std::initializer_list<Rules> families);
+
 // Every operation but `parameter`, and every target, sorted by name.
 const Rules& AllRules();
 const Rules& AllTargets();
@@ -53,6 +57,9 @@ struct GeneralConvolution {
   int64_t batch_groups = 1;
   op::Convolution canonical;
 };
+
+// What the attributes of a convolution say. The inputs are rounded as they ask.
+GeneralConvolution ReadConvolution(Site& site);
 
 // Adds it as the IR's convolution between transposes.
 Value Convolve(Builder& builder, Value input, Value kernel,

@@ -2,6 +2,7 @@
 
 #include <charconv>
 #include <cstddef>
+#include <functional>
 #include <system_error>
 
 #include "absl/strings/ascii.h"
@@ -18,7 +19,23 @@ bool IsWordCharacter(char c) {
   return absl::ascii_isalnum(c) || c == '_' || c == '.' || c == '-';
 }
 
+bool Holds(std::string_view text, std::string_view part) {
+  return !std::less()(part.data(), text.data()) &&
+         !std::less()(text.data() + text.size(), part.data());
+}
+
 }  // namespace
+
+std::string Source::Locate(std::string_view position) const {
+  for (const auto& [spelling, place] : respelt) {
+    if (Holds(spelling, position)) position = place;
+  }
+  if (!Holds(text, position)) return name;
+  const std::string_view before(text.begin(), position.begin());
+  const size_t line_start = before.rfind('\n') + 1;  // npos wraps to 0.
+  return absl::StrCat(name, ":", std::ranges::count(before, '\n') + 1, ":",
+                      before.size() - line_start + 1);
+}
 
 void Scanner::Fail(const absl::Status& status, std::string_view position) {
   if (ok()) *status_ = Annotate(status, source_->Locate(position));

@@ -3,8 +3,10 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <forward_list>
 #include <string>
 #include <string_view>
+#include <utility>
 
 #include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
@@ -17,14 +19,31 @@ namespace thunkrt::hlo {
 struct Source {
   std::string name;
   std::string_view text;
+  // What another language's front end has spelt as HLO, with its place.
+  std::forward_list<std::pair<std::string, std::string_view>> respelt;
 
-  // "name:line:column" of the start of a part of `text`. It takes linear time.
-  std::string Locate(std::string_view position) const {
-    const std::string_view before(text.begin(), position.begin());
-    const size_t line_start = before.rfind('\n') + 1;  // npos wraps to 0.
-    return absl::StrCat(name, ":", std::ranges::count(before, '\n') + 1, ":",
-                        before.size() - line_start + 1);
+  // Keeps `spelling`, which stands for the part of `text` at `place`.
+  std::string_view Keep(std::string spelling, std::string_view place) {
+    return respelt.emplace_front(std::move(spelling), place).first;
   }
+  // "name:line:column" of the start of a part of `text`, or of what was kept.
+  // It takes linear time.
+  std::string Locate(std::string_view position) const;
+};
+
+// The lines of positions in a text, which are asked for in order.
+class LineCounter {
+ public:
+  explicit LineCounter(std::string_view text) : counted_to_(text.begin()) {}
+  int64_t LineOf(std::string_view position) {
+    line_ += std::count(counted_to_, position.begin(), '\n');
+    counted_to_ = position.begin();
+    return line_;
+  }
+
+ private:
+  const char* counted_to_;
+  int64_t line_ = 1;
 };
 
 // Reads tokens from a stretch of a source, skipping blanks and comments.
@@ -33,7 +52,7 @@ struct Source {
 // the scanner is at its end, so loops stop and calls return empty values.
 class Scanner {
  public:
-  // `stretch` lies inside the source's text.
+  // `stretch` lies inside the source's text, or was kept by it.
   Scanner(const Source& source, std::string_view stretch, absl::Status& status)
       : source_(&source), rest_(stretch), status_(&status) {}
 
@@ -59,8 +78,9 @@ class Scanner {
   std::string_view Word();
   std::string_view PeekWord();
   int64_t Integer();
-  Dims Integers();       // {1,2,3}
-  std::string String();  // In double quotes, with C's escapes.
+  Dims Integers();            // {1,2,3}
+  std::string String();       // In double quotes, with C's escapes.
+  std::string_view Quoted();  // What is between the quotes, as it is.
   // Everything up to a comma, a blank or a closing bracket that is outside of
   // brackets and strings.
   std::string_view Balanced();
@@ -78,7 +98,6 @@ class Scanner {
 
  private:
   bool SkipComment();
-  std::string_view Quoted();
 
   const Source* source_;
   std::string_view rest_;

@@ -8,13 +8,20 @@
 #include <string_view>
 #include <vector>
 
+#include "absl/status/status.h"
+#include "base/limits.h"
 #include "base/shape.h"
 #include "base/tensor.h"
 
 // A module as its text gives it, with names resolved. Views point into the
-// text.
+// text. StableHLO is read into the same form, with a few things that HLO lacks.
 
 namespace thunkrt::hlo {
+
+// StableHLO's `?`: the size follows from the operands, or from the call.
+inline constexpr int64_t kUndeclaredSize = -1;
+bool HasUndeclaredSize(const Shape& shape);
+Shape WithOnesForUndeclared(Shape shape);
 
 struct Array {
   Shape shape;
@@ -30,6 +37,7 @@ struct Type {
     size_t end = 0;
     bool is_tuple = false;
     std::vector<Part> elements;
+    bool operator==(const Part&) const = default;
   };
   std::vector<Array> arrays;
   Part whole;
@@ -44,6 +52,7 @@ struct Type {
 };
 
 struct Computation;
+struct Rule;
 
 struct Attribute {
   std::string_view name;
@@ -57,11 +66,15 @@ struct Instruction {
   int64_t line = 0;
   Type type;
   std::vector<size_t> operands;  // Earlier instructions of the computation.
+  // Others, whose elements are the sizes of the last results.
+  std::vector<size_t> shape_operands;
   std::vector<Attribute> attributes;
+  bool is_named = true;  // False if its name is another value's.
 
   int64_t parameter_number = -1;
-  std::vector<Tensor> literal;  // A constant's value, one for each array.
-  bool elided = false;          // A constant printed as {...}.
+  // A constant's value, one for each array. A scalar fills its array.
+  std::vector<Tensor> literal;
+  bool elided = false;  // A constant printed as {...}.
 
   // From the metadata, where there is any.
   std::string op_name;
@@ -72,10 +85,19 @@ struct Computation {
   std::string_view name;
   std::vector<Instruction> instructions;
   std::vector<size_t> parameters;  // Instructions, by parameter number.
+  // So many of the last parameters are what a region uses from outside.
+  size_t num_captured = 0;
   size_t root = 0;
   int64_t inlined_size = 0;  // Its instructions and all that they call.
   int64_t nesting = 0;       // The longest chain of calls below it.
 };
+
+// Adds `instruction` to the size and nesting of its computation, and applies
+// the limits to what inlining would make, before anything makes it.
+// `num_instructions` counts those of the module so far.
+absl::Status CountAgainstLimits(const Instruction& instruction,
+                                Computation& computation,
+                                int64_t num_instructions, const Limits& limits);
 
 // What is valid HLO but not supported, each with the first line that uses it.
 using Refusals = std::map<std::string, int64_t>;
@@ -85,6 +107,10 @@ struct Syntax {
   std::vector<Attribute> attributes;
   std::deque<Computation> computations;  // Each after those that it calls.
   const Computation* entry = nullptr;
+  // Empty, or for each array of the entry's result a name, which may be empty.
+  std::vector<std::string> result_names;
+  // For opcodes that HLO lacks, sorted by name. It may be null.
+  const std::vector<Rule>* own_rules = nullptr;
   // A type that is refused reads as f32, and a dynamic size as its bound.
   Refusals refusals;
 };

@@ -9,6 +9,7 @@
 #include "absl/strings/str_join.h"
 #include "base/status.h"
 #include "compiler/hlo/rules.h"
+#include "compiler/ir/uses.h"
 
 namespace thunkrt::hlo {
 namespace {
@@ -37,30 +38,50 @@ Origin OriginOf(const Instruction& instruction, const Source& source) {
 // second copy of a computation has NAME@2.
 void NameResults(const Instruction& instruction, int64_t copy,
                  ValuesView results, Builder& builder) {
-  if (results.empty()) return;
+  if (results.empty() || !instruction.is_named) return;
   std::string name(instruction.name);
   if (copy > 1) absl::StrAppend(&name, "@", copy);
   if (instruction.type.is_array()) builder.Name(results[0], name);
   if (results[0]->Is<op::Result>()) builder.Name(results[0]->operands[0], name);
 }
 
+bool UsesCaptured(const Computation& computation, const Graph& graph) {
+  size_t count = 0;
+  for (const size_t position :
+       absl::MakeSpan(computation.parameters).last(computation.num_captured)) {
+    count += computation.instructions[position].type.arrays.size();
+  }
+  const Uses uses(graph);
+  return std::ranges::any_of(ValuesView(graph.parameters()).last(count),
+                             [&](Value value) { return uses.IsLive(value); });
+}
+
 }  // namespace
 
 Translator::Translator(const Source& source, const Syntax& syntax,
                        bool one_device)
-    : source_(source), one_device_(one_device), refusals_(syntax.refusals) {
+    : source_(source),
+      own_rules_(syntax.own_rules),
+      one_device_(one_device),
+      refusals_(syntax.refusals) {
   // Found ahead of translation, which a refused type may cut short.
   for (const Computation& computation : syntax.computations) {
     for (const Instruction& instruction : computation.instructions) {
       if (instruction.opcode == "parameter") {
         Attributes(source, instruction.attributes, instruction.name)
             .RefuseUnread("parameter", instruction.line, refusals_);
-      } else if (Find(AllRules(), instruction.opcode) == nullptr) {
+      } else if (RuleFor(instruction.opcode) == nullptr) {
         refusals_.emplace(absl::StrCat("the operation ", instruction.opcode),
                           instruction.line);
       }
     }
   }
+}
+
+const Rule* Translator::RuleFor(std::string_view opcode) const {
+  const Rule* rule = Find(AllRules(), opcode);
+  return rule == nullptr && own_rules_ != nullptr ? Find(*own_rules_, opcode)
+                                                  : rule;
 }
 
 absl::Status Translator::Finish() const {
@@ -115,7 +136,7 @@ Values Translator::Translate(const Computation& computation,
                              Builder& builder) {
   builder.set_origin(OriginOf(instruction, source_));
   Site site(*this, builder, computation, instruction, values);
-  const Rule* rule = Find(AllRules(), instruction.opcode);
+  const Rule* rule = RuleFor(instruction.opcode);
   if (rule == nullptr) return site.Zeros();
 
   Values results = site.Follow(*rule);
@@ -174,7 +195,8 @@ std::optional<Expression> Translator::ToScalarFunction(
     const GraphPtr graph = BuildGraph(computation);
     in_expression_ = outer;
     std::optional<Expression>& slot = expressions_[&computation];
-    if (graph == nullptr) return std::nullopt;
+    if (graph == nullptr || UsesCaptured(computation, *graph))
+      return std::nullopt;
     if (auto expression = ToExpression(*graph); expression.ok()) {
       slot = *std::move(expression);
     }

@@ -40,6 +40,7 @@ class Translator {
   std::optional<Expression> ToScalarFunction(const Computation& computation);
 
  private:
+  const Rule* RuleFor(std::string_view opcode) const;
   GraphPtr BuildGraph(const Computation& computation);
   Values Translate(const Computation& computation,
                    const Instruction& instruction,
@@ -48,6 +49,7 @@ class Translator {
   void Fail(std::string_view name, const absl::Status& status);
 
   const Source& source_;
+  const std::vector<Rule>* own_rules_;
   const bool one_device_;
   Refusals refusals_;
   absl::Status status_;

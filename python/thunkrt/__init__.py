@@ -1,6 +1,6 @@
 """Compiles JAX functions and ONNX models to .thunk files, and runs them on NumPy arrays.
 
-Only `export` and `jit` need JAX, and they import it when they are called.
+Only `export`, `jit` and `generic_form` need JAX, and they import it when they are called.
 """
 
 from thunkrt import _room, _runtime  # noqa: F401 (_room guards the import after it)
@@ -9,6 +9,7 @@ from thunkrt._entry import Entry
 from thunkrt._executable import Executable, load
 from thunkrt._export import Function, Spec, export
 from thunkrt._jit import jit
+from thunkrt._mlir import generic_form
 from thunkrt._port import Port
 from thunkrt.errors import Error, ErrorCode
 
@@ -22,6 +23,7 @@ __all__ = [
     "Spec",
     "compile",
     "export",
+    "generic_form",
     "jit",
     "load",
 ]

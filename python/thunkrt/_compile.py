@@ -1,7 +1,11 @@
 """Compiling model files."""
 
+import importlib.util
 import os
+import pathlib
+import tempfile
 from collections.abc import Mapping, Sequence
+from contextlib import ExitStack
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -9,6 +13,7 @@ import numpy as np
 from thunkrt import _room
 from thunkrt._arrays import as_array, element_type_of
 from thunkrt._executable import Executable, Path, load
+from thunkrt._mlir import generic_form
 
 if TYPE_CHECKING:
     from thunkrt._compiler import ProgramDef, Weight
@@ -24,7 +29,7 @@ def compile(
     aliases: Mapping[str, str] | None = None,
     optimize: bool = True,
 ) -> Executable:
-    """Compiles HLO text, ONNX models or a JSON sequence, and saves the result to `path` if there is one.
+    """Compiles StableHLO, HLO text, ONNX models or a JSON sequence, and saves the result to `path` if there is one.
 
     `weights`, a tensor file or arrays by name, turn parameters into constants. For ONNX, each set of `dims` binds the
     symbolic dimensions of one entry point, and `shapes` gives inputs' whole shapes. `aliases` maps results to the
@@ -39,7 +44,22 @@ def compile(
         constants = [as_weight(name, value) for name, value in (weights or {}).items()]
     models = [os.fspath(one) for one in ([model] if isinstance(model, str | os.PathLike) else model)]
     all_dims = [dims] if isinstance(dims, Mapping) else dims
-    return finish(_compiler.compile_files(models, constants, all_dims, shapes or {}, aliases or {}, optimize), path)
+    with ExitStack() as cleanup:
+        models = [_readable(one, cleanup) for one in models]
+        program = _compiler.compile_files(models, constants, all_dims, shapes or {}, aliases or {}, optimize)
+    return finish(program, path)
+
+
+def _readable(model: str, cleanup: ExitStack) -> str:
+    """The path of `model` in a form that the compiler reads, if JAX is there to make one."""
+    from thunkrt import _compiler
+
+    original = pathlib.Path(model)
+    if not original.is_file() or not _compiler.is_mlir_to_convert(model) or importlib.util.find_spec("jax") is None:
+        return model
+    converted = pathlib.Path(cleanup.enter_context(tempfile.TemporaryDirectory()), original.name)
+    converted.write_text(generic_form(original.read_bytes()), "utf-8")
+    return str(converted)
 
 
 def as_weight(name: str, value: Any) -> "Weight":

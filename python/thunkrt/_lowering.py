@@ -1,4 +1,4 @@
-"""From a JAX function to HLO text, with its weights and closed-over arrays kept apart as binary data."""
+"""From a JAX function to StableHLO, with its weights and closed-over arrays kept apart as binary data."""
 
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
@@ -10,6 +10,7 @@ from jax.extend.core import ClosedJaxpr, JaxprEqn, Primitive, jaxpr_as_fun, prim
 
 from thunkrt._arrays import convert
 from thunkrt._compile import as_weight
+from thunkrt._mlir import generic_form
 
 if TYPE_CHECKING:
     from thunkrt._compiler import Weight
@@ -17,7 +18,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Lowered:
-    hlo: str
+    stablehlo: str
     weights: list["Weight"]
     results: Any
     """A pytree of jax.ShapeDtypeStruct."""
@@ -59,12 +60,12 @@ def lower(
     avals = [*traced.in_avals, *(variable.aval for variable in traced.jaxpr.constvars)]
     structs = [jax.ShapeDtypeStruct(aval.shape, aval.dtype, weak_type=aval.weak_type) for aval in avals]
     jitted = jax.jit(main, keep_unused=True, donate_argnums=tuple(donated))
-    hlo = jitted.trace(*structs).lower(lowering_platforms=("cpu",)).as_text("hlo", debug_info=True)
+    module = jitted.trace(*structs).lower(lowering_platforms=("cpu",)).as_text(debug_info=True)
     constants = [
         as_weight(f"arg{number}", _with_dtype(value, avals[number].dtype))
         for number, value in enumerate([*weights, *traced.consts], len(inputs))
     ]
-    return Lowered(hlo, constants, results)
+    return Lowered(generic_form(module), constants, results)
 
 
 def _with_dtype(value: Any, dtype: Any) -> Any:

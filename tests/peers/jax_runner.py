@@ -1,9 +1,10 @@
-"""Checks a JAX function's HLO, as lowered and as XLA optimised it, against JAX's own results."""
+"""Checks a JAX function's StableHLO, and its HLO as lowered and as XLA optimised it, against JAX's own results."""
 
 import sys
 
 import jax
 import numpy as np
+from thunkrt import generic_form
 
 from tests.testing.hlo_runner import check
 
@@ -23,4 +24,5 @@ def check_against_jax(jitted, arguments, tolerance):
     wanted = jax.tree.leaves(compiled(*arguments))
     check(lowered.as_text("hlo"), inputs, wanted, tolerance, levels=["-O0"])
     check(lowered.as_text("hlo", debug_info=True), inputs, wanted, tolerance, levels=["-O1"])
+    check(generic_form(lowered.as_text(debug_info=True)), inputs, wanted, tolerance, levels=["-O1"])
     check(optimized_text(compiled), inputs, wanted, tolerance, levels=["-O1"])

@@ -135,7 +135,7 @@ def test_closed_over_arrays_are_not_printed_as_text():
     table = RANDOM.normal(size=(8, 4000))
     inner = jax.jit(lambda x: x @ table)
     outer = jax.jit(lambda x: inner(x) + inner(2 * x) + jnp.asarray(table[0]))
-    assert len(lower(lambda inputs, _: outer(*inputs), [X]).hlo) < table[0].size * 4
+    assert len(lower(lambda inputs, _: outer(*inputs), [X]).stablehlo) < table[0].size * 4
     executable = thunkrt.export(outer, X)
     assert len(executable.to_bytes()) < 1.5 * table.size * 4
     assert_trees_close(executable(X), outer(X))

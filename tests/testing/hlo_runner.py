@@ -41,7 +41,7 @@ def run(text, inputs, flags=()):
         done = subprocess.run(command + ["--input", arguments] * bool(inputs), capture_output=True, text=True)
         assert done.returncode == 0, f"exit status {done.returncode}: {done.stderr}"
         with np.load(results) as loaded:
-            return [loaded[f"out{i}"] for i in range(len(loaded))]
+            return [*loaded.values()]
 
 
 def assert_close(got, want, tolerance, label=""):

@@ -97,11 +97,23 @@ Dims FindLabels(std::string_view labels, std::string_view before,
 }
 
 Values Convolution(Site& site) {
+  GeneralConvolution convolution = ReadConvolution(site);
+  Builder& b = site.builder;
+  return {b.Convert(
+      Convolve(b, site.inputs[0], site.inputs[1], std::move(convolution)),
+      site.shape().type)};
+}
+
+}  // namespace
+
+GeneralConvolution ReadConvolution(Site& site) {
   Attributes& a = site.attributes;
   const std::vector<std::string> labels = absl::StrSplit(
       a.Text("dim_labels"), absl::ByAnyChar("_->"), absl::SkipEmpty());
-  if (labels.size() != 3)
-    return site.Fail("expected dim_labels like b01f_01io->b01f");
+  if (labels.size() != 3) {
+    site.Fail("expected dim_labels like b01f_01io->b01f");
+    return {};
+  }
   GeneralConvolution convolution{
       .input_order = FindLabels(labels[0], "b", "f"),
       .kernel_order = FindLabels(labels[1], "", "io"),
@@ -110,13 +122,8 @@ Values Convolution(Site& site) {
   convolution.canonical = {.type = ApplyPrecision(site),
                            .window = a.ReadWindow(&convolution.reversed),
                            .groups = a.Integer("feature_group_count", 1)};
-  Builder& b = site.builder;
-  return {b.Convert(
-      Convolve(b, site.inputs[0], site.inputs[1], std::move(convolution)),
-      site.shape().type)};
+  return convolution;
 }
-
-}  // namespace
 
 Rules ContractionRules() {
   return {{"convolution", 2, Convolution}, {"dot", 2, Dot}};

@@ -10,7 +10,9 @@ namespace {
 Values Constant(Site& site) {
   Values values;
   for (const Tensor& tensor : site.instruction.literal) {
-    values.push_back(site.builder.Constant(tensor));
+    const Shape& shape = site.instruction.type.arrays[values.size()].shape;
+    values.push_back(
+        site.builder.BroadcastTo(site.builder.Constant(tensor), shape.dims));
   }
   return values;
 }

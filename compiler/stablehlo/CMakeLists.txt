@@ -1,0 +1,1 @@
+thunkrt_library(stablehlo RECURSE COLD DEPENDS thunkrt_hlo)
