@@ -3,31 +3,31 @@
 #include <algorithm>
 #include <vector>
 
-#include "base/broadcast.h"
 #include "base/status.h"
 #include "program/operand_checks.h"
+#include "program/operations/shape_checks.h"
 
 namespace thunkrt::spec {
 namespace {
 
-absl::StatusOr<Dims> BroadcastInput(const ThunkInfo& info, size_t i,
-                                    DimsView dims) {
-  const Operand& input = info.inputs[i];
-  absl::StatusOr<Dims> strides =
-      BroadcastStrides(input.shape.dims, input.strides, dims);
-  if (strides.ok()) return strides;
-  return Annotate(strides.status(), absl::StrCat("input ", i));
+// Each of `inputs` from number `first` on broadcasts to `dims`.
+absl::Status RequireBroadcastInputs(op::Inputs inputs, size_t first,
+                                    SizesView dims) {
+  for (size_t i = first; i < inputs.size(); ++i) {
+    const absl::Status status = RequireBroadcasts(inputs[i].dims, dims);
+    if (!status.ok()) return Annotate(status, absl::StrCat("input ", i));
+  }
+  return absl::OkStatus();
 }
 
 // For each term, whether it can change along the row.
-absl::StatusOr<std::vector<bool>> VaryingTerms(const Fusion& fusion,
-                                               const ThunkInfo& info) {
+std::vector<bool> VaryingTerms(const Fusion& fusion, const ThunkInfo& info) {
   std::vector<bool> inputs;
-  for (size_t i = 0; i < info.inputs.size(); ++i) {
-    ASSIGN_OR_RETURN(const Dims strides, BroadcastInput(info, i, fusion.dims));
-    bool varies = info.inputs[i].shape.num_elements() == 0;
-    for (size_t d = fusion.first_row_dimension(); d < strides.size(); ++d) {
-      varies = varies || (fusion.dims[d] != 1 && strides[d] != 0);
+  for (const Operand& input : info.inputs) {
+    const int rank = input.shape.rank();
+    bool varies = input.shape.num_elements() == 0;
+    for (int d = std::max(rank - fusion.row_rank, 0); d < rank; ++d) {
+      varies = varies || (input.shape.dims[d] != 1 && input.strides[d] != 0);
     }
     inputs.push_back(varies);
   }
@@ -37,36 +37,39 @@ absl::StatusOr<std::vector<bool>> VaryingTerms(const Fusion& fusion,
 
 }  // namespace
 
-Dims Fusion::ReducedDims() const {
-  Dims reduced = dims;
+Sizes Fusion::ReducedDims() const {
+  Sizes reduced = dims;
   std::fill(reduced.begin() + first_row_dimension(), reduced.end(), 1);
   return reduced;
 }
 
-absl::Status Fusion::Verify(const ThunkInfo& info) const {
-  RETURN_IF_ERROR(ValidateShape({ElementType::kPred, dims}));
+absl::Status Fusion::VerifyShapes(op::Inputs inputs, op::Inputs outputs) const {
+  RETURN_IF_ERROR(ValidateShape(SymbolicShape(ElementType::kPred, dims)));
   const int rank = static_cast<int>(dims.size());
   if (row_rank < 0 || row_rank > rank) {
     return InvalidArgument("a row of ", row_rank, " dimensions does not fit ",
-                           DimsToString(dims));
+                           dims);
   }
-  std::vector<ElementType> types;
-  types.reserve(info.inputs.size());
-  for (const Operand& input : info.inputs) types.push_back(input.shape.type);
-  RETURN_IF_ERROR(expression.Validate(types, rank));
+  RETURN_IF_ERROR(expression.Validate(op::TypesOf(inputs), rank));
   RETURN_IF_ERROR(
-      ExpectCounts(info, info.inputs.size(), expression.results.size()));
-  ASSIGN_OR_RETURN(const std::vector<bool> varies, VaryingTerms(*this, info));
-  for (size_t i = 0; i < info.outputs.size(); ++i) {
+      ExpectCounts(inputs, outputs, inputs.size(), expression.results.size()));
+  RETURN_IF_ERROR(RequireBroadcastInputs(inputs, 0, dims));
+  for (size_t i = 0; i < outputs.size(); ++i) {
+    const SymbolicShape full{expression.terms[expression.results[i]].type,
+                             dims};
+    if (outputs[i] == full) continue;
+    RETURN_IF_ERROR(Require(
+        Equal(outputs[i], full) | Equal(outputs[i], {full.type, ReducedDims()}),
+        "output ", i, " is ", outputs[i], ", but its result is ", full));
+  }
+  return absl::OkStatus();
+}
+
+absl::Status Fusion::VerifyMemory(const ThunkInfo& info) const {
+  for (size_t i = 0; row_rank > 0 && i < info.outputs.size(); ++i) {
     const Shape& output = info.outputs[i].shape;
-    const int32_t result = expression.results[i];
-    const Shape full{expression.terms[result].type, dims};
-    if (output == full) continue;
-    if (output != Shape{full.type, ReducedDims()}) {
-      return InvalidArgument("output ", i, " is ", output.ToString(),
-                             ", but its result is ", full.ToString());
-    }
-    if (varies[result] && output.num_elements() > 0) {
+    if (dims != output.dims && output.num_elements() > 0 &&
+        VaryingTerms(*this, info)[expression.results[i]]) {
       return InvalidArgument("output ", i,
                              " has one element for each row, but its result "
                              "changes along the row");
@@ -80,68 +83,86 @@ bool Eltwise::Takes(ScalarOp op) {
          op != ScalarOp::kReducePrecision && !IsRowReduction(op);
 }
 
-Fusion Eltwise::AsFusion(const ThunkInfo& info) const {
-  const Shape& shape = info.outputs[0].shape;
-  Fusion fusion{.dims = shape.dims};
+Fusion Eltwise::AsFusion(op::Inputs inputs, const SymbolicShape& output) const {
+  Fusion fusion{.dims = output.dims};
   std::vector<int32_t> arguments;
-  for (const Operand& input : info.inputs) {
+  for (const SymbolicShape& input : inputs) {
     arguments.push_back(fusion.expression.AddInput(
-        static_cast<int32_t>(arguments.size()), input.shape.type));
+        static_cast<int32_t>(arguments.size()), input.type));
   }
   fusion.expression.results = {
-      fusion.expression.AddOp(op, shape.type, arguments)};
+      fusion.expression.AddOp(op, output.type, arguments)};
   return fusion;
 }
 
-absl::Status Eltwise::Verify(const ThunkInfo& info) const {
+absl::Status Eltwise::VerifyShapes(op::Inputs inputs,
+                                   op::Inputs outputs) const {
   if (static_cast<int>(op) >= kNumScalarOps) {
     return InvalidArgument("unknown operation ", static_cast<int>(op));
   }
   if (!Takes(op))
     return InvalidArgument(ScalarOpName(op), " needs a fusion thunk");
-  RETURN_IF_ERROR(ExpectCounts(info, Arity(op), 1));
-  return AsFusion(info).Verify(info);
+  RETURN_IF_ERROR(ExpectCounts(inputs, outputs, Arity(op), 1));
+  return AsFusion(inputs, outputs[0]).VerifyShapes(inputs, outputs);
 }
 
-absl::Status Reorder::Verify(const ThunkInfo& info) {
-  RETURN_IF_ERROR(ExpectCounts(info, 1, 1));
-  RETURN_IF_ERROR(ExpectOutputShapes(
-      info, {Shape{info.outputs[0].shape.type, info.inputs[0].shape.dims}}));
+absl::Status Eltwise::VerifyMemory(const ThunkInfo& info) {
+  return ExpectNoOverlap(info, /*first_in_place=*/0);
+}
+
+absl::Status Reorder::VerifyShapes(op::Inputs inputs, op::Inputs outputs) {
+  RETURN_IF_ERROR(ExpectCounts(inputs, outputs, 1, 1));
+  return ExpectOutputShapes(outputs, {{outputs[0].type, inputs[0].dims}});
+}
+
+absl::Status Reorder::VerifyMemory(const ThunkInfo& info) {
   return ExpectNoOverlap(info);
 }
 
-absl::Status Copy::Verify(const ThunkInfo& info) {
-  RETURN_IF_ERROR(ExpectCounts(info, 1, 1));
-  const Dims& dims = info.outputs[0].shape.dims;
-  RETURN_IF_ERROR(
-      ExpectOutputShapes(info, {Shape{info.inputs[0].shape.type, dims}}));
-  RETURN_IF_ERROR(BroadcastInput(info, 0, dims).status());
+absl::Status Copy::VerifyShapes(op::Inputs inputs, op::Inputs outputs) {
+  RETURN_IF_ERROR(ExpectCounts(inputs, outputs, 1, 1));
+  const Sizes& dims = outputs[0].dims;
+  RETURN_IF_ERROR(ExpectOutputShapes(outputs, {{inputs[0].type, dims}}));
+  return RequireBroadcastInputs(inputs, 0, dims);
+}
+
+absl::Status Copy::VerifyMemory(const ThunkInfo& info) {
   return ExpectNoOverlap(info);
 }
 
 template <typename Op>
-absl::StatusOr<Shape> WithEpilogue<Op>::ProductShape(op::Inputs inputs) const {
-  ASSIGN_OR_RETURN(const std::vector<Shape> shapes,
+absl::StatusOr<SymbolicShape> WithEpilogue<Op>::ProductShape(
+    op::Inputs inputs) const {
+  ASSIGN_OR_RETURN(std::vector<SymbolicShape> shapes,
                    op.InferShapes(inputs.subspan(0, op.num_inputs())));
-  return shapes[0];
+  return std::move(shapes[0]);
 }
 
 template <typename Op>
-absl::Status WithEpilogue<Op>::Verify(const ThunkInfo& info) const {
-  ASSIGN_OR_RETURN(const Shape product, ProductShape(ShapesOf(info.inputs)));
-  std::vector<ElementType> types = {product.type};
-  for (size_t i = op.num_inputs(); i < info.inputs.size(); ++i) {
-    RETURN_IF_ERROR(BroadcastInput(info, i, product.dims).status());
-    types.push_back(info.inputs[i].shape.type);
-  }
-  std::vector<Shape> shapes = {product};
-  if (!epilogue.empty()) {
-    RETURN_IF_ERROR(Annotate(epilogue.Validate(types), "the epilogue"));
-    shapes.clear();
-    for (const ElementType type : epilogue.ResultTypes())
-      shapes.push_back({type, product.dims});
-  }
-  RETURN_IF_ERROR(ExpectOutputShapes(info, shapes));
+op::Inferred WithEpilogue<Op>::OutputShapes(op::Inputs inputs) const {
+  ASSIGN_OR_RETURN(const SymbolicShape product, ProductShape(inputs));
+  RETURN_IF_ERROR(
+      RequireBroadcastInputs(inputs, op.num_inputs(), product.dims));
+  if (epilogue.empty()) return std::vector{product};
+  std::vector<ElementType> types = op::TypesOf(inputs.subspan(op.num_inputs()));
+  types.insert(types.begin(), product.type);
+  RETURN_IF_ERROR(Annotate(epilogue.Validate(types), "the epilogue"));
+  std::vector<SymbolicShape> shapes;
+  for (const ElementType type : epilogue.ResultTypes())
+    shapes.emplace_back(type, product.dims);
+  return shapes;
+}
+
+template <typename Op>
+absl::Status WithEpilogue<Op>::VerifyShapes(op::Inputs inputs,
+                                            op::Inputs outputs) const {
+  ASSIGN_OR_RETURN(const std::vector<SymbolicShape> shapes,
+                   OutputShapes(inputs));
+  return ExpectOutputShapes(outputs, shapes);
+}
+
+template <typename Op>
+absl::Status WithEpilogue<Op>::VerifyMemory(const ThunkInfo& info) const {
   return ExpectNoOverlap(info, op.num_inputs());
 }
 

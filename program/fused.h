@@ -10,7 +10,9 @@
 
 // The kinds of thunk that lowering makes of elementwise operations, views and
 // products. Where one works "in place", an output may have the same elements as
-// an input. Verify is given operands that are in range, and checks the rest.
+// an input. VerifyShapes is given valid shapes, which may have formulas.
+// VerifyMemory follows it once sizes are bound, and is given operands that are
+// in range.
 
 namespace thunkrt::spec {
 
@@ -21,18 +23,19 @@ namespace thunkrt::spec {
 // input is read before any output is written.
 struct Fusion {
   static constexpr op::Traits kTraits = {.name = "fusion", .tag = 1};
-  Dims dims;
+  Sizes dims;
   int32_t row_rank = 0;
   Expression expression;
   friend THUNKRT_FIELDS(Fusion, dims, row_rank, expression);
   bool operator==(const Fusion&) const = default;
 
-  absl::Status Verify(const ThunkInfo& info) const;
+  absl::Status VerifyShapes(op::Inputs inputs, op::Inputs outputs) const;
+  absl::Status VerifyMemory(const ThunkInfo& info) const;
   int first_row_dimension() const {
     return static_cast<int>(dims.size()) - row_rank;
   }
   // The dimensions of an output that has one element for each row.
-  Dims ReducedDims() const;
+  Sizes ReducedDims() const;
 };
 
 // One unary or broadcasting binary operation. Strided, and in place.
@@ -42,9 +45,10 @@ struct Eltwise {
   friend THUNKRT_FIELDS(Eltwise, op);
   bool operator==(const Eltwise&) const = default;
 
-  absl::Status Verify(const ThunkInfo& info) const;
+  absl::Status VerifyShapes(op::Inputs inputs, op::Inputs outputs) const;
+  static absl::Status VerifyMemory(const ThunkInfo& info);
   static bool Takes(ScalarOp op);
-  Fusion AsFusion(const ThunkInfo& info) const;
+  Fusion AsFusion(op::Inputs inputs, const SymbolicShape& output) const;
 };
 
 // Changes an array's layout, type or both, converting as kConvert. Strided.
@@ -53,7 +57,8 @@ struct Reorder {
   friend THUNKRT_FIELDS(Reorder);
   bool operator==(const Reorder&) const = default;
 
-  static absl::Status Verify(const ThunkInfo& info);
+  static absl::Status VerifyShapes(op::Inputs inputs, op::Inputs outputs);
+  static absl::Status VerifyMemory(const ThunkInfo& info);
 };
 
 // Copies an array's bits: a slice, reversal or broadcast too. Strided.
@@ -62,7 +67,8 @@ struct Copy {
   friend THUNKRT_FIELDS(Copy);
   bool operator==(const Copy&) const = default;
 
-  static absl::Status Verify(const ThunkInfo& info);
+  static absl::Status VerifyShapes(op::Inputs inputs, op::Inputs outputs);
+  static absl::Status VerifyMemory(const ThunkInfo& info);
 };
 
 // `op`, then `epilogue` on each element. The epilogue's input 0 is the product,
@@ -77,9 +83,12 @@ struct WithEpilogue {
   friend THUNKRT_FIELDS(WithEpilogue, op, epilogue);
   bool operator==(const WithEpilogue&) const = default;
 
-  absl::Status Verify(const ThunkInfo& info) const;
+  absl::Status VerifyShapes(op::Inputs inputs, op::Inputs outputs) const;
+  absl::Status VerifyMemory(const ThunkInfo& info) const;
   // The shape before the epilogue.
-  absl::StatusOr<Shape> ProductShape(op::Inputs inputs) const;
+  absl::StatusOr<SymbolicShape> ProductShape(op::Inputs inputs) const;
+  // And after it.
+  op::Inferred OutputShapes(op::Inputs inputs) const;
 };
 using Matmul = WithEpilogue<op::Matmul>;
 using Convolution = WithEpilogue<op::Convolution>;

@@ -19,12 +19,23 @@ struct Reach {
   }
 };
 
-Reach ReachOf(const Operand& operand) {
-  Reach reach;
+struct SymbolicReach {
+  Size low;
+  Size high;
+
+  void Add(Size steps, Size stride) {
+    low += steps * Min(stride, 0);
+    high += steps * Max(stride, 0);
+  }
+};
+
+template <typename S>
+auto ReachOf(const BasicOperand<S>& operand) {
+  std::conditional_t<std::is_same_v<S, Size>, SymbolicReach, Reach> reach;
   for (int d = 0; d < operand.shape.rank(); ++d) {
     reach.Add(operand.shape.dims[d] - 1, operand.strides[d]);
   }
-  for (const DynamicOffset& dynamic : operand.dynamic_offsets) {
+  for (const auto& dynamic : operand.dynamic_offsets) {
     reach.Add(dynamic.limit, dynamic.stride);
   }
   return reach;
@@ -57,22 +68,26 @@ absl::Status ValidateRange(int32_t allocation, int64_t offset, ElementType type,
 
 }  // namespace
 
-Operand Operand::Dense(int32_t allocation, int64_t offset, Shape shape) {
-  Dims strides = RowMajorStrides(shape.dims);
+template <typename S>
+BasicOperand<S> BasicOperand<S>::Dense(int32_t allocation, S offset,
+                                       ShapeFor<S> shape) {
+  DimsFor<S> strides = RowMajorStrides(shape.dims);
   return {allocation, offset, std::move(shape), std::move(strides)};
 }
 
-Slice Operand::slice() const {
+template <typename S>
+BasicSlice<S> BasicOperand<S>::slice() const {
   if (shape.num_elements() == 0) return {allocation, offset, 0};
-  const Reach reach = ReachOf(*this);
+  const auto reach = ReachOf(*this);
   const int64_t width = ByteWidth(shape.type);
-  return {allocation, offset + static_cast<int64_t>(reach.low) * width,
-          static_cast<int64_t>(reach.high - reach.low + 1) * width};
+  return {allocation, offset + static_cast<S>(reach.low) * width,
+          static_cast<S>(reach.high - reach.low + 1) * width};
 }
 
-bool Operand::IsDense() const {
+template <typename S>
+bool BasicOperand<S>::IsDense() const {
   if (shape.num_elements() == 0) return true;
-  int64_t expected = 1;
+  S expected = 1;
   for (int d = shape.rank() - 1; d >= 0; --d) {
     if (shape.dims[d] != 1 && strides[d] != expected) return false;
     expected *= shape.dims[d];
@@ -80,7 +95,8 @@ bool Operand::IsDense() const {
   return true;
 }
 
-bool Operand::HasDistinctElements() const {
+bool HasDistinctElements(const Operand& operand) {
+  const auto& [allocation, offset, shape, strides, dynamic_offsets] = operand;
   if (shape.num_elements() == 0) return true;
   std::vector<std::pair<int64_t, int64_t>> strides_and_sizes;
   for (int d = 0; d < shape.rank(); ++d) {
@@ -96,7 +112,8 @@ bool Operand::HasDistinctElements() const {
   return true;
 }
 
-bool Operand::SameElementsAs(const Operand& other) const {
+template <typename S>
+bool BasicOperand<S>::SameElementsAs(const BasicOperand& other) const {
   if (allocation != other.allocation || offset != other.offset ||
       shape.dims != other.shape.dims ||
       ByteWidth(shape.type) != ByteWidth(other.shape.type) ||
@@ -104,45 +121,91 @@ bool Operand::SameElementsAs(const Operand& other) const {
     return false;
   }
   for (int d = 0; d < shape.rank(); ++d) {
-    if (shape.dims[d] > 1 && strides[d] != other.strides[d]) return false;
+    if (strides[d] != other.strides[d] && !Always(shape.dims[d] <= 1))
+      return false;
   }
   return true;
 }
 
-std::string Operand::ToString() const {
+template <typename S>
+std::string BasicOperand<S>::ToString() const {
   return absl::StrCat(shape.ToString(), " at ", allocation, "+", offset,
                       dynamic_offsets.empty() ? "" : "+dynamic",
                       IsDense() ? "" : " by " + DimsToString(strides));
 }
 
+template struct BasicOperand<int64_t>;
+template struct BasicOperand<Size>;
+
+Operand Fixed(const SymbolicOperand& operand) {
+  Operand fixed{operand.allocation, operand.offset.fixed(),
+                Fixed(operand.shape), Fixed(operand.strides)};
+  for (const auto& [allocation, offset, type, limit, stride] :
+       operand.dynamic_offsets) {
+    fixed.dynamic_offsets.push_back(
+        {allocation, offset.fixed(), type, limit.fixed(), stride.fixed()});
+  }
+  return fixed;
+}
+
+SymbolicOperand Symbolic(const Operand& operand) {
+  SymbolicOperand symbolic{operand.allocation, operand.offset, operand.shape,
+                           operand.strides};
+  for (const auto& [allocation, offset, type, limit, stride] :
+       operand.dynamic_offsets) {
+    symbolic.dynamic_offsets.push_back(
+        {allocation, offset, type, limit, stride});
+  }
+  return symbolic;
+}
+
+std::vector<Allocation> Fixed(
+    const std::vector<SymbolicAllocation>& allocations) {
+  std::vector<Allocation> fixed;
+  fixed.reserve(allocations.size());
+  for (const auto& [kind, index, size] : allocations)
+    fixed.push_back({kind, index, size.fixed()});
+  return fixed;
+}
+
+std::vector<SymbolicAllocation> Symbolic(
+    const std::vector<Allocation>& allocations) {
+  std::vector<SymbolicAllocation> symbolic;
+  symbolic.reserve(allocations.size());
+  for (const auto& [kind, index, size] : allocations)
+    symbolic.push_back({kind, index, size});
+  return symbolic;
+}
+
 absl::Status ValidateOperand(const Operand& operand,
                              absl::Span<const Allocation> allocations) {
   RETURN_IF_ERROR(ValidateShape(operand.shape));
-  const std::string place = "operand " + operand.shape.ToString();
+  const auto place = [&] { return "operand " + operand.shape.ToString(); };
   if (operand.strides.size() != operand.shape.dims.size() ||
       !std::ranges::all_of(operand.strides, IsInRange)) {
-    return InvalidArgument(place, " cannot have strides ",
+    return InvalidArgument(place(), " cannot have strides ",
                            DimsToString(operand.strides));
   }
   if (operand.dynamic_offsets.size() > kMaxRank) {
-    return InvalidArgument(place, " has more than ", kMaxRank,
+    return InvalidArgument(place(), " has more than ", kMaxRank,
                            " dynamic offsets");
   }
   for (const DynamicOffset& dynamic : operand.dynamic_offsets) {
     if (!IsInteger(dynamic.type) || dynamic.limit < 0 ||
         !IsInRange(dynamic.limit) || !IsInRange(dynamic.stride)) {
       return InvalidArgument(
-          place, " has a dynamic offset with a bad type, limit or stride");
+          place(), " has a dynamic offset with a bad type, limit or stride");
     }
-    RETURN_IF_ERROR(Annotate(ValidateRange(dynamic.allocation, dynamic.offset,
-                                           dynamic.type, {}, allocations),
-                             "the index of " + place));
+    const absl::Status status = ValidateRange(
+        dynamic.allocation, dynamic.offset, dynamic.type, {}, allocations);
+    if (!status.ok()) return Annotate(status, "the index of " + place());
   }
   const Reach reach =
       operand.shape.num_elements() == 0 ? Reach{0, -1} : ReachOf(operand);
-  return Annotate(ValidateRange(operand.allocation, operand.offset,
-                                operand.shape.type, reach, allocations),
-                  place);
+  const absl::Status status =
+      ValidateRange(operand.allocation, operand.offset, operand.shape.type,
+                    reach, allocations);
+  return status.ok() ? status : Annotate(status, place());
 }
 
 }  // namespace thunkrt

@@ -9,23 +9,32 @@
 #include "absl/types/span.h"
 #include "base/shape.h"
 #include "program/fields.h"
+#include "program/sizes/symbolic_shape.h"
 
 namespace thunkrt {
 
+// These structs come in two forms. In a definition their sizes may be formulas,
+// and their members answer for all sizes; thunks get the form with numbers.
+
+enum class AllocationKind : uint8_t {
+  kParameter,  // The host's, read-only.
+  kResult,     // The host's. An aliased one starts as its parameter.
+  kConstant,   // The program's, read-only.
+  kTemporary,  // Part of the context's arena.
+};
+
 // One block of memory that an entry point's thunks refer to.
-struct Allocation {
-  enum class Kind : uint8_t {
-    kParameter,  // The host's, read-only.
-    kResult,     // The host's. An aliased one starts as its parameter.
-    kConstant,   // The program's, read-only.
-    kTemporary,  // Part of the context's arena.
-  };
+template <typename S>
+struct BasicAllocation {
+  using Kind = AllocationKind;
   Kind kind = Kind::kTemporary;
   int32_t index = 0;  // Which parameter, result or constant.
-  int64_t size = 0;   // In bytes.
-  friend THUNKRT_FIELDS(Allocation, kind, index, size);
-  bool operator==(const Allocation&) const = default;
+  S size = 0;         // In bytes.
+  friend THUNKRT_FIELDS(BasicAllocation, kind, index, size);
+  bool operator==(const BasicAllocation&) const = default;
 };
+using Allocation = BasicAllocation<int64_t>;
+using SymbolicAllocation = BasicAllocation<Size>;
 
 constexpr std::string_view EnumName(Allocation::Kind value) {
   switch (value) {
@@ -42,60 +51,80 @@ constexpr std::string_view EnumName(Allocation::Kind value) {
 }
 
 // The bytes [offset, offset + size) of an allocation.
-struct Slice {
+template <typename S>
+struct BasicSlice {
   int32_t allocation = 0;
-  int64_t offset = 0;
-  int64_t size = 0;
+  S offset = 0;
+  S size = 0;
 
-  int64_t end() const { return offset + size; }
-  bool Overlaps(const Slice& other) const {
-    return allocation == other.allocation && size > 0 && other.size > 0 &&
-           offset < other.end() && other.offset < end();
+  S end() const { return offset + size; }
+  // False only if they are known to be apart.
+  bool Overlaps(const BasicSlice& other) const {
+    return allocation == other.allocation && size != 0 && other.size != 0 &&
+           !Always(offset >= other.end()) && !Always(other.offset >= end());
   }
-  bool operator==(const Slice&) const = default;
+  bool operator==(const BasicSlice&) const = default;
 };
+using Slice = BasicSlice<int64_t>;
+using SymbolicSlice = BasicSlice<Size>;
 
 // Moves an operand by clamp(index, 0, limit) * stride elements, where the index
 // is an integer read when the thunk starts. This is how any thunk reads a
 // dynamic slice or writes a dynamic update.
-struct DynamicOffset {
+template <typename S>
+struct BasicDynamicOffset {
   int32_t allocation = 0;  // Where the index is.
-  int64_t offset = 0;
+  S offset = 0;
   ElementType type = ElementType::kS32;
-  int64_t limit = 0;
-  int64_t stride = 0;
+  S limit = 0;
+  S stride = 0;
 
-  Slice slice() const { return {allocation, offset, ByteWidth(type)}; }
-  friend THUNKRT_FIELDS(DynamicOffset, allocation, offset, type, limit, stride);
-  bool operator==(const DynamicOffset&) const = default;
+  BasicSlice<S> slice() const { return {allocation, offset, ByteWidth(type)}; }
+  friend THUNKRT_FIELDS(BasicDynamicOffset, allocation, offset, type, limit,
+                        stride);
+  bool operator==(const BasicDynamicOffset&) const = default;
 };
+using DynamicOffset = BasicDynamicOffset<int64_t>;
+using SymbolicDynamicOffset = BasicDynamicOffset<Size>;
 
 // An array in an allocation. Its strides express any layout, and also
 // transposes, slices, broadcasts (0) and reversals (negative).
-struct Operand {
+template <typename S>
+struct BasicOperand {
   int32_t allocation = 0;
-  int64_t offset = 0;  // Of the first element, in bytes.
-  Shape shape;
-  Dims strides;  // In elements.
-  std::vector<DynamicOffset> dynamic_offsets;
-  friend THUNKRT_FIELDS(Operand, allocation, offset, shape, strides,
+  S offset = 0;  // Of the first element, in bytes.
+  ShapeFor<S> shape;
+  DimsFor<S> strides;  // In elements.
+  std::vector<BasicDynamicOffset<S>> dynamic_offsets;
+  friend THUNKRT_FIELDS(BasicOperand, allocation, offset, shape, strides,
                         dynamic_offsets);
 
   // A dense row-major operand.
-  static Operand Dense(int32_t allocation, int64_t offset, Shape shape);
+  static BasicOperand Dense(int32_t allocation, S offset, ShapeFor<S> shape);
 
-  // The smallest slice that holds every element at any dynamic offset.
-  Slice slice() const;
+  // The smallest slice that holds every element at any dynamic offset. A
+  // formula says nothing for sizes at which the operand is empty.
+  BasicSlice<S> slice() const;
   // Dense and row-major; dimensions of size 1 may have any stride.
   bool IsDense() const;
-  // True if the strides show that no two elements share an address.
-  bool HasDistinctElements() const;
   // True if each element has the same address in both.
-  bool SameElementsAs(const Operand& other) const;
+  bool SameElementsAs(const BasicOperand& other) const;
 
   std::string ToString() const;
-  bool operator==(const Operand&) const = default;
+  bool operator==(const BasicOperand&) const = default;
 };
+using Operand = BasicOperand<int64_t>;
+using SymbolicOperand = BasicOperand<Size>;
+
+// True if the strides show that no two elements share an address.
+bool HasDistinctElements(const Operand& operand);
+
+Operand Fixed(const SymbolicOperand& operand);
+SymbolicOperand Symbolic(const Operand& operand);
+std::vector<Allocation> Fixed(
+    const std::vector<SymbolicAllocation>& allocations);
+std::vector<SymbolicAllocation> Symbolic(
+    const std::vector<Allocation>& allocations);
 
 // Checks shape, alignment and range without overflow. The members above may be
 // called only on an operand that passes.

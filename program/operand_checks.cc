@@ -19,35 +19,44 @@ absl::Status ExpectDense(const ThunkInfo& info) {
   return absl::OkStatus();
 }
 
-}  // namespace
-
-std::vector<Shape> ShapesOf(absl::Span<const Operand> operands) {
-  std::vector<Shape> shapes;
+template <typename S>
+std::vector<SymbolicShape> ShapesOfAny(
+    absl::Span<const BasicOperand<S>> operands) {
+  std::vector<SymbolicShape> shapes;
   shapes.reserve(operands.size());
-  for (const Operand& operand : operands) shapes.push_back(operand.shape);
+  for (const auto& operand : operands) shapes.emplace_back(operand.shape);
   return shapes;
 }
 
-absl::Status ExpectCounts(const ThunkInfo& info, size_t inputs,
-                          size_t outputs) {
-  if (info.inputs.size() == inputs && info.outputs.size() == outputs) {
-    return absl::OkStatus();
-  }
-  return InvalidArgument("expected ", inputs, " inputs and ", outputs,
-                         " outputs, but got ", info.inputs.size(), " and ",
-                         info.outputs.size());
+}  // namespace
+
+std::vector<SymbolicShape> ShapesOf(absl::Span<const Operand> operands) {
+  return ShapesOfAny(operands);
 }
 
-absl::Status ExpectOutputShapes(const ThunkInfo& info,
-                                absl::Span<const Shape> shapes) {
-  if (info.outputs.size() != shapes.size()) {
+std::vector<SymbolicShape> ShapesOf(
+    absl::Span<const SymbolicOperand> operands) {
+  return ShapesOfAny(operands);
+}
+
+absl::Status ExpectCounts(op::Inputs inputs, op::Inputs outputs,
+                          size_t num_inputs, size_t num_outputs) {
+  if (inputs.size() == num_inputs && outputs.size() == num_outputs) {
+    return absl::OkStatus();
+  }
+  return InvalidArgument("expected ", num_inputs, " inputs and ", num_outputs,
+                         " outputs, but got ", inputs.size(), " and ",
+                         outputs.size());
+}
+
+absl::Status ExpectOutputShapes(op::Inputs outputs, op::Inputs shapes) {
+  if (outputs.size() != shapes.size()) {
     return InvalidArgument("expected ", shapes.size(), " outputs, but got ",
-                           info.outputs.size());
+                           outputs.size());
   }
   for (size_t i = 0; i < shapes.size(); ++i) {
-    if (info.outputs[i].shape == shapes[i]) continue;
-    return InvalidArgument("output ", i, " must be ", shapes[i].ToString(),
-                           ", not ", info.outputs[i].shape.ToString());
+    RETURN_IF_ERROR(Require(Equal(outputs[i], shapes[i]), "output ", i,
+                            " must be ", shapes[i], ", not ", outputs[i]));
   }
   return absl::OkStatus();
 }
@@ -79,21 +88,18 @@ absl::Status ExpectNoOverlap(const ThunkInfo& info, size_t first_in_place) {
   return absl::OkStatus();
 }
 
-absl::Status ExpectOperands(const ThunkInfo& info, op::Operands operands,
-                            const op::Inferred& results) {
-  RETURN_IF_ERROR(results.status());
-  RETURN_IF_ERROR(ExpectOutputShapes(info, *results));
+absl::Status ExpectOperands(const ThunkInfo& info, op::Operands operands) {
   if (operands != op::Operands::kStrided) RETURN_IF_ERROR(ExpectDense(info));
   if (operands != op::Operands::kUpdated) return ExpectNoOverlap(info);
-  for (size_t i = 0; i < results->size(); ++i) {
-    if ((*results)[i].num_elements() > 0 &&
+  for (size_t i = 0; i < info.outputs.size(); ++i) {
+    if (info.outputs[i].shape.num_elements() > 0 &&
         !info.outputs[i].SameElementsAs(info.inputs[i])) {
       return InvalidArgument("it works in place, but output ", i,
                              " is not input ", i);
     }
   }
   return ExpectNoOverlap(
-      {.inputs = {info.inputs.begin() + results->size(), info.inputs.end()},
+      {.inputs = {info.inputs.begin() + info.outputs.size(), info.inputs.end()},
        .outputs = info.outputs});
 }
 

@@ -14,20 +14,20 @@
 
 namespace thunkrt {
 
-std::vector<Shape> ShapesOf(absl::Span<const Operand> operands);
+std::vector<SymbolicShape> ShapesOf(absl::Span<const Operand> operands);
+std::vector<SymbolicShape> ShapesOf(absl::Span<const SymbolicOperand> operands);
 
-absl::Status ExpectCounts(const ThunkInfo& info, size_t inputs, size_t outputs);
-absl::Status ExpectOutputShapes(const ThunkInfo& info,
-                                absl::Span<const Shape> shapes);
+absl::Status ExpectCounts(op::Inputs inputs, op::Inputs outputs,
+                          size_t num_inputs, size_t num_outputs);
+absl::Status ExpectOutputShapes(op::Inputs outputs, op::Inputs shapes);
 
 // No output shares an element with another operand, except that it may have
 // exactly the elements of an input from number `first_in_place` on.
 absl::Status ExpectNoOverlap(const ThunkInfo& info,
                              size_t first_in_place = SIZE_MAX);
 
-// Checks the operands of an operation whose inputs give `results`.
-absl::Status ExpectOperands(const ThunkInfo& info, op::Operands operands,
-                            const op::Inferred& results);
+// Checks where the operands of an operation lie.
+absl::Status ExpectOperands(const ThunkInfo& info, op::Operands operands);
 
 }  // namespace thunkrt
 

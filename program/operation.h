@@ -11,6 +11,7 @@
 #include "base/shape.h"
 #include "base/tensor.h"
 #include "program/fields.h"
+#include "program/sizes/symbolic_shape.h"
 
 namespace thunkrt::op {
 
@@ -30,8 +31,8 @@ struct Traits {
   Operands operands = Operands::kDense;
 };
 
-using Inputs = absl::Span<const Shape>;
-using Inferred = absl::StatusOr<std::vector<Shape>>;
+using Inputs = absl::Span<const SymbolicShape>;
+using Inferred = absl::StatusOr<std::vector<SymbolicShape>>;
 using In = absl::Span<const Tensor>;
 using Out = absl::Span<Tensor>;
 
@@ -44,13 +45,15 @@ concept Defined = requires(const Op& op, Inputs shapes, In in, Out out) {
   VisitFields(&op, [](const char*, auto) {});
   op == op;
   // The shape rule: checks every field against the inputs' valid shapes, and
-  // gives the results'. The IR's builder and the loader both rely on it.
+  // gives the results'. The IR's builder and the loader both rely on it. Sizes
+  // may be formulas, so it compares them with Require.
   { op.InferShapes(shapes) } -> std::same_as<Inferred>;
   // The cost: roughly the element operations that these inputs and results
   // take, or 0 if it only writes its results.
   { op.Work(shapes, shapes) } -> std::same_as<double>;
-  // The meaning, plainly and slowly. The results arrive zeroed, with their
-  // shapes, and not all empty. One that can fail returns an absl::Status.
+  // The meaning, plainly and slowly, for fixed sizes. The results arrive
+  // zeroed, with their shapes, and not all empty. One that can fail returns an
+  // absl::Status.
   op.Evaluate(in, out);
 };
 

@@ -22,7 +22,8 @@ using WithSharedOperations =
     std::variant<Own..., op::Assert, op::Attention, op::Concatenate,
                  op::Cumulative, op::CustomCall, op::Decomposition, op::Fft,
                  op::Gather, op::Reduce, op::ReduceWindow, op::Scatter,
-                 op::SelectAndScatter, op::Sort, op::TopK, op::TriangularSolve>;
+                 op::SelectAndScatter, op::SizeValues, op::Sort, op::TopK,
+                 op::TriangularSolve>;
 
 static_assert([]<op::Defined... Op>(std::variant<Op...>*) {
   return ((Op::kTraits.tag != 0) && ...);

@@ -2,12 +2,14 @@
 #define THUNKRT_PROGRAM_PROGRAM_DEF_H_
 
 #include <map>
+#include <memory>
 #include <string>
 #include <vector>
 
 #include "base/tensor.h"
 #include "program/operand.h"
 #include "program/signature.h"
+#include "program/sizes/size_space.h"
 #include "program/thunk_def.h"
 
 namespace thunkrt {
@@ -15,11 +17,26 @@ namespace thunkrt {
 // Each parameter and result has exactly one allocation, of its size. An aliased
 // parameter has none of its own: its result's stands for both.
 struct EntryDef {
-  Signature signature;
-  std::vector<Allocation> allocations;
+  SymbolicSignature signature;
+  std::vector<SymbolicAllocation> allocations;
   SequenceDef thunks;
-  friend THUNKRT_FIELDS(EntryDef, signature, allocations, thunks);
-  bool operator==(const EntryDef&) const = default;
+  // What its formulas belong to. Null if it has none. Copies share it.
+  std::shared_ptr<SizeSpace> sizes;
+  // The same model, compiled for some of its sizes. The first that suits a call
+  // runs in its place. They have its ports and aliases, and no cases
+  // themselves.
+  std::vector<EntryDef> special_cases;
+  friend THUNKRT_FIELDS(EntryDef, signature, allocations, thunks, sizes,
+                        special_cases);
+
+  // If not, it must be bound before it can run: see bind.h.
+  bool is_fixed() const { return sizes == nullptr && special_cases.empty(); }
+  bool operator==(const EntryDef& other) const {
+    return signature == other.signature && allocations == other.allocations &&
+           thunks == other.thunks && special_cases == other.special_cases &&
+           (sizes && other.sizes ? *sizes == *other.sizes
+                                 : sizes == other.sizes);
+  }
 };
 
 // Everything that a .thunk file holds, as plain data.

@@ -28,7 +28,7 @@ std::string UnmangledPath(std::string_view name) {
 // Finds the port that a tensor's name means.
 class PortIndex {
  public:
-  explicit PortIndex(absl::Span<const Port> ports) : ports_(ports) {
+  explicit PortIndex(absl::Span<const SymbolicPort> ports) : ports_(ports) {
     for (int i = 0; i < ports.size(); ++i) {
       const std::string& name = ports[i].name;
       Add(by_name_, name, i);
@@ -72,7 +72,7 @@ class PortIndex {
       return entry->second;
     }
     const bool past_the_last = std::ranges::all_of(
-        ports_, [&](const Port& port) { return port.number < number; });
+        ports_, [&](const SymbolicPort& port) { return port.number < number; });
     if (!past_the_last) {
       return InvalidArgument("tensor 'arg", number, "' has no parameter: ",
                              "--weights has made that one a constant");
@@ -91,23 +91,65 @@ class PortIndex {
                              "' matches no parameter: there are none");
     }
     std::vector<std::string> names;
-    for (const Port& port : ports_) names.push_back(port.name);
+    for (const SymbolicPort& port : ports_) names.push_back(port.name);
     const std::string nearest = NearestName(name, names);
-    const Port& port = *std::ranges::find(ports_, nearest, &Port::name);
+    const SymbolicPort& port =
+        *std::ranges::find(ports_, nearest, &SymbolicPort::name);
     return InvalidArgument(
         "tensor '", name, "' matches no parameter; the nearest is '", nearest,
         "' (arg", port.number, ", ", port.shape.ToString(), ")");
   }
 
-  absl::Span<const Port> ports_;
+  absl::Span<const SymbolicPort> ports_;
   Names by_name_, by_path_, by_mangled_path_;
   std::map<int64_t, int> by_number_;
 };
 
+template <typename To, typename From>
+std::vector<BasicPort<To>> Converted(absl::Span<const BasicPort<From>> ports) {
+  std::vector<BasicPort<To>> result;
+  result.reserve(ports.size());
+  for (const auto& [name, number, shape, host_layout, device_layout] : ports) {
+    result.push_back({name, number, {}, host_layout, device_layout});
+    if constexpr (std::is_same_v<To, Size>) {
+      result.back().shape = shape;
+    } else {
+      result.back().shape = Fixed(shape);
+    }
+  }
+  return result;
+}
+
+template <typename To, typename From>
+BasicSignature<To> Converted(const BasicSignature<From>& signature) {
+  const auto& [name, parameters, results, aliases, denormals, rounding] =
+      signature;
+  return {name,
+          Converted<To, From>(parameters),
+          Converted<To, From>(results),
+          aliases,
+          denormals,
+          rounding};
+}
+
 }  // namespace
+
+Signature Fixed(const SymbolicSignature& signature) {
+  return Converted<int64_t>(signature);
+}
+
+SymbolicSignature Symbolic(const Signature& signature) {
+  return Converted<Size>(signature);
+}
 
 absl::StatusOr<std::vector<int>> MatchTensors(
     absl::Span<const Port> ports, absl::Span<const NamedTensor> tensors) {
+  return MatchTensors(Converted<Size>(ports), tensors);
+}
+
+absl::StatusOr<std::vector<int>> MatchTensors(
+    absl::Span<const SymbolicPort> ports,
+    absl::Span<const NamedTensor> tensors) {
   const PortIndex index(ports);
   std::vector<int> taken(ports.size(), kNone);
   for (int i = 0; i < tensors.size(); ++i) {

@@ -11,20 +11,25 @@
 #include "base/shape.h"
 #include "base/tensor.h"
 #include "program/fields.h"
+#include "program/sizes/symbolic_shape.h"
 
 namespace thunkrt {
 
 // A parameter or result of an entry point.
-struct Port {
+template <typename S>
+struct BasicPort {
   std::string name;
   // Its position in the source model: the N of argN and outN.
   int32_t number = 0;
-  Shape shape;
+  ShapeFor<S> shape;
   Layout host_layout;    // How the host's buffer holds it.
   Layout device_layout;  // How the thunks next to it hold it.
-  friend THUNKRT_FIELDS(Port, name, number, shape, host_layout, device_layout);
-  bool operator==(const Port&) const = default;
+  friend THUNKRT_FIELDS(BasicPort, name, number, shape, host_layout,
+                        device_layout);
+  bool operator==(const BasicPort&) const = default;
 };
+using Port = BasicPort<int64_t>;
+using SymbolicPort = BasicPort<Size>;
 
 // A result that is computed in its parameter's buffer, if that is donated.
 // Both are positions in a Signature. They have equal sizes in bytes.
@@ -35,7 +40,8 @@ struct Alias {
   bool operator==(const Alias&) const = default;
 };
 
-// Whether a multiplication and the addition after it may round only once.
+// Whether a multiplication and the addition after it may round only once, and
+// a chain of f16 or bf16 operations only at its end.
 enum class Rounding : uint8_t { kMayFuse, kSeparate };
 
 constexpr std::string_view EnumName(Rounding value) {
@@ -49,23 +55,32 @@ constexpr std::string_view EnumName(Rounding value) {
 }
 
 // What a caller must know about an entry point.
-struct Signature {
+template <typename S>
+struct BasicSignature {
   std::string name;
-  std::vector<Port> parameters;
-  std::vector<Port> results;
+  std::vector<BasicPort<S>> parameters;
+  std::vector<BasicPort<S>> results;
   std::vector<Alias> aliases;
   Denormals denormals = Denormals::kKeep;
   Rounding rounding = Rounding::kMayFuse;
-  friend THUNKRT_FIELDS(Signature, name, parameters, results, aliases,
+  friend THUNKRT_FIELDS(BasicSignature, name, parameters, results, aliases,
                         denormals, rounding);
-  bool operator==(const Signature&) const = default;
+  bool operator==(const BasicSignature&) const = default;
 };
+using Signature = BasicSignature<int64_t>;
+using SymbolicSignature = BasicSignature<Size>;
+
+Signature Fixed(const SymbolicSignature& signature);
+SymbolicSignature Symbolic(const Signature& signature);
 
 // For each of `ports`, the position of the tensor that it takes, or -1. A
 // tensor goes to the port of its name (paths match by component: a.b, a/b,
 // ['a']['b']), else to number N if it is called argN; unnamed ones fill the
 // remaining ports in order. A tensor that no port takes is an error, which
 // gives the nearest name. Shapes are the caller's to check.
+absl::StatusOr<std::vector<int>> MatchTensors(
+    absl::Span<const SymbolicPort> ports,
+    absl::Span<const NamedTensor> tensors);
 absl::StatusOr<std::vector<int>> MatchTensors(
     absl::Span<const Port> ports, absl::Span<const NamedTensor> tensors);
 

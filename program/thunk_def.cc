@@ -20,32 +20,30 @@ std::vector<Sequence*> SequencesOf(Spec& spec) {
   return branches;
 }
 
-absl::Status ExpectCountedLoop(const ThunkInfo& info, int64_t trip_count,
-                               const SequenceDef& condition) {
-  RETURN_IF_ERROR(ExpectCounts(info, 0, info.outputs.empty() ? 0 : 1));
-  if (trip_count < 0) {
-    return InvalidArgument("the trip count cannot be ", trip_count);
-  }
+absl::Status ExpectCountedLoop(op::Inputs inputs, op::Inputs outputs,
+                               Size trip_count, const SequenceDef& condition) {
+  RETURN_IF_ERROR(ExpectCounts(inputs, outputs, 0, outputs.empty() ? 0 : 1));
+  RETURN_IF_ERROR(
+      Require(trip_count >= 0, "the trip count cannot be ", trip_count));
   if (!condition.empty()) {
     return InvalidArgument("a loop with a trip count has no condition");
   }
-  if (info.outputs.empty()) return absl::OkStatus();
-  const Shape& counter = info.outputs[0].shape;
+  if (outputs.empty()) return absl::OkStatus();
+  const SymbolicShape& counter = outputs[0];
   const int bits = BitWidth(counter.type) - IsSignedInteger(counter.type);
-  if (!IsInteger(counter.type) || counter.num_elements() != 1 ||
-      (bits < 63 && trip_count > int64_t{1} << bits)) {
-    return InvalidArgument("the counter must be an integer scalar that holds ",
-                           trip_count, " values, not ", counter.ToString());
-  }
-  return absl::OkStatus();
+  const Claim fits =
+      bits >= 63 ? Claim(true) : trip_count <= int64_t{1} << bits;
+  return Require(
+      fits & (IsInteger(counter.type) && counter.num_elements() == 1),
+      "the counter must be an integer scalar that holds ", trip_count,
+      " values, not ", counter);
 }
 
-absl::Status ExpectPredicate(const ThunkInfo& info) {
-  RETURN_IF_ERROR(ExpectCounts(info, 1, 0));
-  const Shape& shape = info.inputs[0].shape;
+absl::Status ExpectPredicate(op::Inputs inputs, op::Inputs outputs) {
+  RETURN_IF_ERROR(ExpectCounts(inputs, outputs, 1, 0));
+  const SymbolicShape& shape = inputs[0];
   if (shape.type != ElementType::kPred || shape.num_elements() != 1) {
-    return InvalidArgument("the condition must be a pred scalar, not ",
-                           shape.ToString());
+    return InvalidArgument("the condition must be a pred scalar, not ", shape);
   }
   return absl::OkStatus();
 }
@@ -56,14 +54,16 @@ bool spec::While::operator==(const While&) const = default;
 bool spec::Conditional::operator==(const Conditional&) const = default;
 bool spec::Call::operator==(const Call&) const = default;
 
-absl::Status spec::While::Verify(const ThunkInfo& info) const {
-  return trip_count ? ExpectCountedLoop(info, *trip_count, condition)
-                    : ExpectPredicate(info);
+absl::Status spec::While::VerifyShapes(op::Inputs inputs,
+                                       op::Inputs outputs) const {
+  return trip_count ? ExpectCountedLoop(inputs, outputs, *trip_count, condition)
+                    : ExpectPredicate(inputs, outputs);
 }
 
-absl::Status spec::Conditional::Verify(const ThunkInfo& info) const {
-  RETURN_IF_ERROR(ExpectCounts(info, 1, 0));
-  const Shape& selector = info.inputs[0].shape;
+absl::Status spec::Conditional::VerifyShapes(op::Inputs inputs,
+                                             op::Inputs outputs) const {
+  RETURN_IF_ERROR(ExpectCounts(inputs, outputs, 1, 0));
+  const SymbolicShape& selector = inputs[0];
   const bool is_pred = selector.type == ElementType::kPred;
   if ((!is_pred && selector.type != ElementType::kS32) ||
       selector.num_elements() != 1) {
@@ -77,8 +77,8 @@ absl::Status spec::Conditional::Verify(const ThunkInfo& info) const {
   return absl::OkStatus();
 }
 
-absl::Status spec::Call::Verify(const ThunkInfo& info) {
-  return ExpectCounts(info, 0, 0);
+absl::Status spec::Call::VerifyShapes(op::Inputs inputs, op::Inputs outputs) {
+  return ExpectCounts(inputs, outputs, 0, 0);
 }
 
 absl::Span<const ThunkSpec> EveryKindOfThunk() {
@@ -94,7 +94,7 @@ const op::Traits& TraitsOf(const ThunkSpec& spec) {
 }
 
 ThunkDef::ThunkDef() = default;
-ThunkDef::ThunkDef(ThunkInfo info, ThunkSpec spec)
+ThunkDef::ThunkDef(SymbolicThunkInfo info, ThunkSpec spec)
     : info(std::move(info)), spec(std::move(spec)) {}
 ThunkDef::ThunkDef(const ThunkDef&) = default;
 ThunkDef::ThunkDef(ThunkDef&&) noexcept = default;

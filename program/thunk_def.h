@@ -24,13 +24,14 @@ namespace spec {
 // one, is an integer scalar set to 0, 1, 2... before each trip.
 struct While {
   static constexpr op::Traits kTraits = {.name = "while", .tag = 21};
-  std::optional<int64_t> trip_count;
+  std::optional<Size> trip_count;
   SequenceDef condition;
   SequenceDef body;
   friend THUNKRT_FIELDS(While, trip_count, condition, body);
   bool operator==(const While&) const;
 
-  absl::Status Verify(const ThunkInfo& info) const;
+  absl::Status VerifyShapes(op::Inputs inputs, op::Inputs outputs) const;
+  static absl::Status VerifyMemory(const ThunkInfo&) { return {}; }
 };
 
 // Runs the branch that input 0, an s32 scalar, names, or the last if there is
@@ -41,7 +42,8 @@ struct Conditional {
   friend THUNKRT_FIELDS(Conditional, branches);
   bool operator==(const Conditional&) const;
 
-  absl::Status Verify(const ThunkInfo& info) const;
+  absl::Status VerifyShapes(op::Inputs inputs, op::Inputs outputs) const;
+  static absl::Status VerifyMemory(const ThunkInfo&) { return {}; }
 };
 
 struct Call {
@@ -50,7 +52,8 @@ struct Call {
   friend THUNKRT_FIELDS(Call, body);
   bool operator==(const Call&) const;
 
-  static absl::Status Verify(const ThunkInfo& info);
+  static absl::Status VerifyShapes(op::Inputs inputs, op::Inputs outputs);
+  static absl::Status VerifyMemory(const ThunkInfo&) { return {}; }
 };
 
 }  // namespace spec
@@ -65,13 +68,13 @@ absl::Span<const ThunkSpec> EveryKindOfThunk();
 const op::Traits& TraitsOf(const ThunkSpec& spec);
 
 struct ThunkDef {
-  ThunkInfo info;
+  SymbolicThunkInfo info;
   ThunkSpec spec;
   friend THUNKRT_FIELDS(ThunkDef, info, spec);
 
   // Out of line, so that each user does not compile the variant's again.
   ThunkDef();
-  ThunkDef(ThunkInfo info, ThunkSpec spec);
+  ThunkDef(SymbolicThunkInfo info, ThunkSpec spec);
   ThunkDef(const ThunkDef&);
   ThunkDef(ThunkDef&&) noexcept;
   ThunkDef& operator=(const ThunkDef&);

@@ -11,7 +11,7 @@
 namespace thunkrt {
 namespace {
 
-absl::Status VerifyPort(const Port& port) {
+absl::Status VerifyPort(const SymbolicPort& port) {
   RETURN_IF_ERROR(ValidateShape(port.shape));
   if (port.number < 0) return InvalidArgument("its number is negative");
   for (const Layout* layout : {&port.host_layout, &port.device_layout}) {
@@ -23,8 +23,9 @@ absl::Status VerifyPort(const Port& port) {
   return absl::OkStatus();
 }
 
-absl::Status VerifyPorts(absl::Span<const Port> ports, std::string_view role) {
-  for (const Port& port : ports) {
+absl::Status VerifyPorts(absl::Span<const SymbolicPort> ports,
+                         std::string_view role) {
+  for (const SymbolicPort& port : ports) {
     if (absl::Status status = VerifyPort(port); !status.ok()) {
       return Annotate(status, absl::StrCat(role, " '", port.name, "'"));
     }
@@ -41,17 +42,17 @@ absl::Status ExpectIndex(std::string_view role, int32_t index, size_t count) {
 // Checks that each of some ports is given memory exactly once.
 class PortClaims {
  public:
-  PortClaims(absl::Span<const Port> ports, std::string_view role)
+  PortClaims(absl::Span<const SymbolicPort> ports, std::string_view role)
       : ports_(ports), role_(role), claimed_(ports.size()) {}
 
-  absl::Status Claim(int32_t index, int64_t size) {
+  absl::Status Give(int32_t index, Size size) {
     RETURN_IF_ERROR(ExpectIndex(role_, index, ports_.size()));
-    const Shape& shape = ports_[index].shape;
+    const SymbolicShape& shape = ports_[index].shape;
     if (claimed_[index]) {
       return InvalidArgument(Describe(index),
                              " already has an allocation or an alias");
     }
-    if (size != shape.num_bytes()) {
+    if (Never(Equal(size, shape.num_bytes()))) {
       return InvalidArgument(Describe(index), " is ", shape.ToString(), " of ",
                              shape.num_bytes(), " bytes, not ", size);
     }
@@ -71,7 +72,7 @@ class PortClaims {
     return absl::StrCat(role_, " '", ports_[index].name, "'");
   }
 
-  absl::Span<const Port> ports_;
+  absl::Span<const SymbolicPort> ports_;
   std::string_view role_;
   std::vector<bool> claimed_;
 };
@@ -102,23 +103,23 @@ class MemoryVerifier {
 
  private:
   absl::Status VerifyAlias(const Alias& alias) {
-    const std::vector<Port>& results = entry_.signature.results;
+    const std::vector<SymbolicPort>& results = entry_.signature.results;
     RETURN_IF_ERROR(ExpectIndex("result", alias.result, results.size()));
-    const int64_t size = results[alias.result].shape.num_bytes();
-    RETURN_IF_ERROR(aliased_results_.Claim(alias.result, size));
-    return parameters_.Claim(alias.parameter, size);
+    const Size size = results[alias.result].shape.num_bytes();
+    RETURN_IF_ERROR(aliased_results_.Give(alias.result, size));
+    return parameters_.Give(alias.parameter, size);
   }
 
-  absl::Status VerifyAllocation(const Allocation& allocation) {
+  absl::Status VerifyAllocation(const SymbolicAllocation& allocation) {
     const auto [kind, index, size] = allocation;
-    if (size < 0 || size > kMaxBytes) {
+    if (Always(size < 0) || Always(size > kMaxBytes)) {
       return InvalidArgument("it cannot have ", size, " bytes");
     }
     switch (kind) {
       case Allocation::Kind::kParameter:
-        return parameters_.Claim(index, size);
+        return parameters_.Give(index, size);
       case Allocation::Kind::kResult:
-        return results_.Claim(index, size);
+        return results_.Give(index, size);
       case Allocation::Kind::kConstant:
         RETURN_IF_ERROR(ExpectIndex("constant", index, constants_.size()));
         if (size == constants_[index].shape().num_bytes()) break;
@@ -126,7 +127,7 @@ class MemoryVerifier {
                                constants_[index].shape().num_bytes(),
                                " bytes, not ", size);
       case Allocation::Kind::kTemporary:
-        arena_bytes_ += RoundUp(size, kAlignment);
+        arena_bytes_ += RoundUp(size.known().value_or(0), kAlignment);
         return CheckLimit("max_context_bytes", arena_bytes_,
                           std::min(limits_.max_context_bytes, kMaxBytes));
     }
@@ -157,6 +158,17 @@ absl::Status CheckThunkLimits(const SequenceDef& sequence, const Limits& limits,
   return absl::OkStatus();
 }
 
+template <typename S>
+absl::Status ExpectWritable(const BasicOperand<S>& output,
+                            const BasicAllocation<S>& allocation) {
+  if (allocation.kind == AllocationKind::kResult ||
+      allocation.kind == AllocationKind::kTemporary) {
+    return absl::OkStatus();
+  }
+  return InvalidArgument("output ", output.ToString(),
+                         " is in a read-only allocation");
+}
+
 absl::Status ValidateOperands(const ThunkInfo& info,
                               absl::Span<const Allocation> allocations) {
   for (const Operand& input : info.inputs) {
@@ -164,13 +176,8 @@ absl::Status ValidateOperands(const ThunkInfo& info,
   }
   for (const Operand& output : info.outputs) {
     RETURN_IF_ERROR(ValidateOperand(output, allocations));
-    const Allocation::Kind kind = allocations[output.allocation].kind;
-    if (kind != Allocation::Kind::kResult &&
-        kind != Allocation::Kind::kTemporary) {
-      return InvalidArgument("output ", output.ToString(),
-                             " is in a read-only allocation");
-    }
-    if (!output.HasDistinctElements()) {
+    RETURN_IF_ERROR(ExpectWritable(output, allocations[output.allocation]));
+    if (!HasDistinctElements(output)) {
       return InvalidArgument("output ", output.ToString(),
                              " has elements that overlap");
     }
@@ -181,41 +188,169 @@ absl::Status ValidateOperands(const ThunkInfo& info,
   return absl::OkStatus();
 }
 
+absl::Status ValidateForm(const SymbolicOperand& operand, size_t allocations) {
+  RETURN_IF_ERROR(ValidateShape(operand.shape));
+  if (operand.strides.size() != operand.shape.dims.size()) {
+    return InvalidArgument("operand ", operand.shape, " cannot have strides ",
+                           operand.strides);
+  }
+  for (const SymbolicDynamicOffset& index : operand.dynamic_offsets) {
+    RETURN_IF_ERROR(ExpectIndex("allocation", index.allocation, allocations));
+  }
+  return ExpectIndex("allocation", operand.allocation, allocations);
+}
+
+absl::Status VerifyKindsShapes(const ThunkDef& thunk) {
+  const std::vector<SymbolicShape> inputs = ShapesOf(thunk.info.inputs);
+  const std::vector<SymbolicShape> outputs = ShapesOf(thunk.info.outputs);
+  return std::visit(
+      [&]<typename Kind>(const Kind& kind) -> absl::Status {
+        if constexpr (op::Defined<Kind>) {
+          ASSIGN_OR_RETURN(const auto results, kind.InferShapes(inputs));
+          return ExpectOutputShapes(outputs, results);
+        } else {
+          return kind.VerifyShapes(inputs, outputs);
+        }
+      },
+      thunk.spec);
+}
+
 template <typename Kind>
-absl::Status VerifyKind(const Kind& kind, const ThunkInfo& info) {
+absl::Status VerifyMemory(const Kind& kind, const ThunkInfo& info) {
   if constexpr (op::Defined<Kind>) {
-    return ExpectOperands(info, kind.kTraits.operands,
-                          kind.InferShapes(ShapesOf(info.inputs)));
+    return ExpectOperands(info, kind.kTraits.operands);
   } else {
-    return kind.Verify(info);
+    return kind.VerifyMemory(info);
   }
 }
 
 absl::Status VerifyParts(const ThunkDef& thunk,
                          absl::Span<const Allocation> allocations) {
-  RETURN_IF_ERROR(ValidateOperands(thunk.info, allocations));
+  const ThunkInfo info = Fixed(thunk.info);
+  RETURN_IF_ERROR(ValidateOperands(info, allocations));
   for (const SequenceDef* sequence : thunk.sequences()) {
     for (const ThunkDef& nested : *sequence)
       RETURN_IF_ERROR(VerifyThunk(nested, allocations));
   }
-  return std::visit(
-      [&](const auto& kind) { return VerifyKind(kind, thunk.info); },
-      thunk.spec);
+  RETURN_IF_ERROR(VerifyKindsShapes(thunk));
+  return std::visit([&](const auto& kind) { return VerifyMemory(kind, info); },
+                    thunk.spec);
 }
 
-absl::Status VerifyEntry(const EntryDef& entry,
-                         absl::Span<const Tensor> constants,
-                         const Limits& limits, int64_t& thunk_count) {
+absl::Status VerifyShapesOfParts(
+    const ThunkDef& thunk, absl::Span<const SymbolicAllocation> allocations) {
+  for (const SymbolicOperand& input : thunk.info.inputs) {
+    RETURN_IF_ERROR(ValidateForm(input, allocations.size()));
+  }
+  for (const SymbolicOperand& output : thunk.info.outputs) {
+    RETURN_IF_ERROR(ValidateForm(output, allocations.size()));
+    RETURN_IF_ERROR(ExpectWritable(output, allocations[output.allocation]));
+  }
+  for (const SymbolicNamedValue& value : thunk.info.values) {
+    RETURN_IF_ERROR(ValidateForm(value.operand, allocations.size()));
+  }
+  for (const SequenceDef* sequence : thunk.sequences()) {
+    for (const ThunkDef& nested : *sequence)
+      RETURN_IF_ERROR(VerifyShapes(nested, allocations));
+  }
+  return VerifyKindsShapes(thunk);
+}
+
+// Each variable can be read from the arguments.
+absl::Status VerifyVariables(const EntryDef& entry) {
+  const std::vector<SymbolicPort>& ports = entry.signature.parameters;
+  const std::vector<SizeVariable>& variables = entry.sizes->variables();
+  std::vector<bool> is_in_shape(variables.size());
+  for (const SymbolicPort& port : ports) {
+    for (const Size size : port.shape.dims) {
+      if (const Formula* own = FormulaOf(size, Formula::Kind::kVariable))
+        is_in_shape[own->variable] = true;
+    }
+  }
+  for (size_t i = 0; i < variables.size(); ++i) {
+    const SizeVariable& variable = variables[i];
+    if (variable.is_dimension()) {
+      if (is_in_shape[i]) continue;
+      return InvalidArgument("the size '", variable.name,
+                             "' is not by itself a dimension of any parameter");
+    }
+    RETURN_IF_ERROR(ExpectIndex("parameter", variable.parameter, ports.size()));
+    const SymbolicShape& shape = ports[variable.parameter].shape;
+    if (is_in_shape[i] || !shape.is_fixed() || IsComplex(shape.type) ||
+        variable.element < 0 ||
+        variable.element >= shape.num_elements().fixed()) {
+      return InvalidArgument("the size '", variable.name,
+                             "' cannot be element ", variable.element, " of ",
+                             shape);
+    }
+  }
+  return absl::OkStatus();
+}
+
+absl::Status VerifyCase(const EntryDef& entry,
+                        absl::Span<const Tensor> constants,
+                        const Limits& limits, int64_t& thunk_count) {
   RETURN_IF_ERROR(VerifyPorts(entry.signature.parameters, "parameter"));
   RETURN_IF_ERROR(VerifyPorts(entry.signature.results, "result"));
   RETURN_IF_ERROR(MemoryVerifier(entry, constants, limits).Verify());
   RETURN_IF_ERROR(CheckThunkLimits(entry.thunks, limits, 0, thunk_count));
+  if (entry.sizes != nullptr) {
+    for (const ThunkDef& thunk : entry.thunks)
+      RETURN_IF_ERROR(VerifyShapes(thunk, entry.allocations));
+    return VerifyVariables(entry);
+  }
+  const std::vector<Allocation> allocations = Fixed(entry.allocations);
   for (const ThunkDef& thunk : entry.thunks)
-    RETURN_IF_ERROR(VerifyThunk(thunk, entry.allocations));
+    RETURN_IF_ERROR(VerifyThunk(thunk, allocations));
   return absl::OkStatus();
 }
 
+// Hosts see one signature, whichever case runs.
+absl::Status ExpectSameInterface(const SymbolicSignature& a,
+                                 const SymbolicSignature& b) {
+  const auto alike = [](const SymbolicPort& x, const SymbolicPort& y) {
+    return x.name == y.name && x.number == y.number &&
+           x.shape.type == y.shape.type &&
+           (x.shape.rank() != y.shape.rank() || x.host_layout == y.host_layout);
+  };
+  if (a.aliases == b.aliases &&
+      std::ranges::equal(a.parameters, b.parameters, alike) &&
+      std::ranges::equal(a.results, b.results, alike)) {
+    return absl::OkStatus();
+  }
+  return InvalidArgument("its ports or aliases differ from the entry's");
+}
+
+absl::Status VerifyCases(const EntryDef& entry,
+                         absl::Span<const Tensor> constants,
+                         const Limits& limits, int64_t& thunk_count) {
+  for (size_t i = 0; i < entry.special_cases.size(); ++i) {
+    const EntryDef& special = entry.special_cases[i];
+    absl::Status status =
+        ExpectSameInterface(special.signature, entry.signature);
+    if (!special.special_cases.empty())
+      status.Update(InvalidArgument("it has cases of its own"));
+    status.Update(VerifyCase(special, constants, limits, thunk_count));
+    RETURN_IF_ERROR(Annotate(status, absl::StrCat("special case ", i)));
+  }
+  return VerifyCase(entry, constants, limits, thunk_count);
+}
+
 }  // namespace
+
+absl::Status VerifyEntry(const EntryDef& entry,
+                         absl::Span<const Tensor> constants,
+                         const Limits& limits) {
+  int64_t thunk_count = 0;
+  return VerifyCases(entry, constants, limits, thunk_count);
+}
+
+absl::Status VerifyShapes(const ThunkDef& thunk,
+                          absl::Span<const SymbolicAllocation> allocations) {
+  const absl::Status status = VerifyShapesOfParts(thunk, allocations);
+  if (status.ok()) return status;
+  return Annotate(status, DescribeThunk(thunk.kind(), thunk.info));
+}
 
 absl::Status VerifyProgram(const ProgramDef& program, const Limits& limits) {
   if (program.entries.empty()) return InvalidArgument("there is no entry");
@@ -227,7 +362,7 @@ absl::Status VerifyProgram(const ProgramDef& program, const Limits& limits) {
       return InvalidArgument("two entries are called '", name, "'");
     }
     RETURN_IF_ERROR(
-        Annotate(VerifyEntry(entry, program.constants, limits, thunk_count),
+        Annotate(VerifyCases(entry, program.constants, limits, thunk_count),
                  absl::StrCat("entry '", name, "'")));
   }
   return absl::OkStatus();

@@ -14,7 +14,8 @@ absl::StatusOr<ThunkSequence> CreateThunks(const SequenceDef& sequence,
     absl::StatusOr<ThunkPtr> thunk = std::visit(
         [&](const auto& kind) {
           return CreateThunk(
-              {def.info, def.kind(), def.has_side_effect(), settings}, kind);
+              {Fixed(def.info), def.kind(), def.has_side_effect(), settings},
+              kind);
         },
         def.spec);
     if (!thunk.ok())

@@ -10,6 +10,7 @@
 #include <type_traits>
 
 #include "base/status.h"
+#include "program/for_each_size.h"
 #include "serialization/fields.h"
 
 namespace thunkrt {
@@ -24,6 +25,31 @@ using Pointer = const uint8_t*;
 constexpr int64_t kMaxExpansion = 64;
 
 constexpr size_t kOffsetBytes = sizeof(flatbuffers::uoffset_t);
+
+// Puts formulas in the place of the references to them.
+absl::Status ResolveSizes(const FormulaTable& table, EntryDef& entry) {
+  ASSIGN_OR_RETURN(const std::shared_ptr<SizeSpace> space,
+                   table.space.Restore());
+  Sizes formulas;
+  for (const std::string& text : table.formulas) {
+    ASSIGN_OR_RETURN(formulas.emplace_back(), space->Parse(text));
+  }
+  space->Seal();
+  absl::Status status;
+  ForEachSize(entry, [&](Size& size) {
+    if (size.fixed() >= kFirstFormula + kMaxStoredFormulas) return;
+    const int64_t number = size.fixed() - kFirstFormula;
+    if (number < formulas.size()) {
+      size = formulas[number];
+    } else {
+      status =
+          absl::DataLossError("the file is malformed: a size has no formula");
+    }
+  });
+  if (!space->variables().empty() || !space->conditions().empty())
+    entry.sizes = space;
+  return status;
+}
 
 // Verifies each object as it reaches it, with FlatBuffers' own checks. The
 // first failure is kept, and makes everything after it look absent.
@@ -144,10 +170,54 @@ class Decoder {
     }
   }
 
-  void ReadField(Cursor& cursor, std::optional<int64_t>& value) {
+  // Sizes are read as they are stored, until their entry's formulas are known.
+  void ReadField(Cursor& cursor, Size& size) {
+    int64_t stored = size.fixed();
+    ReadField(cursor, stored);
+    size = stored;
+  }
+
+  void ReadField(Cursor& cursor, std::optional<Size>& size) {
     if (Pointer field = NextField(cursor, sizeof(int64_t))) {
-      value = flatbuffers::ReadScalar<int64_t>(field);
+      size = flatbuffers::ReadScalar<int64_t>(field);
     }
+  }
+
+  void Read(Pointer vector, Sizes& sizes) {
+    const Elements elements = OpenVector(vector, sizeof(int64_t), sizeof(Size));
+    sizes.resize(elements.count);
+    for (size_t i = 0; i < elements.count; ++i) {
+      int64_t stored = 0;
+      std::memcpy(&stored, elements.data + i * sizeof stored, sizeof stored);
+      sizes[i] = stored;
+    }
+  }
+
+  void Read(Pointer table, EntryDef& entry) {
+    Cursor cursor = Open(table);
+    ForEachField<EntryDef>([&](const char*, auto member) {
+      if constexpr (std::is_same_v<decltype(member),
+                                   decltype(&EntryDef::sizes)>) {
+        if (Pointer sizes = NextObject(cursor)) ReadSizes(sizes, entry);
+      } else if constexpr (std::is_same_v<decltype(member),
+                                          decltype(&EntryDef::special_cases)>) {
+        Pointer cases = NextObject(cursor);
+        if (cases == nullptr ||
+            !Expect(!in_special_case_, "a special case has cases of its own"))
+          return;
+        in_special_case_ = true;
+        Read(cases, entry.special_cases);
+        in_special_case_ = false;
+      } else {
+        ReadField(cursor, entry.*member);
+      }
+    });
+  }
+
+  void ReadSizes(Pointer table, EntryDef& entry) {
+    FormulaTable stored;
+    Read(table, stored);
+    if (status_.ok()) Expect(ResolveSizes(stored, entry));
   }
 
   void ReadField(Cursor& cursor, ThunkSpec& spec) {
@@ -264,6 +334,7 @@ class Decoder {
   int64_t data_left_;
   int64_t thunks_ = 0;
   int64_t depth_ = 0;
+  bool in_special_case_ = false;
 };
 
 }  // namespace

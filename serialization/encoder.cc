@@ -7,6 +7,7 @@
 #include <map>
 #include <type_traits>
 
+#include "absl/container/flat_hash_map.h"
 #include "serialization/fields.h"
 #include "serialization/header.h"
 
@@ -23,6 +24,7 @@ constexpr size_t kMaxSharedBytes = kMaxRank * sizeof(int64_t);
 // them.
 constexpr uint32_t kRoundingSince = 2;
 constexpr uint32_t kStartsAsSince = 2;
+constexpr uint32_t kFreeSizesSince = 2;
 
 constexpr char kPadding[kAlignment] = {};
 
@@ -113,8 +115,44 @@ class Encoder {
     }
   }
 
-  void AddField(std::optional<int64_t> value, std::optional<int64_t>) {
-    slots_.push_back(value ? ScalarSlot(*value) : Slot());
+  void AddField(Size value, Size default_value) {
+    AddField(Stored(value), default_value.fixed());
+  }
+
+  void AddField(std::optional<Size> value, std::optional<Size>) {
+    slots_.push_back(value ? ScalarSlot(Stored(*value)) : Slot());
+  }
+
+  // It follows the fields that have sizes, and precedes the special cases.
+  void AddField(const std::shared_ptr<SizeSpace>& space,
+                const std::shared_ptr<SizeSpace>&) {
+    FormulaTable table;
+    if (space != nullptr) table.space = StoredSizes::Of(*space, formulas_);
+    for (const Size formula : formulas_)
+      table.formulas.push_back(formula.ToString());
+    const bool is_absent = space == nullptr && formulas_.empty();
+    slots_.push_back(is_absent ? Slot() : OffsetSlot(Write(table)));
+
+    formulas_.clear();
+    formula_numbers_.clear();
+  }
+
+  void AddField(const std::vector<EntryDef>& entries,
+                const std::vector<EntryDef>&) {
+    for (const EntryDef& entry : entries) {
+      if (!entry.is_fixed())
+        oldest_reader_ = std::max(oldest_reader_, kFreeSizesSince);
+    }
+    slots_.push_back(entries.empty() ? Slot() : OffsetSlot(Write(entries)));
+  }
+
+  int64_t Stored(Size size) {
+    if (size.is_fixed() && size.fixed() >= kFirstFormula + kMaxStoredFormulas)
+      return size.fixed();
+    const auto [number, is_new] =
+        formula_numbers_.try_emplace(size, formulas_.size());
+    if (is_new) formulas_.push_back(size);
+    return kFirstFormula + number->second;
   }
 
   void AddField(Rounding rounding, Rounding default_value) {
@@ -186,6 +224,13 @@ class Encoder {
     return shared;
   }
 
+  Offset Write(const Sizes& sizes) {
+    Dims stored;
+    stored.reserve(sizes.size());
+    for (const Size size : sizes) stored.push_back(Stored(size));
+    return Write(stored);
+  }
+
   Offset Write(const std::string& text) {
     if (!HasRoom(text.size())) return {};
     if (text.size() > kMaxSharedBytes) {
@@ -221,7 +266,9 @@ class Encoder {
   flatbuffers::FlatBufferBuilder builder_;
   bool full_ = false;
   uint32_t oldest_reader_ = 1;
-  std::vector<Slot> slots_;  // Of every unfinished table, outermost first.
+  std::vector<Slot> slots_;     // Of every unfinished table, outermost first.
+  std::vector<Size> formulas_;  // Of the entry being written.
+  absl::flat_hash_map<Size, int64_t> formula_numbers_;
   std::map<Dims, Offset> shared_dims_;
   std::map<std::string, Offset> shared_strings_;
   std::vector<std::string_view> data_;

@@ -3,10 +3,12 @@
 
 #include <cstdint>
 #include <string>
+#include <vector>
 
 #include "base/shape.h"
 #include "program/fields.h"
 #include "program/program_def.h"
+#include "program/sizes/stored_sizes.h"
 #include "serialization/recording.h"
 
 // The stored forms of what has no list of fields in program/.
@@ -30,6 +32,17 @@ struct StoredTensor {
   int64_t offset = 0;
   friend THUNKRT_FIELDS(StoredTensor, shape, offset);
 };
+
+// A SizeSpace, and the formulas that its entry refers to: a Size is stored as
+// its value, or as kFirstFormula plus a position here.
+struct FormulaTable {
+  StoredSizes space;
+  std::vector<std::string> formulas;
+  friend THUNKRT_FIELDS(FormulaTable, space, formulas);
+};
+inline constexpr int64_t kFirstFormula = INT64_MIN;
+// No entry has so many, so a value that is not this close to it is itself.
+inline constexpr int64_t kMaxStoredFormulas = int64_t{1} << 32;
 
 struct Property {
   std::string key;

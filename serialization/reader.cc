@@ -4,6 +4,8 @@
 #include <utility>
 
 #include "base/status.h"
+#include "program/bind.h"
+#include "program/for_each_size.h"
 #include "program/verify.h"
 #include "serialization/checksum.h"
 #include "serialization/header.h"
@@ -25,13 +27,13 @@ absl::StatusOr<Header> CheckFile(std::string_view file, const Limits& limits) {
 }
 
 absl::Status ExpectShapes(absl::Span<const Tensor> tensors,
-                          absl::Span<const Port> ports) {
+                          absl::Span<const SymbolicPort> ports) {
   if (tensors.size() != ports.size()) {
     return InvalidArgument("there are ", tensors.size(), ", not ",
                            ports.size());
   }
   for (size_t i = 0; i < ports.size(); ++i) {
-    if (tensors[i].shape() != ports[i].shape) {
+    if (Never(Equal(tensors[i].shape(), ports[i].shape))) {
       return InvalidArgument("'", ports[i].name, "' is ",
                              tensors[i].shape().ToString(), ", not ",
                              ports[i].shape.ToString());
@@ -46,12 +48,21 @@ absl::Status VerifyRecordedCall(const RecordedCall& call,
     return InvalidArgument("the recorded thread count is negative");
   }
   for (const EntryDef& entry : program.entries) {
-    const Signature& signature = entry.signature;
-    if (signature.name != call.entry) continue;
-    RETURN_IF_ERROR(Annotate(ExpectShapes(call.inputs, signature.parameters),
-                             "the recorded inputs"));
+    if (entry.signature.name != call.entry) continue;
+    RETURN_IF_ERROR(
+        Annotate(ExpectShapes(call.inputs, entry.signature.parameters),
+                 "the recorded inputs"));
+    std::vector<Argument> arguments;
+    for (const Tensor& input : call.inputs)
+      arguments.push_back({input.shape().dims, input.data()});
+    const absl::StatusOr<SolvedSizes> sizes = SolveSizes(entry, arguments);
+    RETURN_IF_ERROR(Annotate(sizes.status(), "the recorded inputs"));
+    std::vector<SymbolicPort> results = sizes->entry->signature.results;
+    SizeBinding value_of(sizes->values);
+    ForEachSize(results,
+                [&](Size& size) { size = value_of(size).value_or(-1); });
     if (call.results.empty()) return absl::OkStatus();
-    return Annotate(ExpectShapes(call.results, signature.results),
+    return Annotate(ExpectShapes(call.results, results),
                     "the recorded results");
   }
   return InvalidArgument("the recorded entry '", call.entry,

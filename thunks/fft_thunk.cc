@@ -29,7 +29,7 @@ class FftThunk final : public Thunk {
       const Kind complex_kind = inverse ? Kind::kInverse : Kind::kForward;
       passes_.push_back(
           {{back == 0 ? kind_ : complex_kind, RealType(spectrum.type),
-            Product(dims.first(d)), op.lengths.rbegin()[back],
+            Product(dims.first(d)), op.lengths.rbegin()[back].fixed(),
             Product(dims.subspan(d + 1))}});
     }
     if (kind_ == Kind::kRealInverse) std::ranges::reverse(passes_);

@@ -149,7 +149,7 @@ Operand DenseSums(const ProductSpec& product) {
 // broadcasts, or whose elements overlap, is not for its fast code.
 absl::StatusOr<Desc> Describe(Operand operand, DimsView order,
                               int min_rank = 1) {
-  if (!operand.HasDistinctElements()) return Unimplemented("a broadcast");
+  if (!HasDistinctElements(operand)) return Unimplemented("a broadcast");
   if (operand.IsDense()) operand.strides = RowMajorStrides(operand.shape.dims);
   operand.shape.dims = Pick(operand.shape.dims, order);
   operand.strides = Pick(operand.strides, order);

@@ -3,11 +3,11 @@
 #include <algorithm>
 #include <utility>
 
-#include "base/broadcast.h"
 #include "base/status.h"
 #include "compiler/ir/node_copies.h"
 #include "compiler/ir/shape_inference.h"
 #include "compiler/ir/uses.h"
+#include "program/sizes/scalar_sizes.h"
 
 namespace thunkrt {
 namespace {
@@ -18,7 +18,7 @@ constexpr size_t kMaxFixedResults = 4;
 Value Placeholder() {
   static const Node* const placeholder =
       new Node{.operation = op::Constant{Tensor::FromScalar(Scalar())},
-               .shapes = {Shape{}}};
+               .shapes = {SymbolicShape()}};
   return placeholder;
 }
 
@@ -51,10 +51,10 @@ absl::Status ExpectHeld(const Graph& graph, ValuesView values) {
 // Adds `op` after broadcasting its operands to common dimensions.
 Value AddElementwise(Builder& b, op::Elementwise op, Values operands) {
   if (!b.status().ok()) return Placeholder();
-  Dims dims;
+  Sizes dims;
   std::vector<ElementType> types;
   for (Value operand : operands) {
-    absl::StatusOr<Dims> common = BroadcastDims(dims, operand->dims());
+    absl::StatusOr<Sizes> common = BroadcastDims(dims, operand->dims());
     if (!common.ok()) {
       return b.Fail(Annotate(common.status(), ScalarOpName(op.op)));
     }
@@ -112,6 +112,11 @@ Values Builder::AddMulti(Operation operation, ValuesView operands) {
   };
   if (status_.ok()) status_ = Annotate(infer(), node.kind());
   if (!status_.ok()) return PlaceholdersFor(node);
+  if (node.Is<op::Elementwise>()) {
+    for (Value& operand : node.operands)
+      operand = BroadcastTo(operand, node.dims());
+    node.id = static_cast<int32_t>(num_nodes());
+  }
 
   const Node* added = &graph_->nodes_.emplace_back(std::move(node));
   if (added->Is<op::Parameter>()) graph_->parameters_.push_back(added);
@@ -160,7 +165,7 @@ absl::StatusOr<GraphPtr> Builder::Build(ValuesView results) {
   return GraphPtr(graph_);
 }
 
-Value Builder::Parameter(Shape shape) {
+Value Builder::Parameter(SymbolicShape shape) {
   const auto index = static_cast<int32_t>(graph_->parameters_.size());
   return Add(op::Parameter{index, std::move(shape)}, {});
 }
@@ -177,11 +182,28 @@ Value Builder::Constant(ElementType type, double value) {
   return Constant(Scalar::FromDouble(type, value));
 }
 
-Value Builder::Full(const Scalar& value, Dims dims) {
+Value Builder::SizeValues(const Shape& shape, Sizes values) {
+  const op::SizeValues op{shape, std::move(values)};
+  if (!AreFixed(op.values) || !op.InferShapes({}).ok()) return Add(op, {});
+  absl::StatusOr<Tensor> tensor = Tensor::Zeros(shape);
+  if (!tensor.ok()) return Fail(tensor.status());
+  op.Evaluate({}, {&*tensor, 1});
+  return Constant(*std::move(tensor));
+}
+
+Value Builder::SizeValue(ElementType type, Size size) {
+  const ElementType real = RealType(type);
+  return Convert(
+      SizeValues({real, {}}, {ApplyToSizes(ScalarOp::kConvert, real,
+                                           ElementType::kS64, {size})}),
+      type);
+}
+
+Value Builder::Full(const Scalar& value, Sizes dims) {
   return Broadcast(Constant(value), std::move(dims), {});
 }
 
-Value Builder::Iota(Shape shape, int64_t dimension) {
+Value Builder::Iota(SymbolicShape shape, int64_t dimension) {
   return Add(op::Iota{std::move(shape), dimension}, {});
 }
 
@@ -209,10 +231,10 @@ Value Builder::Convert(Value x, ElementType type) {
 
 Values Builder::Apply(const Expression& expression, ValuesView inputs) {
   std::vector<ElementType> types;
-  Dims dims;
+  Sizes dims;
   for (Value input : inputs) {
     types.push_back(input->type());
-    absl::StatusOr<Dims> common = BroadcastDims(dims, input->dims());
+    absl::StatusOr<Sizes> common = BroadcastDims(dims, input->dims());
     status_.Update(common.status());
     if (common.ok()) dims = *std::move(common);
   }
@@ -242,22 +264,21 @@ Values Builder::Apply(const Expression& expression, ValuesView inputs) {
   return results;
 }
 
-Value Builder::Broadcast(Value x, Dims dims, Dims dimensions) {
+Value Builder::Broadcast(Value x, Sizes dims, Dims dimensions) {
   if (dims == x->dims() && dimensions == Sequence(x->rank())) return x;
   return Add(op::Broadcast{std::move(dims), std::move(dimensions)}, {x});
 }
 
-Value Builder::BroadcastTo(Value x, Dims dims) {
+Value Builder::BroadcastTo(Value x, Sizes dims) {
   if (dims == x->dims()) return x;
-  const absl::Status fits =
-      BroadcastStrides(x->dims(), Dims(x->rank()), dims).status();
+  const absl::Status fits = RequireBroadcasts(x->dims(), dims);
   if (!fits.ok()) return Fail(fits);
   Dims dimensions = Sequence(x->rank());
   for (int64_t& dimension : dimensions) dimension += dims.size() - x->rank();
   return Broadcast(x, std::move(dims), std::move(dimensions));
 }
 
-Value Builder::Reshape(Value x, Dims dims) {
+Value Builder::Reshape(Value x, Sizes dims) {
   if (dims == x->dims()) return x;
   return Add(op::Reshape{std::move(dims)}, {x});
 }
@@ -267,7 +288,7 @@ Value Builder::Transpose(Value x, Dims permutation) {
   return Add(op::Transpose{std::move(permutation)}, {x});
 }
 
-Value Builder::Slice(Value x, Dims starts, Dims limits, Dims strides) {
+Value Builder::Slice(Value x, Sizes starts, Sizes limits, Sizes strides) {
   if (starts == Dims(x->rank(), 0) && limits == x->dims() &&
       strides == Dims(x->rank(), 1)) {
     return x;
@@ -276,14 +297,13 @@ Value Builder::Slice(Value x, Dims starts, Dims limits, Dims strides) {
       op::Slice{std::move(starts), std::move(limits), std::move(strides)}, {x});
 }
 
-Value Builder::SliceInDim(Value x, int64_t dimension, int64_t start,
-                          int64_t limit) {
+Value Builder::SliceInDim(Value x, int64_t dimension, Size start, Size limit) {
   if (dimension < 0 || dimension >= x->rank()) {
     return Fail(InvalidArgument("slice: ", x->shape().ToString(),
                                 " has no dimension ", dimension));
   }
-  Dims starts(x->rank(), 0);
-  Dims limits = x->dims();
+  Sizes starts(x->rank(), 0);
+  Sizes limits = x->dims();
   starts[dimension] = start;
   limits[dimension] = limit;
   return Slice(x, std::move(starts), std::move(limits), Dims(x->rank(), 1));
@@ -311,7 +331,7 @@ Value Builder::Reduce(ScalarOp combiner, Value x, Dims dimensions,
       Add(op::Reduce{dimensions, Expression::Binary(combiner, type)},
           {x, Constant(IdentityOf(combiner, type))});
   if (!keep_dims || !status_.ok()) return reduced;
-  Dims dims = x->dims();
+  Sizes dims = x->dims();
   for (int64_t dimension : dimensions) dims[dimension] = 1;
   return Reshape(reduced, std::move(dims));
 }

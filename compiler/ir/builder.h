@@ -39,7 +39,9 @@ class Builder {
   int64_t num_nodes() const;
 
   // Adds exactly this operation, and returns its only result or all of them.
-  // For other than one result, AddMulti adds an op::Result for each.
+  // For other than one result, AddMulti adds an op::Result for each. Operands
+  // of an elementwise operation whose sizes are only assumed to be equal are
+  // first given the same formulas, so that passes need not know.
   Value Add(Operation operation, ValuesView operands);
   Values AddMulti(Operation operation, ValuesView operands);
 
@@ -51,12 +53,16 @@ class Builder {
 
   // The rest are conveniences. They add nothing where nothing would change.
 
-  Value Parameter(Shape shape);  // The next one.
+  Value Parameter(SymbolicShape shape);  // The next one.
   Value Constant(Tensor value);
   Value Constant(const Scalar& value);
   Value Constant(ElementType type, double value);
-  Value Full(const Scalar& value, Dims dims);
-  Value Iota(Shape shape, int64_t dimension);
+  // A constant if all the `values` are, which op::SizeValues describes.
+  Value SizeValues(const Shape& shape, Sizes values);
+  // `size` as a scalar of `type`, which may be a float.
+  Value SizeValue(ElementType type, Size size);
+  Value Full(const Scalar& value, Sizes dims);
+  Value Iota(SymbolicShape shape, int64_t dimension);
 
   // Elementwise operations, which broadcast as in NumPy.
   Value Unary(ScalarOp op, Value x);
@@ -67,12 +73,12 @@ class Builder {
   // The results of `expression`, which has no iota or row reduction.
   Values Apply(const Expression& expression, ValuesView inputs);
 
-  Value Broadcast(Value x, Dims dims, Dims dimensions);
-  Value BroadcastTo(Value x, Dims dims);  // As in NumPy.
-  Value Reshape(Value x, Dims dims);
+  Value Broadcast(Value x, Sizes dims, Dims dimensions);
+  Value BroadcastTo(Value x, Sizes dims);  // As in NumPy.
+  Value Reshape(Value x, Sizes dims);
   Value Transpose(Value x, Dims permutation);
-  Value Slice(Value x, Dims starts, Dims limits, Dims strides);
-  Value SliceInDim(Value x, int64_t dimension, int64_t start, int64_t limit);
+  Value Slice(Value x, Sizes starts, Sizes limits, Sizes strides);
+  Value SliceInDim(Value x, int64_t dimension, Size start, Size limit);
   Value Concatenate(ValuesView pieces, int64_t dimension);
 
   // By a combiner that has a row reduction, starting from its identity.

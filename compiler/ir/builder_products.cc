@@ -32,7 +32,7 @@ Value Builder::Matmul(Value lhs, Value rhs, ElementType type) {
           {lhs->rank() == 1 ? Reshape(lhs, {1, lhs->dims()[0]}) : lhs,
            rhs->rank() == 1 ? Reshape(rhs, {rhs->dims()[0], 1}) : rhs});
   if (!status_.ok()) return product;
-  Dims dims = product->dims();
+  Sizes dims = product->dims();
   if (lhs->rank() == 1) dims.erase(dims.end() - 2);
   if (rhs->rank() == 1) dims.pop_back();
   return Reshape(product, std::move(dims));
@@ -49,24 +49,22 @@ Value Builder::Dot(Value lhs, Value rhs, const DotDimensions& dimensions,
       FreeDimensions(rhs, rhs_batch, rhs_contracting);
   if (!rhs_free.ok()) return Fail(rhs_free.status());
 
-  const Dims batch = Pick(lhs->dims(), lhs_batch);
-  const Dims depth = Pick(lhs->dims(), lhs_contracting);
-  if (batch != Pick(rhs->dims(), rhs_batch) ||
-      depth != Pick(rhs->dims(), rhs_contracting)) {
-    return Fail(InvalidArgument("dot: the batch or contracting sizes of ",
-                                lhs->shape().ToString(), " and ",
-                                rhs->shape().ToString(), " differ"));
-  }
-  const Dims rows = Pick(lhs->dims(), *lhs_free);
-  const Dims columns = Pick(rhs->dims(), *rhs_free);
+  const Sizes batch = Pick(lhs->dims(), lhs_batch);
+  const Sizes depth = Pick(lhs->dims(), lhs_contracting);
+  const Claim fit = AllEqual(batch, Pick(rhs->dims(), rhs_batch)) &
+                    AllEqual(depth, Pick(rhs->dims(), rhs_contracting));
+  status_.Update(Require(fit, "dot: the batch or contracting sizes of ",
+                         lhs->shape(), " and ", rhs->shape(), " differ"));
+  const Sizes rows = Pick(lhs->dims(), *lhs_free);
+  const Sizes columns = Pick(rhs->dims(), *rhs_free);
   const Value left =
       Reshape(Transpose(lhs, JoinDims({lhs_batch, *lhs_free, lhs_contracting})),
-              JoinDims({batch, {Product(rows), Product(depth)}}));
+              JoinSizes({batch, {Product(rows), Product(depth)}}));
   const Value right =
       Reshape(Transpose(rhs, JoinDims({rhs_batch, rhs_contracting, *rhs_free})),
-              JoinDims({batch, {Product(depth), Product(columns)}}));
+              JoinSizes({batch, {Product(depth), Product(columns)}}));
   return Reshape(Add(op::Matmul{type}, {left, right}),
-                 JoinDims({batch, rows, columns}));
+                 JoinSizes({batch, rows, columns}));
 }
 
 }  // namespace thunkrt

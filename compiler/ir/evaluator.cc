@@ -7,6 +7,7 @@
 
 #include "base/status.h"
 #include "compiler/ir/shape_inference.h"
+#include "program/for_each_size.h"
 #include "program/operations/shape_checks.h"
 #include "program/widening.h"
 
@@ -26,7 +27,7 @@ absl::Status ExpectShapes(absl::Span<const Value> values, TensorsView tensors) {
                            tensors.size());
   }
   for (size_t i = 0; i < values.size(); ++i) {
-    if (values[i]->shapes != std::vector{tensors[i].shape()}) {
+    if (values[i]->shapes != std::vector<SymbolicShape>{tensors[i].shape()}) {
       return InvalidArgument("array ", i, " must not be ",
                              tensors[i].shape().ToString());
     }
@@ -39,6 +40,16 @@ absl::StatusOr<Tensor> Converted(const Tensor& tensor, ElementType type) {
   ASSIGN_OR_RETURN(Tensor result, Tensor::Zeros({type, tensor.shape().dims}));
   op::Elementwise{ScalarOp::kConvert, type}.Evaluate({tensor}, {&result, 1});
   return result;
+}
+
+bool HasFreeSize(const Node& node) {
+  bool is_free = false;
+  const auto note = [&](Size size) { is_free |= !size.is_fixed(); };
+  ForEachSize(node.shapes, note);
+  ForEachSize(node.operation, note);
+  if (const auto* loop = node.As<op::While>())
+    ForEachSize(loop->trip_count, note);
+  return is_free;
 }
 
 // Evaluates an operation that accumulates. A sum that no window bounds is taken
@@ -95,6 +106,8 @@ class Evaluator {
   }
 
   absl::StatusOr<Tensors> Run(const Node& node, TensorsView operands) {
+    if (HasFreeSize(node))
+      return Unimplemented("it depends on a size that is free");
     return std::visit([&](const auto& op) { return Run(op, node, operands); },
                       node.operation);
   }
@@ -134,9 +147,9 @@ class Evaluator {
 
   Results Run(const op::While& loop, const Node&, TensorsView initial) {
     const double trip_work = kLoopNodeWork * (loop.body->nodes().size() + 1);
-    RETURN_IF_ERROR(Spend(trip_work * loop.trip_count.value_or(0)));
+    RETURN_IF_ERROR(Spend(trip_work * loop.trip_count.value_or(0).fixed()));
     Tensors state(initial.begin(), initial.end());
-    for (int64_t trip = 0; trip != loop.trip_count; ++trip) {
+    for (int64_t trip = 0; loop.trip_count != Size(trip); ++trip) {
       if (loop.trip_count) {
         state.push_back(
             Tensor::FromScalar(Scalar::FromInt(ElementType::kS32, trip)));
@@ -156,8 +169,8 @@ class Evaluator {
     RETURN_IF_ERROR(Spend(
         std::max(elements, op.Work(ShapesOf(node.operands), node.shapes))));
     Tensors results;
-    for (const Shape& shape : node.shapes) {
-      ASSIGN_OR_RETURN(results.emplace_back(), Tensor::Zeros(shape));
+    for (const SymbolicShape& shape : node.shapes) {
+      ASSIGN_OR_RETURN(results.emplace_back(), Tensor::Zeros(Fixed(shape)));
     }
     if (elements == 0 && !op::HasSideEffect(op)) return results;
     const op::Out out = absl::MakeSpan(results);

@@ -11,7 +11,7 @@
 
 // The plain meaning of the IR, an element at a time. It folds constants, and is
 // the oracle that thunks and passes are tested against. Custom calls and
-// decompositions other than Cholesky are Unimplemented.
+// decompositions other than Cholesky, and free sizes, are Unimplemented.
 
 namespace thunkrt {
 

@@ -33,8 +33,9 @@ std::string FieldToString(const Window& window) {
 }
 
 std::string FieldToString(const Dims& dims) { return DimsToString(dims); }
+std::string FieldToString(const Sizes& dims) { return DimsToString(dims); }
 std::string FieldToString(const std::string& text) { return text; }
-std::string FieldToString(const std::vector<Shape>& shapes) {
+std::string FieldToString(const std::vector<SymbolicShape>& shapes) {
   return op::ShapesToString(shapes);
 }
 

@@ -13,6 +13,7 @@
 #include "base/tensor.h"
 #include "program/operations.h"
 #include "program/signature.h"
+#include "program/sizes/size_space.h"
 
 // The IR: immutable SSA graphs of logical arrays, close to HLO but without
 // tuples or layouts. Builder makes them, and a pass builds a new one.
@@ -29,7 +30,7 @@ namespace op {
 struct Parameter {
   static constexpr Traits kTraits = {.name = "parameter"};
   int32_t index = 0;
-  Shape shape;
+  SymbolicShape shape;
   bool operator==(const Parameter&) const = default;
 };
 
@@ -46,7 +47,7 @@ struct While {
   static constexpr Traits kTraits = {.name = "while"};
   GraphPtr condition;
   GraphPtr body;
-  std::optional<int64_t> trip_count;
+  std::optional<Size> trip_count;
   bool operator==(const While&) const = default;
 };
 
@@ -99,12 +100,12 @@ struct Node {
   int32_t id = 0;  // Its position in the graph; operands come earlier.
   Operation operation;
   std::vector<Value> operands;
-  std::vector<Shape> shapes;
+  std::vector<SymbolicShape> shapes;
   Origin origin;
 
-  const Shape& shape() const { return shapes.front(); }
+  const SymbolicShape& shape() const { return shapes.front(); }
   ElementType type() const { return shape().type; }
-  const Dims& dims() const { return shape().dims; }
+  const Sizes& dims() const { return shape().dims; }
   int rank() const { return shape().rank(); }
 
   template <typename Op>
@@ -152,9 +153,12 @@ class Graph {
 // An entry point, as a front end delivers it. The signature's ports are the
 // graph's parameters and results; lowering fills in their device layouts.
 struct Module {
-  Signature signature;
+  SymbolicSignature signature;
   GraphPtr graph;
   bool timing_only = false;
+  // As in EntryDef. ImportCases sets them.
+  std::shared_ptr<SizeSpace> sizes;
+  std::vector<Module> special_cases;
 };
 
 }  // namespace thunkrt

@@ -15,7 +15,7 @@ namespace thunkrt {
 namespace {
 
 // The position of the port that MatchTensors gives to a tensor of this name.
-absl::StatusOr<int> FindParameter(absl::Span<const Port> ports,
+absl::StatusOr<int> FindParameter(absl::Span<const SymbolicPort> ports,
                                   const std::string& name) {
   if (name.empty()) return InvalidArgument("a parameter's name is empty");
   ASSIGN_OR_RETURN(const std::vector<int> taken,
@@ -23,16 +23,16 @@ absl::StatusOr<int> FindParameter(absl::Span<const Port> ports,
   return static_cast<int>(std::ranges::find(taken, 0) - taken.begin());
 }
 
-absl::StatusOr<int> FindResult(absl::Span<const Port> ports,
+absl::StatusOr<int> FindResult(absl::Span<const SymbolicPort> ports,
                                const std::string& name) {
-  auto found = std::ranges::find(ports, name, &Port::name);
+  auto found = std::ranges::find(ports, name, &SymbolicPort::name);
   if (found == ports.end()) {
-    found = std::ranges::find(ports, name, [](const Port& port) {
+    found = std::ranges::find(ports, name, [](const SymbolicPort& port) {
       return absl::StrCat("out", port.number);
     });
   }
   if (found != ports.end()) return static_cast<int>(found - ports.begin());
-  const auto print = [](std::string* text, const Port& port) {
+  const auto print = [](std::string* text, const SymbolicPort& port) {
     absl::StrAppend(text, port.name);
   };
   return InvalidArgument("no result is called ", name,
@@ -40,8 +40,9 @@ absl::StatusOr<int> FindResult(absl::Span<const Port> ports,
 }
 
 absl::Status SetLayout(const std::string& name, const Layout& layout,
-                       std::set<const Port*>& laid_out, Signature& signature) {
-  Port* port = nullptr;
+                       std::set<const SymbolicPort*>& laid_out,
+                       SymbolicSignature& signature) {
+  SymbolicPort* port = nullptr;
   if (const auto result = FindResult(signature.results, name); result.ok()) {
     port = &signature.results[*result];
   } else {
@@ -61,17 +62,16 @@ absl::Status SetLayout(const std::string& name, const Layout& layout,
   return absl::OkStatus();
 }
 
-absl::Status AddAlias(const NamedAlias& names, Signature& signature) {
+absl::Status AddAlias(const NamedAlias& names, SymbolicSignature& signature) {
   Alias alias;
   ASSIGN_OR_RETURN(alias.result, FindResult(signature.results, names.result));
   ASSIGN_OR_RETURN(alias.parameter,
                    FindParameter(signature.parameters, names.parameter));
-  const Shape& from = signature.parameters[alias.parameter].shape;
-  const Shape& to = signature.results[alias.result].shape;
-  if (from.num_bytes() != to.num_bytes()) {
-    return InvalidArgument("the result is ", to.ToString(),
-                           " but the parameter is ", from.ToString());
-  }
+  const SymbolicShape& from = signature.parameters[alias.parameter].shape;
+  const SymbolicShape& to = signature.results[alias.result].shape;
+  RETURN_IF_ERROR(Require(Equal(from.num_bytes(), to.num_bytes()),
+                          "the result is ", to, " but the parameter is ",
+                          from));
   for (const Alias& other : signature.aliases) {
     if (other == alias) return absl::OkStatus();
     if (other.parameter == alias.parameter || other.result == alias.result) {
@@ -85,7 +85,7 @@ absl::Status AddAlias(const NamedAlias& names, Signature& signature) {
 }  // namespace
 
 absl::StatusOr<std::vector<const Tensor*>> MatchWeights(
-    absl::Span<const Port> ports, const ImportOptions& options) {
+    absl::Span<const SymbolicPort> ports, const ImportOptions& options) {
   std::vector<NamedTensor> offered;
   std::vector<size_t> positions;
   for (size_t i = 0; i < options.weights.size(); ++i) {
@@ -117,11 +117,13 @@ absl::StatusOr<std::vector<const Tensor*>> MatchWeights(
 }
 
 absl::StatusOr<std::vector<const Tensor*>> BindWeights(
-    absl::Span<const Port> ports, const ImportOptions& options) {
+    absl::Span<const SymbolicPort> ports, const ImportOptions& options) {
   ASSIGN_OR_RETURN(std::vector<const Tensor*> bound,
                    MatchWeights(ports, options));
   for (size_t i = 0; i < ports.size(); ++i) {
-    if (bound[i] != nullptr && bound[i]->shape() != ports[i].shape) {
+    if (bound[i] != nullptr &&
+        !Assume(Equal(bound[i]->shape(), ports[i].shape),
+                "the shape of the weight for " + ports[i].name)) {
       return InvalidArgument("the weight for ", ports[i].name, " is ",
                              bound[i]->shape().ToString(), ", but ",
                              ports[i].shape.ToString(), " is expected");
@@ -130,22 +132,25 @@ absl::StatusOr<std::vector<const Tensor*>> BindWeights(
   return bound;
 }
 
-absl::Status ApplyOptions(const ImportOptions& options, Signature& signature) {
-  for (std::vector<Port>* ports : {&signature.parameters, &signature.results}) {
-    for (Port& port : *ports) {
+absl::Status ApplyOptions(const ImportOptions& options,
+                          SymbolicSignature& signature) {
+  for (std::vector<SymbolicPort>* ports :
+       {&signature.parameters, &signature.results}) {
+    for (SymbolicPort& port : *ports) {
       if (options.host_layouts == HostLayouts::kRowMajor ||
           port.host_layout.minor_to_major.empty()) {
         port.host_layout = Layout::RowMajor(port.shape.rank());
       }
     }
   }
-  std::set<const Port*> laid_out;
+  std::set<const SymbolicPort*> laid_out;
   for (const auto& [name, layout] : options.layouts) {
     RETURN_IF_ERROR(Annotate(SetLayout(name, layout, laid_out, signature),
                              absl::StrCat("the layout for ", name)));
   }
-  for (std::vector<Port>* ports : {&signature.parameters, &signature.results}) {
-    for (Port& port : *ports) port.device_layout = port.host_layout;
+  for (std::vector<SymbolicPort>* ports :
+       {&signature.parameters, &signature.results}) {
+    for (SymbolicPort& port : *ports) port.device_layout = port.host_layout;
   }
   for (const NamedAlias& alias : options.aliases) {
     RETURN_IF_ERROR(Annotate(

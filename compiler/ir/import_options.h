@@ -27,7 +27,20 @@ struct NamedAlias {
   std::string parameter;
 };
 
-// What the HLO and ONNX front ends take. Ports go by their names, or by argN
+// The values that a named dimension may have.
+struct SizeRange {
+  int64_t least = 0;
+  int64_t most = least;
+  bool operator==(const SizeRange&) const = default;
+  template <typename Sink>
+  friend void AbslStringify(Sink& sink, const SizeRange& range) {
+    sink.Append(range.least == range.most
+                    ? absl::StrCat(range.least)
+                    : absl::StrCat(range.least, "..", range.most));
+  }
+};
+
+// What the front ends take. Ports go by their names, or by argN
 // and outN.
 struct ImportOptions {
   // Turn parameters into constants, and supply the constants that a dump
@@ -38,7 +51,8 @@ struct ImportOptions {
   std::vector<bool>* used_weights = nullptr;
   // If set, it may give a weight of its port's type in place of one that has
   // another. What it returns must outlive the import.
-  std::function<absl::StatusOr<const Tensor*>(const Tensor&, const Port&)>
+  std::function<absl::StatusOr<const Tensor*>(const Tensor&,
+                                              const SymbolicPort&)>
       convert_weight;
 
   Limits limits;
@@ -51,25 +65,27 @@ struct ImportOptions {
   // supplies, and the module is marked as fit for timing only.
   bool fill_elided_constants = false;
 
-  // ONNX only. Each set of sizes for symbolic dimensions makes one entry point;
-  // without any there is one entry point.
-  std::vector<std::map<std::string, int64_t>> dims;
-  std::map<std::string, Dims> input_shapes;  // For every entry point.
+  // Sizes that the model leaves free stay so, unless these fix or bound them.
+  // Each set makes one entry point; without any there is one entry point.
+  std::vector<std::map<std::string, SizeRange>> dims;
+  // For every entry point. Each dimension is a number, a name or a formula.
+  std::map<std::string, std::vector<std::string>> input_shapes;
 };
 
 // For each of `ports`, the weight that it takes, or null. Names match as in
 // MatchTensors. Shapes are not checked, so they may still be unknown.
 absl::StatusOr<std::vector<const Tensor*>> MatchWeights(
-    absl::Span<const Port> ports, const ImportOptions& options);
+    absl::Span<const SymbolicPort> ports, const ImportOptions& options);
 
 // As MatchWeights, and each weight must have its port's shape.
 absl::StatusOr<std::vector<const Tensor*>> BindWeights(
-    absl::Span<const Port> ports, const ImportOptions& options);
+    absl::Span<const SymbolicPort> ports, const ImportOptions& options);
 
 // Applies the options' layouts, aliases and denormals to a signature that holds
 // the source's own and no longer lists the parameters bound to weights. Ports
 // whose host layout is empty become row-major.
-absl::Status ApplyOptions(const ImportOptions& options, Signature& signature);
+absl::Status ApplyOptions(const ImportOptions& options,
+                          SymbolicSignature& signature);
 
 }  // namespace thunkrt
 

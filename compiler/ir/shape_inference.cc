@@ -9,12 +9,15 @@ namespace thunkrt {
 namespace op {
 namespace {
 
-using Shapes = std::vector<Shape>;
+using Shapes = std::vector<SymbolicShape>;
 
 absl::Status ExpectShapes(std::string_view what, Inputs got, Inputs want) {
   if (got == want) return absl::OkStatus();
-  return InvalidArgument(what, " are ", ShapesToString(got), " but must be ",
-                         ShapesToString(want));
+  Claim equal = got.size() == want.size();
+  for (size_t i = 0; i < got.size() && !Never(equal); ++i)
+    equal = equal & Equal(got[i], want[i]);
+  return Require(equal, what, " are ", ShapesToString(got), " but must be ",
+                 ShapesToString(want));
 }
 
 // The shapes that `graph` returns when it is called with `arguments`.
@@ -42,28 +45,28 @@ Inferred Infer(const While& op, Inputs inputs) {
     if (op.condition != nullptr) {
       return InvalidArgument("has both a trip count and a condition");
     }
-    if (*op.trip_count < 0 || *op.trip_count > INT32_MAX) {
-      return InvalidArgument("trip count ", *op.trip_count, " is out of range");
-    }
+    RETURN_IF_ERROR(
+        Require((*op.trip_count >= 0) & (*op.trip_count <= INT32_MAX),
+                "trip count ", *op.trip_count, " is out of range"));
     arguments.push_back({ElementType::kS32, {}});
   } else {
     ASSIGN_OR_RETURN(Shapes verdict,
                      InferCall("the condition", op.condition, inputs));
     RETURN_IF_ERROR(ExpectShapes("the results of the condition", verdict,
-                                 {Shape{ElementType::kPred, {}}}));
+                                 {SymbolicShape{ElementType::kPred, {}}}));
   }
   ASSIGN_OR_RETURN(Shapes state, InferCall("the body", op.body, arguments));
   RETURN_IF_ERROR(ExpectShapes("the results of the body", state, inputs));
-  return state;
+  return Shapes(inputs.begin(), inputs.end());
 }
 
 Inferred Infer(const Conditional& op, Inputs inputs) {
   if (inputs.empty() || op.branches.empty()) {
     return InvalidArgument("needs a selector and a branch");
   }
-  const bool is_two_way =
-      inputs[0] == Shape{ElementType::kPred, {}} && op.branches.size() == 2;
-  if (!is_two_way && inputs[0] != Shape{ElementType::kS32, {}}) {
+  const bool is_two_way = inputs[0] == SymbolicShape{ElementType::kPred, {}} &&
+                          op.branches.size() == 2;
+  if (!is_two_way && inputs[0] != SymbolicShape{ElementType::kS32, {}}) {
     return InvalidArgument(inputs[0].ToString(), " cannot select among ",
                            op.branches.size(), " branches");
   }
@@ -115,22 +118,23 @@ Inferred InputsOf(const Operation& operation,
 }  // namespace
 }  // namespace op
 
-std::vector<Shape> ShapesOf(absl::Span<const Value> values) {
-  std::vector<Shape> shapes;
+std::vector<SymbolicShape> ShapesOf(absl::Span<const Value> values) {
+  std::vector<SymbolicShape> shapes;
   shapes.reserve(values.size());
   for (Value value : values) shapes.push_back(value->shape());
   return shapes;
 }
 
-absl::StatusOr<std::vector<Shape>> InferNodeShapes(
+absl::StatusOr<std::vector<SymbolicShape>> InferNodeShapes(
     const Operation& operation, absl::Span<const Value> operands) {
-  ASSIGN_OR_RETURN(const std::vector<Shape> inputs,
+  ASSIGN_OR_RETURN(const std::vector<SymbolicShape> inputs,
                    op::InputsOf(operation, operands));
   ASSIGN_OR_RETURN(
-      std::vector<Shape> shapes,
+      std::vector<SymbolicShape> shapes,
       std::visit([&](const auto& op) { return op::Infer(op, inputs); },
                  operation));
-  for (const Shape& shape : shapes) RETURN_IF_ERROR(ValidateShape(shape));
+  for (const SymbolicShape& shape : shapes)
+    RETURN_IF_ERROR(ValidateShape(shape));
   return shapes;
 }
 

@@ -10,11 +10,11 @@
 namespace thunkrt {
 
 // The shape of each of `values`.
-std::vector<Shape> ShapesOf(absl::Span<const Value> values);
+std::vector<SymbolicShape> ShapesOf(absl::Span<const Value> values);
 
 // Checks `operation` against its operands, and returns its results' shapes,
 // which are valid.
-absl::StatusOr<std::vector<Shape>> InferNodeShapes(
+absl::StatusOr<std::vector<SymbolicShape>> InferNodeShapes(
     const Operation& operation, absl::Span<const Value> operands);
 
 }  // namespace thunkrt

@@ -56,11 +56,12 @@ class AttentionMatcher {
     }
 
     Builder& builder = copy_.builder();
-    const DimsView batch = DimsView(weights->dims()).first(weights->rank() - 2);
+    const SizesView batch =
+        SizesView(weights->dims()).first(weights->rank() - 2);
     auto operand = [&](Value matrix, bool transposed) {
       Value x = copy_[matrix];
       if (transposed) x = builder.Transpose(x, MatrixTransposition(x->rank()));
-      Dims dims(batch.begin(), batch.end());
+      Sizes dims(batch);
       dims.insert(dims.end(), x->dims().end() - 2, x->dims().end());
       return builder.BroadcastTo(x, dims);
     };

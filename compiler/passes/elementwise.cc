@@ -18,10 +18,12 @@ bool IsWorthSplitting(Value whole) {
   const auto* concatenate = whole->As<op::Concatenate>();
   if (concatenate == nullptr || whole->operands.size() > kMaxPieces)
     return false;
-  return whole->shape().num_elements() <= kMaxTinyElements ||
+  return Usually(whole->shape().num_elements() <= kMaxTinyElements) ||
          std::ranges::all_of(whole->operands, [&](Value piece) {
-           return Product(DimsView(piece->dims())
-                              .subspan(concatenate->dimension)) >= kMinPieceRun;
+           return Usually(
+               Product(
+                   SizesView(piece->dims()).subspan(concatenate->dimension)) >=
+               kMinPieceRun);
          });
 }
 
@@ -37,7 +39,8 @@ std::optional<int64_t> SpreadDimension(Value value, int64_t low) {
     if (pad->interior[d] == 0 && pad->low[d] == 0 && pad->high[d] == 0)
       continue;
     if (dimension || pad->interior[d] != 1 || pad->low[d] != low ||
-        pad->high[d] < 0 || pad->high[d] > 1)
+        (pad->high[d] != 0 && pad->high[d] != 1) ||
+        !Always(value->operands[0]->dims()[d] > 0))
       return std::nullopt;
     dimension = d;
   }
@@ -57,8 +60,8 @@ std::optional<Values> RecognizeInterleaving(const Site& site) {
   const ScalarOp op = site.node.As<op::Elementwise>()->op;
   const Value even = builder.Binary(op, site.operands[0]->operands[0], 0.0);
   const Value odd = builder.Binary(op, site.operands[1]->operands[0], 0.0);
-  const int64_t pairs = odd->dims()[*d];
-  Dims dims = odd->dims();
+  const Size pairs = odd->dims()[*d];
+  Sizes dims = odd->dims();
   dims.insert(dims.begin() + *d + 1, 1);
   const Value paired = builder.Concatenate(
       {builder.Reshape(builder.SliceInDim(even, *d, 0, pairs), dims),
@@ -90,9 +93,9 @@ std::optional<Values> SplitAtConcatenation(const Site& site) {
     Builder& builder = site.copy.builder();
     const int64_t dimension = whole->As<op::Concatenate>()->dimension;
     Values pieces;
-    int64_t start = 0;
+    Size start;
     for (Value piece : whole->operands) {
-      const int64_t limit = start + piece->dims()[dimension];
+      const Size limit = start + piece->dims()[dimension];
       Values parts;
       for (Value operand : site.operands)
         parts.push_back(builder.SliceInDim(operand, dimension, start, limit));

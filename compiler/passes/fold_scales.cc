@@ -19,14 +19,14 @@ constexpr uint32_t kLowBits = 0xFF;
 
 // The dimension of `view` that is `dimension` of its operand, if one is.
 std::optional<int64_t> DimensionAfter(Value view, int64_t dimension) {
-  const Dims& before = view->operands[0]->dims();
+  const Sizes& before = view->operands[0]->dims();
   if (const auto* transpose = view->As<op::Transpose>())
     return InversePermutation(transpose->permutation)[dimension];
   if (!view->Is<op::Reshape>()) return std::nullopt;
-  const int64_t inner = Product(DimsView(before).subspan(dimension + 1));
+  const Size inner = Product(SizesView(before).subspan(dimension + 1));
   for (int d = 0; d < view->rank(); ++d) {
     if (view->dims()[d] == before[dimension] &&
-        Product(DimsView(view->dims()).subspan(d + 1)) == inner)
+        Product(SizesView(view->dims()).subspan(d + 1)) == inner)
       return d;
   }
   return std::nullopt;
@@ -35,7 +35,7 @@ std::optional<int64_t> DimensionAfter(Value view, int64_t dimension) {
 // The number that `value` has in each channel, if it is a constant of that
 // form.
 std::optional<std::vector<double>> PerChannel(Value value, int64_t dimension) {
-  const int64_t channels = value->dims()[dimension];
+  const int64_t channels = value->dims()[dimension].fixed();
   if (const std::optional<Scalar> splat = SplatOf(value))
     return std::vector<double>(channels, splat->AsDouble());
   if (const auto* broadcast = value->As<op::Broadcast>();
@@ -83,7 +83,7 @@ struct Affine {
 };
 
 Affine AffineAfter(Value product, const Uses& uses) {
-  const int64_t channels = product->dims().back();
+  const int64_t channels = product->dims().back().fixed();
   Affine affine{std::vector<double>(channels, 1),
                 std::vector<double>(channels, 0)};
   std::optional<int64_t> dimension = product->rank() - 1;
@@ -127,8 +127,8 @@ Value ScaledWeights(Value weights, const std::vector<double>& scales,
                     GraphCopy& copy) {
   if (const std::optional<Scalar> splat = SplatOf(weights)) {
     const std::vector<float> row(scales.size(), splat->AsDouble());
-    const absl::StatusOr<Tensor> plain = Tensor::CopyOf(
-        {ElementType::kF32, {weights->dims().back()}}, row.data());
+    const absl::StatusOr<Tensor> plain =
+        Tensor::CopyOf({ElementType::kF32, {std::ssize(scales)}}, row.data());
     const auto scaled = plain.ok() ? Scaled(*plain, 1, scales) : std::nullopt;
     if (!scaled) return nullptr;
     return copy.builder().BroadcastTo(copy.builder().Constant(*scaled),
@@ -149,7 +149,8 @@ Value ScaledWeights(Value weights, const std::vector<double>& scales,
       dimension = dimension ? DimensionAfter(view, *dimension) : std::nullopt;
     if (dimension != weights->rank() - 1) continue;
 
-    const int64_t inner = Product(DimsView(base->dims()).subspan(channel + 1));
+    const int64_t inner =
+        Product(SizesView(base->dims()).subspan(channel + 1)).fixed();
     const std::optional<Tensor> scaled = Scaled(constant->value, inner, scales);
     if (!scaled) return nullptr;
     Value result = copy.builder().Constant(*scaled);
@@ -164,7 +165,8 @@ bool IsF32Product(const Node& node) {
   return (node.Is<op::Convolution>() || node.Is<op::Matmul>()) &&
          node.operands.size() == 2 && node.type() == ElementType::kF32 &&
          node.operands[1]->type() == ElementType::kF32 &&
-         node.operands[1]->shape().num_elements() > 0 &&
+         node.operands[1]->shape().is_fixed() &&
+         node.operands[1]->shape().num_elements() != 0 &&
          node.operands[1]->dims().back() == node.dims().back();
 }
 
@@ -183,7 +185,7 @@ absl::StatusOr<GraphPtr> FoldScales(const Graph& graph) {
       return std::nullopt;
     const std::vector<float> shifts(affine.shifts.begin(), affine.shifts.end());
     const absl::StatusOr<Tensor> bias = Tensor::CopyOf(
-        {ElementType::kF32, {site.node.dims().back()}}, shifts.data());
+        {ElementType::kF32, {std::ssize(shifts)}}, shifts.data());
     const Value weights = bias.ok() ? ScaledWeights(site.node.operands[1],
                                                     affine.scales, site.copy)
                                     : nullptr;

@@ -13,21 +13,21 @@ namespace {
 
 // [batch..., rows, n] with the rows split in two, and all but n then permuted.
 struct Grouping {
-  Dims split;        // [batch..., outer rows, inner rows, n]
+  Sizes split;       // [batch..., outer rows, inner rows, n]
   Dims permutation;  // Of `split`.
 
   // True if `matrix` is what is split, and the permuted array has rows as its
   // last dimension but one.
-  bool Fits(DimsView matrix) const {
+  bool Fits(SizesView matrix) const {
     const int64_t rank = std::ssize(split);
     return rank == std::ssize(matrix) + 1 && rank >= 3 &&
            split.back() == matrix.back() &&
-           matrix.first(rank - 3) == DimsView(split).first(rank - 3) &&
+           matrix.first(rank - 3) == SizesView(split).first(rank - 3) &&
            permutation.back() == rank - 1 && permutation[rank - 2] >= rank - 3;
   }
 
-  Dims SplitWith(int64_t columns) const {
-    Dims dims = split;
+  Sizes SplitWith(Size columns) const {
+    Sizes dims = split;
     dims.back() = columns;
     return dims;
   }
@@ -35,7 +35,7 @@ struct Grouping {
   // `shared`, [batch..., k, n], as the right operand for the permuted rows.
   Value Spread(Value shared, Builder& builder) const {
     const int64_t rank = std::ssize(split);
-    Dims dims = Pick(split, permutation);
+    Sizes dims = Pick(split, permutation);
     std::copy(shared->dims().end() - 2, shared->dims().end(), dims.end() - 2);
     Dims dimensions = InversePermutation(permutation);
     dimensions.resize(rank - 3);
@@ -50,7 +50,7 @@ struct Grouping {
 // True for a matmul of two operands that both have all its batches.
 bool IsPlainMatmul(Value value) {
   return value->Is<op::Matmul>() && value->operands.size() == 2 &&
-         value->shape().num_elements() > 0 &&
+         value->shape().num_elements() != 0 &&
          std::ranges::all_of(value->operands, [&](Value operand) {
            return operand->rank() == value->rank() &&
                   std::equal(value->dims().begin(), value->dims().end() - 2,

@@ -40,9 +40,10 @@ std::optional<Scalar> StepOf(const op::While& loop, size_t index) {
   return counts ? SplatOf(next->operands[1]) : std::nullopt;
 }
 
-// The trips of `for (i = start; i < limit; i += step)`, all constants.
-std::optional<int64_t> FindTripCount(const op::While& loop,
-                                     const Values& initial) {
+// The trips of `for (i = start; i < limit; i += step)`, all known when sizes
+// are bound.
+std::optional<Size> FindTripCount(const op::While& loop,
+                                  const Values& initial) {
   const Value test = loop.condition->results()[0];
   const bool inclusive = test->Is(ScalarOp::kLessEqual);
   if (loop.condition->has_side_effect() ||
@@ -54,18 +55,18 @@ std::optional<int64_t> FindTripCount(const op::While& loop,
 
   // Values this small leave the counter room to pass its limit without
   // wrapping.
-  constexpr double kLargest = 1 << 30;
-  const std::optional<Scalar> start = SplatOf(initial[counter->index]);
+  constexpr int64_t kLargest = 1 << 30;
+  const std::optional<Size> start = SizeSplatOf(initial[counter->index]);
   const std::optional<Scalar> step = StepOf(loop, counter->index);
-  const std::optional<Scalar> limit = SplatOf(test->operands[1]);
-  for (const std::optional<Scalar>& number : {start, step, limit}) {
-    if (!number || std::abs(number->AsDouble()) >= kLargest)
-      return std::nullopt;
-  }
-  if (step->AsInt() <= 0) return std::nullopt;
-  return CeilDiv(std::max<int64_t>(
-                     limit->AsInt() + (inclusive ? 1 : 0) - start->AsInt(), 0),
-                 step->AsInt());
+  const std::optional<Size> limit = SizeSplatOf(test->operands[1]);
+  if (!start || !step || !limit || step->AsDouble() <= 0 ||
+      step->AsDouble() >= kLargest)
+    return std::nullopt;
+  const Size end = *limit + (inclusive ? 1 : 0);
+  if (!Always((Abs(*start) < kLargest) &
+              (end + step->AsInt() - 1 <= INT32_MAX)))
+    return std::nullopt;
+  return CeilDiv(Max(end - *start, 0), step->AsInt());
 }
 
 // `state` with its counters as they are after `trips`, an s32 scalar.
@@ -85,8 +86,9 @@ Values AfterTrips(const op::While& loop, Values state, Value trips,
 bool IsCheapToRepeat(const Node& node) {
   return IsView(node.operation) || node.Is<op::Elementwise>() ||
          node.Is<op::Parameter>() || node.Is<op::Constant>() ||
-         node.Is<op::Iota>() || node.Is<op::Concatenate>() ||
-         node.Is<op::DynamicSlice>() || node.Is<op::Assert>();
+         node.Is<op::Iota>() || node.Is<op::SizeValues>() ||
+         node.Is<op::Concatenate>() || node.Is<op::DynamicSlice>() ||
+         node.Is<op::Assert>();
 }
 
 // Which nodes of a loop's body have the same value on every trip.
@@ -169,9 +171,9 @@ void MarkNeededState(const Graph& graph, Values roots, const Graph* body,
 std::optional<Values> CountTrips(const Site& site) {
   const auto* loop = std::get_if<op::While>(&site.operation);
   if (loop == nullptr) return std::nullopt;
-  const std::optional<int64_t> trips =
+  const std::optional<Size> trips =
       loop->trip_count ? loop->trip_count : FindTripCount(*loop, site.operands);
-  if (!trips || *trips > INT32_MAX) return std::nullopt;
+  if (!trips || !Always(*trips <= INT32_MAX)) return std::nullopt;
   Builder& outer = site.copy.builder();
   const GraphPtr body = MakeGraph(
       site.operands, outer, [&](Builder& builder, const Values& state) {
@@ -187,15 +189,15 @@ std::optional<Values> CountTrips(const Site& site) {
   Values results =
       outer.AddMulti(op::While{nullptr, body, trips}, site.operands);
   results.resize(site.operands.size());
-  return AfterTrips(*loop, results,
-                    outer.Constant(Scalar::FromInt(ElementType::kS32, *trips)),
+  return AfterTrips(*loop, results, outer.SizeValue(ElementType::kS32, *trips),
                     outer);
 }
 
 std::optional<Values> UnrollShortLoop(const Site& site) {
   const auto* loop = std::get_if<op::While>(&site.operation);
-  if (loop == nullptr || !loop->trip_count) return std::nullopt;
-  const int64_t trips = *loop->trip_count;
+  if (loop == nullptr || !loop->trip_count || !loop->trip_count->is_fixed())
+    return std::nullopt;
+  const int64_t trips = loop->trip_count->fixed();
   const std::deque<Node>& nodes = loop->body->nodes();
   if (trips > 1 &&
       (trips > kMaxUnrolledTrips || trips * nodes.size() > kMaxUnrolledNodes ||
@@ -284,7 +286,7 @@ std::optional<Values> DropDeadState(const Site& site) {
   auto widen = [&](const Values& kept, Builder& builder) {
     Values all;
     for (size_t i = 0, next = 0; i < needed.size(); ++i) {
-      const Shape& shape = site.operands[i]->shape();
+      const SymbolicShape& shape = site.operands[i]->shape();
       all.push_back(
           needed[i] ? kept[next++]
                     : builder.Full(Scalar::FromInt(shape.type, 0), shape.dims));

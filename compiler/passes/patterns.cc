@@ -25,27 +25,29 @@ std::optional<Progression> ProgressionOf(Value value, const op::While& loop,
   if (value->Is(ScalarOp::kConvert))
     return ProgressionOf(value->operands[0], loop, depth + 1);
   Progression result;
-  if (const std::optional<Scalar> splat = SplatOf(value)) {
-    result.start = splat->AsInt();
+  if (const std::optional<Size> splat = SizeSplatOf(value)) {
+    result.start = *splat;
   } else if (value->Is(ScalarOp::kAdd) || value->Is(ScalarOp::kSubtract) ||
              value->Is(ScalarOp::kMultiply)) {
     const std::optional<Progression> a =
         ProgressionOf(value->operands[0], loop, depth + 1);
     const std::optional<Progression> b =
         ProgressionOf(value->operands[1], loop, depth + 1);
-    if (!a || !b || (value->Is(ScalarOp::kMultiply) && b->step != 0))
+    if (!a || !b ||
+        (value->Is(ScalarOp::kMultiply) &&
+         (b->step != 0 || !b->start.is_fixed())))
       return std::nullopt;
     const int64_t sign = value->Is(ScalarOp::kSubtract) ? -1 : 1;
     result =
         value->Is(ScalarOp::kMultiply)
-            ? Progression{a->start * b->start, a->step * b->start}
+            ? Progression{a->start * b->start, a->step * b->start.fixed()}
             : Progression{a->start + sign * b->start, a->step + sign * b->step};
   } else {
     return std::nullopt;
   }
   // Within s32 nothing has wrapped, and nothing here overflows.
-  auto fits = [](int64_t number) {
-    return number >= INT32_MIN && number <= INT32_MAX;
+  auto fits = [](Size number) {
+    return Always(number >= INT32_MIN) && Always(number <= INT32_MAX);
   };
   const bool in_range =
       fits(result.start) && fits(result.step) && fits(*loop.trip_count) &&
@@ -88,10 +90,30 @@ bool IsSplatOf(Value value, double number) {
          splat->AsDouble() == number;
 }
 
-Dims Squeezed(DimsView dims) {
-  Dims squeezed(dims.begin(), dims.end());
-  std::erase(squeezed, 1);
+std::optional<Size> SizeSplatOf(Value value) {
+  if (!IsInteger(value->type())) return std::nullopt;
+  if (const std::optional<Scalar> splat = SplatOf(value))
+    return op::AsIndex(*splat);
+  const auto* sizes = SkipViews(value)->As<op::SizeValues>();
+  if (sizes == nullptr || sizes->values.size() != 1 ||
+      value->type() == ElementType::kU64)
+    return std::nullopt;
+  return sizes->values[0];
+}
+
+Sizes Squeezed(SizesView dims) {
+  Sizes squeezed(dims);
+  std::erase(squeezed, Size(1));
   return squeezed;
+}
+
+bool IsPlainBroadcast(const op::Broadcast& broadcast, Value operand) {
+  for (int d = 0; d < operand->rank(); ++d) {
+    const Size size = operand->dims()[d];
+    if (size != 1 && size != broadcast.dims[broadcast.dimensions[d]])
+      return false;
+  }
+  return true;
 }
 
 Dims MatrixTransposition(int rank) {
@@ -100,16 +122,13 @@ Dims MatrixTransposition(int rank) {
   return permutation;
 }
 
-int64_t ClampIndex(const Scalar& index, int64_t limit) {
-  return std::clamp<int64_t>(op::AsIndex(index), 0, limit);
-}
-
 bool IsInvariant(const op::While& loop, size_t index) {
   return loop.body->results()[index] == loop.body->parameters()[index];
 }
 
 std::optional<Progression> ProgressionOf(Value value, const op::While& loop) {
-  return loop.trip_count > 0 ? ProgressionOf(value, loop, 0) : std::nullopt;
+  return loop.trip_count.value_or(0) != 0 ? ProgressionOf(value, loop, 0)
+                                          : std::nullopt;
 }
 
 bool IsStackedOutput(const op::While& loop, size_t index,
@@ -121,7 +140,7 @@ bool IsStackedOutput(const op::While& loop, size_t index,
       stack->rank() == 0 || loop.trip_count != stack->dims()[0]) {
     return false;
   }
-  Dims slice = stack->dims();
+  Sizes slice = stack->dims();
   slice[0] = 1;
   const std::optional<Progression> place =
       ProgressionOf(update->operands[2], loop);

@@ -19,21 +19,24 @@ Value SkipReshapes(Value value);
 // The constant that every element is, if that is plain to see.
 std::optional<Scalar> SplatOf(Value value);
 bool IsSplatOf(Value value, double number);
+// The same for an integer, which may also be a formula. A u64 saturates.
+std::optional<Size> SizeSplatOf(Value value);
 
 // `dims` without those of size 1.
-Dims Squeezed(DimsView dims);
+Sizes Squeezed(SizesView dims);
+
+// True if each dimension of `operand` is 1, or plainly the one that it becomes.
+// Otherwise which of them stretch is known only once sizes are bound.
+bool IsPlainBroadcast(const op::Broadcast& broadcast, Value operand);
 // The permutation that swaps the last two dimensions.
 Dims MatrixTransposition(int rank);
-
-// An integer of any type, clamped to [0, limit].
-int64_t ClampIndex(const Scalar& index, int64_t limit);
 
 // True if a loop's body passes state number `index` on unchanged.
 bool IsInvariant(const op::While& loop, size_t index);
 
 // start + step * trip, for trips from 0 to a counted loop's last.
 struct Progression {
-  int64_t start = 0;
+  Size start;
   int64_t step = 0;
 };
 

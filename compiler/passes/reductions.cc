@@ -64,14 +64,15 @@ bool FindsExtremum(const Expression& combiner, ScalarOp extremum,
 
 // True if `value` counts up along `dimension` and no other.
 bool IsIotaAlong(Value value, int64_t dimension) {
-  const Dims& dims = value->dims();
+  const Sizes& dims = value->dims();
   const Value squeezed = SkipReshapes(value);
   if (Squeezed(dims) != squeezed->dims() || dims[dimension] == 1) return false;
   const auto* broadcast = squeezed->As<op::Broadcast>();
   if (broadcast == nullptr)
     return squeezed->Is<op::Iota>() && squeezed->rank() == 1;
-  const int64_t place = Squeezed(DimsView(dims).first(dimension)).size();
+  const int64_t place = Squeezed(SizesView(dims).first(dimension)).size();
   return squeezed->operands[0]->Is<op::Iota>() &&
+         IsPlainBroadcast(*broadcast, squeezed->operands[0]) &&
          broadcast->dimensions == Dims{place};
 }
 
@@ -99,7 +100,7 @@ std::optional<Values> ExpandArgExtremum(const Site& site) {
   const Dims& dimensions = reduce->dimensions;
   if (IsComplex(x->type()) || x->shape().num_elements() == 0 ||
       !IsInteger(indices->type()) || ByteWidth(indices->type()) < 4 ||
-      x->dims()[dimensions[0]] > INT32_MAX ||
+      !Always(x->dims()[dimensions[0]] <= INT32_MAX) ||
       !IsIotaAlong(indices, dimensions[0]) || !IsSplatOf(site.operands[3], 0) ||
       !OnlyChooses(reduce->combiner) || site.node.shapes[0].type != x->type() ||
       site.node.shapes[1].type != indices->type()) {
@@ -118,8 +119,13 @@ std::optional<Values> ExpandArgExtremum(const Site& site) {
       is_best = builder.Binary(kOr, is_best, builder.Binary(kNotEqual, x, x));
     const Value candidates = builder.Select(
         is_best, indices, builder.Constant(Scalar::Highest(indices->type())));
-    return Values{builder.Reduce(extremum, x, dimensions),
-                  builder.Reduce(kMinimum, candidates, dimensions)};
+    Value first = builder.Reduce(kMinimum, candidates, dimensions);
+    if (const Size size = x->dims()[dimensions[0]]; !Always(size > 0)) {
+      // An empty row has no candidate, and gives 0.
+      first = builder.Binary(kMinimum, first,
+                             builder.SizeValue(first->type(), size));
+    }
+    return Values{builder.Reduce(extremum, x, dimensions), first};
   }
   return std::nullopt;
 }
@@ -133,10 +139,10 @@ std::optional<Values> RecognizeCumulative(const Site& site) {
   for (size_t d = 0; d < reduce->window.size(); ++d) {
     const WindowDimension& window = reduce->window[d];
     if (window == WindowDimension{}) continue;
-    const int64_t size = site.node.dims()[d];
+    const int64_t size = window.size;
     const bool reverse =
         window == WindowDimension{.size = size, .padding_high = size - 1};
-    if (cumulative ||
+    if (cumulative || site.node.dims()[d] != size ||
         (!reverse &&
          window != WindowDimension{.size = size, .padding_low = size - 1}))
       return std::nullopt;
@@ -167,12 +173,13 @@ std::optional<Values> RecognizeUpsampling(const Site& site) {
   }
   const Value x = padded->operands[0];
   op::Broadcast repeat;
-  Dims dims, rest;
+  Sizes dims, rest;
   for (int d = 0; d < x->rank(); ++d) {
     const int64_t size = reduce->window[d].size;
     if (reduce->window[d] != WindowDimension{.size = size} ||
         pad->interior[d] != size - 1 || pad->low[d] != size - 1 ||
-        pad->high[d] < size - 1) {
+        !Always(pad->high[d] >= size - 1) ||
+        (size > 1 && !Always(x->dims()[d] > 0))) {
       return std::nullopt;
     }
     repeat.dimensions.push_back(2 * d);

@@ -13,18 +13,20 @@ std::optional<Values> ExpandLoneScatter(const Site& site) {
   const Value indices = site.operands[1];
   const Value updates = site.operands[2];
   const Dims& indexed = scatter->scatter_dims_to_operand_dims;
-  const Dims window = Pick(updates->dims(), scatter->update_window_dims);
+  const Sizes window = Pick(updates->dims(), scatter->update_window_dims);
   if (Product(window) == 0 ||
       Product(window) != updates->shape().num_elements() ||
-      ByteWidth(indices->type()) < 4 || array->shape().num_elements() == 0 ||
-      array->shape().num_elements() > INT32_MAX ||
-      site.node.type() != array->type()) {
+      ByteWidth(indices->type()) < 4 || site.node.type() != array->type()) {
     return std::nullopt;
   }
-  Dims sizes(array->rank(), 1);
+  Sizes sizes(array->rank(), 1);
   const Dims spanned =
       OtherDimensions(array->rank(), scatter->inserted_window_dims);
   for (size_t i = 0; i < spanned.size(); ++i) sizes[spanned[i]] = window[i];
+  for (int d = 0; d < array->rank(); ++d) {
+    const Size size = array->dims()[d];
+    if (!Always((size >= sizes[d]) & (size <= INT32_MAX))) return std::nullopt;
+  }
 
   Builder& builder = site.copy.builder();
   const Value vector = builder.Reshape(indices, {std::ssize(indexed)});
@@ -39,9 +41,11 @@ std::optional<Values> ExpandLoneScatter(const Site& site) {
         builder.Reshape(builder.SliceInDim(vector, 0, i, i + 1), {});
     fits = builder.Binary(ScalarOp::kAnd, fits,
                           builder.Binary(ScalarOp::kGreaterEqual, start, zero));
-    fits = builder.Binary(ScalarOp::kAnd, fits,
-                          builder.Binary(ScalarOp::kLessEqual, start,
-                                         array->dims()[d] - sizes[d]));
+    fits = builder.Binary(
+        ScalarOp::kAnd, fits,
+        builder.Binary(
+            ScalarOp::kLessEqual, start,
+            builder.SizeValue(start->type(), array->dims()[d] - sizes[d])));
   }
   const Value old = builder.Add(op::DynamicSlice{sizes}, operands);
   const Value combined = builder.Apply(

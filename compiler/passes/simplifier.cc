@@ -43,10 +43,12 @@ size_t HashOf(const Operation& operation, const Values& operands) {
         shape.type, shape.dims,
         std::string_view(reinterpret_cast<const char*>(constant->value.data()),
                          std::min(shape.num_bytes(), kHashedBytes)));
+  } else if (const auto* sizes = std::get_if<op::SizeValues>(&operation)) {
+    detail = absl::HashOf(SizesView(sizes->values));
   } else if (const auto* slice = std::get_if<op::Slice>(&operation)) {
-    detail = absl::HashOf(slice->starts, slice->limits);
+    detail = absl::HashOf(SizesView(slice->starts), SizesView(slice->limits));
   } else if (const auto* broadcast = std::get_if<op::Broadcast>(&operation)) {
-    detail = absl::HashOf(broadcast->dims);
+    detail = absl::HashOf(SizesView(broadcast->dims));
   } else if (const auto* elementwise =
                  std::get_if<op::Elementwise>(&operation)) {
     detail = absl::HashOf(elementwise->op);
@@ -61,10 +63,11 @@ absl::StatusOr<GraphPtr> Simplify(const Graph& graph, const Limits& limits) {
 }
 
 absl::StatusOr<GraphPtr> Simplifier::Run(const Graph& graph, ValuesView known,
-                                         std::optional<int64_t> trip_count) && {
+                                         std::optional<Size> trip_count) && {
   const Values parameters = ParametersLike(graph.parameters(), builder_);
   if (trip_count)
-    ranges_[parameters.back()] = {0, std::max<int64_t>(*trip_count - 1, 0)};
+    ranges_[parameters.back()] = {
+        0, std::clamp<int64_t>((*trip_count - 1).most(), 0, INT32_MAX)};
   Values arguments = parameters;
   for (size_t i = 0; i < known.size(); ++i) {
     if (known[i] != nullptr) arguments[i] = Import(known[i]);
@@ -140,7 +143,8 @@ Values Simplifier::AddOnce(const Operation& operation, const Values& operands) {
 }
 
 std::optional<Simplifier::Static> Simplifier::StaticOf(const Node& node) const {
-  if (node.Is<op::Constant>()) return Static{node.shape().num_bytes(), 0};
+  if (node.Is<op::Constant>())
+    return Static{node.shape().num_bytes().fixed(), 0};
   if (node.Is<op::CustomCall>() || !node.graphs().empty()) return std::nullopt;
   Static known{0, 1};
   for (Value operand : node.operands) {
@@ -156,9 +160,9 @@ std::optional<Simplifier::Static> Simplifier::StaticOf(const Node& node) const {
 
 bool Simplifier::IsWorthFolding(const Node& node, const Static& known) const {
   if (node.Is<op::Constant>() || node.Is<op::Broadcast>() ||
-      node.shapes.empty())
+      node.shapes.empty() || !node.shape().is_fixed())
     return false;
-  const Shape& shape = node.shape();
+  const Shape shape = Fixed(node.shape());
   // Kernels count in 32-bit and 64-bit integers for free.
   if (node.Is<op::Iota>() && IsInteger(shape.type) &&
       ByteWidth(shape.type) >= 4)
@@ -176,14 +180,15 @@ bool Simplifier::IsWorthFolding(const Node& node, const Static& known) const {
 
 std::optional<std::vector<Tensor>> Simplifier::Evaluated(
     const Node& node) const {
+  if (!node.shape().is_fixed()) return std::nullopt;
   std::vector<Tensor> operands;
   for (Value operand : node.operands) {
     // Summing a large broadcast, say, is cheaper to run than to spell out.
     const int64_t allowed =
         std::max(kMaxWidening * std::max(statics_.at(operand).stored_bytes,
-                                         node.shape().num_bytes()),
+                                         node.shape().num_bytes().fixed()),
                  kMaxGrownBytes);
-    const auto value = operand->shape().num_bytes() <= allowed
+    const auto value = Always(operand->shape().num_bytes() <= allowed)
                            ? Evaluated(*operand)
                            : std::nullopt;
     if (!value) return std::nullopt;
@@ -241,7 +246,7 @@ Value Simplifier::Constant(const Tensor& value) {
   return Add(op::Constant{value}, {});
 }
 
-Value Simplifier::Full(const Scalar& value, const Dims& dims) {
+Value Simplifier::Full(const Scalar& value, const Sizes& dims) {
   return Add(op::Broadcast{dims, {}}, {Constant(Tensor::FromScalar(value))});
 }
 

@@ -24,7 +24,7 @@ class Simplifier {
   // is taken to be it. A counted loop's body is given its `trip_count`.
   absl::StatusOr<GraphPtr> Run(
       const Graph& graph, ValuesView known = {},
-      std::optional<int64_t> trip_count = std::nullopt) &&;
+      std::optional<Size> trip_count = std::nullopt) &&;
 
  private:
   struct Range {
@@ -54,8 +54,8 @@ class Simplifier {
                                             const Values& operands);
 
   Value Constant(const Tensor& value);
-  Value Full(const Scalar& value, const Dims& dims);
-  Value Reshape(Value x, const Dims& dims) {
+  Value Full(const Scalar& value, const Sizes& dims);
+  Value Reshape(Value x, const Sizes& dims) {
     return Add(op::Reshape{dims}, {x});
   }
   Value Squeeze(Value x);
@@ -68,6 +68,7 @@ class Simplifier {
 
   // simplify_views.cc
   Value Simplify(const op::Constant& op, const Values& operands);
+  Value Simplify(const op::SizeValues& op, const Values& operands);
   Value Simplify(const op::Iota& op, const Values& operands);
   Value Simplify(const op::Broadcast& op, const Values& operands);
   Value Simplify(const op::Reshape& op, const Values& operands);
@@ -78,6 +79,7 @@ class Simplifier {
   Value Simplify(const op::Concatenate& op, const Values& operands);
   Value Simplify(const op::Pad& op, const Values& operands);
   Value Simplify(const op::Gather& op, const Values& operands);
+  Value SliceOfSlice(const op::Slice& op, Value sliced);
   Value SliceOfConcatenation(const op::Slice& op, Value whole);
 
   // simplify_elementwise.cc

@@ -86,7 +86,7 @@ Value LogisticArgument(Value numerator, Value denominator) {
 }  // namespace
 
 Value Simplifier::Simplify(const op::Elementwise& op, const Values& operands) {
-  const Dims& dims = operands[0]->dims();
+  const Sizes& dims = operands[0]->dims();
   if (Squeezed(dims) != dims) {
     Values squeezed;
     for (Value operand : operands) squeezed.push_back(Squeeze(operand));
@@ -151,7 +151,7 @@ Value Simplifier::BeforeBroadcast(const op::Elementwise& op,
   const Value widest = *std::ranges::max_element(
       operands, {}, [](Value x) { return x->operands[0]->rank(); });
   const op::Broadcast& broadcast = *widest->As<op::Broadcast>();
-  const Dims& dims = widest->operands[0]->dims();
+  const Sizes& dims = widest->operands[0]->dims();
   Values sources;
   for (Value operand : operands) {
     const Value source = operand->operands[0];
@@ -189,9 +189,11 @@ void Simplifier::RecordRange(Value value) {
     return;
   std::optional<Range> range;
   if (value->Is<op::Iota>()) {
-    range = {0, value->dims()[value->As<op::Iota>()->dimension]};
+    range = {0, value->dims()[value->As<op::Iota>()->dimension].most()};
   } else if (const std::optional<Scalar> splat = SplatOf(value)) {
     range = {splat->AsInt(), splat->AsInt()};
+  } else if (const std::optional<Size> size = SizeSplatOf(value)) {
+    range = {size->least(), size->most()};
   } else if (value->Is(kConvert)) {
     range = RangeOf(value->operands[0]);
   } else if (value->Is(kAdd) || value->Is(kSubtract) || value->Is(kMultiply)) {

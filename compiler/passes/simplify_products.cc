@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "compiler/ir/shape_inference.h"
 #include "compiler/passes/patterns.h"
 #include "compiler/passes/simplifier.h"
 
@@ -17,15 +18,13 @@ bool IsHalf(ElementType type) {
   return type == ElementType::kBF16 || type == ElementType::kF16;
 }
 
-DimsView BatchOf(Value matrix) {
-  return DimsView(matrix->dims()).first(matrix->rank() - 2);
+SizesView BatchOf(Value matrix) {
+  return SizesView(matrix->dims()).first(matrix->rank() - 2);
 }
 
 // The dimensions of the product of two valid operands.
-Dims ProductDims(const op::Matmul& op, const Values& operands) {
-  std::vector<Shape> shapes;
-  for (Value operand : operands) shapes.push_back(operand->shape());
-  return op.InferShapes(shapes).value()[0].dims;
+Sizes ProductDims(const op::Matmul& op, const Values& operands) {
+  return op.InferShapes(ShapesOf(operands)).value()[0].dims;
 }
 
 }  // namespace
@@ -57,21 +56,21 @@ Value Simplifier::Simplify(const op::Matmul& op, const Values& operands) {
   if (op.block_size > 0) return nullptr;
   const Value lhs = operands[0];
   const Value rhs = operands[1];
-  const Dims dims = ProductDims(op, operands);
+  const Sizes dims = ProductDims(op, operands);
   const int rank = static_cast<int>(dims.size());
-  const int64_t depth = lhs->dims().back();
+  const Size depth = lhs->dims().back();
 
   // One matrix on the right serves all the batches on the left at once.
   if (rank > 2 && Product(BatchOf(rhs)) == 1) {
-    const Value rows =
-        Reshape(lhs, {lhs->shape().num_elements() / depth, depth});
+    const Value rows = Reshape(
+        lhs, {Product(SizesView(lhs->dims()).first(lhs->rank() - 1)), depth});
     return Reshape(Add(op, {rows, Reshape(rhs, {depth, dims.back()})}), dims);
   }
-  if (const DimsView batch = DimsView(dims).first(rank - 2);
-      std::ranges::count(batch, 1) > 0) {
+  if (const SizesView batch = SizesView(dims).first(rank - 2);
+      std::ranges::count(batch, Size(1)) > 0) {
     Values squeezed;
     for (Value operand : operands) {
-      Dims kept;
+      Sizes kept;
       for (int d = 0; d < operand->rank(); ++d) {
         if (d >= operand->rank() - 2 || dims[d + rank - operand->rank()] != 1)
           kept.push_back(operand->dims()[d]);
@@ -113,10 +112,10 @@ Value Simplifier::WithSmallWeights(const op::Matmul& op, Value lhs, Value rhs) {
   if (base->Is(ScalarOp::kConvert) && IsHalf(base->operands[0]->type())) {
     return Add(op, {lhs, ReplaceUnderViews(rhs, base->operands[0])});
   }
-  if (rhs->rank() != 2 || lhs->type() != ElementType::kF32 ||
-      op.type != ElementType::kF32)
+  if (rhs->rank() != 2 || !rhs->shape().is_fixed() ||
+      lhs->type() != ElementType::kF32 || op.type != ElementType::kF32)
     return nullptr;
-  const Dims row = {1, rhs->dims()[1]};
+  const Sizes row = {1, rhs->dims()[1]};
   Value widened = rhs;
   Value scales = nullptr;
   if (rhs->Is(ScalarOp::kMultiply)) {
@@ -136,7 +135,7 @@ Value Simplifier::WithSmallWeights(const op::Matmul& op, Value lhs, Value rhs) {
     return nullptr;
   if (scales == nullptr) scales = Full(Scalar::FromDouble(op.type, 1), row);
   return Add(
-      op::Matmul{op.type, rhs->dims()[0]},
+      op::Matmul{op.type, rhs->dims()[0].fixed()},
       {lhs, ReplaceUnderViews(widened, integers), scales, Full(Scalar(), row)});
 }
 
@@ -163,18 +162,21 @@ Value Simplifier::WithoutPadding(const op::Convolution& op,
     if (Squeezed(padded->dims()) != source->dims()) return nullptr;
   }
   const auto* pad = padded->As<op::Pad>();
-  if (pad == nullptr || !IsSplatOf(padded->operands[1], 0)) return nullptr;
+  if (pad == nullptr || !IsSplatOf(padded->operands[1], 0) ||
+      !AreFixed(pad->low) || !AreFixed(pad->high))
+    return nullptr;
   Dims pad_dimensions;
   for (int d = 0; d < padded->rank(); ++d) {
     if (padded->dims()[d] != 1) pad_dimensions.push_back(d);
-    if (pad->interior[d] != 0 || pad->low[d] < 0 || pad->high[d] < 0)
+    if (pad->interior[d] != 0 || pad->low[d].fixed() < 0 ||
+        pad->high[d].fixed() < 0)
       return nullptr;
   }
   const Value unpadded = padded->operands[0];
   if (unpadded->shape().num_elements() == 0) return nullptr;
 
   op::Convolution folded = op;
-  Dims dims = image->dims();
+  Sizes dims = image->dims();
   size_t next = 0;
   for (int d = 0; d < image->rank(); ++d) {
     if (dims[d] == 1) continue;
@@ -182,8 +184,8 @@ Value Simplifier::WithoutPadding(const op::Convolution& op,
     if (unpadded->dims()[source] == dims[d]) continue;
     if (d == 0 || d == image->rank() - 1 || op.window[d - 1].base_dilation != 1)
       return nullptr;
-    folded.window[d - 1].padding_low += pad->low[source];
-    folded.window[d - 1].padding_high += pad->high[source];
+    folded.window[d - 1].padding_low += pad->low[source].fixed();
+    folded.window[d - 1].padding_high += pad->high[source].fixed();
     dims[d] = unpadded->dims()[source];
   }
   const Value inner =

@@ -11,11 +11,14 @@ namespace thunkrt {
 namespace {
 
 // The place of `dimension` once the dimensions of size 1 are gone.
-int64_t SqueezedPlace(DimsView dims, int64_t dimension) {
-  return dimension - std::count(dims.begin(), dims.begin() + dimension, 1);
+int64_t SqueezedPlace(SizesView dims, int64_t dimension) {
+  return dimension -
+         std::count(dims.begin(), dims.begin() + dimension, Size(1));
 }
 
-bool HasUnitDimension(DimsView dims) { return std::ranges::count(dims, 1) > 0; }
+bool HasUnitDimension(SizesView dims) {
+  return std::ranges::count(dims, Size(1)) > 0;
+}
 
 bool IsUniform(const Tensor& tensor) {
   const int64_t width = ByteWidth(tensor.shape().type);
@@ -23,12 +26,10 @@ bool IsUniform(const Tensor& tensor) {
                      tensor.shape().num_bytes() - width) == 0;
 }
 
-Dims SliceDims(const op::Slice& op) {
-  Dims dims;
-  for (size_t d = 0; d < op.starts.size(); ++d) {
-    const int64_t length = op.limits[d] - op.starts[d];
-    dims.push_back(length == 0 ? 0 : (length - 1) / op.strides[d] + 1);
-  }
+Sizes SliceDims(const op::Slice& op) {
+  Sizes dims;
+  for (size_t d = 0; d < op.starts.size(); ++d)
+    dims.push_back(CeilDiv(op.limits[d] - op.starts[d], op.strides[d]));
   return dims;
 }
 
@@ -40,8 +41,16 @@ Value Simplifier::Simplify(const op::Constant& op, const Values&) {
   return Full(op.value.Get(0), shape.dims);
 }
 
+Value Simplifier::Simplify(const op::SizeValues& op, const Values&) {
+  if (op.values.size() <= 1 ||
+      std::ranges::count(op.values, op.values[0]) != op.values.size())
+    return nullptr;
+  return Add(op::Broadcast{op.shape.dims, {}},
+             {Add(op::SizeValues{{op.shape.type}, {op.values[0]}}, {})});
+}
+
 Value Simplifier::Simplify(const op::Iota& op, const Values&) {
-  const Dims& dims = op.shape.dims;
+  const Sizes& dims = op.shape.dims;
   if (dims[op.dimension] == 1)
     return Full(Scalar::FromInt(op.shape.type, 0), dims);
   if (dims.size() == 1) return nullptr;
@@ -52,7 +61,7 @@ Value Simplifier::Simplify(const op::Iota& op, const Values&) {
 
 Value Simplifier::Simplify(const op::Broadcast& op, const Values& operands) {
   const Value x = operands[0];
-  if (Product(op.dims) == 0) return nullptr;
+  if (Product(op.dims) == 0 || !IsPlainBroadcast(op, x)) return nullptr;
   if (HasUnitDimension(op.dims) || HasUnitDimension(x->dims())) {
     op::Broadcast squeezed{Squeezed(op.dims)};
     for (int d = 0; d < x->rank(); ++d) {
@@ -74,8 +83,9 @@ Value Simplifier::Simplify(const op::Reshape& op, const Values& operands) {
   const Value x = operands[0];
   if (op.dims == x->dims()) return x;
   if (x->Is<op::Reshape>()) return Reshape(x->operands[0], op.dims);
-  if (const auto* constant = x->As<op::Constant>())
-    return Constant(constant->value.Reshaped(op.dims));
+  if (const auto* constant = x->As<op::Constant>();
+      constant != nullptr && AreFixed(op.dims))
+    return Constant(constant->value.Reshaped(Fixed(op.dims)));
   if (x->Is<op::Broadcast>() && x->operands[0]->rank() == 0 &&
       Squeezed(op.dims) != x->dims()) {
     return Add(op::Broadcast{op.dims, {}}, x->operands);
@@ -86,7 +96,7 @@ Value Simplifier::Simplify(const op::Reshape& op, const Values& operands) {
 Value Simplifier::Simplify(const op::Transpose& op, const Values& operands) {
   const Value x = operands[0];
   if (op.permutation == Sequence(x->rank())) return x;
-  const Dims dims = Pick(x->dims(), op.permutation);
+  const Sizes dims = Pick(x->dims(), op.permutation);
   if (HasUnitDimension(dims)) {
     op::Transpose squeezed;
     for (int64_t d : op.permutation) {
@@ -110,20 +120,13 @@ Value Simplifier::Simplify(const op::Transpose& op, const Values& operands) {
 
 Value Simplifier::Simplify(const op::Slice& op, const Values& operands) {
   const Value x = operands[0];
-  const Dims dims = SliceDims(op);
+  const Sizes dims = SliceDims(op);
   if (dims == x->dims()) return x;
   if (Product(dims) == 0) return nullptr;
-  if (const auto* inner = x->As<op::Slice>()) {
-    op::Slice both = op;
-    for (int d = 0; d < x->rank(); ++d) {
-      both.starts[d] = inner->starts[d] + op.starts[d] * inner->strides[d];
-      both.strides[d] = dims[d] == 1 ? 1 : op.strides[d] * inner->strides[d];
-      both.limits[d] = both.starts[d] + (dims[d] - 1) * both.strides[d] + 1;
-    }
-    return Add(both, x->operands);
-  }
+  if (x->Is<op::Slice>()) return SliceOfSlice(op, x);
   if (const auto* inner = x->As<op::Broadcast>();
-      inner != nullptr && !HasUnitDimension(x->operands[0]->dims())) {
+      inner != nullptr && !HasUnitDimension(x->operands[0]->dims()) &&
+      IsPlainBroadcast(*inner, x->operands[0])) {
     const Dims& kept = inner->dimensions;
     const Value part =
         Add(op::Slice{Pick(op.starts, kept), Pick(op.limits, kept),
@@ -134,6 +137,7 @@ Value Simplifier::Simplify(const op::Slice& op, const Values& operands) {
   if (x->Is<op::Reshape>() && Squeezed(x->dims()) == x->operands[0]->dims()) {
     op::Slice squeezed;
     for (int d = 0; d < x->rank(); ++d) {
+      if (x->dims()[d] == 1 && dims[d] != 1) return nullptr;
       if (x->dims()[d] == 1) continue;
       squeezed.starts.push_back(op.starts[d]);
       squeezed.limits.push_back(op.limits[d]);
@@ -144,6 +148,20 @@ Value Simplifier::Simplify(const op::Slice& op, const Values& operands) {
   return x->Is<op::Concatenate>() ? SliceOfConcatenation(op, x) : nullptr;
 }
 
+Value Simplifier::SliceOfSlice(const op::Slice& op, Value sliced) {
+  const op::Slice& inner = *sliced->As<op::Slice>();
+  const Sizes dims = SliceDims(op);
+  op::Slice both = op;
+  for (int d = 0; d < sliced->rank(); ++d) {
+    both.starts[d] = inner.starts[d] + op.starts[d] * inner.strides[d];
+    both.strides[d] = dims[d] == 1 ? 1 : op.strides[d] * inner.strides[d];
+    // The bounds of an empty one with gaps could lie outside the array.
+    if (both.strides[d] != 1 && !Always(dims[d] > 0)) return nullptr;
+    both.limits[d] = both.starts[d] + (dims[d] - 1) * both.strides[d] + 1;
+  }
+  return Add(both, sliced->operands);
+}
+
 Value Simplifier::SliceOfConcatenation(const op::Slice& op, Value whole) {
   // Searching a wide concatenation for each of its slices would be quadratic.
   constexpr size_t kMaxPieces = 256;
@@ -151,8 +169,9 @@ Value Simplifier::SliceOfConcatenation(const op::Slice& op, Value whole) {
   const int64_t d = whole->As<op::Concatenate>()->dimension;
   op::Slice within = op;
   for (Value piece : whole->operands) {
-    if (within.starts[d] < 0) break;
-    if (within.limits[d] <= piece->dims()[d]) return Add(within, {piece});
+    if (!Always(within.starts[d] >= 0)) break;
+    if (Always(within.limits[d] <= piece->dims()[d]))
+      return Add(within, {piece});
     within.starts[d] -= piece->dims()[d];
     within.limits[d] -= piece->dims()[d];
   }
@@ -164,7 +183,7 @@ Value Simplifier::Simplify(const op::DynamicSlice& op, const Values& operands) {
   // A scan over arange(n) need not make the array.
   if (x->Is<op::Iota>() && op.sizes == Dims{1}) {
     const std::optional<Range> range = RangeOf(operands[1]);
-    if (range && range->low >= 0 && range->high < x->dims()[0]) {
+    if (range && range->low >= 0 && Always(range->high < x->dims()[0])) {
       return Reshape(
           Add(op::Elementwise{ScalarOp::kConvert, x->type()}, {operands[1]}),
           {1});
@@ -172,10 +191,11 @@ Value Simplifier::Simplify(const op::DynamicSlice& op, const Values& operands) {
   }
   op::Slice fixed{.strides = Dims(x->rank(), 1)};
   for (int d = 0; d < x->rank(); ++d) {
-    const int64_t limit = x->dims()[d] - op.sizes[d];
-    const std::optional<Scalar> start = SplatOf(operands[1 + d]);
-    if (limit > 0 && !start) return nullptr;
-    fixed.starts.push_back(limit > 0 ? ClampIndex(*start, limit) : 0);
+    const Size limit = x->dims()[d] - op.sizes[d];
+    const std::optional<Size> start =
+        limit == 0 ? 0 : SizeSplatOf(operands[1 + d]);
+    if (!start) return nullptr;
+    fixed.starts.push_back(Clamp(*start, 0, limit));
     fixed.limits.push_back(fixed.starts[d] + op.sizes[d]);
   }
   return Add(fixed, {x});
@@ -195,13 +215,14 @@ Value Simplifier::Simplify(const op::Concatenate& op, const Values& operands) {
   if (pieces.size() < operands.size()) return Add(op, pieces);
 
   // Dimensions of size 1, other than the one that grows, go outside.
-  Dims dims = pieces[0]->dims();
+  Sizes dims = pieces[0]->dims();
   dims[op.dimension] = 0;
   for (Value piece : pieces) dims[op.dimension] += piece->dims()[op.dimension];
-  if (!HasUnitDimension(dims) || Product(dims) == 0) return nullptr;
+  if (!HasUnitDimension(dims) || Product(dims) == 0 || dims[op.dimension] == 1)
+    return nullptr;
   const int64_t dimension = SqueezedPlace(dims, op.dimension);
   for (Value& piece : pieces) {
-    Dims squeezed = Squeezed(dims);
+    Sizes squeezed = Squeezed(dims);
     squeezed[dimension] = piece->dims()[op.dimension];
     piece = Reshape(piece, squeezed);
   }
@@ -212,8 +233,8 @@ Value Simplifier::Simplify(const op::Pad& op, const Values& operands) {
   const Value x = operands[0];
   op::Slice cut{.strides = Dims(x->rank(), 1)};
   for (int d = 0; d < x->rank(); ++d) {
-    if (op.low[d] > 0 || op.high[d] > 0 ||
-        (op.interior[d] > 0 && x->dims()[d] > 1))
+    if (!Always((op.low[d] <= 0) & (op.high[d] <= 0)) ||
+        (op.interior[d] > 0 && !Always(x->dims()[d] <= 1)))
       return nullptr;
     cut.starts.push_back(-op.low[d]);
     cut.limits.push_back(x->dims()[d] + op.high[d]);

@@ -13,7 +13,7 @@ namespace {
 absl::Status ExpectStarts(Inputs inputs, int arrays) {
   RETURN_IF_ERROR(ExpectInputCount(
       inputs, arrays + (inputs.empty() ? 0 : inputs[0].rank())));
-  for (const Shape& start : inputs.subspan(arrays)) {
+  for (const SymbolicShape& start : inputs.subspan(arrays)) {
     if (start.rank() != 0 || !IsInteger(start.type)) {
       return InvalidArgument("a start must be an integer scalar, not ",
                              start.ToString());
@@ -33,11 +33,12 @@ Dims ReadStarts(In scalars) {
 Inferred DynamicSlice::InferShapes(Inputs inputs) const {
   RETURN_IF_ERROR(ExpectStarts(inputs, 1));
   RETURN_IF_ERROR(ExpectWindowFits("sizes", sizes, inputs[0].dims));
-  return std::vector<Shape>{{inputs[0].type, sizes}};
+  return std::vector<SymbolicShape>{{inputs[0].type, sizes}};
 }
 
 void DynamicSlice::Evaluate(In in, Out out) const {
-  Fill(out[0], in[0], ClampedWindow(in[0], ReadStarts(in.subspan(1)), sizes));
+  Fill(out[0], in[0],
+       ClampedWindow(in[0], ReadStarts(in.subspan(1)), Fixed(sizes)));
 }
 
 Inferred DynamicUpdateSlice::InferShapes(Inputs inputs) const {
@@ -48,7 +49,7 @@ Inferred DynamicUpdateSlice::InferShapes(Inputs inputs) const {
   }
   RETURN_IF_ERROR(
       ExpectWindowFits("the update's sizes", inputs[1].dims, inputs[0].dims));
-  return std::vector<Shape>{inputs[0]};
+  return std::vector<SymbolicShape>{inputs[0]};
 }
 
 void DynamicUpdateSlice::Evaluate(In in, Out out) const {
@@ -60,31 +61,33 @@ void DynamicUpdateSlice::Evaluate(In in, Out out) const {
 
 Inferred Pad::InferShapes(Inputs inputs) const {
   RETURN_IF_ERROR(ExpectInputCount(inputs, 2));
-  Shape shape = inputs[0];
-  if (inputs[1] != Shape{shape.type, {}}) {
+  SymbolicShape shape = inputs[0];
+  if (inputs[1] != SymbolicShape{shape.type, {}}) {
     return InvalidArgument("cannot pad ", shape.ToString(), " with ",
                            inputs[1].ToString());
   }
   RETURN_IF_ERROR(ExpectOnePerDimension("low padding", low, shape));
   RETURN_IF_ERROR(ExpectOnePerDimension("high padding", high, shape));
   RETURN_IF_ERROR(ExpectOnePerDimension("interior padding", interior, shape));
-  const auto is_sane = [](int64_t n) {
-    return n >= -kMaxBytes && n <= kMaxBytes;
+  // Formulas are evaluated without overflow.
+  const auto is_sane = [](Size n) {
+    return !n.is_fixed() || Always(Abs(n) <= kMaxBytes);
   };
   for (int d = 0; d < shape.rank(); ++d) {
-    const int64_t gaps = std::max<int64_t>(shape.dims[d] - 1, 0);
+    const Size gaps = Max(shape.dims[d] - 1, 0) * interior[d];
     if (!is_sane(low[d]) || !is_sane(high[d]) || interior[d] < 0 ||
-        interior[d] > kMaxBytes / std::max<int64_t>(gaps, 1)) {
+        !is_sane(interior[d]) || !is_sane(gaps)) {
       return InvalidArgument("padding ", low[d], "_", high[d], "_", interior[d],
                              " of dimension ", d, " is out of range");
     }
-    shape.dims[d] += low[d] + high[d] + gaps * interior[d];
+    shape.dims[d] += low[d] + high[d] + gaps;
   }
-  return std::vector<Shape>{shape};
+  return std::vector<SymbolicShape>{shape};
 }
 
 void Pad::Evaluate(In in, Out out) const {
   const Dims& padded = out[0].shape().dims;
+  const Dims before = Fixed(low);
   Fill(out[0], in[1], {0, Dims(padded.size(), 0)});
   View from = DenseView(in[0]);
   View to = DenseView(out[0]);
@@ -92,12 +95,13 @@ void Pad::Evaluate(In in, Out out) const {
   for (size_t d = 0; d < kept.size(); ++d) {
     // Element i lands at low + i * step, which may be outside the result.
     const int64_t step = interior[d] + 1;
-    const int64_t first = CeilDiv(std::max<int64_t>(-low[d], 0), step);
-    const int64_t end = CeilDiv(std::max<int64_t>(padded[d] - low[d], 0), step);
+    const int64_t first = CeilDiv(std::max<int64_t>(-before[d], 0), step);
+    const int64_t end =
+        CeilDiv(std::max<int64_t>(padded[d] - before[d], 0), step);
     kept[d] = std::min(kept[d], end) - first;
     if (kept[d] <= 0) return;
     from.offset += first * from.strides[d];
-    to.offset += (low[d] + first * step) * to.strides[d];
+    to.offset += (before[d] + first * step) * to.strides[d];
     if (kept[d] > 1) to.strides[d] *= step;
   }
   CopyElements(kept, in[0], from, out[0], to);
@@ -105,9 +109,9 @@ void Pad::Evaluate(In in, Out out) const {
 
 Inferred Concatenate::InferShapes(Inputs inputs) const {
   if (inputs.empty()) return InvalidArgument("there is nothing to concatenate");
-  Shape piece = inputs[0];
+  SymbolicShape piece = inputs[0];
   RETURN_IF_ERROR(ExpectDimensions("concatenate", {dimension}, piece.rank()));
-  Shape result = piece;
+  SymbolicShape result = piece;
   result.dims[dimension] = 0;
   for (size_t i = 0; i < inputs.size(); ++i) {
     if (inputs[i].rank() == piece.rank()) {
@@ -115,7 +119,6 @@ Inferred Concatenate::InferShapes(Inputs inputs) const {
     }
     RETURN_IF_ERROR(ExpectShape(absl::StrCat("piece ", i), inputs[i], piece));
     result.dims[dimension] += piece.dims[dimension];
-    if (result.dims[dimension] > kMaxBytes) break;  // Refused below.
   }
   return Validated({result});
 }

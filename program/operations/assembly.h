@@ -10,7 +10,7 @@ namespace thunkrt::op {
 // (operand, one integer scalar for each dimension). Starts are clamped.
 struct DynamicSlice {
   static constexpr Traits kTraits = {.name = "dynamic-slice"};
-  Dims sizes;
+  Sizes sizes;
   friend THUNKRT_FIELDS(DynamicSlice, sizes);
   bool operator==(const DynamicSlice&) const = default;
 
@@ -33,8 +33,8 @@ struct DynamicUpdateSlice {
 // (operand, scalar). `low` and `high` may be negative.
 struct Pad {
   static constexpr Traits kTraits = {.name = "pad"};
-  Dims low;
-  Dims high;
+  Sizes low;
+  Sizes high;
   Dims interior;
   friend THUNKRT_FIELDS(Pad, low, high, interior);
   bool operator==(const Pad&) const = default;

@@ -15,7 +15,9 @@ Inferred CustomCall::InferShapes(Inputs inputs) const {
     const int64_t input = starts_as[i];
     if (input == -1) continue;
     if (input < 0 || input >= std::ssize(inputs) ||
-        inputs[input] != results[i]) {
+        !Assume(
+            Equal(inputs[input], results[i]),
+            "a result must have the shape of the input that it starts as")) {
       return InvalidArgument("result ", i, " cannot start as input ", input,
                              ": there is none of its shape");
     }
@@ -33,7 +35,7 @@ Inferred Assert::InferShapes(Inputs inputs) const {
                               {ElementType::kPred, inputs[0].dims}));
   RETURN_IF_ERROR(ExpectSameDims("the condition and the values", inputs));
   if (message.empty()) return InvalidArgument("the assertion has no message");
-  return std::vector<Shape>();
+  return std::vector<SymbolicShape>();
 }
 
 double Assert::Work(Inputs inputs, Inputs) { return Elements(inputs.first(1)); }

@@ -16,7 +16,7 @@ struct CustomCall {
   std::string target;
   std::string config;            // Passed on untouched.
   bool has_side_effect = false;  // Such calls keep their order.
-  std::vector<Shape> results;
+  std::vector<SymbolicShape> results;
   // Empty, or for each result the input whose elements it starts with, or -1.
   Dims starts_as;
   friend THUNKRT_FIELDS(CustomCall, target, config, has_side_effect, results,

@@ -5,6 +5,7 @@
 
 #include "base/status.h"
 #include "program/operations/shape_checks.h"
+#include "program/sizes/scalar_sizes.h"
 
 namespace thunkrt::op {
 namespace {
@@ -59,16 +60,30 @@ bool TryByteTable(const Term& term, In in, Tensor& result) {
 Inferred Iota::InferShapes(Inputs inputs) const {
   RETURN_IF_ERROR(ExpectInputCount(inputs, 0));
   RETURN_IF_ERROR(ExpectDimensions("dimensions", {dimension}, shape.rank()));
-  return std::vector<Shape>{shape};
+  return std::vector<SymbolicShape>{shape};
 }
 
 void Iota::Evaluate(In, Out out) const {
-  const int64_t stride = RowMajorStrides(shape.dims)[dimension];
-  const int64_t size = shape.dims[dimension];
-  const int64_t count = shape.num_elements();
+  const Shape& fixed = out[0].shape();
+  const int64_t stride = RowMajorStrides(fixed.dims)[dimension];
+  const int64_t size = fixed.dims[dimension];
+  const int64_t count = fixed.num_elements();
   for (int64_t i = 0; i < count; ++i) {
     out[0].Set(i, Scalar::FromInt(shape.type, i / stride % size));
   }
+}
+
+Inferred SizeValues::InferShapes(Inputs inputs) const {
+  RETURN_IF_ERROR(ExpectInputCount(inputs, 0));
+  if (IsComplex(shape.type) || shape.num_elements() != values.size()) {
+    return InvalidArgument(shape, " cannot hold ", values.size(), " sizes");
+  }
+  return Validated({shape});
+}
+
+void SizeValues::Evaluate(In, Out out) const {
+  for (int64_t i = 0; i < values.size(); ++i)
+    out[0].Set(i, ScalarFromSize(shape.type, values[i].fixed()));
 }
 
 Inferred Elementwise::InferShapes(Inputs inputs) const {
@@ -76,15 +91,14 @@ Inferred Elementwise::InferShapes(Inputs inputs) const {
     return InvalidArgument("is not an elementwise operation");
   }
   RETURN_IF_ERROR(ExpectInputCount(inputs, Arity(op)));
-  std::vector<ElementType> types;
-  for (const Shape& input : inputs) {
-    if (input.dims != inputs[0].dims) {
-      return InvalidArgument("operands ", ShapesToString(inputs),
-                             " must have equal dimensions");
-    }
-    types.push_back(input.type);
+  for (const SymbolicShape& input : inputs) {
+    if (input.dims == inputs[0].dims) continue;
+    RETURN_IF_ERROR(Require(AllEqual(input.dims, inputs[0].dims), "operands ",
+                            ShapesToString(inputs),
+                            " must have equal dimensions"));
   }
-  ASSIGN_OR_RETURN(const ElementType given, InferScalarType(op, types, type));
+  ASSIGN_OR_RETURN(const ElementType given,
+                   InferScalarType(op, TypesOf(inputs), type));
   if (given != type) {
     return InvalidArgument("gives ", ElementTypeName(given), " on ",
                            ShapesToString(inputs), ", not ",
@@ -95,7 +109,7 @@ Inferred Elementwise::InferShapes(Inputs inputs) const {
     return InvalidArgument("cannot keep ", exponent_bits, " exponent and ",
                            mantissa_bits, " mantissa bits");
   }
-  return std::vector<Shape>{{type, inputs[0].dims}};
+  return std::vector<SymbolicShape>{{type, inputs[0].dims}};
 }
 
 void Elementwise::Evaluate(In in, Out out) const {

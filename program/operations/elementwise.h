@@ -10,10 +10,25 @@ namespace thunkrt::op {
 
 struct Iota {
   static constexpr Traits kTraits = {.name = "iota"};
-  Shape shape;
+  SymbolicShape shape;
   int64_t dimension = 0;
   friend THUNKRT_FIELDS(Iota, shape, dimension);
   bool operator==(const Iota&) const = default;
+
+  Inferred InferShapes(Inputs inputs) const;
+  static double Work(Inputs, Inputs) { return 0; }
+  void Evaluate(In in, Out out) const;
+};
+
+// () -> an array of a fixed shape, whose elements are formulas, in the form
+// that scalar_sizes.h gives them.
+struct SizeValues {
+  static constexpr Traits kTraits = {
+      .name = "size-values", .tag = 25, .since = 2};
+  SymbolicShape shape;
+  Sizes values;
+  friend THUNKRT_FIELDS(SizeValues, shape, values);
+  bool operator==(const SizeValues&) const = default;
 
   Inferred InferShapes(Inputs inputs) const;
   static double Work(Inputs, Inputs) { return 0; }

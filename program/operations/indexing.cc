@@ -31,7 +31,7 @@ absl::Status ExpectDisjoint(const Attribute& a, const Attribute& b, int rank) {
                           JoinDims({a.dims, b.dims}), rank);
 }
 
-absl::Status CheckIndices(const Indexing& op, const Shape& indices) {
+absl::Status CheckIndices(const Indexing& op, const SymbolicShape& indices) {
   if (!IsInteger(indices.type)) {
     return InvalidArgument("the indices are ", indices.ToString(),
                            ", but must be integers");
@@ -40,33 +40,27 @@ absl::Status CheckIndices(const Indexing& op, const Shape& indices) {
     return InvalidArgument("index_vector_dim ", op.index_vector_dim,
                            " is out of range for ", indices.ToString());
   }
-  const int64_t length = op.index_vector_dim == indices.rank()
-                             ? 1
-                             : indices.dims[op.index_vector_dim];
-  if (op.index_map.dims.size() != length) {
-    return InvalidArgument(op.index_map.name, " is ",
-                           DimsToString(op.index_map.dims),
-                           ", but an index has ", length, " components");
-  }
-  return absl::OkStatus();
+  const Size length = op.index_vector_dim == indices.rank()
+                          ? 1
+                          : indices.dims[op.index_vector_dim];
+  return Require(Equal(op.index_map.dims.size(), length), op.index_map.name,
+                 " is ", DimsToString(op.index_map.dims), ", but an index has ",
+                 length, " components");
 }
 
-absl::Status CheckBatching(const Indexing& op, const Shape& operand,
-                           const Shape& indices) {
+absl::Status CheckBatching(const Indexing& op, const SymbolicShape& operand,
+                           const SymbolicShape& indices) {
   const Attribute& batching = op.indices_batching_dims;
   RETURN_IF_ERROR(
       ExpectDimensions(batching.name, batching.dims, indices.rank()));
   if (std::ranges::count(batching.dims, op.index_vector_dim) > 0) {
     return InvalidArgument(batching.name, " include index_vector_dim");
   }
-  const Dims operand_sizes = Pick(operand.dims, op.operand_batching_dims.dims);
-  const Dims indices_sizes = Pick(indices.dims, batching.dims);
-  if (operand_sizes != indices_sizes) {
-    return InvalidArgument("the operand's batching dimensions have sizes ",
-                           DimsToString(operand_sizes), ", but the indices' ",
-                           DimsToString(indices_sizes));
-  }
-  return absl::OkStatus();
+  const Sizes operand_sizes = Pick(operand.dims, op.operand_batching_dims.dims);
+  const Sizes indices_sizes = Pick(indices.dims, batching.dims);
+  return Require(AllEqual(operand_sizes, indices_sizes),
+                 "the operand's batching dimensions have sizes ", operand_sizes,
+                 ", but the indices' ", indices_sizes);
 }
 
 // The operand's dimensions that a window extends along.
@@ -78,8 +72,9 @@ Dims SpannedDimensions(const Indexing& op, int operand_rank) {
 
 // Checks every attribute, and returns the sizes of the windows array's
 // dimensions other than window_dims.
-absl::StatusOr<Dims> CheckIndexing(const Indexing& op, const Shape& operand,
-                                   const Shape& indices) {
+absl::StatusOr<Sizes> CheckIndexing(const Indexing& op,
+                                    const SymbolicShape& operand,
+                                    const SymbolicShape& indices) {
   const int rank = operand.rank();
   RETURN_IF_ERROR(CheckIndices(op, indices));
   RETURN_IF_ERROR(
@@ -98,8 +93,8 @@ absl::StatusOr<Dims> CheckIndexing(const Indexing& op, const Shape& operand,
     return InvalidArgument(window.name, " ", DimsToString(window.dims),
                            " are not sorted");
   }
-  Dims batch = Pick(indices.dims,
-                    OtherDimensions(indices.rank(), {op.index_vector_dim}));
+  Sizes batch = Pick(indices.dims,
+                     OtherDimensions(indices.rank(), {op.index_vector_dim}));
   RETURN_IF_ERROR(ExpectDimensions(window.name, window.dims,
                                    static_cast<int>(batch.size() + spanned)));
   return batch;
@@ -109,7 +104,7 @@ absl::StatusOr<Dims> CheckIndexing(const Indexing& op, const Shape& operand,
 
 Inferred Gather::InferShapes(Inputs inputs) const {
   RETURN_IF_ERROR(ExpectInputCount(inputs, 2));
-  const Shape& operand = inputs[0];
+  const SymbolicShape& operand = inputs[0];
   const Indexing indexing{
       {"offset_dims", offset_dims},
       {"collapsed_slice_dims", collapsed_slice_dims},
@@ -117,25 +112,27 @@ Inferred Gather::InferShapes(Inputs inputs) const {
       {"start_index_map", start_index_map},
       {"start_indices_batching_dims", indices_batching_dims},
       index_vector_dim};
-  ASSIGN_OR_RETURN(Dims dims, CheckIndexing(indexing, operand, inputs[1]));
+  ASSIGN_OR_RETURN(Sizes dims, CheckIndexing(indexing, operand, inputs[1]));
   RETURN_IF_ERROR(ExpectWindowFits("slice_sizes", slice_sizes, operand.dims));
   const Dims spanned = SpannedDimensions(indexing, operand.rank());
   for (size_t i = 0; i < spanned.size(); ++i) {
     dims.insert(dims.begin() + offset_dims[i], slice_sizes[spanned[i]]);
   }
   // An empty slice has no element to give to a result that is not empty.
-  const bool empty = std::ranges::count(dims, 0) > 0;
   for (int64_t d : OtherDimensions(operand.rank(), spanned)) {
-    if (slice_sizes[d] > 1 || (slice_sizes[d] == 0 && !empty)) {
-      return InvalidArgument("dimension ", d, " is collapsed or batching, so ",
-                             "its slice size must be 1, not ", slice_sizes[d]);
-    }
+    const Size size = slice_sizes[d];
+    if (size == 1) continue;
+    RETURN_IF_ERROR(
+        Require((size <= 1) & ((size > 0) | Equal(Product(dims), 0)),
+                "dimension ", d, " is collapsed or batching, so ",
+                "its slice size must be 1, not ", size));
   }
   return Validated({{operand.type, dims}});
 }
 
 void Gather::Evaluate(In in, Out out) const {
-  if (Product(slice_sizes) == 0) return;
+  const Dims sizes = Fixed(slice_sizes);
+  if (Product(sizes) == 0) return;
   const int rank = in[0].shape().rank();
   const Dims kept = OtherDimensions(
       rank, JoinDims({collapsed_slice_dims, operand_batching_dims}));
@@ -150,10 +147,9 @@ void Gather::Evaluate(In in, Out out) const {
                 indices_batching_dims},
                rank, [&](const Dims& position, Dims start) {
                  to.offset = OffsetOf(position, position_strides);
-                 CopyElements(
-                     slice_sizes, in[0],
-                     ClampedWindow(in[0], std::move(start), slice_sizes),
-                     out[0], to);
+                 CopyElements(sizes, in[0],
+                              ClampedWindow(in[0], std::move(start), sizes),
+                              out[0], to);
                });
 }
 
@@ -174,7 +170,7 @@ Inferred Scatter::InferShapes(Inputs inputs) const {
       {"scatter_dims_to_operand_dims", scatter_dims_to_operand_dims},
       {"scatter_indices_batching_dims", indices_batching_dims},
       index_vector_dim};
-  ASSIGN_OR_RETURN(Dims dims,
+  ASSIGN_OR_RETURN(Sizes dims,
                    CheckIndexing(indexing, operands[0], inputs[count]));
   const size_t rank = dims.size() + update_window_dims.size();
   if (updates[0].rank() != rank) {
@@ -192,7 +188,7 @@ Inferred Scatter::InferShapes(Inputs inputs) const {
                                 {operands[i].type, dims}));
   }
   RETURN_IF_ERROR(ExpectCombiner("the combiner", combiner, TypesOf(operands)));
-  return std::vector<Shape>(operands.begin(), operands.end());
+  return std::vector<SymbolicShape>(operands.begin(), operands.end());
 }
 
 double Scatter::Work(Inputs inputs, Inputs results) const {

@@ -17,7 +17,7 @@ struct Gather {
   Dims indices_batching_dims;
   Dims start_index_map;
   int64_t index_vector_dim = 0;
-  Dims slice_sizes;
+  Sizes slice_sizes;
   friend THUNKRT_FIELDS(Gather, offset_dims, collapsed_slice_dims,
                         operand_batching_dims, indices_batching_dims,
                         start_index_map, index_vector_dim, slice_sizes);

@@ -25,41 +25,41 @@ absl::Status ExpectKnown(std::string_view what, Enum value) {
 // A batch of matrices of floating-point or complex numbers.
 struct Matrices {
   ElementType type = ElementType::kF32;
-  Dims batch;
-  int64_t rows = 0;
-  int64_t columns = 0;
+  Sizes batch;
+  Size rows;
+  Size columns;
 
-  Shape Batched(ElementType element, DimsView dims) const {
-    Shape shape{element, batch};
+  SymbolicShape Batched(ElementType element, SizesView dims) const {
+    SymbolicShape shape{element, batch};
     shape.dims.insert(shape.dims.end(), dims.begin(), dims.end());
     return shape;
   }
 };
 
-absl::StatusOr<Matrices> MatricesOf(const Shape& shape, bool square) {
+absl::StatusOr<Matrices> MatricesOf(const SymbolicShape& shape, bool square) {
   RETURN_IF_ERROR(ExpectMinRank("the matrix", shape, 2));
   if (!IsFloat(shape.type) && !IsComplex(shape.type)) {
     return InvalidArgument("the matrix is ", shape.ToString(),
                            ", but must be floating-point or complex");
   }
-  Matrices matrices{shape.type, Dims(shape.dims.begin(), shape.dims.end() - 2),
+  Matrices matrices{shape.type, Sizes(shape.dims.begin(), shape.dims.end() - 2),
                     shape.dims[shape.rank() - 2], shape.dims.back()};
-  if (square && matrices.rows != matrices.columns) {
-    return InvalidArgument("the matrix ", shape.ToString(), " is not square");
+  if (square) {
+    RETURN_IF_ERROR(Require(Equal(matrices.rows, matrices.columns),
+                            "the matrix ", shape, " is not square"));
   }
-  if (std::max(matrices.rows, matrices.columns) >=
-      std::numeric_limits<int32_t>::max()) {
-    return InvalidArgument("the matrix ", shape.ToString(),
-                           " is too large for s32 indices");
-  }
+  RETURN_IF_ERROR(Require(Max(matrices.rows, matrices.columns) <
+                              std::numeric_limits<int32_t>::max(),
+                          "the matrix ", shape,
+                          " is too large for s32 indices"));
   return matrices;
 }
 
-absl::Status CheckReflectors(const Matrices& a, const Shape& tau) {
-  const int64_t count = tau.dims.empty() ? 0 : tau.dims.back();
+absl::Status CheckReflectors(const Matrices& a, const SymbolicShape& tau) {
+  const Size count = tau.dims.empty() ? 0 : tau.dims.back();
   RETURN_IF_ERROR(ExpectShape("tau", tau, a.Batched(a.type, {count})));
-  if (count <= a.columns && a.columns <= a.rows) return absl::OkStatus();
-  return InvalidArgument(
+  return Require(
+      (count <= a.columns) & (a.columns <= a.rows),
       "a Householder product needs reflectors <= columns <= rows, but has ",
       count, ", ", a.columns, " and ", a.rows);
 }
@@ -128,9 +128,10 @@ Inferred Fft::InferShapes(Inputs inputs) const {
   using enum Fft::Kind;
   RETURN_IF_ERROR(ExpectInputCount(inputs, 1));
   RETURN_IF_ERROR(ExpectKnown("kind of transform", kind));
-  const Shape& input = inputs[0];
+  const SymbolicShape& input = inputs[0];
   const size_t rank = lengths.size();
-  if (rank < 1 || rank > kMaxFftRank || std::ranges::min(lengths) < 0) {
+  if (rank < 1 || rank > kMaxFftRank ||
+      std::ranges::any_of(lengths, [](Size n) { return Always(n < 0); })) {
     return InvalidArgument("a transform takes 1 to ", kMaxFftRank,
                            " lengths, none negative, not ",
                            DimsToString(lengths));
@@ -141,15 +142,15 @@ Inferred Fft::InferShapes(Inputs inputs) const {
     return InvalidArgument("cannot transform ", input.ToString(),
                            ": only f32, f64, c64 and c128");
   }
-  Shape spectrum{
+  SymbolicShape spectrum{
       real == ElementType::kF32 ? ElementType::kC64 : ElementType::kC128,
       input.dims};
   std::ranges::copy(lengths, spectrum.dims.end() - rank);
-  Shape signal = spectrum;
+  SymbolicShape signal = spectrum;
   if (kind == kRealForward || kind == kRealInverse) {
     signal.type = real;
-    const int64_t length = lengths.back();
-    spectrum.dims.back() = length == 0 ? 0 : length / 2 + 1;
+    const Size length = lengths.back();
+    spectrum.dims.back() = Min(length, FloorDiv(length, 2) + 1);
   }
   const bool forward = kind == kForward || kind == kRealForward;
   RETURN_IF_ERROR(ExpectShape("the input", input, forward ? signal : spectrum));
@@ -158,7 +159,7 @@ Inferred Fft::InferShapes(Inputs inputs) const {
 
 double Fft::Work(Inputs inputs, Inputs results) const {
   return std::max(Elements(results), Elements(inputs)) *
-         std::accumulate(lengths.begin(), lengths.end(), 0.0);
+         std::accumulate(lengths.begin(), lengths.end(), Size()).typical();
 }
 
 void Fft::Evaluate(In in, Out out) const {
@@ -168,7 +169,8 @@ void Fft::Evaluate(In in, Out out) const {
   // The last dimension comes last, since only then are its lines Hermitian.
   const size_t first = x.dims.size() - lengths.size();
   for (size_t d = first; d < x.dims.size(); ++d) {
-    x = Transform(x, d, lengths[d - first], out[0].shape().dims[d], inverse);
+    x = Transform(x, d, lengths[d - first].fixed(), out[0].shape().dims[d],
+                  inverse);
   }
   Narrow(x.values, out[0]);
 }
@@ -181,11 +183,11 @@ Inferred TriangularSolve::InferShapes(Inputs inputs) const {
   RETURN_IF_ERROR(ExpectShape("the right-hand side", inputs[1],
                               left_side ? a.Batched(a.type, {a.rows, b.columns})
                                         : a.Batched(a.type, {b.rows, a.rows})));
-  return std::vector<Shape>{inputs[1]};
+  return std::vector<SymbolicShape>{inputs[1]};
 }
 
 double TriangularSolve::Work(Inputs inputs, Inputs results) const {
-  return Elements(results) * inputs[0].dims.back();
+  return Elements(results) * inputs[0].dims.back().typical();
 }
 
 void TriangularSolve::Evaluate(In in, Out out) const {
@@ -222,12 +224,12 @@ Inferred Decomposition::InferShapes(Inputs inputs) const {
   using enum Decomposition::Kind;
   RETURN_IF_ERROR(
       ExpectInputCount(inputs, kind == kHouseholderProduct ? 2 : 1));
-  const Shape& input = inputs[0];
+  const SymbolicShape& input = inputs[0];
   ASSIGN_OR_RETURN(const Matrices a,
                    MatricesOf(input, kind == kCholesky || kind == kEigh));
-  const int64_t k = std::min(a.rows, a.columns);
-  const Shape info = a.Batched(ElementType::kS32, {});
-  const Shape values = a.Batched(RealType(a.type), {k});
+  const Size k = Min(a.rows, a.columns);
+  const SymbolicShape info = a.Batched(ElementType::kS32, {});
+  const SymbolicShape values = a.Batched(RealType(a.type), {k});
   switch (kind) {
     case kCholesky:
       return Validated({input, info});
@@ -253,7 +255,7 @@ Inferred Decomposition::InferShapes(Inputs inputs) const {
 }
 
 double Decomposition::Work(Inputs inputs, Inputs results) const {
-  return Elements(results) * inputs[0].dims.back();
+  return Elements(results) * inputs[0].dims.back().typical();
 }
 
 absl::Status Decomposition::Evaluate(In in, Out out) const {

@@ -13,7 +13,7 @@ struct Fft {
   static constexpr Traits kTraits = {.name = "fft", .tag = 17};
   enum class Kind : uint8_t { kForward, kInverse, kRealForward, kRealInverse };
   Kind kind = Kind::kForward;
-  Dims lengths;
+  Sizes lengths;
   friend THUNKRT_FIELDS(Fft, kind, lengths);
   bool operator==(const Fft&) const = default;
 

@@ -44,7 +44,7 @@ bool IsBelowInTotalOrder(Scalar a, Scalar b) {
   return EvaluateTerm(less, {a, b}).AsInt() != 0;
 }
 
-double SortingWork(const Shape& array) {
+double SortingWork(const SymbolicShape& array) {
   const double elements = Elements({array});
   return elements * std::log2(elements + 1);
 }
@@ -56,12 +56,12 @@ Inferred Sort::InferShapes(Inputs inputs) const {
   RETURN_IF_ERROR(ExpectSameDims("the arrays", inputs));
   RETURN_IF_ERROR(ExpectDimensions("sort", {dimension}, inputs[0].rank()));
   std::vector<ElementType> arguments;
-  for (const Shape& array : inputs) {
+  for (const SymbolicShape& array : inputs) {
     arguments.insert(arguments.end(), 2, array.type);
   }
   RETURN_IF_ERROR(ExpectFunction("the comparator", comparator, arguments,
                                  {ElementType::kPred}));
-  return std::vector<Shape>(inputs.begin(), inputs.end());
+  return std::vector<SymbolicShape>(inputs.begin(), inputs.end());
 }
 
 double Sort::Work(Inputs inputs, Inputs) const {
@@ -85,20 +85,18 @@ void Sort::Evaluate(In in, Out out) const {
 
 Inferred TopK::InferShapes(Inputs inputs) const {
   RETURN_IF_ERROR(ExpectInputCount(inputs, 1));
-  const Shape& array = inputs[0];
+  const SymbolicShape& array = inputs[0];
   RETURN_IF_ERROR(ExpectMinRank("the input", array, 1));
   if (IsComplex(array.type)) {
     return InvalidArgument(array.ToString(), " has no order");
   }
-  const int64_t size = array.dims.back();
-  if (size > std::numeric_limits<int32_t>::max()) {
-    return InvalidArgument("the rows of ", array.ToString(),
-                           " are too long for s32 indices");
-  }
-  if (k < 0 || k > size) {
-    return InvalidArgument("k is ", k, ", but must be from 0 to ", size);
-  }
-  Dims dims = array.dims;
+  const Size size = array.dims.back();
+  RETURN_IF_ERROR(Require(size <= std::numeric_limits<int32_t>::max(),
+                          "the rows of ", array,
+                          " are too long for s32 indices"));
+  RETURN_IF_ERROR(Require((k >= 0) & (k <= size), "k is ", k,
+                          ", but must be from 0 to ", size));
+  Sizes dims = array.dims;
   dims.back() = k;
   return Validated({{array.type, dims}, {ElementType::kS32, dims}});
 }
@@ -115,7 +113,7 @@ void TopK::Evaluate(In in, Out out) const {
       if (largest) std::swap(a, b);
       return IsBelowInTotalOrder(in[0].Get(a), in[0].Get(b));
     });
-    for (int64_t i = 0; i < k; ++i) {
+    for (int64_t i = 0; i < k.fixed(); ++i) {
       SetAll(out, next++,
              {in[0].Get(order[i]),
               Scalar::FromInt(ElementType::kS32, order[i] - offsets[0])});

@@ -25,7 +25,7 @@ struct Sort {
 // total order; ties go to the lower index.
 struct TopK {
   static constexpr Traits kTraits = {.name = "topk", .tag = 16};
-  int64_t k = 0;
+  Size k;
   bool largest = true;
   friend THUNKRT_FIELDS(TopK, k, largest);
   bool operator==(const TopK&) const = default;

@@ -13,8 +13,8 @@
 namespace thunkrt::op {
 namespace {
 
-absl::Status CheckProductType(ElementType type, const Shape& lhs,
-                              const Shape& rhs) {
+absl::Status CheckProductType(ElementType type, const SymbolicShape& lhs,
+                              const SymbolicShape& rhs) {
   if (static_cast<int>(type) >= kNumElementTypes) {
     return InvalidArgument("unknown element type ", static_cast<int>(type));
   }
@@ -27,7 +27,7 @@ absl::Status CheckProductType(ElementType type, const Shape& lhs,
 }
 
 absl::Status CheckBlockQuantization(const Matmul& op, Inputs inputs) {
-  const Shape& weights = inputs[1];
+  const SymbolicShape& weights = inputs[1];
   if (op.block_size < 0 || op.block_size > kMaxBytes) {
     return InvalidArgument("the block size ", op.block_size,
                            " is out of range");
@@ -36,40 +36,38 @@ absl::Status CheckBlockQuantization(const Matmul& op, Inputs inputs) {
     return InvalidArgument("quantized weights must be a matrix of integers, ",
                            "not ", weights.ToString());
   }
-  const Shape blocks{
+  const SymbolicShape blocks{
       ElementType::kF32,
       {CeilDiv(weights.dims[0], op.block_size), weights.dims[1]}};
   RETURN_IF_ERROR(ExpectShape("the array of scales", inputs[2], blocks));
   return ExpectShape("the array of zero points", inputs[3], blocks);
 }
 
-absl::Status CheckGroups(int64_t groups, const Shape& input,
-                         const Shape& kernel) {
+absl::Status CheckGroups(int64_t groups, const SymbolicShape& input,
+                         const SymbolicShape& kernel) {
   if (groups < 1) {
     return InvalidArgument("groups is ", groups, ", but must be positive");
   }
-  const int64_t channels = input.dims.back();
-  if (channels % groups != 0 || kernel.dims.back() % groups != 0 ||
-      kernel.dims[kernel.rank() - 2] != channels / groups) {
-    return InvalidArgument("the channels of the input ", input.ToString(),
-                           " and the kernel ", kernel.ToString(),
-                           " do not match in ", groups, " groups");
-  }
-  return absl::OkStatus();
+  const Size channels = input.dims.back();
+  return Require(Equal(Mod(kernel.dims.back(), groups), 0) &
+                     Equal(kernel.dims[kernel.rank() - 2] * groups, channels),
+                 "the channels of the input ", input, " and the kernel ",
+                 kernel, " do not match in ", groups, " groups");
 }
 
 // `batch`, then a matrix's two dimensions.
-Dims MatrixDims(DimsView batch, int64_t rows, int64_t columns) {
-  Dims dims(batch.begin(), batch.end());
+Sizes MatrixDims(SizesView batch, Size rows, Size columns) {
+  Sizes dims(batch);
   dims.insert(dims.end(), {rows, columns});
   return dims;
 }
 
-DimsView BatchOf(const Shape& shape) {
-  return DimsView(shape.dims).first(shape.rank() - 2);
+template <typename AnyShape>
+auto BatchOf(const AnyShape& shape) {
+  return absl::MakeConstSpan(shape.dims).first(shape.rank() - 2);
 }
-int64_t RowsOf(const Shape& shape) { return shape.dims[shape.rank() - 2]; }
-int64_t ColumnsOf(const Shape& shape) { return shape.dims.back(); }
+Size RowsOf(const SymbolicShape& shape) { return shape.dims[shape.rank() - 2]; }
+Size ColumnsOf(const SymbolicShape& shape) { return shape.dims.back(); }
 
 // sums[0:n] += row[0:k] @ matrix[0:k, 0:n], whose rows are `stride` apart.
 template <typename Wide>
@@ -166,26 +164,25 @@ void Softmax(std::vector<double>& row) {
 
 Inferred Matmul::InferShapes(Inputs inputs) const {
   RETURN_IF_ERROR(ExpectInputCount(inputs, num_inputs()));
-  const Shape& lhs = inputs[0];
-  const Shape& rhs = inputs[1];
+  const SymbolicShape& lhs = inputs[0];
+  const SymbolicShape& rhs = inputs[1];
   RETURN_IF_ERROR(ExpectMinRank("the left operand", lhs, 2));
   RETURN_IF_ERROR(ExpectMinRank("the right operand", rhs, 2));
   RETURN_IF_ERROR(CheckProductType(type, lhs, rhs));
-  if (ColumnsOf(lhs) != RowsOf(rhs)) {
-    return InvalidArgument("cannot multiply ", lhs.ToString(), " by ",
-                           rhs.ToString(), ": the contracted sizes ",
-                           ColumnsOf(lhs), " and ", RowsOf(rhs), " differ");
-  }
+  RETURN_IF_ERROR(Require(Equal(ColumnsOf(lhs), RowsOf(rhs)),
+                          "cannot multiply ", lhs, " by ", rhs,
+                          ": the contracted sizes ", ColumnsOf(lhs), " and ",
+                          RowsOf(rhs), " differ"));
   if (block_size != 0) RETURN_IF_ERROR(CheckBlockQuantization(*this, inputs));
-  const absl::StatusOr<Dims> batch = BroadcastDims(BatchOf(lhs), BatchOf(rhs));
-  RETURN_IF_ERROR(
-      Annotate(batch.status(), absl::StrCat("the batches of ", lhs.ToString(),
-                                            " and ", rhs.ToString())));
+  const absl::StatusOr<Sizes> batch = BroadcastDims(BatchOf(lhs), BatchOf(rhs));
+  if (!batch.ok())
+    return Annotate(batch.status(),
+                    absl::StrCat("the batches of ", lhs, " and ", rhs));
   return Validated({{type, MatrixDims(*batch, RowsOf(lhs), ColumnsOf(rhs))}});
 }
 
 double Matmul::Work(Inputs inputs, Inputs results) const {
-  return Elements(results) * inputs[0].dims.back();
+  return Elements(results) * inputs[0].dims.back().typical();
 }
 
 void Matmul::Evaluate(In in, Out out) const {
@@ -195,8 +192,8 @@ void Matmul::Evaluate(In in, Out out) const {
 
 Inferred Convolution::InferShapes(Inputs inputs) const {
   RETURN_IF_ERROR(ExpectInputCount(inputs, 2));
-  const Shape& input = inputs[0];
-  const Shape& kernel = inputs[1];
+  const SymbolicShape& input = inputs[0];
+  const SymbolicShape& kernel = inputs[1];
   const size_t spatial = window.size();
   if (input.rank() != spatial + 2 || kernel.rank() != spatial + 2) {
     return InvalidArgument("a window of ", spatial, " dimensions needs rank ",
@@ -206,22 +203,21 @@ Inferred Convolution::InferShapes(Inputs inputs) const {
   RETURN_IF_ERROR(CheckProductType(type, input, kernel));
   RETURN_IF_ERROR(CheckGroups(groups, input, kernel));
   for (size_t d = 0; d < spatial; ++d) {
-    if (window[d].size != kernel.dims[d]) {
-      return InvalidArgument("the window has size ", window[d].size,
-                             " in dimension ", d, ", but the kernel is ",
-                             kernel.ToString());
-    }
+    RETURN_IF_ERROR(Require(
+        Equal(window[d].size, kernel.dims[d]), "the window has size ",
+        window[d].size, " in dimension ", d, ", but the kernel is ", kernel));
   }
   ASSIGN_OR_RETURN(
-      Dims dims,
-      WindowedDims(window, DimsView(input.dims).subspan(1, spatial)));
+      Sizes dims,
+      WindowedDims(window, SizesView(input.dims).subspan(1, spatial)));
   dims.insert(dims.begin(), input.dims[0]);
   dims.push_back(kernel.dims.back());
   return Validated({{type, dims}});
 }
 
 double Convolution::Work(Inputs inputs, Inputs results) const {
-  return Elements(results) * Taps(window) * inputs[0].dims.back() / groups;
+  return Elements(results) * Taps(window) * inputs[0].dims.back().typical() /
+         groups;
 }
 
 void Convolution::Evaluate(In in, Out out) const {
@@ -235,25 +231,24 @@ Inferred Attention::InferShapes(Inputs inputs) const {
     return InvalidArgument("expected q, k and v, but got ", inputs.size(),
                            " inputs");
   }
-  const Shape& q = inputs[0];
-  const Shape& k = inputs[1];
-  const Shape& v = inputs[2];
+  const SymbolicShape& q = inputs[0];
+  const SymbolicShape& k = inputs[1];
+  const SymbolicShape& v = inputs[2];
   RETURN_IF_ERROR(ExpectMinRank("q", q, 2));
   RETURN_IF_ERROR(ExpectMinRank("k", k, 2));
   RETURN_IF_ERROR(ExpectMinRank("v", v, 2));
-  const DimsView batch = BatchOf(q);
+  const SizesView batch = BatchOf(q);
   RETURN_IF_ERROR(ExpectShape("q", q, {kF32, q.dims}));
   RETURN_IF_ERROR(
       ExpectShape("k", k, {kF32, MatrixDims(batch, RowsOf(k), ColumnsOf(q))}));
   RETURN_IF_ERROR(
       ExpectShape("v", v, {kF32, MatrixDims(batch, RowsOf(k), ColumnsOf(v))}));
-  const Shape score_shape{kF32, MatrixDims(batch, RowsOf(q), RowsOf(k))};
+  const SymbolicShape score_shape{kF32,
+                                  MatrixDims(batch, RowsOf(q), RowsOf(k))};
   RETURN_IF_ERROR(Annotate(ValidateShape(score_shape), "the scores"));
   std::vector<ElementType> arguments = {kF32};
-  for (const Shape& extra : inputs.subspan(3)) {
-    RETURN_IF_ERROR(BroadcastStrides(extra.dims, RowMajorStrides(extra.dims),
-                                     score_shape.dims)
-                        .status());
+  for (const SymbolicShape& extra : inputs.subspan(3)) {
+    RETURN_IF_ERROR(RequireBroadcasts(extra.dims, score_shape.dims));
     arguments.push_back(extra.type);
   }
   if (!scores.empty()) {
@@ -264,7 +259,8 @@ Inferred Attention::InferShapes(Inputs inputs) const {
 }
 
 double Attention::Work(Inputs inputs, Inputs results) const {
-  return (Elements(inputs.first(1)) + Elements(results)) * RowsOf(inputs[1]);
+  return (Elements(inputs.first(1)) + Elements(results)) *
+         RowsOf(inputs[1]).typical();
 }
 
 void Attention::Evaluate(In in, Out out) const {

@@ -11,10 +11,11 @@
 namespace thunkrt::op {
 namespace {
 
-std::vector<Shape> WithDims(Inputs arrays, const Dims& dims) {
-  std::vector<Shape> shapes;
+std::vector<SymbolicShape> WithDims(Inputs arrays, const Sizes& dims) {
+  std::vector<SymbolicShape> shapes;
   shapes.reserve(arrays.size());
-  for (const Shape& array : arrays) shapes.push_back({array.type, dims});
+  for (const SymbolicShape& array : arrays)
+    shapes.emplace_back(array.type, dims);
   return shapes;
 }
 
@@ -38,7 +39,7 @@ absl::StatusOr<Inputs> ReducedArrays(Inputs inputs,
 }
 
 // Unlike a convolution's kernel, a pooling window may not be empty.
-absl::StatusOr<Dims> PooledDims(const Window& window, DimsView dims) {
+absl::StatusOr<Sizes> PooledDims(const Window& window, SizesView dims) {
   for (const WindowDimension& w : window) {
     if (w.size < 1) {
       return InvalidArgument("the window's size is ", w.size,
@@ -94,7 +95,7 @@ void Reduce::Evaluate(In in, Out out) const {
 
 Inferred ReduceWindow::InferShapes(Inputs inputs) const {
   ASSIGN_OR_RETURN(const Inputs arrays, ReducedArrays(inputs, combiner));
-  ASSIGN_OR_RETURN(const Dims dims, PooledDims(window, arrays[0].dims));
+  ASSIGN_OR_RETURN(const Sizes dims, PooledDims(window, arrays[0].dims));
   return Validated(WithDims(arrays, dims));
 }
 
@@ -122,10 +123,10 @@ void ReduceWindow::Evaluate(In in, Out out) const {
 
 Inferred Cumulative::InferShapes(Inputs inputs) const {
   RETURN_IF_ERROR(ExpectInputCount(inputs, 1));
-  const Shape& array = inputs[0];
+  const SymbolicShape& array = inputs[0];
   RETURN_IF_ERROR(ExpectDimensions("cumulative", {dimension}, array.rank()));
   RETURN_IF_ERROR(ExpectCombiner("the combiner", combiner, {array.type}));
-  return std::vector<Shape>{array};
+  return std::vector<SymbolicShape>{array};
 }
 
 void Cumulative::Evaluate(In in, Out out) const {
@@ -142,9 +143,9 @@ void Cumulative::Evaluate(In in, Out out) const {
 
 Inferred SelectAndScatter::InferShapes(Inputs inputs) const {
   RETURN_IF_ERROR(ExpectInputCount(inputs, 3));
-  const Shape& operand = inputs[0];
+  const SymbolicShape& operand = inputs[0];
   const ElementType type = operand.type;
-  ASSIGN_OR_RETURN(const Dims places, PooledDims(window, operand.dims));
+  ASSIGN_OR_RETURN(const Sizes places, PooledDims(window, operand.dims));
   for (const WindowDimension& w : window) {
     if (w.base_dilation != 1 || w.window_dilation != 1) {
       return InvalidArgument("select-and-scatter takes no dilation");
@@ -155,7 +156,7 @@ Inferred SelectAndScatter::InferShapes(Inputs inputs) const {
   RETURN_IF_ERROR(ExpectFunction("the select function", select, {type, type},
                                  {ElementType::kPred}));
   RETURN_IF_ERROR(ExpectCombiner("the scatter function", scatter, {type}));
-  return std::vector<Shape>{operand};
+  return std::vector<SymbolicShape>{operand};
 }
 
 double SelectAndScatter::Work(Inputs inputs, Inputs) const {

@@ -45,8 +45,8 @@ absl::Status WindowTooLarge() {
       kMaxBytes, " elements"));
 }
 
-int64_t DilatedSize(int64_t size, int64_t dilation) {
-  return size == 0 ? 0 : (size - 1) * dilation + 1;
+Size DilatedSize(Size size, int64_t dilation) {
+  return Max((size - 1) * dilation + 1, 0);
 }
 
 }  // namespace
@@ -57,26 +57,24 @@ absl::Status ExpectInputCount(Inputs inputs, size_t count) {
                          ", but got ", inputs.size());
 }
 
-absl::Status ExpectMinRank(std::string_view what, const Shape& shape,
+absl::Status ExpectMinRank(std::string_view what, const SymbolicShape& shape,
                            int rank) {
   if (shape.rank() >= rank) return absl::OkStatus();
   return InvalidArgument(what, " is ", shape.ToString(),
                          ", but needs a rank of at least ", rank);
 }
 
-absl::Status ExpectShape(std::string_view what, const Shape& shape,
-                         const Shape& expected) {
-  if (shape == expected) return absl::OkStatus();
-  return InvalidArgument(what, " is ", shape.ToString(), ", but must be ",
-                         expected.ToString());
+absl::Status ExpectShape(std::string_view what, const SymbolicShape& shape,
+                         const SymbolicShape& expected) {
+  return Require(Equal(shape, expected), what, " is ", shape, ", but must be ",
+                 expected);
 }
 
 absl::Status ExpectSameDims(std::string_view what, Inputs arrays) {
-  for (const Shape& array : arrays) {
-    if (array.dims != arrays[0].dims) {
-      return InvalidArgument(what, " ", arrays[0].ToString(), " and ",
-                             array.ToString(), " differ in their dimensions");
-    }
+  for (const SymbolicShape& array : arrays) {
+    RETURN_IF_ERROR(Require(AllEqual(array.dims, arrays[0].dims), what, " ",
+                            arrays[0], " and ", array,
+                            " differ in their dimensions"));
   }
   return absl::OkStatus();
 }
@@ -98,41 +96,41 @@ absl::Status ExpectDimensions(std::string_view what, DimsView dimensions,
 std::vector<ElementType> TypesOf(Inputs arrays) {
   std::vector<ElementType> types;
   types.reserve(arrays.size());
-  for (const Shape& array : arrays) types.push_back(array.type);
+  for (const SymbolicShape& array : arrays) types.push_back(array.type);
   return types;
 }
 
-absl::Status ExpectOnePerDimension(std::string_view what, DimsView values,
-                                   const Shape& shape) {
+absl::Status ExpectOnePerDimension(std::string_view what, const Sizes& values,
+                                   const SymbolicShape& shape) {
   if (values.size() == shape.rank()) return absl::OkStatus();
   return InvalidArgument(what, " ", DimsToString(values),
                          " must have one entry for each dimension of ",
                          shape.ToString());
 }
 
-absl::Status ExpectWindowFits(std::string_view what, DimsView sizes,
-                              DimsView bounds) {
-  bool fits = sizes.size() == bounds.size();
-  for (size_t d = 0; fits && d < sizes.size(); ++d) {
-    fits = sizes[d] >= 0 && sizes[d] <= bounds[d];
+absl::Status ExpectWindowFits(std::string_view what, SizesView sizes,
+                              SizesView bounds) {
+  Claim fits = sizes.size() == bounds.size();
+  for (size_t d = 0; !Never(fits) && d < sizes.size(); ++d) {
+    fits = fits & (sizes[d] >= 0) & (sizes[d] <= bounds[d]);
   }
-  if (fits) return absl::OkStatus();
-  return InvalidArgument(what, " ", DimsToString(sizes), " do not fit in ",
-                         DimsToString(bounds));
+  return Require(fits, what, " ", sizes, " do not fit in ", bounds);
 }
 
 std::string ShapesToString(Inputs shapes) {
-  return absl::StrCat("(",
-                      absl::StrJoin(shapes, ", ",
-                                    [](std::string* out, const Shape& shape) {
-                                      out->append(shape.ToString());
-                                    }),
-                      ")");
+  return absl::StrCat(
+      "(",
+      absl::StrJoin(shapes, ", ",
+                    [](std::string* out, const SymbolicShape& shape) {
+                      out->append(shape.ToString());
+                    }),
+      ")");
 }
 
 double Elements(Inputs arrays) {
   double count = 0;
-  for (const Shape& array : arrays) count += array.num_elements();
+  for (const SymbolicShape& array : arrays)
+    count += array.num_elements().typical();
   return count;
 }
 
@@ -159,33 +157,32 @@ absl::Status ExpectCombiner(std::string_view what, const Expression& combiner,
   return ExpectFunction(what, combiner, arguments, types);
 }
 
-absl::StatusOr<Dims> WindowedDims(const Window& window, DimsView dims) {
+absl::StatusOr<Sizes> WindowedDims(const Window& window, SizesView dims) {
   if (window.size() != dims.size()) {
     return InvalidArgument("the window has ", window.size(),
-                           " dimensions, but slides over ", DimsToString(dims));
+                           " dimensions, but slides over ", dims);
   }
-  Dims places;
+  Sizes places;
   int64_t volume = 1;
   for (size_t d = 0; d < dims.size(); ++d) {
     const WindowDimension& w = window[d];
     RETURN_IF_ERROR(ExpectWindowFields(w));
-    if (dims[d] > kMaxBytes / w.base_dilation) return WindowTooLarge();
-    const int64_t base = DilatedSize(dims[d], w.base_dilation);
-    const int64_t reach = DilatedSize(w.size, w.window_dilation);
-    const int64_t span =
-        std::max({base + std::abs(w.padding_low) + std::abs(w.padding_high),
-                  reach, w.stride, w.window_dilation});
+    const Size base = DilatedSize(dims[d], w.base_dilation);
+    const int64_t reach = DilatedSize(w.size, w.window_dilation).fixed();
+    const int64_t padding = std::abs(w.padding_low) + std::abs(w.padding_high);
+    const int64_t span = std::max({(base + padding).known().value_or(1), reach,
+                                   w.stride, w.window_dilation});
     if (span > kMaxBytes / volume) return WindowTooLarge();
     volume *= span;
-    const int64_t padded = base + w.padding_low + w.padding_high;
-    const bool fits = padded > 0 && reach <= padded;
-    places.push_back(fits ? (padded - reach) / w.stride + 1 : 0);
+    const Size padded = base + w.padding_low + w.padding_high;
+    const Size count = FloorDiv(padded - reach, w.stride) + 1;
+    places.push_back(reach > 0 ? Max(count, 0) : Select(padded > 0, count, 0));
   }
   return places;
 }
 
-Inferred Validated(std::vector<Shape> results) {
-  for (const Shape& result : results) {
+Inferred Validated(std::vector<SymbolicShape> results) {
+  for (const SymbolicShape& result : results) {
     RETURN_IF_ERROR(Annotate(ValidateShape(result), "the result"));
   }
   return results;

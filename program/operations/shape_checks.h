@@ -17,24 +17,25 @@
 namespace thunkrt::op {
 
 absl::Status ExpectInputCount(Inputs inputs, size_t count);
-absl::Status ExpectMinRank(std::string_view what, const Shape& shape, int rank);
-absl::Status ExpectShape(std::string_view what, const Shape& shape,
-                         const Shape& expected);
+absl::Status ExpectMinRank(std::string_view what, const SymbolicShape& shape,
+                           int rank);
+absl::Status ExpectShape(std::string_view what, const SymbolicShape& shape,
+                         const SymbolicShape& expected);
 absl::Status ExpectSameDims(std::string_view what, Inputs arrays);
 
 // Every one of `dimensions` is below `rank`, and none repeats.
 absl::Status ExpectDimensions(std::string_view what, DimsView dimensions,
                               int rank);
 
-absl::Status ExpectOnePerDimension(std::string_view what, DimsView values,
-                                   const Shape& shape);
-absl::Status ExpectWindowFits(std::string_view what, DimsView sizes,
-                              DimsView bounds);
+absl::Status ExpectOnePerDimension(std::string_view what, const Sizes& values,
+                                   const SymbolicShape& shape);
+absl::Status ExpectWindowFits(std::string_view what, SizesView sizes,
+                              SizesView bounds);
 
 std::vector<ElementType> TypesOf(Inputs arrays);
 std::string ShapesToString(Inputs shapes);  // "(f32[2], s32[])"
 
-// Counts for Work, which cannot overflow.
+// Counts for Work, at typical sizes, which cannot overflow.
 double Elements(Inputs arrays);
 double Taps(const Window& window);
 
@@ -49,10 +50,10 @@ absl::Status ExpectCombiner(std::string_view what, const Expression& combiner,
 // The number of places that `window` takes in each of `dims`. A window that
 // passes is small enough that no offset into the padded, dilated array
 // overflows.
-absl::StatusOr<Dims> WindowedDims(const Window& window, DimsView dims);
+absl::StatusOr<Sizes> WindowedDims(const Window& window, SizesView dims);
 
 // `results`, if each is a valid shape.
-Inferred Validated(std::vector<Shape> results);
+Inferred Validated(std::vector<SymbolicShape> results);
 
 }  // namespace thunkrt::op
 

@@ -10,19 +10,17 @@ namespace thunkrt::op {
 
 Inferred Broadcast::InferShapes(Inputs inputs) const {
   RETURN_IF_ERROR(ExpectInputCount(inputs, 1));
-  const Shape& in = inputs[0];
-  const Shape out{in.type, dims};
+  const SymbolicShape& in = inputs[0];
+  const SymbolicShape out{in.type, dims};
   RETURN_IF_ERROR(ValidateShape(out));
   RETURN_IF_ERROR(ExpectOnePerDimension("dimensions", dimensions, in));
   RETURN_IF_ERROR(ExpectDimensions("dimensions", dimensions, out.rank()));
   for (int d = 0; d < in.rank(); ++d) {
-    if (in.dims[d] != 1 && in.dims[d] != dims[dimensions[d]]) {
-      return InvalidArgument("dimension ", d, " of ", in.ToString(),
-                             " cannot become dimension ", dimensions[d], " of ",
-                             out.ToString());
-    }
+    RETURN_IF_ERROR(Require(
+        Stretches(in.dims[d], dims[dimensions[d]]), "dimension ", d, " of ", in,
+        " cannot become dimension ", dimensions[d], " of ", out));
   }
-  return std::vector<Shape>{out};
+  return std::vector<SymbolicShape>{out};
 }
 
 void Broadcast::Evaluate(In in, Out out) const {
@@ -37,16 +35,17 @@ void Broadcast::Evaluate(In in, Out out) const {
 
 Inferred Reshape::InferShapes(Inputs inputs) const {
   RETURN_IF_ERROR(ExpectInputCount(inputs, 1));
-  const Shape out{inputs[0].type, dims};
+  const SymbolicShape out{inputs[0].type, dims};
   RETURN_IF_ERROR(ValidateShape(out));
-  if (out.num_elements() != inputs[0].num_elements()) {
-    return InvalidArgument(inputs[0].ToString(), " and ", out.ToString(),
-                           " have different numbers of elements");
-  }
-  return std::vector<Shape>{out};
+  RETURN_IF_ERROR(Require(Equal(out.num_elements(), inputs[0].num_elements()),
+                          inputs[0], " and ", out,
+                          " have different numbers of elements"));
+  return std::vector<SymbolicShape>{out};
 }
 
-void Reshape::Evaluate(In in, Out out) const { out[0] = in[0].Reshaped(dims); }
+void Reshape::Evaluate(In in, Out out) const {
+  out[0] = in[0].Reshaped(Fixed(dims));
+}
 
 Inferred Transpose::InferShapes(Inputs inputs) const {
   RETURN_IF_ERROR(ExpectInputCount(inputs, 1));
@@ -55,7 +54,7 @@ Inferred Transpose::InferShapes(Inputs inputs) const {
                            " is not a permutation of the dimensions of ",
                            inputs[0].ToString());
   }
-  return std::vector<Shape>{
+  return std::vector<SymbolicShape>{
       {inputs[0].type, Pick(inputs[0].dims, permutation)}};
 }
 
@@ -65,28 +64,28 @@ void Transpose::Evaluate(In in, Out out) const {
 
 Inferred Slice::InferShapes(Inputs inputs) const {
   RETURN_IF_ERROR(ExpectInputCount(inputs, 1));
-  Shape shape = inputs[0];
+  SymbolicShape shape = inputs[0];
   RETURN_IF_ERROR(ExpectOnePerDimension("starts", starts, shape));
   RETURN_IF_ERROR(ExpectOnePerDimension("limits", limits, shape));
   RETURN_IF_ERROR(ExpectOnePerDimension("strides", strides, shape));
   for (int d = 0; d < shape.rank(); ++d) {
-    const int64_t start = starts[d];
-    const int64_t limit = limits[d];
-    if (start < 0 || limit < start || limit > shape.dims[d] || strides[d] < 1) {
-      return InvalidArgument("[", start, ":", limit, ":", strides[d],
-                             "] is not a slice of dimension ", d, " of ",
-                             inputs[0].ToString());
-    }
-    shape.dims[d] = limit == start ? 0 : (limit - start - 1) / strides[d] + 1;
+    const Size start = starts[d];
+    const Size limit = limits[d];
+    RETURN_IF_ERROR(Require((start >= 0) & (limit >= start) &
+                                (limit <= shape.dims[d]) & (strides[d] >= 1),
+                            "[", start, ":", limit, ":", strides[d],
+                            "] is not a slice of dimension ", d, " of ",
+                            inputs[0]));
+    shape.dims[d] = CeilDiv(limit - start, strides[d]);
   }
-  return std::vector<Shape>{shape};
+  return std::vector<SymbolicShape>{shape};
 }
 
 void Slice::Evaluate(In in, Out out) const {
   View from = DenseView(in[0]);
-  from.offset = OffsetOf(starts, from.strides);
+  from.offset = OffsetOf(Fixed(starts), from.strides);
   for (size_t d = 0; d < from.strides.size(); ++d) {
-    if (out[0].shape().dims[d] > 1) from.strides[d] *= strides[d];
+    if (out[0].shape().dims[d] > 1) from.strides[d] *= strides[d].fixed();
   }
   Fill(out[0], in[0], from);
 }
@@ -94,7 +93,7 @@ void Slice::Evaluate(In in, Out out) const {
 Inferred Reverse::InferShapes(Inputs inputs) const {
   RETURN_IF_ERROR(ExpectInputCount(inputs, 1));
   RETURN_IF_ERROR(ExpectDimensions("dimensions", dimensions, inputs[0].rank()));
-  return std::vector<Shape>{inputs[0]};
+  return std::vector<SymbolicShape>{inputs[0]};
 }
 
 void Reverse::Evaluate(In in, Out out) const {
@@ -109,15 +108,14 @@ void Reverse::Evaluate(In in, Out out) const {
 Inferred Reinterpret::InferShapes(Inputs inputs) const {
   RETURN_IF_ERROR(ExpectInputCount(inputs, 1));
   RETURN_IF_ERROR(ValidateShape(shape));
-  if (shape.num_bytes() != inputs[0].num_bytes()) {
-    return InvalidArgument(inputs[0].ToString(), " and ", shape.ToString(),
-                           " have different numbers of bytes");
-  }
-  return std::vector<Shape>{shape};
+  RETURN_IF_ERROR(Require(Equal(shape.num_bytes(), inputs[0].num_bytes()),
+                          inputs[0], " and ", shape,
+                          " have different numbers of bytes"));
+  return std::vector<SymbolicShape>{shape};
 }
 
 void Reinterpret::Evaluate(In in, Out out) const {
-  std::copy_n(in[0].data(), shape.num_bytes(), out[0].mutable_data());
+  std::copy_n(in[0].data(), in[0].shape().num_bytes(), out[0].mutable_data());
 }
 
 }  // namespace thunkrt::op

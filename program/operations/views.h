@@ -10,7 +10,7 @@ namespace thunkrt::op {
 // Operand dimension i, of that size or of size 1, becomes `dimensions[i]`.
 struct Broadcast {
   static constexpr Traits kTraits = {.name = "broadcast"};
-  Dims dims;
+  Sizes dims;
   Dims dimensions;
   friend THUNKRT_FIELDS(Broadcast, dims, dimensions);
   bool operator==(const Broadcast&) const = default;
@@ -22,7 +22,7 @@ struct Broadcast {
 
 struct Reshape {
   static constexpr Traits kTraits = {.name = "reshape"};
-  Dims dims;
+  Sizes dims;
   friend THUNKRT_FIELDS(Reshape, dims);
   bool operator==(const Reshape&) const = default;
 
@@ -45,9 +45,9 @@ struct Transpose {
 
 struct Slice {
   static constexpr Traits kTraits = {.name = "slice"};
-  Dims starts;
-  Dims limits;
-  Dims strides;
+  Sizes starts;
+  Sizes limits;
+  Sizes strides;
   friend THUNKRT_FIELDS(Slice, starts, limits, strides);
   bool operator==(const Slice&) const = default;
 
@@ -70,7 +70,7 @@ struct Reverse {
 // The operand's row-major bytes, read as `shape`, which has as many.
 struct Reinterpret {
   static constexpr Traits kTraits = {.name = "reinterpret"};
-  Shape shape;
+  SymbolicShape shape;
   friend THUNKRT_FIELDS(Reinterpret, shape);
   bool operator==(const Reinterpret&) const = default;
 

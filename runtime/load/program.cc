@@ -130,12 +130,15 @@ absl::StatusOr<std::shared_ptr<const Executable>> Program::Prepare(
                                             " does not exist; there are ",
                                             outline().entries.size()));
   }
-  const auto& [signature, allocations, sequence] = outline().entries[entry];
+  const EntryDef& def = outline().entries[entry];
+  if (!def.is_fixed()) return Unimplemented("the entry has free sizes");
+  const Signature signature = Fixed(def.signature);
   ASSIGN_OR_RETURN(const ThunkSettings settings,
                    SettingsFor(options, signature.rounding));
-  ASSIGN_OR_RETURN(ThunkSequence thunks, CreateThunks(sequence, settings));
-  return Executable::Create(std::move(runtime), signature, allocations,
-                            std::move(thunks), state_->constants, options);
+  ASSIGN_OR_RETURN(ThunkSequence thunks, CreateThunks(def.thunks, settings));
+  return Executable::Create(std::move(runtime), signature,
+                            Fixed(def.allocations), std::move(thunks),
+                            state_->constants, options);
 }
 
 }  // namespace thunkrt

@@ -70,8 +70,10 @@ absl::StatusOr<ThunkPtr> CreateThunk(ThunkSetup info, const spec::While& spec) {
   ASSIGN_OR_RETURN(sequences[kCondition],
                    CreateThunks(spec.condition, info.settings));
   ASSIGN_OR_RETURN(sequences[kBody], CreateThunks(spec.body, info.settings));
-  return std::make_unique<WhileThunk>(std::move(info), spec.trip_count,
-                                      std::move(sequences));
+  return std::make_unique<WhileThunk>(
+      std::move(info),
+      spec.trip_count ? spec.trip_count->known() : std::nullopt,
+      std::move(sequences));
 }
 
 }  // namespace thunkrt

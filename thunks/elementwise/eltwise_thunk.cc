@@ -6,6 +6,7 @@
 
 #include "backends/choice.h"
 #include "base/status.h"
+#include "program/operand_checks.h"
 #include "runtime/create_thunk.h"
 #include "thunks/elementwise/copy_thunk.h"
 #include "thunks/elementwise/fusion_thunk.h"
@@ -71,8 +72,10 @@ std::vector<Operand> LoneArguments(const spec::Fusion& spec,
 template <>
 absl::StatusOr<ThunkPtr> CreateThunk(ThunkSetup info,
                                      const spec::Eltwise& spec) {
-  return EltwiseThunk::Create(info, spec.op,
-                              FusionThunk::Create(info, spec.AsFusion(info)));
+  return EltwiseThunk::Create(
+      info, spec.op,
+      FusionThunk::Create(
+          info, spec.AsFusion(ShapesOf(info.inputs), info.outputs[0].shape)));
 }
 
 template <>
@@ -80,7 +83,8 @@ absl::StatusOr<ThunkPtr> CreateThunk(ThunkSetup info, const spec::Reorder&) {
   const ElementType to = info.outputs[0].shape.type;
   // Converting also clears the spare bits of a type narrower than its byte.
   const bool keeps_bits = info.inputs[0].shape.type == to && BitWidth(to) >= 8;
-  const spec::Fusion convert = spec::Eltwise{ScalarOp::kConvert}.AsFusion(info);
+  const spec::Fusion convert = spec::Eltwise{ScalarOp::kConvert}.AsFusion(
+      ShapesOf(info.inputs), info.outputs[0].shape);
   return EltwiseThunk::Create(info, ScalarOp::kConvert,
                               keeps_bits ? CopyThunk::Create(info)
                                          : FusionThunk::Create(info, convert));

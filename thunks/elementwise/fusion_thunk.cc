@@ -34,13 +34,14 @@ std::vector<int> FindAliases(const ThunkInfo& info) {
 
 std::vector<LoopAccess> InputAccesses(const ThunkInfo& info,
                                       const spec::Fusion& spec) {
+  const Dims dims = Fixed(spec.dims);
   const std::vector<int> aliases = FindAliases(info);
   std::vector<LoopAccess> accesses;
   for (const Operand& input : info.inputs) {
-    accesses.push_back({.type = input.shape.type,
-                        .strides = *BroadcastStrides(input.shape.dims,
-                                                     input.strides, spec.dims),
-                        .alias = aliases[accesses.size()]});
+    accesses.push_back(
+        {.type = input.shape.type,
+         .strides = *BroadcastStrides(input.shape.dims, input.strides, dims),
+         .alias = aliases[accesses.size()]});
   }
   return accesses;
 }
@@ -50,7 +51,7 @@ std::vector<LoopAccess> OutputAccesses(const ThunkInfo& info,
                                        const std::vector<LoopAccess>& inputs) {
   std::vector<LoopAccess> accesses;
   for (const Operand& output : info.outputs) {
-    const bool reduced = output.shape.dims != spec.dims;
+    const bool reduced = spec.dims != output.shape.dims;
     accesses.push_back({output.shape.type, output.strides, reduced});
     if (reduced)
       std::fill_n(accesses.back().strides.rbegin(), spec.row_rank, 0);
@@ -92,15 +93,16 @@ absl::StatusOr<ThunkPtr> FusionThunk::Create(ThunkSetup info,
   if (!written.empty()) {
     if (Product(work.dims) == 0) DropEmptyRow(work);
     ASSIGN_OR_RETURN(
-        loop, FusedLoop::Compile(info.settings, std::move(work.expression),
-                                 work.dims, work.row_rank, inputs, outputs));
+        loop,
+        FusedLoop::Compile(info.settings, std::move(work.expression),
+                           Fixed(work.dims), work.row_rank, inputs, outputs));
   }
   const double operations = std::ranges::count_if(
       spec.expression.terms,
       [](const Term& term) { return Arity(term.op) > 0; });
-  return absl::WrapUnique(new FusionThunk(std::move(info), written,
-                                          std::move(loop),
-                                          operations * Product(spec.dims)));
+  return absl::WrapUnique(
+      new FusionThunk(std::move(info), written, std::move(loop),
+                      operations * Product(spec.dims).fixed()));
 }
 
 FusionThunk::FusionThunk(ThunkSetup info, const std::vector<size_t>& written,

@@ -28,8 +28,8 @@ class ProductThunk final : public Thunk {
   ProductThunk(ThunkSetup setup, const spec::WithEpilogue<Op>& spec,
                int64_t block_size, std::optional<op::Convolution> convolution)
       : Thunk(std::move(setup)),
-        product_{&info(), *spec.ProductShape(ShapesOf(inputs())), spec.epilogue,
-                 block_size, std::move(convolution)} {}
+        product_{&info(), Fixed(*spec.ProductShape(ShapesOf(inputs()))),
+                 spec.epilogue, block_size, std::move(convolution)} {}
 
   ThunkCost cost() const override {
     const int64_t elements = product_.shape.num_elements();

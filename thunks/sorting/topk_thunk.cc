@@ -36,7 +36,8 @@ template <>
 absl::StatusOr<ThunkPtr> CreateThunk(ThunkSetup info, const op::TopK& op) {
   const Shape shape = info.inputs[0].shape;
   return std::make_unique<TopKThunk>(
-      std::move(info), shape.rank() - 1, op.k, OrderingThunk::By::kKeyFunction,
+      std::move(info), shape.rank() - 1, op.k.fixed(),
+      OrderingThunk::By::kKeyFunction,
       TotalOrderKeyFunction(shape.type, op.largest));
 }
 
