@@ -43,7 +43,7 @@ void JoinLoops(std::vector<Loop>& loops, LoopOrder order, Alike alike) {
       return alike(*outer, loop) &&
              std::ranges::equal(
                  outer->strides, loop.strides,
-                 [&](int64_t a, int64_t b) { return a == b * loop.size; });
+                 [&](auto a, auto b) { return a == b * loop.size; });
     });
     if (inner == end) {
       ++outer;

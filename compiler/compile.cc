@@ -51,7 +51,7 @@ absl::StatusOr<Module> ImportText(std::string_view text,
              : ImportHlo(text, name, options);
 }
 
-absl::Status NameEntries(const std::vector<Signature*>& signatures,
+absl::Status NameEntries(const std::vector<SymbolicSignature*>& signatures,
                          const std::vector<std::string>& given) {
   if (!given.empty() && given.size() != signatures.size()) {
     return InvalidArgument(given.size(), " names are given for ",
@@ -145,7 +145,7 @@ absl::StatusOr<Modules> ImportAll(size_t count, Importer import,
 absl::StatusOr<ProgramDef> Compile(size_t count, Importer import,
                                    const CompileOptions& options) {
   ASSIGN_OR_RETURN(Modules modules, ImportAll(count, import, options));
-  std::vector<Signature*> signatures;
+  std::vector<SymbolicSignature*> signatures;
   for (Module& module : modules) signatures.push_back(&module.signature);
   RETURN_IF_ERROR(NameEntries(signatures, options.entry_names));
   return Lower(std::move(modules), {.optimize = options.optimize,
@@ -174,7 +174,7 @@ absl::StatusOr<ProgramDef> CompileSequence(std::string_view text,
   }
   ASSIGN_OR_RETURN(ProgramDef program,
                    ParseSequence(text, path, import.limits));
-  std::vector<Signature*> signatures;
+  std::vector<SymbolicSignature*> signatures;
   for (EntryDef& entry : program.entries) {
     entry.signature.denormals =
         import.denormals.value_or(entry.signature.denormals);

@@ -4,21 +4,23 @@
 
 namespace thunkrt {
 
-int32_t Buffers::Add(Allocation allocation) {
+int32_t Buffers::Add(SymbolicAllocation allocation) {
   allocations_.push_back(allocation);
+  has_free_sizes_ |= !allocation.size.is_fixed();
   return size() - 1;
 }
 
-Operand Buffers::NewTemporary(const Shape& shape, const Layout& layout) {
+SymbolicOperand Buffers::NewTemporary(const SymbolicShape& shape,
+                                      const Layout& layout) {
   return {Add({Allocation::Kind::kTemporary, 0, shape.num_bytes()}), 0, shape,
-          layout.Strides(shape.dims)};
+          StridesOf(layout, shape.dims)};
 }
 
-Operand Buffers::NewTemporary(const Shape& shape) {
+SymbolicOperand Buffers::NewTemporary(const SymbolicShape& shape) {
   return NewTemporary(shape, Layout::RowMajor(shape.rank()));
 }
 
-Operand Buffers::AddConstant(const Tensor& value) {
+SymbolicOperand Buffers::AddConstant(const Tensor& value) {
   const int64_t bytes = value.shape().num_bytes();
   const auto [known, is_new] =
       constant_buffers_.try_emplace({value.data(), bytes}, size());
@@ -27,18 +29,18 @@ Operand Buffers::AddConstant(const Tensor& value) {
          bytes});
     constants_.push_back(value);
   }
-  return Operand::Dense(known->second, 0, value.shape());
+  return SymbolicOperand::Dense(known->second, 0, value.shape());
 }
 
-const std::byte* Buffers::ConstantData(const Operand& operand) const {
+const std::byte* Buffers::ConstantData(const SymbolicOperand& operand) const {
   if (!Is(operand.allocation, Allocation::Kind::kConstant) ||
-      !operand.dynamic_offsets.empty()) {
+      !operand.dynamic_offsets.empty() || !operand.offset.is_fixed()) {
     return nullptr;
   }
-  return ConstantOf(operand.allocation).data() + operand.offset;
+  return ConstantOf(operand.allocation).data() + operand.offset.fixed();
 }
 
-bool Buffers::IsWhole(const Operand& operand) const {
+bool Buffers::IsWhole(const SymbolicOperand& operand) const {
   return operand.allocation >= 0 && operand.offset == 0 &&
          operand.dynamic_offsets.empty() &&
          operand.shape.num_bytes() == allocations_[operand.allocation].size &&

@@ -23,13 +23,15 @@ inline constexpr int32_t kSideEffectBuffer = -3;
 // The buffers of one entry point.
 class Buffers {
  public:
-  int32_t Add(Allocation allocation);
-  Operand NewTemporary(const Shape& shape, const Layout& layout);
-  Operand NewTemporary(const Shape& shape);
-  Operand AddConstant(const Tensor& value);
+  int32_t Add(SymbolicAllocation allocation);
+  SymbolicOperand NewTemporary(const SymbolicShape& shape,
+                               const Layout& layout);
+  SymbolicOperand NewTemporary(const SymbolicShape& shape);
+  SymbolicOperand AddConstant(const Tensor& value);
 
   int32_t size() const { return static_cast<int32_t>(allocations_.size()); }
-  const Allocation& operator[](int32_t buffer) const {
+  bool has_free_sizes() const { return has_free_sizes_; }
+  const SymbolicAllocation& operator[](int32_t buffer) const {
     return allocations_[buffer];
   }
   bool Is(int32_t buffer, Allocation::Kind kind) const {
@@ -39,20 +41,21 @@ class Buffers {
     return constants_[allocations_[buffer].index];
   }
   // The operand's first element, if it is known now.
-  const std::byte* ConstantData(const Operand& operand) const;
+  const std::byte* ConstantData(const SymbolicOperand& operand) const;
   // True if the operand is all of its buffer, in any order of dimensions.
-  bool IsWhole(const Operand& operand) const;
+  bool IsWhole(const SymbolicOperand& operand) const;
 
   // A kept buffer is written even if nothing reads it.
   void Keep(int32_t buffer) { kept_.insert(buffer); }
   bool IsKept(int32_t buffer) const { return kept_.contains(buffer); }
 
  private:
-  std::vector<Allocation> allocations_;
+  std::vector<SymbolicAllocation> allocations_;
   std::vector<Tensor> constants_;
   absl::flat_hash_map<std::pair<const std::byte*, int64_t>, int32_t>
       constant_buffers_;
   absl::flat_hash_set<int32_t> kept_;
+  bool has_free_sizes_ = false;
 };
 
 // The buffers as one sequence sees them.

@@ -28,7 +28,7 @@ ElementType ProductType(const ThunkDef& thunk) {
   return convolution != nullptr ? convolution->op.type : ElementType::kF32;
 }
 
-bool SameLoad(const Operand& a, const Operand& b) {
+bool SameLoad(const SymbolicOperand& a, const SymbolicOperand& b) {
   return a.shape.type == b.shape.type && a.SameElementsAs(b);
 }
 
@@ -51,7 +51,7 @@ std::vector<bool> LiveTerms(const Expression& expression) {
 }
 
 // Spells the value of an operand in kIotaBuffer with iota terms.
-int32_t AddIota(const Operand& iota, Expression& expression) {
+int32_t AddIota(const SymbolicOperand& iota, Expression& expression) {
   const ElementType type = iota.shape.type;
   auto apply = [&](ScalarOp op, int32_t term, int64_t value) {
     return expression.AddOp(
@@ -63,10 +63,10 @@ int32_t AddIota(const Operand& iota, Expression& expression) {
     int32_t term =
         expression.Add({.op = ScalarOp::kIota, .type = type, .index = d});
     if (iota.strides[d] != 1)
-      term = apply(ScalarOp::kMultiply, term, iota.strides[d]);
+      term = apply(ScalarOp::kMultiply, term, iota.strides[d].fixed());
     sum = sum < 0 ? term : expression.AddOp(ScalarOp::kAdd, type, {sum, term});
   }
-  const int64_t start = iota.offset / ByteWidth(type);
+  const int64_t start = iota.offset.fixed() / ByteWidth(type);
   if (sum < 0) return expression.AddConstant(Scalar::FromInt(type, start));
   return start == 0 ? sum : apply(ScalarOp::kAdd, sum, start);
 }
@@ -107,8 +107,8 @@ bool IsLoneOperation(const Draft& draft) {
   return std::ranges::any_of(draft.inputs, IsUnbroadcast);
 }
 
-void ShrinkBroadcasts(std::vector<Operand>& operands) {
-  for (Operand& operand : operands) {
+void ShrinkBroadcasts(std::vector<SymbolicOperand>& operands) {
+  for (SymbolicOperand& operand : operands) {
     for (int d = 0; d < operand.shape.rank(); ++d) {
       if (operand.strides[d] == 0) operand.shape.dims[d] = 1;
     }
@@ -130,7 +130,7 @@ void FinishDraft(Draft draft, ThunkDef& thunk, bool use_eltwise) {
   if (HasEpilogue(thunk)) return;
   if (is_eltwise) thunk.spec = spec::Eltwise{last_op};
   if (is_copy) {
-    const Operand& from = thunk.info.inputs[0];
+    const SymbolicOperand& from = thunk.info.inputs[0];
     const bool reorders = IsUnbroadcast(from) &&
                           LayoutOf(from) != LayoutOf(thunk.info.outputs[0]);
     thunk.spec =
@@ -140,7 +140,7 @@ void FinishDraft(Draft draft, ThunkDef& thunk, bool use_eltwise) {
 
 }  // namespace
 
-Draft Draft::Copy(const Operand& from, const Operand& to) {
+Draft Draft::Copy(const SymbolicOperand& from, const SymbolicOperand& to) {
   Draft draft{.dims = to.shape.dims};
   draft.Store(draft.Load(from), to);
   return draft;
@@ -151,20 +151,20 @@ bool Draft::IsCopy() const {
          inputs.size() == 1 && inputs[0].allocation != kIotaBuffer;
 }
 
-int32_t Draft::Load(const Operand& operand) {
+int32_t Draft::Load(const SymbolicOperand& operand) {
   inputs.push_back(operand);
   return expression.AddInput(static_cast<int32_t>(inputs.size()) - 1,
                              operand.shape.type);
 }
 
-void Draft::Store(int32_t term, const Operand& operand) {
+void Draft::Store(int32_t term, const SymbolicOperand& operand) {
   expression.results.push_back(term);
   outputs.push_back(operand);
 }
 
 void Draft::Prune() {
   const std::vector<bool> live = LiveTerms(expression);
-  std::vector<Operand> used;
+  std::vector<SymbolicOperand> used;
   if (!inputs.empty() && inputs[0].allocation == kProductBuffer)
     used.push_back(inputs[0]);
   Expression pruned;
@@ -177,9 +177,10 @@ void Draft::Prune() {
       if (argument >= 0) argument = renumbered[argument];
     }
     if (term.op == ScalarOp::kInput) {
-      const Operand& input = inputs[term.index];
+      const SymbolicOperand& input = inputs[term.index];
       const auto same = std::ranges::find_if(
-          used, [&](const Operand& other) { return SameLoad(input, other); });
+          used,
+          [&](const SymbolicOperand& other) { return SameLoad(input, other); });
       term.index = static_cast<int32_t>(same - used.begin());
       if (same == used.end()) used.push_back(input);
     }
@@ -195,24 +196,27 @@ void Draft::Prune() {
 }
 
 void Draft::Collapse() {
-  std::vector<Operand*> operands;
-  for (Operand& operand : outputs) operands.push_back(&operand);
-  for (Operand& operand : inputs) operands.push_back(&operand);
+  std::vector<SymbolicOperand*> operands;
+  for (SymbolicOperand& operand : outputs) operands.push_back(&operand);
+  for (SymbolicOperand& operand : inputs) operands.push_back(&operand);
   const auto guide = std::ranges::find_if(
-      operands, [](Operand* o) { return IsUnbroadcast(*o); });
+      operands, [](SymbolicOperand* o) { return IsUnbroadcast(*o); });
   Dims order =
       guide == operands.end() ? Sequence(dims.size()) : MajorToMinor(**guide);
   const int first_row = kept_rank();
   std::ranges::stable_partition(order,
                                 [&](int64_t d) { return d < first_row; });
 
-  struct Loop : Axis {
+  struct Loop {
+    Size size;
+    Sizes strides;
     bool in_row;
   };
   std::vector<Loop> loops;
   for (int64_t d : order) {
-    loops.push_back({{dims[d]}, d >= first_row});
-    for (Operand* o : operands) loops.back().strides.push_back(o->strides[d]);
+    loops.push_back({dims[d], {}, d >= first_row});
+    for (SymbolicOperand* o : operands)
+      loops.back().strides.push_back(o->strides[d]);
   }
   JoinLoops(loops, LoopOrder::kKept,
             [](const Loop& a, const Loop& b) { return a.in_row == b.in_row; });
@@ -243,7 +247,7 @@ bool HasEpilogue(const ThunkDef& thunk) {
 }
 
 std::optional<Draft> DraftOf(const ThunkDef& thunk) {
-  const ThunkInfo& info = thunk.info;
+  const SymbolicThunkInfo& info = thunk.info;
   if (const auto* fusion = std::get_if<spec::Fusion>(&thunk.spec)) {
     return Draft{fusion->dims, fusion->row_rank, fusion->expression,
                  info.inputs, info.outputs};
@@ -251,9 +255,9 @@ std::optional<Draft> DraftOf(const ThunkDef& thunk) {
   if (std::holds_alternative<spec::Copy>(thunk.spec))
     return Draft::Copy(info.inputs[0], info.outputs[0]);
   if (!HasEpilogue(thunk)) return std::nullopt;
-  const Shape product{ProductType(thunk), info.outputs[0].shape.dims};
-  Draft draft =
-      Draft::Copy(Operand::Dense(kProductBuffer, 0, product), info.outputs[0]);
+  const SymbolicShape product{ProductType(thunk), info.outputs[0].shape.dims};
+  Draft draft = Draft::Copy(SymbolicOperand::Dense(kProductBuffer, 0, product),
+                            info.outputs[0]);
   if (const Expression* epilogue = EpilogueOf(thunk);
       epilogue != nullptr && !epilogue->empty()) {
     draft.expression = *epilogue;
@@ -266,7 +270,7 @@ std::optional<Draft> DraftOf(const ThunkDef& thunk) {
 }
 
 void SetDraft(Draft draft, ThunkDef& thunk) {
-  std::vector<Operand>& inputs = thunk.info.inputs;
+  std::vector<SymbolicOperand>& inputs = thunk.info.inputs;
   thunk.info.outputs = std::move(draft.outputs);
   if (HasEpilogue(thunk)) {
     inputs.resize(NumOwnInputs(thunk));

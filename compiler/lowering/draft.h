@@ -11,25 +11,26 @@ namespace thunkrt {
 
 // A fusion or an epilogue, in the form that lowering works on: every operand
 // has the draft's dimensions, so an output with one value for each row has
-// stride 0 along the row, and an iota is an input in kIotaBuffer.
+// stride 0 along the row, and an iota is an input in kIotaBuffer, with fixed
+// addresses.
 struct Draft {
-  Dims dims;
+  Sizes dims;
   int row_rank = 0;
   Expression expression;
-  std::vector<Operand> inputs;
-  std::vector<Operand> outputs;
+  std::vector<SymbolicOperand> inputs;
+  std::vector<SymbolicOperand> outputs;
 
-  static Draft Copy(const Operand& from, const Operand& to);
+  static Draft Copy(const SymbolicOperand& from, const SymbolicOperand& to);
 
   int kept_rank() const { return static_cast<int>(dims.size()) - row_rank; }
-  int64_t row_size() const {
-    return Product(DimsView(dims).subspan(kept_rank()));
+  Size row_size() const {
+    return Product(SizesView(dims).subspan(kept_rank()));
   }
   // True if it only moves elements, from one input to one output.
   bool IsCopy() const;
 
-  int32_t Load(const Operand& operand);
-  void Store(int32_t term, const Operand& operand);
+  int32_t Load(const SymbolicOperand& operand);
+  void Store(int32_t term, const SymbolicOperand& operand);
 
   // Merges equal terms and inputs, and drops those that no output needs.
   void Prune();

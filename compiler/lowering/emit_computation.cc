@@ -17,12 +17,14 @@ constexpr int kMaxPendingOperations = 32;
 constexpr int64_t kMaxStridedMatrixElements = 256;
 
 // True if the operand is dense but for a gap after each pixel's channels.
-bool IsChannelsLast(Operand operand) {
-  const int64_t channels = operand.shape.dims.back();
-  const std::optional<Operand> pixels =
-      ReshapeView(operand, {operand.shape.num_elements() / channels, channels});
+bool IsChannelsLast(const SymbolicOperand& operand) {
+  const SizesView dims = operand.shape.dims;
+  const Size channels = dims.back();
+  const std::optional<SymbolicOperand> pixels =
+      ReshapeView(operand, {Product(dims.first(dims.size() - 1)), channels});
   return pixels && (channels == 1 || pixels->strides[1] == 1) &&
-         (pixels->shape.dims[0] == 1 || pixels->strides[0] >= channels);
+         (pixels->shape.dims[0] == 1 ||
+          Usually(pixels->strides[0] >= channels));
 }
 
 }  // namespace
@@ -38,7 +40,7 @@ void Emitter::Emit(const Node& node, const op::Elementwise&) {
       ByteWidth(node.type()) < ByteWidth(node.operands[0]->type());
   if (!emission_.options.optimize || !uses_.HasOneUser(&node) || narrows ||
       size >= kMaxPendingOperations) {
-    Operand result =
+    SymbolicOperand result =
         buffers_.NewTemporary(node.shape(), InheritedLayout(&node));
     Compute(&node, result);
     Bind(node, std::move(result));
@@ -48,7 +50,7 @@ void Emitter::Emit(const Node& node, const op::Elementwise&) {
 void Emitter::Emit(const Node& node, const op::Reduce& op) {
   const std::optional<ScalarOp> combiner = op.combiner.AsBinaryOp();
   if (combiner && RowReductionOf(*combiner) &&
-      node.operands[0]->shape().num_elements() > 0 &&
+      node.operands[0]->shape().num_elements() != 0 &&
       node.operands[0]->type() == node.type()) {
     return EmitRowReduction(node, op, *combiner);
   }
@@ -63,7 +65,7 @@ void Emitter::EmitRowReduction(const Node& node, const op::Reduce& op,
   const bool is_identity =
       known && (*known == IdentityOf(combiner, node.type()) ||
                 (combiner == ScalarOp::kAdd && known->AsComplex() == 0.0));
-  const Operand start = is_identity ? Operand{} : View(initial);
+  const SymbolicOperand start = is_identity ? SymbolicOperand{} : View(initial);
 
   int32_t term = 0;
   Draft draft = DraftFor(array, term);
@@ -80,8 +82,9 @@ void Emitter::EmitRowReduction(const Node& node, const op::Reduce& op,
   order.insert(order.end(), op.dimensions.begin(), op.dimensions.end());
   draft.dims = Pick(draft.dims, order);
   draft.row_rank = static_cast<int>(op.dimensions.size());
-  for (Operand& input : draft.inputs) input = TransposeView(input, order);
-  if (draft.row_size() > 1)
+  for (SymbolicOperand& input : draft.inputs)
+    input = TransposeView(input, order);
+  if (draft.row_size() != 1)
     term =
         draft.expression.AddOp(*RowReductionOf(combiner), node.type(), {term});
   if (!is_identity) {
@@ -95,34 +98,37 @@ void Emitter::EmitRowReduction(const Node& node, const op::Reduce& op,
 }
 
 void Emitter::AddProducer(const Node& node, ThunkSpec spec,
-                          std::vector<Operand> inputs) {
-  for (const Shape& shape : node.shapes)
+                          std::vector<SymbolicOperand> inputs) {
+  for (const SymbolicShape& shape : node.shapes)
     operands_[node.id].push_back(buffers_.NewTemporary(shape));
   AddThunk(node, std::move(spec), std::move(inputs), operands_[node.id]);
 }
 
 void Emitter::Emit(const Node& node, const ThunkSpec& spec) {
-  std::vector<Operand> inputs;
+  std::vector<SymbolicOperand> inputs;
   inputs.reserve(node.operands.size());
   for (Value operand : node.operands) inputs.push_back(Dense(operand));
   AddProducer(node, spec, std::move(inputs));
 }
 
-Operand Emitter::Matrix(Value value) {
-  Operand matrix = InMemory(value);
+SymbolicOperand Emitter::Matrix(Value value) {
+  SymbolicOperand matrix = InMemory(value);
   const int rank = matrix.shape.rank();
-  const DimsView sizes = DimsView(matrix.shape.dims).last(2);
-  const DimsView strides = DimsView(matrix.strides).last(2);
-  const bool is_contiguous =
-      (strides[0] == 1 && sizes[0] > 1 && (strides[1] > 0 || sizes[1] == 1)) ||
-      (strides[1] == 1 && sizes[1] > 1 && (strides[0] > 0 || sizes[0] == 1));
-  const bool is_tiny = rank == 2 && Product(sizes) <= kMaxStridedMatrixElements;
-  return is_contiguous || is_tiny || Product(sizes) <= 1 ? matrix
-                                                         : Dense(value);
+  const SizesView sizes = SizesView(matrix.shape.dims).last(2);
+  const SizesView strides = SizesView(matrix.strides).last(2);
+  const auto runs_along = [&](int d) {
+    return strides[d] == 1 && HasSteps(sizes[d]) &&
+           (Usually(strides[1 - d] > 0) || sizes[1 - d] == 1);
+  };
+  const int64_t most_strided = rank == 2 ? kMaxStridedMatrixElements : 1;
+  return runs_along(0) || runs_along(1) ||
+                 Always(Product(sizes) <= most_strided)
+             ? matrix
+             : Dense(value);
 }
 
 void Emitter::Emit(const Node& node, const op::Matmul& op) {
-  std::vector<Operand> inputs;
+  std::vector<SymbolicOperand> inputs;
   inputs.reserve(node.operands.size());
   for (Value operand : node.operands) inputs.push_back(Matrix(operand));
   AddProducer(node, spec::Matmul{op}, std::move(inputs));
@@ -130,15 +136,15 @@ void Emitter::Emit(const Node& node, const op::Matmul& op) {
 
 void Emitter::Emit(const Node& node, const op::Convolution& op) {
   const Value image = node.operands[0];
-  Operand input = InMemory(image);
-  if (input.shape.num_elements() > 0 && !IsChannelsLast(input))
+  SymbolicOperand input = InMemory(image);
+  if (input.shape.num_elements() != 0 && !IsChannelsLast(input))
     input = Dense(image);
   AddProducer(node, spec::Convolution{op},
               {std::move(input), InMemory(node.operands[1])});
 }
 
 void Emitter::Emit(const Node& node, const op::Attention& op) {
-  std::vector<Operand> inputs;
+  std::vector<SymbolicOperand> inputs;
   for (size_t i = 0; i < node.operands.size(); ++i) {
     inputs.push_back(i < 3 ? Matrix(node.operands[i])
                            : InMemory(node.operands[i]));
@@ -149,9 +155,9 @@ void Emitter::Emit(const Node& node, const op::Attention& op) {
 void Emitter::Emit(const Node& node, const op::ReduceWindow& op) {
   if (node.shapes.size() != 1) return Emit(node, ThunkSpec(op));
   // The thunk works in the order that the operand has in memory.
-  const Operand array = InMemory(node.operands[0]);
+  const SymbolicOperand array = InMemory(node.operands[0]);
   const Dims order = MajorToMinor(array);
-  Operand physical = TransposeView(array, order);
+  SymbolicOperand physical = TransposeView(array, order);
   if (!physical.IsDense()) return Emit(node, ThunkSpec(op));
   op::ReduceWindow permuted = op;
   for (size_t d = 0; d < order.size(); ++d)
@@ -164,7 +170,7 @@ void Emitter::Emit(const Node& node, const op::ReduceWindow& op) {
 
 void Emitter::Emit(const Node& node, const op::Scatter& op) {
   const size_t count = node.shapes.size();
-  std::vector<Operand> inputs(node.operands.size());
+  std::vector<SymbolicOperand> inputs(node.operands.size());
   for (size_t i = count; i < inputs.size(); ++i)
     inputs[i] = Dense(node.operands[i]);
   for (size_t i = 0; i < count; ++i) inputs[i] = Owned(node.operands[i]);

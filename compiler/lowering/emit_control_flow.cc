@@ -21,9 +21,9 @@ std::optional<int32_t> UpdatedParameter(Value value) {
 
 void Emitter::Emit(const Node& node, const op::While& op) {
   const Graph& body = *op.body;
-  std::vector<Operand>& state = operands_[node.id];
+  std::vector<SymbolicOperand>& state = operands_[node.id];
   const Uses body_uses(body);
-  std::vector<Operand> initial;
+  std::vector<SymbolicOperand> initial;
   for (size_t i = 0; i < node.operands.size(); ++i) {
     if (IsInvariant(op, i)) {
       initial.push_back(View(node.operands[i]));
@@ -36,8 +36,8 @@ void Emitter::Emit(const Node& node, const op::While& op) {
   }
   state = std::move(initial);
   spec::While loop{.trip_count = op.trip_count};
-  std::vector<Operand> parameters = state;
-  std::vector<Operand> inputs, outputs;
+  std::vector<SymbolicOperand> parameters = state;
+  std::vector<SymbolicOperand> inputs, outputs;
   if (op.trip_count) {
     outputs = {buffers_.NewTemporary({ElementType::kS32, {}})};
     parameters.push_back(outputs[0]);
@@ -54,15 +54,15 @@ void Emitter::Emit(const Node& node, const op::While& op) {
 }
 
 void Emitter::Emit(const Node& node, const op::Conditional& op) {
-  Operand selector = Dense(node.operands[0]);
+  SymbolicOperand selector = Dense(node.operands[0]);
   if (!selector.dynamic_offsets.empty()) selector = Owned(node.operands[0]);
   const absl::Span<const Value> values =
       absl::MakeSpan(node.operands).subspan(1);
 
   // A result that some branch updates from an argument starts as that
   // argument, so that the update can be made in place.
-  std::vector<std::optional<Operand>> claimed(values.size());
-  std::vector<Operand> results;
+  std::vector<std::optional<SymbolicOperand>> claimed(values.size());
+  std::vector<SymbolicOperand> results;
   for (size_t i = 0; i < node.shapes.size(); ++i) {
     std::optional<int32_t> source;
     for (const GraphPtr& branch : op.branches) {
@@ -74,7 +74,7 @@ void Emitter::Emit(const Node& node, const op::Conditional& op) {
                              : buffers_.NewTemporary(node.shapes[i]));
     if (source) claimed[*source] = results.back();
   }
-  std::vector<Operand> arguments;
+  std::vector<SymbolicOperand> arguments;
   for (size_t i = 0; i < values.size(); ++i)
     arguments.push_back(claimed[i] ? *claimed[i] : View(values[i]));
 
@@ -83,19 +83,19 @@ void Emitter::Emit(const Node& node, const op::Conditional& op) {
     conditional.branches.push_back(
         Emit(emission_, *branch, arguments, results, loop_));
   }
-  for (const Operand& result : results)
+  for (const SymbolicOperand& result : results)
     last_writer_[result.allocation] = sequence_.size();
   operands_[node.id] = std::move(results);
   AddThunk(node, std::move(conditional), {std::move(selector)}, {});
 }
 
 void Emitter::Emit(const Node& node, const op::Call& op) {
-  std::vector<Operand> arguments, results;
+  std::vector<SymbolicOperand> arguments, results;
   for (Value operand : node.operands) arguments.push_back(View(operand));
-  for (const Shape& shape : node.shapes)
+  for (const SymbolicShape& shape : node.shapes)
     results.push_back(buffers_.NewTemporary(shape));
   spec::Call call{Emit(emission_, *op.body, arguments, results, loop_)};
-  for (const Operand& result : results)
+  for (const SymbolicOperand& result : results)
     last_writer_[result.allocation] = sequence_.size();
   operands_[node.id] = std::move(results);
   AddThunk(node, std::move(call), {}, {});

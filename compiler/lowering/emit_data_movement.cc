@@ -6,6 +6,7 @@
 #include "compiler/lowering/emitter.h"
 #include "compiler/lowering/views.h"
 #include "compiler/passes/patterns.h"
+#include "program/operations/elements.h"
 
 namespace thunkrt {
 namespace {
@@ -25,13 +26,13 @@ bool IsUpdated(Value value, const Uses& uses) {
   });
 }
 
-Operand Block(const Operand& array, int64_t dimension, int64_t start,
-              int64_t size) {
-  Dims starts(array.shape.rank(), 0);
-  Dims sizes = array.shape.dims;
+SymbolicOperand Block(const SymbolicOperand& array, int64_t dimension,
+                      Size start, Size size) {
+  Sizes starts(array.shape.rank(), 0);
+  Sizes sizes = array.shape.dims;
   starts[dimension] = start;
   sizes[dimension] = size;
-  return SliceView(array, starts, sizes, Dims(sizes.size(), 1));
+  return SliceView(array, starts, sizes, Sizes(sizes.size(), 1));
 }
 
 }  // namespace
@@ -54,17 +55,18 @@ void Emitter::Emit(const Node& node, const op::Result& op) {
 }
 
 void Emitter::Emit(const Node& node, const op::Iota& op) {
-  const bool is_wide =
-      node.type() == ElementType::kS64 || node.dims()[op.dimension] > INT32_MAX;
-  Operand iota{kIotaBuffer,
-               0,
-               {is_wide ? ElementType::kS64 : ElementType::kS32, node.dims()},
-               Dims(node.rank(), 0)};
+  const bool is_wide = node.type() == ElementType::kS64 ||
+                       !Always(node.dims()[op.dimension] <= INT32_MAX);
+  SymbolicOperand iota{
+      kIotaBuffer,
+      0,
+      {is_wide ? ElementType::kS64 : ElementType::kS32, node.dims()},
+      Sizes(node.rank(), 0)};
   iota.strides[op.dimension] = 1;
   if (iota.shape.type == node.type()) return Bind(node, std::move(iota));
   // Other types are converted once, along the one dimension.
-  const Dims length = {node.dims()[op.dimension]};
-  const Operand line = buffers_.NewTemporary({node.type(), length});
+  const Sizes length = {node.dims()[op.dimension]};
+  const SymbolicOperand line = buffers_.NewTemporary({node.type(), length});
   Draft draft{.dims = length};
   const int32_t position =
       draft.Load({kIotaBuffer, 0, {iota.shape.type, length}, {1}});
@@ -75,20 +77,33 @@ void Emitter::Emit(const Node& node, const op::Iota& op) {
   Bind(node, BroadcastView(line, node.dims(), {op.dimension}));
 }
 
+SymbolicOperand Emitter::ViewThrough(
+    Value value, absl::FunctionRef<SymbolicOperand(SymbolicOperand)> look) {
+  SymbolicOperand view = look(View(value));
+  return view.allocation != kIotaBuffer || HasFixedAddresses(view)
+             ? view
+             : look(Dense(value));
+}
+
 void Emitter::Emit(const Node& node, const op::Broadcast& op) {
-  Bind(node, BroadcastView(View(node.operands[0]), op.dims, op.dimensions));
+  Bind(node, ViewThrough(node.operands[0], [&](SymbolicOperand array) {
+         return BroadcastView(std::move(array), op.dims, op.dimensions);
+       }));
 }
 
 void Emitter::Emit(const Node& node, const op::Reshape& op) {
   const Value value = node.operands[0];
-  const Operand operand = View(value);
-  std::optional<Operand> view = ReshapeView(operand, op.dims);
+  const SymbolicOperand operand = View(value);
+  std::optional<SymbolicOperand> view = ReshapeView(operand, op.dims);
+  if (view && view->allocation == kIotaBuffer && !HasFixedAddresses(*view))
+    view.reset();
   if (!view) {
     const Layout layout = LayoutForReshape(operand, op.dims);
-    const bool is_row_major = Operand{.shape = value->shape(),
-                                      .strides = layout.Strides(value->dims())}
-                                  .IsDense();
-    view = ReshapeView(is_row_major ? Dense(value) : Reordered(value, layout),
+    const SymbolicOperand reordered{
+        .shape = value->shape(), .strides = StridesOf(layout, value->dims())};
+    const bool keeps_layout =
+        !reordered.IsDense() && ReshapeView(reordered, op.dims);
+    view = ReshapeView(keeps_layout ? Reordered(value, layout) : Dense(value),
                        op.dims);
   }
   Bind(node, *std::move(view));
@@ -99,43 +114,48 @@ void Emitter::Emit(const Node& node, const op::Transpose& op) {
 }
 
 void Emitter::Emit(const Node& node, const op::Reverse& op) {
-  Bind(node, ReverseView(View(node.operands[0]), op.dimensions));
+  Bind(node, ViewThrough(node.operands[0], [&](SymbolicOperand array) {
+         return ReverseView(std::move(array), op.dimensions);
+       }));
 }
 
 void Emitter::Emit(const Node& node, const op::Reinterpret& op) {
   // A buffer of its own is aligned for any type.
-  Bind(node, Operand::Dense(Owned(node.operands[0]).allocation, 0, op.shape));
+  Bind(node,
+       SymbolicOperand::Dense(Owned(node.operands[0]).allocation, 0, op.shape));
 }
 
 void Emitter::Emit(const Node& node, const op::Slice& op) {
-  BindSlice(node, SliceView(View(node.operands[0]), op.starts, node.dims(),
-                            op.strides));
+  BindSlice(node, ViewThrough(node.operands[0], [&](SymbolicOperand array) {
+              return SliceView(std::move(array), op.starts, node.dims(),
+                               op.strides);
+            }));
 }
 
 void Emitter::Emit(const Node& node, const op::DynamicSlice& op) {
-  Operand array = InMemory(node.operands[0]);
+  SymbolicOperand array = InMemory(node.operands[0]);
   if (array.dynamic_offsets.size() + node.rank() > kMaxRank)
     array = Owned(node.operands[0]);
   BindSlice(node, DynamicWindow(std::move(array), op.sizes,
                                 absl::MakeSpan(node.operands).subspan(1)));
 }
 
-void Emitter::BindSlice(const Node& node, Operand slice) {
+void Emitter::BindSlice(const Node& node, SymbolicOperand slice) {
   Bind(node, std::move(slice));
   // A view would keep the old array alive, and so have the update copy it all.
   const Value array = SkipReshapes(node.operands[0]);
-  if (node.shape().num_bytes() <=
-          array->shape().num_bytes() / kMinCopiedSliceRatio &&
-      IsUpdated(array, uses_)) {
+  if (IsUpdated(array, uses_) &&
+      Usually(node.shape().num_bytes() * kMinCopiedSliceRatio <=
+              array->shape().num_bytes())) {
     Bind(node, Owned(&node));
   }
 }
 
-Operand Emitter::DynamicWindow(Operand array, DimsView sizes,
-                               absl::Span<const Value> starts) {
-  Dims known_starts(sizes.size(), 0);
+SymbolicOperand Emitter::DynamicWindow(SymbolicOperand array, SizesView sizes,
+                                       absl::Span<const Value> starts) {
+  Sizes known_starts(sizes.size(), 0);
   for (size_t d = 0; d < sizes.size(); ++d) {
-    const int64_t limit = array.shape.dims[d] - sizes[d];
+    const Size limit = array.shape.dims[d] - sizes[d];
     if (limit == 0 || array.strides[d] == 0) continue;
     // An index that follows the trips within range needs no thunk to compute
     // it.
@@ -144,10 +164,12 @@ Operand Emitter::DynamicWindow(Operand array, DimsView sizes,
     if (const auto place =
             in_body ? ProgressionOf(starts[d], *loop_) : std::nullopt;
         place && place->step != 0) {
-      const int64_t last_trip = *loop_->trip_count - 1;
-      const auto [low, high] =
-          std::minmax({place->start, place->start + place->step * last_trip});
-      if (last_trip > 0 && low >= 0 && high <= limit) {
+      const Size last_trip = *loop_->trip_count - 1;
+      const Size last = place->start + place->step * last_trip;
+      const auto [low, high] = place->step > 0 ? std::pair(place->start, last)
+                                               : std::pair(last, place->start);
+      if (last_trip != 0 &&
+          Always((last_trip >= 0) & (low >= 0) & (high <= limit))) {
         known_starts[d] = place->start;
         array.dynamic_offsets.push_back({parameters_.back().allocation, 0,
                                          ElementType::kS32, last_trip,
@@ -155,9 +177,10 @@ Operand Emitter::DynamicWindow(Operand array, DimsView sizes,
         continue;
       }
     }
-    Operand index = InMemory(starts[d]);
+    SymbolicOperand index = InMemory(starts[d]);
     if (const std::byte* data = buffers_.ConstantData(index)) {
-      known_starts[d] = ClampIndex(Scalar::Load(index.shape.type, data), limit);
+      known_starts[d] =
+          Clamp(op::AsIndex(Scalar::Load(index.shape.type, data)), 0, limit);
       continue;
     }
     if (!index.dynamic_offsets.empty()) index = Owned(starts[d]);
@@ -166,7 +189,7 @@ Operand Emitter::DynamicWindow(Operand array, DimsView sizes,
                                      array.strides[d]});
   }
   return SliceView(std::move(array), known_starts, sizes,
-                   Dims(sizes.size(), 1));
+                   Sizes(sizes.size(), 1));
 }
 
 void Emitter::Emit(const Node& node, const op::DynamicUpdateSlice&) {
@@ -174,9 +197,9 @@ void Emitter::Emit(const Node& node, const op::DynamicUpdateSlice&) {
   // joins the two where that is safe.
   const Value update = node.operands[1];
   View(update);
-  const Operand array = Owned(node.operands[0]);
-  Operand window = DynamicWindow(array, update->dims(),
-                                 absl::MakeSpan(node.operands).subspan(2));
+  const SymbolicOperand array = Owned(node.operands[0]);
+  SymbolicOperand window = DynamicWindow(
+      array, update->dims(), absl::MakeSpan(node.operands).subspan(2));
   // An update is a draft even when it is whole: a copy thunk defines a buffer.
   int32_t term = 0;
   Draft draft = DraftFor(update, term);
@@ -189,28 +212,31 @@ void Emitter::Emit(const Node& node, const op::Concatenate& op) {
   std::vector<Value> pieces = node.operands;
   std::erase_if(pieces,
                 [](Value piece) { return piece->shape().num_elements() == 0; });
-  const Value largest = *std::ranges::max_element(
-      pieces, {}, [](Value piece) { return piece->shape().num_elements(); });
-  const Operand whole =
+  const Value largest = *std::ranges::max_element(pieces, {}, [](Value piece) {
+    return piece->shape().num_elements().typical();
+  });
+  const SymbolicOperand whole =
       buffers_.NewTemporary(node.shape(), InheritedLayout(largest));
   Bind(node, whole);
 
   // Each piece is computed straight into its block, unless blocks interleave,
   // which orders their writers, or there is nothing to compute.
-  const bool interleaves = Block(whole, op.dimension, 0, 1).slice().size >
-                           node.shape().num_bytes() / node.dims()[op.dimension];
-  const bool is_small = node.shape().num_bytes() <= kSmallArrayBytes;
+  const bool interleaves =
+      Usually(Block(whole, op.dimension, 0, 1).slice().size *
+                  node.dims()[op.dimension] >
+              node.shape().num_bytes());
+  const bool is_small = Always(node.shape().num_bytes() <= kSmallArrayBytes);
   const bool any_pending = std::ranges::any_of(
       pieces, [&](Value piece) { return IsPending(piece); });
   if (!emission_.options.optimize ||
       (is_small && interleaves &&
        (!any_pending || (!scope_.in_loop && pieces.size() > 2)))) {
-    std::vector<Operand> inputs;
+    std::vector<SymbolicOperand> inputs;
     inputs.reserve(pieces.size());
     for (Value piece : pieces) inputs.push_back(InMemory(piece));
     return AddThunk(node, op, std::move(inputs), {whole});
   }
-  int64_t start = 0;
+  Size start;
   for (Value piece : pieces) {
     Compute(piece,
             Block(whole, op.dimension, start, piece->dims()[op.dimension]));
@@ -220,37 +246,38 @@ void Emitter::Emit(const Node& node, const op::Concatenate& op) {
 
 void Emitter::Emit(const Node& node, const op::Pad& op) {
   const Value operand = node.operands[0];
-  const Operand padded =
+  const SymbolicOperand padded =
       buffers_.NewTemporary(node.shape(), InheritedLayout(operand));
   Bind(node, padded);
 
   // The operand's elements that negative padding spares, and where they land.
   const int rank = node.rank();
-  Dims first(rank), count(rank), start(rank), step(rank);
+  Sizes first(rank), count(rank), start(rank), step(rank);
+  bool has_plain_borders = true;
   for (int d = 0; d < rank; ++d) {
     step[d] = op.interior[d] + 1;
-    first[d] = op.low[d] < 0 ? CeilDiv(-op.low[d], step[d]) : 0;
+    first[d] = Max(CeilDiv(-op.low[d], step[d]), 0);
     start[d] = op.low[d] + first[d] * step[d];
-    const int64_t room = start[d] < node.dims()[d]
-                             ? CeilDiv(node.dims()[d] - start[d], step[d])
-                             : 0;
-    count[d] = std::clamp<int64_t>(operand->dims()[d] - first[d], 0, room);
+    const Size room = Max(CeilDiv(node.dims()[d] - start[d], step[d]), 0);
+    count[d] = Clamp(operand->dims()[d] - first[d], 0, room);
+    has_plain_borders &=
+        step[d] == 1 && Always(start[d] + count[d] <= node.dims()[d]);
   }
 
-  auto fill = [&](const Operand& region) {
+  auto fill = [&](const SymbolicOperand& region) {
     int32_t term = 0;
     Draft draft = DraftFor(node.operands[1], term);
     draft.dims = region.shape.dims;
-    for (Operand& input : draft.inputs)
+    for (SymbolicOperand& input : draft.inputs)
       input = BroadcastView(input, draft.dims, {});
     draft.Store(term, region);
     AddDraft(node, std::move(draft));
   };
-  if (Product(count) == 0 || step != Dims(rank, 1) ||
-      node.shape().num_bytes() <= kSmallArrayBytes) {
+  if (Product(count) == 0 || !has_plain_borders ||
+      Always(node.shape().num_bytes() <= kSmallArrayBytes)) {
     fill(padded);
   } else {
-    Operand rest = padded;
+    SymbolicOperand rest = padded;
     for (int64_t d : MajorToMinor(padded)) {
       fill(Block(rest, d, 0, start[d]));
       fill(Block(rest, d, start[d] + count[d],
@@ -259,12 +286,14 @@ void Emitter::Emit(const Node& node, const op::Pad& op) {
     }
   }
   if (Product(count) == 0) return;
-  const Operand inside = SliceView(padded, start, count, step);
+  const SymbolicOperand inside = SliceView(padded, start, count, step);
   if (count == operand->dims() && count != node.dims())
     return Compute(operand, inside);
-  AddDraft(node,
-           Draft::Copy(SliceView(View(operand), first, count, Dims(rank, 1)),
-                       inside));
+  const SymbolicOperand spared =
+      ViewThrough(operand, [&](SymbolicOperand array) {
+        return SliceView(std::move(array), first, count, Sizes(rank, 1));
+      });
+  AddDraft(node, Draft::Copy(spared, inside));
 }
 
 }  // namespace thunkrt

@@ -18,12 +18,13 @@ namespace {
 // How many users on a thunk's name is looked for.
 constexpr int kMaxNameDistance = 3;
 
-bool IsOneElement(const Operand& operand) {
+bool IsOneElement(const SymbolicOperand& operand) {
   return operand.slice().size == ByteWidth(operand.shape.type);
 }
 
 // True if the two order their elements alike, and are both whole buffers.
-bool AreWholeAndAlike(const Buffers& buffers, Operand a, const Operand& b) {
+bool AreWholeAndAlike(const Buffers& buffers, SymbolicOperand a,
+                      const SymbolicOperand& b) {
   if (!buffers.IsWhole(a) || !buffers.IsWhole(b)) return false;
   a.allocation = b.allocation;
   return a.SameElementsAs(b);
@@ -31,18 +32,19 @@ bool AreWholeAndAlike(const Buffers& buffers, Operand a, const Operand& b) {
 
 // The strides that `array`'s dimensions have in `copy` of its `view`, if that
 // view only transposes it.
-std::optional<Dims> StridesAfterCopy(const Operand& array, const Operand& view,
-                                     const Operand& copy) {
+std::optional<Sizes> StridesAfterCopy(const SymbolicOperand& array,
+                                      const SymbolicOperand& view,
+                                      const SymbolicOperand& copy) {
   if (Squeezed(array.shape.dims).size() != Squeezed(view.shape.dims).size())
     return std::nullopt;
-  Dims strides(array.shape.rank(), 0);
+  Sizes strides(array.shape.rank(), 0);
   for (int d = 0; d < array.shape.rank(); ++d) {
     for (int v = 0; v < view.shape.rank(); ++v) {
       if (view.shape.dims[v] == array.shape.dims[d] &&
           view.strides[v] == array.strides[d])
         strides[d] = copy.strides[v];
     }
-    if (strides[d] == 0 && array.shape.dims[d] > 1) return std::nullopt;
+    if (strides[d] == 0 && HasSteps(array.shape.dims[d])) return std::nullopt;
   }
   return strides;
 }
@@ -53,7 +55,7 @@ Layout LayoutOfInputs(const Draft& draft) {
   // A permuted layout is there because some thunk wanted it, so it wins.
   const Layout row_major =
       Layout::RowMajor(static_cast<int>(draft.dims.size()));
-  for (const Operand& input : draft.inputs) {
+  for (const SymbolicOperand& input : draft.inputs) {
     if (!IsUnbroadcast(input)) continue;
     if (Layout layout = LayoutOf(input); layout != row_major) return layout;
   }
@@ -61,8 +63,8 @@ Layout LayoutOfInputs(const Draft& draft) {
 }
 
 SequenceDef Emitter::Emit(Emission& emission, const Graph& graph,
-                          absl::Span<const Operand> parameters,
-                          absl::Span<const Operand> results,
+                          absl::Span<const SymbolicOperand> parameters,
+                          absl::Span<const SymbolicOperand> results,
                           const op::While* loop) {
   Emitter emitter(emission, graph, parameters, loop);
   for (const Node& node : graph.nodes()) {
@@ -73,7 +75,8 @@ SequenceDef Emitter::Emit(Emission& emission, const Graph& graph,
 }
 
 Emitter::Emitter(Emission& emission, const Graph& graph,
-                 absl::Span<const Operand> parameters, const op::While* loop)
+                 absl::Span<const SymbolicOperand> parameters,
+                 const op::While* loop)
     : emission_(emission),
       buffers_(emission.buffers),
       graph_(graph),
@@ -86,10 +89,10 @@ Emitter::Emitter(Emission& emission, const Graph& graph,
 
 void Emitter::EmitNode(const Node& node) {
   if (!node.HasSideEffect() &&
-      std::ranges::all_of(node.shapes, [](const Shape& shape) {
+      std::ranges::all_of(node.shapes, [](const SymbolicShape& shape) {
         return shape.num_elements() == 0;
       })) {
-    for (const Shape& shape : node.shapes)
+    for (const SymbolicShape& shape : node.shapes)
       operands_[node.id].push_back(buffers_.NewTemporary(shape));
     return;
   }
@@ -109,25 +112,26 @@ bool Emitter::IsKept(const Node& node) const {
 
 void Emitter::Record(Value value) {
   if (IsPending(value) || value->origin.name.empty()) return;
-  const Operand& operand = operands_[value->id][0];
+  const SymbolicOperand& operand = operands_[value->id][0];
   const auto writer = last_writer_.find(operand.allocation);
   if (writer == last_writer_.end() || !operand.dynamic_offsets.empty()) return;
   sequence_[writer->second].info.values.push_back(
       {value->origin.name, operand});
 }
 
-void Emitter::EmitResults(absl::Span<const Operand> results) {
+void Emitter::EmitResults(absl::Span<const SymbolicOperand> results) {
   // A result may overwrite a parameter that another is still to be made from,
   // so all are staged before any is written.
   absl::flat_hash_set<int32_t> destinations;
-  for (const Operand& result : results) destinations.insert(result.allocation);
-  std::vector<std::optional<Operand>> staged(results.size());
+  for (const SymbolicOperand& result : results)
+    destinations.insert(result.allocation);
+  std::vector<std::optional<SymbolicOperand>> staged(results.size());
   for (size_t i = 0; i < results.size(); ++i) {
     const Value value = graph_.results()[i];
-    const Operand& result = results[i];
+    const SymbolicOperand& result = results[i];
     if (result.shape.num_elements() == 0) continue;
     if (!IsPending(value)) {
-      const Operand& current = operands_[value->id][0];
+      const SymbolicOperand& current = operands_[value->id][0];
       if (current == result) continue;
       if (AreWholeAndAlike(buffers_, current, result) &&
           !destinations.contains(current.allocation)) {
@@ -137,9 +141,12 @@ void Emitter::EmitResults(absl::Span<const Operand> results) {
     }
     if (&graph_ == emission_.entry_graph) {
       emission_.device_strides[result.allocation] =
-          InheritedLayout(value).Strides(value->dims());
+          StridesOf(InheritedLayout(value), value->dims());
     }
-    staged[i] = Owned(value, LayoutOf(result));
+    // With the very same strides, so that the copy can be elided.
+    staged[i] = result;
+    staged[i]->allocation = buffers_.NewTemporary(result.shape).allocation;
+    FillOwned(value, *staged[i]);
   }
   for (size_t i = 0; i < results.size(); ++i) {
     if (staged[i]) Move(*graph_.results()[i], *staged[i], results[i]);
@@ -157,9 +164,9 @@ SequenceDef Emitter::Optimize() && {
 }
 
 void Emitter::AddThunk(const Node& node, ThunkSpec spec,
-                       std::vector<Operand> inputs,
-                       std::vector<Operand> outputs) {
-  for (const Operand& output : outputs)
+                       std::vector<SymbolicOperand> inputs,
+                       std::vector<SymbolicOperand> outputs) {
+  for (const SymbolicOperand& output : outputs)
     last_writer_[output.allocation] = sequence_.size();
   // Passes may leave the source's name on a view or a result of the node.
   Value named = &node;
@@ -171,9 +178,10 @@ void Emitter::AddThunk(const Node& node, ThunkSpec spec,
   std::string name = named->origin.name.empty()
                          ? absl::StrCat(node.kind(), "#", node.id)
                          : named->origin.name;
-  sequence_.emplace_back(ThunkInfo{std::move(name), node.origin.source,
-                                   std::move(inputs), std::move(outputs)},
-                         std::move(spec));
+  sequence_.emplace_back(
+      SymbolicThunkInfo{std::move(name), node.origin.source, std::move(inputs),
+                        std::move(outputs)},
+      std::move(spec));
 }
 
 void Emitter::AddDraft(const Node& node, Draft draft) {
@@ -194,7 +202,7 @@ int32_t Emitter::AddTerm(Value value, Draft& draft, Terms& terms) {
     number = draft.expression.Add(TermOf(
         *value, [&](Value operand) { return AddTerm(operand, draft, terms); }));
   } else {
-    const Operand& operand = operands_[value->id][0];
+    const SymbolicOperand& operand = operands_[value->id][0];
     const std::byte* constant =
         IsOneElement(operand) ? buffers_.ConstantData(operand) : nullptr;
     number = constant != nullptr ? draft.expression.AddConstant(
@@ -212,7 +220,7 @@ Draft Emitter::DraftFor(Value value, int32_t& term) {
   return draft;
 }
 
-void Emitter::Compute(Value value, const Operand& destination) {
+void Emitter::Compute(Value value, const SymbolicOperand& destination) {
   if (!IsPending(value) &&
       AreWholeAndAlike(buffers_, operands_[value->id][0], destination)) {
     return Move(*value, operands_[value->id][0], destination);
@@ -223,61 +231,68 @@ void Emitter::Compute(Value value, const Operand& destination) {
   AddDraft(*value, std::move(draft));
 }
 
-void Emitter::Move(const Node& node, const Operand& from, const Operand& to) {
-  if (to.shape.num_elements() > 0) AddThunk(node, spec::Copy{}, {from}, {to});
+void Emitter::Move(const Node& node, const SymbolicOperand& from,
+                   const SymbolicOperand& to) {
+  if (to.shape.num_elements() != 0) AddThunk(node, spec::Copy{}, {from}, {to});
 }
 
-Operand Emitter::View(Value value) {
+SymbolicOperand Emitter::View(Value value) {
   if (IsPending(value)) Bind(*value, Owned(value, InheritedLayout(value)));
   return operands_[value->id][0];
 }
 
-Operand Emitter::InMemory(Value value) {
-  Operand view = View(value);
+SymbolicOperand Emitter::InMemory(Value value) {
+  SymbolicOperand view = View(value);
   return view.allocation == kIotaBuffer ? Dense(value) : view;
 }
 
-Operand Emitter::Dense(Value value) {
+SymbolicOperand Emitter::Dense(Value value) {
   if (IsPending(value) &&
       InheritedLayout(value) != Layout::RowMajor(value->rank())) {
     return Reordered(value, Layout::RowMajor(value->rank()));
   }
-  Operand view = View(value);
+  SymbolicOperand view = View(value);
   if (view.allocation != kIotaBuffer && view.IsDense()) return view;
   if (!dense_copies_.contains(value)) {
-    Operand copy = Reordered(value, Layout::RowMajor(value->rank()));
+    SymbolicOperand copy = Reordered(value, Layout::RowMajor(value->rank()));
     dense_copies_[value] = std::move(copy);
   }
   return dense_copies_[value];
 }
 
-Operand Emitter::Owned(Value value, const Layout& layout) {
-  const bool was_pending = IsPending(value);
-  Operand copy = buffers_.NewTemporary(value->shape(), layout);
-  Compute(value, copy);
-  if (was_pending && !value->origin.name.empty() &&
-      copy.shape.num_elements() > 0 && !IsKept(*value)) {
-    sequence_.back().info.values.push_back({value->origin.name, copy});
-  }
+SymbolicOperand Emitter::Owned(Value value, const Layout& layout) {
+  SymbolicOperand copy = buffers_.NewTemporary(value->shape(), layout);
+  FillOwned(value, copy);
   return copy;
 }
 
-Operand Emitter::Reordered(Value value, const Layout& layout) {
+void Emitter::FillOwned(Value value, const SymbolicOperand& copy) {
+  const bool was_pending = IsPending(value);
+  Compute(value, copy);
+  if (was_pending && !value->origin.name.empty() &&
+      copy.shape.num_elements() != 0 && !IsKept(*value)) {
+    sequence_.back().info.values.push_back({value->origin.name, copy});
+  }
+}
+
+SymbolicOperand Emitter::Reordered(Value value, const Layout& layout) {
   if (IsPending(value)) return Owned(value, layout);
-  const Operand view = View(value);
+  const SymbolicOperand view = View(value);
   if (const std::byte* data = buffers_.ConstantData(view);
-      data != nullptr && view.HasDistinctElements()) {
-    if (absl::StatusOr<Tensor> dense = Tensor::Zeros(view.shape); dense.ok()) {
-      const Tensor unowned(view.shape, {std::shared_ptr<void>(), data});
-      op::CopyElements(view.shape.dims, unowned, {0, view.strides}, *dense,
+      data != nullptr && view.shape.is_fixed() && HasFixedAddresses(view) &&
+      HasDistinctElements(Fixed(view))) {
+    const Operand fixed = Fixed(view);
+    if (absl::StatusOr<Tensor> dense = Tensor::Zeros(fixed.shape); dense.ok()) {
+      const Tensor unowned(fixed.shape, {std::shared_ptr<void>(), data});
+      op::CopyElements(fixed.shape.dims, unowned, {0, fixed.strides}, *dense,
                        op::DenseView(*dense));
       return buffers_.AddConstant(*dense);
     }
   }
-  Operand copy = Owned(value, layout);
+  SymbolicOperand copy = Owned(value, layout);
   const Value source = SkipViews(value);
   if (source->Is<op::Parameter>() && &graph_ == emission_.entry_graph) {
-    if (std::optional<Dims> strides =
+    if (std::optional<Sizes> strides =
             StridesAfterCopy(View(source), view, copy)) {
       emission_.device_strides[view.allocation] = *std::move(strides);
     }

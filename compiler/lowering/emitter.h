@@ -22,7 +22,7 @@ struct Emission {
   const Graph* entry_graph = nullptr;
   // The strides with which thunks hold a parameter's or result's buffer, where
   // a reorder stands between them and it.
-  absl::flat_hash_map<int32_t, Dims> device_strides;
+  absl::flat_hash_map<int32_t, Sizes> device_strides;
 };
 
 // Turns one graph into a sequence of thunks.
@@ -36,45 +36,48 @@ class Emitter {
   // to end up in `results`. A result may have a parameter's buffer. `loop`
   // is the innermost that the graph is in, if any.
   static SequenceDef Emit(Emission& emission, const Graph& graph,
-                          absl::Span<const Operand> parameters,
-                          absl::Span<const Operand> results,
+                          absl::Span<const SymbolicOperand> parameters,
+                          absl::Span<const SymbolicOperand> results,
                           const op::While* loop);
 
  private:
   using Terms = absl::flat_hash_map<Value, int32_t>;
 
   Emitter(Emission& emission, const Graph& graph,
-          absl::Span<const Operand> parameters, const op::While* loop);
+          absl::Span<const SymbolicOperand> parameters, const op::While* loop);
 
   // emitter.cc: values, drafts and results.
   void EmitNode(const Node& node);
-  void EmitResults(absl::Span<const Operand> results);
+  void EmitResults(absl::Span<const SymbolicOperand> results);
   SequenceDef Optimize() &&;
-  void Bind(const Node& node, Operand operand) {
+  void Bind(const Node& node, SymbolicOperand operand) {
     operands_[node.id] = {std::move(operand)};
   }
   void Record(Value value);
   bool IsKept(const Node& node) const;
-  void AddThunk(const Node& node, ThunkSpec spec, std::vector<Operand> inputs,
-                std::vector<Operand> outputs);
+  void AddThunk(const Node& node, ThunkSpec spec,
+                std::vector<SymbolicOperand> inputs,
+                std::vector<SymbolicOperand> outputs);
   void AddDraft(const Node& node, Draft draft);
   int32_t AddTerm(Value value, Draft& draft, Terms& terms);
   Draft DraftFor(Value value, int32_t& term);
   // An elementwise value with one user is left for that user's draft.
   bool IsPending(Value value) const { return operands_[value->id].empty(); }
-  void Compute(Value value, const Operand& destination);
-  void Move(const Node& node, const Operand& from, const Operand& to);
+  void Compute(Value value, const SymbolicOperand& destination);
+  void Move(const Node& node, const SymbolicOperand& from,
+            const SymbolicOperand& to);
 
   // The value as a view that may be an iota; in memory; dense and row-major;
   // and in a new buffer, free to be overwritten.
-  Operand View(Value value);
-  Operand InMemory(Value value);
-  Operand Dense(Value value);
-  Operand Owned(Value value, const Layout& layout);
-  Operand Owned(Value value) {
+  SymbolicOperand View(Value value);
+  SymbolicOperand InMemory(Value value);
+  SymbolicOperand Dense(Value value);
+  SymbolicOperand Owned(Value value, const Layout& layout);
+  SymbolicOperand Owned(Value value) {
     return Owned(value, Layout::RowMajor(value->rank()));
   }
-  Operand Reordered(Value value, const Layout& layout);
+  void FillOwned(Value value, const SymbolicOperand& copy);
+  SymbolicOperand Reordered(Value value, const Layout& layout);
 
   // emit_data_movement.cc.
   void Emit(const Node& node, const op::Parameter& op);
@@ -91,9 +94,13 @@ class Emitter {
   void Emit(const Node& node, const op::DynamicUpdateSlice& op);
   void Emit(const Node& node, const op::Concatenate& op);
   void Emit(const Node& node, const op::Pad& op);
-  void BindSlice(const Node& node, Operand slice);
-  Operand DynamicWindow(Operand array, DimsView sizes,
-                        absl::Span<const Value> starts);
+  // `look` at the value, which is first put in memory if it is an iota whose
+  // elements would then not be constants.
+  SymbolicOperand ViewThrough(
+      Value value, absl::FunctionRef<SymbolicOperand(SymbolicOperand)> look);
+  void BindSlice(const Node& node, SymbolicOperand slice);
+  SymbolicOperand DynamicWindow(SymbolicOperand array, SizesView sizes,
+                                absl::Span<const Value> starts);
   Layout InheritedLayout(Value value);
 
   // emit_computation.cc.
@@ -109,8 +116,8 @@ class Emitter {
   void EmitRowReduction(const Node& node, const op::Reduce& op,
                         ScalarOp combiner);
   void AddProducer(const Node& node, ThunkSpec spec,
-                   std::vector<Operand> inputs);
-  Operand Matrix(Value value);
+                   std::vector<SymbolicOperand> inputs);
+  SymbolicOperand Matrix(Value value);
 
   // emit_control_flow.cc.
   void Emit(const Node& node, const op::While& op);
@@ -120,13 +127,13 @@ class Emitter {
   Emission& emission_;
   Buffers& buffers_;
   const Graph& graph_;
-  const absl::Span<const Operand> parameters_;
+  const absl::Span<const SymbolicOperand> parameters_;
   const op::While* const loop_;
   const Scope scope_;
   const Uses uses_;
-  std::vector<std::vector<Operand>> operands_;  // Each node's results.
+  std::vector<std::vector<SymbolicOperand>> operands_;  // Each node's results.
   std::vector<int> pending_size_;  // The operations that a pending value holds.
-  absl::flat_hash_map<Value, Operand> dense_copies_;
+  absl::flat_hash_map<Value, SymbolicOperand> dense_copies_;
   absl::flat_hash_map<int32_t, size_t> last_writer_;  // Of each buffer.
   SequenceDef sequence_;
 };

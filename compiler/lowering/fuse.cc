@@ -34,12 +34,13 @@ bool IsFusion(const Item& item) {
 }
 
 bool WritesAnIndex(const Draft& draft, const ThunkDef& thunk) {
-  auto is_written = [&](const DynamicOffset& index) {
-    return std::ranges::any_of(draft.outputs, [&](const Operand& output) {
-      return output.slice().Overlaps(index.slice());
-    });
+  auto is_written = [&](const SymbolicDynamicOffset& index) {
+    return std::ranges::any_of(draft.outputs,
+                               [&](const SymbolicOperand& output) {
+                                 return output.slice().Overlaps(index.slice());
+                               });
   };
-  auto uses_one = [&](const Operand& operand) {
+  auto uses_one = [&](const SymbolicOperand& operand) {
     return std::ranges::any_of(operand.dynamic_offsets, is_written);
   };
   return std::ranges::any_of(thunk.info.inputs, uses_one) ||
@@ -53,11 +54,14 @@ bool FitEpilogue(const ThunkDef& host, Draft& draft) {
   if (std::holds_alternative<op::Attention>(host.spec) && !draft.IsCopy())
     return false;
   draft.dims = host.info.outputs[0].shape.dims;
-  const bool any_grain = draft.dims.back() == 1 ||
-                         Product(draft.dims) <= kMaxStridedEpilogueElements;
-  for (std::vector<Operand>* operands : {&draft.inputs, &draft.outputs}) {
-    for (Operand& operand : *operands) {
-      std::optional<Operand> reshaped = ReshapeView(operand, draft.dims);
+  const bool any_grain =
+      draft.dims.back() == 1 ||
+      Always(Product(draft.dims) <= kMaxStridedEpilogueElements);
+  for (std::vector<SymbolicOperand>* operands :
+       {&draft.inputs, &draft.outputs}) {
+    for (SymbolicOperand& operand : *operands) {
+      std::optional<SymbolicOperand> reshaped =
+          ReshapeView(operand, draft.dims);
       if (!reshaped || operand.allocation == kIotaBuffer) return false;
       if (!any_grain && reshaped->strides.back() != 0 &&
           reshaped->strides.back() != 1)
@@ -66,7 +70,7 @@ bool FitEpilogue(const ThunkDef& host, Draft& draft) {
     }
   }
   for (size_t i = 0; i < NumOwnInputs(host); ++i) {
-    for (const Operand& output : draft.outputs) {
+    for (const SymbolicOperand& output : draft.outputs) {
       if (output.slice().Overlaps(host.info.inputs[i].slice())) return false;
     }
   }
@@ -83,10 +87,11 @@ void DropOutputs(Draft& draft, absl::FunctionRef<bool(int32_t)> is_dead) {
   draft.Prune();
 }
 
-void DropUnwrittenValues(ThunkInfo& info) {
-  std::erase_if(info.values, [&](const NamedValue& value) {
+void DropUnwrittenValues(SymbolicThunkInfo& info) {
+  std::erase_if(info.values, [&](const SymbolicNamedValue& value) {
     return std::ranges::find(info.outputs, value.operand.allocation,
-                             &Operand::allocation) == info.outputs.end();
+                             &SymbolicOperand::allocation) ==
+           info.outputs.end();
   });
 }
 
@@ -113,8 +118,8 @@ class Fuser {
   // An item to merge into, and an operand of each that is to be the same.
   struct Partner {
     Item* item;
-    Operand link;
-    Operand own_link;
+    SymbolicOperand link;
+    SymbolicOperand own_link;
     int priority;  // Lowest first.
   };
 
@@ -124,15 +129,15 @@ class Fuser {
     }
   }
 
-  void AddPartnersThrough(const Operand& input, const Item& item,
+  void AddPartnersThrough(const SymbolicOperand& input, const Item& item,
                           std::vector<Partner>& partners) const {
-    auto is_link = [&](const Operand& other) {
+    auto is_link = [&](const SymbolicOperand& other) {
       return other.allocation == input.allocation &&
              other.offset == input.offset;
     };
     for (Item* user : order_.UsersOf(input.allocation, kMaxPartners)) {
       if (user->position >= item.position) continue;
-      const ThunkInfo& info = user->thunk.info;
+      const SymbolicThunkInfo& info = user->thunk.info;
       const bool has_epilogue = HasEpilogue(user->thunk);
       if (const auto output = std::ranges::find_if(info.outputs, is_link);
           output != info.outputs.end()) {
@@ -148,26 +153,28 @@ class Fuser {
   }
 
   // An operand that says nothing of how to pair a tiny draft's indices.
-  std::optional<Operand> TinyLink(const Item& item) const {
+  std::optional<SymbolicOperand> TinyLink(const Item& item) const {
     const auto* fusion = std::get_if<spec::Fusion>(&item.thunk.spec);
     if (item.removed || fusion == nullptr || fusion->row_rank > 0 ||
-        Product(fusion->dims) > (scope_.in_loop ? kMaxTinyElements : 1)) {
+        !AreFixed(fusion->dims) ||
+        Product(fusion->dims).fixed() >
+            (scope_.in_loop ? kMaxTinyElements : 1)) {
       return std::nullopt;
     }
-    return Operand{.shape = {.dims = fusion->dims},
-                   .strides = Dims(fusion->dims.size(), 0)};
+    return SymbolicOperand{.shape = {ElementType::kF32, fusion->dims},
+                           .strides = Sizes(fusion->dims.size(), 0)};
   }
 
   std::vector<Partner> PartnersOf(const Item& item) const {
     std::vector<Partner> partners;
-    for (const Operand& input : item.thunk.info.inputs)
+    for (const SymbolicOperand& input : item.thunk.info.inputs)
       AddPartnersThrough(input, item, partners);
-    if (const std::optional<Operand> own = TinyLink(item);
+    if (const std::optional<SymbolicOperand> own = TinyLink(item);
         own && round_ == FusionRound::kLast) {
       for (int64_t p = std::max<int64_t>(0, item.position - 4 * kMaxPartners);
            p < item.position; ++p) {
         Item* other = order_.items()[p];
-        const std::optional<Operand> link = TinyLink(*other);
+        const std::optional<SymbolicOperand> link = TinyLink(*other);
         if (link && link->shape.num_elements() == own->shape.num_elements())
           partners.push_back({other, *link, *own, 2});
       }
@@ -191,7 +198,8 @@ class Fuser {
       return scope_.IsLocal(buffer) && host.Writes(buffer) &&
              !host.Reads(buffer) &&
              reads_[buffer] == CountReads(item.accesses, buffer) &&
-             std::ranges::find(draft->inputs, buffer, &Operand::allocation) ==
+             std::ranges::find(draft->inputs, buffer,
+                               &SymbolicOperand::allocation) ==
                  draft->inputs.end();
     });
     if (draft->outputs.empty() || draft->expression.terms.size() > kMaxTerms ||
@@ -214,7 +222,7 @@ class Fuser {
       Count(host.accesses, -1);
       Count(item.accesses, -1);
       SetDraft(*std::move(draft), host.thunk);
-      ThunkInfo& info = host.thunk.info;
+      SymbolicThunkInfo& info = host.thunk.info;
       if (!HasEpilogue(host.thunk)) {
         info.name = item.thunk.info.name;
         info.source = item.thunk.info.source;

@@ -23,18 +23,20 @@ bool IsCopy(const Item& item, int32_t from, int32_t to) {
 // True if `item` stays right when `read` and `written` become one buffer.
 bool WorksInPlace(const Item& item, int32_t read, int32_t written) {
   if (!item.thunk.sequences().empty()) return false;
-  const ThunkInfo& info = item.thunk.info;
-  for (const std::vector<Operand>* operands : {&info.inputs, &info.outputs}) {
-    for (const Operand& operand : *operands) {
+  const SymbolicThunkInfo& info = item.thunk.info;
+  for (const std::vector<SymbolicOperand>* operands :
+       {&info.inputs, &info.outputs}) {
+    for (const SymbolicOperand& operand : *operands) {
       const auto& indices = operand.dynamic_offsets;
-      if (std::ranges::find(indices, read, &DynamicOffset::allocation) !=
+      if (std::ranges::find(indices, read,
+                            &SymbolicDynamicOffset::allocation) !=
           indices.end())
         return false;
     }
   }
   for (size_t i = 0; i < info.inputs.size(); ++i) {
     if (info.inputs[i].allocation != read) continue;
-    for (const Operand& output : info.outputs) {
+    for (const SymbolicOperand& output : info.outputs) {
       if (output.allocation == written &&
           !MayShareBuffer(item.thunk, i, output))
         return false;
@@ -48,7 +50,7 @@ bool Spoils(const Item& writer, int32_t written, const Item& reader,
             int32_t read) {
   for (const Access& write : writer.accesses) {
     if (!write.writes || write.slice.allocation != written) continue;
-    const Slice spoilt{read, write.slice.offset, write.slice.size};
+    const SymbolicSlice spoilt{read, write.slice.offset, write.slice.size};
     for (const Access& access : reader.accesses) {
       if (!access.writes && access.slice.Overlaps(spoilt)) {
         return &writer != &reader || !WorksInPlace(writer, read, written);
@@ -148,7 +150,7 @@ class CopyElider {
   const int32_t target_;
 };
 
-ThunkOrder ScheduleOf(SequenceDef sequence) {
+ThunkOrder OrderOf(SequenceDef sequence) {
   ThunkOrder order;
   for (ThunkDef& thunk : sequence) order.Append(std::move(thunk));
   return order;
@@ -157,7 +159,7 @@ ThunkOrder ScheduleOf(SequenceDef sequence) {
 }  // namespace
 
 SequenceDef ElideCopies(SequenceDef sequence, const Scope& scope) {
-  ThunkOrder order = ScheduleOf(std::move(sequence));
+  ThunkOrder order = OrderOf(std::move(sequence));
   // Going backwards, a chain of updates renames each link once.
   const std::vector<Item*> items = order.items();
   for (size_t i = items.size(); i-- > 0;) {
@@ -171,7 +173,7 @@ SequenceDef ElideCopies(SequenceDef sequence, const Scope& scope) {
 }
 
 SequenceDef OverwriteDeadInputs(SequenceDef sequence, const Scope& scope) {
-  ThunkOrder order = ScheduleOf(std::move(sequence));
+  ThunkOrder order = OrderOf(std::move(sequence));
   absl::flat_hash_map<int32_t, Item*> first_user, last_user;
   for (Item* item : order.items()) {
     for (const Access& access : item->accesses) {
@@ -179,13 +181,13 @@ SequenceDef OverwriteDeadInputs(SequenceDef sequence, const Scope& scope) {
       last_user[access.slice.allocation] = item;
     }
   }
-  auto is_candidate = [&](const Operand& operand) {
+  auto is_candidate = [&](const SymbolicOperand& operand) {
     return scope.IsLocal(operand.allocation) && scope.buffers.IsWhole(operand);
   };
   for (Item* item : order.items()) {
-    const ThunkInfo& info = item->thunk.info;
+    const SymbolicThunkInfo& info = item->thunk.info;
     if (std::holds_alternative<spec::Copy>(item->thunk.spec)) continue;
-    for (const Operand& output : info.outputs) {
+    for (const SymbolicOperand& output : info.outputs) {
       const int32_t written = output.allocation;
       if (!is_candidate(output) || first_user[written] != item) continue;
       for (size_t i = NumOwnInputs(item->thunk); i < info.inputs.size(); ++i) {

@@ -15,8 +15,8 @@
 namespace thunkrt {
 namespace {
 
-Operand HostOperand(int32_t buffer, const Port& port) {
-  return {buffer, 0, port.shape, port.host_layout.Strides(port.shape.dims)};
+SymbolicOperand HostOperand(int32_t buffer, const SymbolicPort& port) {
+  return {buffer, 0, port.shape, StridesOf(port.host_layout, port.shape.dims)};
 }
 
 void CollectNames(const Graph& graph,
@@ -66,7 +66,7 @@ int64_t Tidy(SequenceDef& sequence) {
     for (const Access& access : AccessesOf(thunk)) {
       if (access.writes) written.insert(access.slice.allocation);
     }
-    std::erase_if(thunk.info.values, [&](const NamedValue& value) {
+    std::erase_if(thunk.info.values, [&](const SymbolicNamedValue& value) {
       return !written.contains(value.operand.allocation);
     });
   }
@@ -74,12 +74,12 @@ int64_t Tidy(SequenceDef& sequence) {
 }
 
 void SetDeviceLayouts(const Emission& emission,
-                      const std::vector<Operand>& operands,
+                      const std::vector<SymbolicOperand>& operands,
                       const absl::flat_hash_set<int32_t>& aliased,
-                      std::vector<Port>& ports) {
+                      std::vector<SymbolicPort>& ports) {
   for (size_t i = 0; i < ports.size(); ++i) {
     ports[i].device_layout = ports[i].host_layout;
-    Operand operand = operands[i];
+    SymbolicOperand operand = operands[i];
     const auto strides = emission.device_strides.find(operand.allocation);
     if (strides == emission.device_strides.end() ||
         aliased.contains(operand.allocation))
@@ -100,12 +100,13 @@ absl::StatusOr<EntryDef> LowerModule(Module module, const LowerOptions& options,
       "the number of instructions"));
   ASSIGN_OR_RETURN(const GraphPtr graph, Optimized(module.graph, options));
   module.graph.reset();
-  EntryDef entry{.signature = std::move(module.signature)};
-  Signature& signature = entry.signature;
+  EntryDef entry{.signature = std::move(module.signature),
+                 .sizes = module.sizes};
+  SymbolicSignature& signature = entry.signature;
   Emission emission{.options = options};
 
-  std::vector<Operand> results;
-  for (const Port& port : signature.results) {
+  std::vector<SymbolicOperand> results;
+  for (const SymbolicPort& port : signature.results) {
     const auto index = static_cast<int32_t>(results.size());
     results.push_back(
         HostOperand(emission.buffers.Add({Allocation::Kind::kResult, index,
@@ -118,8 +119,8 @@ absl::StatusOr<EntryDef> LowerModule(Module module, const LowerOptions& options,
     buffer_of[alias.parameter] = results[alias.result].allocation;
     aliased.insert(buffer_of[alias.parameter]);
   }
-  std::vector<Operand> parameters;
-  for (const Port& port : signature.parameters) {
+  std::vector<SymbolicOperand> parameters;
+  for (const SymbolicPort& port : signature.parameters) {
     const auto index = static_cast<int32_t>(parameters.size());
     if (buffer_of[index] < 0) {
       buffer_of[index] = emission.buffers.Add(
@@ -139,6 +140,12 @@ absl::StatusOr<EntryDef> LowerModule(Module module, const LowerOptions& options,
   SetDeviceLayouts(emission, results, aliased, signature.results);
   RETURN_IF_ERROR(AssignBuffers(emission.buffers, /*reuse=*/options.optimize,
                                 options.limits, constants, entry));
+  if (entry.sizes != nullptr) entry.sizes->Seal();
+  for (Module& special : module.special_cases) {
+    special.signature.name = signature.name;
+    ASSIGN_OR_RETURN(entry.special_cases.emplace_back(),
+                     LowerModule(std::move(special), options, constants));
+  }
   return entry;
 }
 

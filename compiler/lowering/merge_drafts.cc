@@ -6,6 +6,7 @@
 #include <tuple>
 #include <utility>
 
+#include "compiler/lowering/buffers.h"
 #include "compiler/lowering/views.h"
 
 namespace thunkrt {
@@ -25,9 +26,9 @@ constexpr int64_t kMaxUnsplitRow = 16384;
 // A dimension of the merged draft: for each of the two drafts, a step along
 // it is `step` steps along `dimension`, or none if that is -1.
 struct Axis {
-  int64_t size = 1;
+  Size size = 1;
   std::array<int64_t, 2> dimension = {-1, -1};
-  std::array<int64_t, 2> step = {0, 0};
+  std::array<Size, 2> step = {0, 0};
   bool in_row = false;
 };
 
@@ -36,25 +37,27 @@ struct LinkDimensions {
   Dims moving;
   Dims still;
 
-  explicit LinkDimensions(const Operand& link) {
+  explicit LinkDimensions(const SymbolicOperand& link) {
     for (int64_t d : LayoutOf(link).minor_to_major) {
-      if (link.shape.dims[d] > 1)
+      if (link.shape.dims[d] != 1)
         (link.strides[d] != 0 ? moving : still).push_back(d);
     }
   }
 };
 
 // Pairs off two lists of dimensions, splitting either where sizes differ.
-bool PairDimensions(std::array<DimsView, 2> sizes,
+bool PairDimensions(std::array<SizesView, 2> sizes,
                     std::array<DimsView, 2> lists, std::vector<Axis>& axes) {
-  std::array<int64_t, 2> step = {1, 1};
+  std::array<Size, 2> step = {1, 1};
   while (!lists[0].empty() && !lists[1].empty()) {
     const std::array<int64_t, 2> dimension = {lists[0].front(),
                                               lists[1].front()};
-    const std::array<int64_t, 2> left = {sizes[0][dimension[0]] / step[0],
-                                         sizes[1][dimension[1]] / step[1]};
-    const int64_t size = std::ranges::min(left);
-    if (std::ranges::max(left) % size != 0) return false;
+    const std::array<Size, 2> left = {
+        FloorDiv(sizes[0][dimension[0]], step[0]),
+        FloorDiv(sizes[1][dimension[1]], step[1])};
+    const bool first_is_less = ExactQuotient(left[1], left[0]).has_value();
+    if (!first_is_less && !ExactQuotient(left[0], left[1])) return false;
+    const Size size = left[first_is_less ? 0 : 1];
     axes.push_back({size, dimension, step});
     for (int side : {0, 1}) {
       step[side] = left[side] == size ? 1 : step[side] * size;
@@ -84,7 +87,7 @@ std::optional<std::vector<Axis>> Align(
     std::array<const Draft*, 2> drafts,
     const std::array<LinkDimensions, 2>& links) {
   std::vector<Axis> axes;
-  const std::array<DimsView, 2> sizes = {drafts[0]->dims, drafts[1]->dims};
+  const std::array<SizesView, 2> sizes = {drafts[0]->dims, drafts[1]->dims};
   if (!PairDimensions(sizes, {links[0].moving, links[1].moving}, axes))
     return std::nullopt;
   if (links[0].still.empty() != links[1].still.empty()) {
@@ -100,9 +103,11 @@ std::optional<std::vector<Axis>> Align(
     return std::nullopt;
   }
   if (axes.size() > kMaxRank || !MarkRow(drafts, axes)) return std::nullopt;
-  std::ranges::sort(axes, {}, [](const Axis& axis) {
-    return std::tuple(axis.in_row, axis.dimension[0], -axis.step[0],
-                      axis.dimension[1]);
+  // Within a dimension, the minor axes were paired first.
+  std::ranges::reverse(axes);
+  std::ranges::stable_sort(axes, {}, [](const Axis& axis) {
+    return std::tuple(axis.in_row, axis.dimension[0],
+                      axis.dimension[0] < 0 ? axis.dimension[1] : 0);
   });
   return axes;
 }
@@ -111,9 +116,10 @@ void MoveOntoAxes(const std::vector<Axis>& axes, int side, Draft& draft) {
   draft.dims.clear();
   for (const Axis& axis : axes) draft.dims.push_back(axis.size);
   draft.row_rank = static_cast<int>(std::ranges::count_if(axes, &Axis::in_row));
-  for (std::vector<Operand>* operands : {&draft.inputs, &draft.outputs}) {
-    for (Operand& operand : *operands) {
-      Dims strides;
+  for (std::vector<SymbolicOperand>* operands :
+       {&draft.inputs, &draft.outputs}) {
+    for (SymbolicOperand& operand : *operands) {
+      Sizes strides;
       for (const Axis& axis : axes) {
         const int64_t d = axis.dimension[side];
         strides.push_back(d < 0 ? 0 : operand.strides[d] * axis.step[side]);
@@ -127,11 +133,11 @@ void MoveOntoAxes(const std::vector<Axis>& axes, int side, Draft& draft) {
 // True if `second`'s writes leave alone what `first` writes and has yet to
 // read.
 bool WritesAreSafe(const Draft& first, const Draft& second) {
-  for (const Operand& output : second.outputs) {
-    for (const Operand& other : first.outputs) {
+  for (const SymbolicOperand& output : second.outputs) {
+    for (const SymbolicOperand& other : first.outputs) {
       if (MayOverlap(output, other)) return false;
     }
-    for (const Operand& input : first.inputs) {
+    for (const SymbolicOperand& input : first.inputs) {
       const bool in_place =
           input.SameElementsAs(output) && IsUnbroadcast(output);
       if (!in_place && MayOverlap(input, output)) return false;
@@ -142,24 +148,26 @@ bool WritesAreSafe(const Draft& first, const Draft& second) {
 
 bool CanHoldRow(const Draft& draft) {
   const bool contiguous =
-      std::ranges::any_of(draft.inputs, [&](const Operand& input) {
+      std::ranges::any_of(draft.inputs, [&](const SymbolicOperand& input) {
         return IsUnbroadcast(input) &&
                MajorToMinor(input).back() >= draft.kept_rank();
       });
-  if (Product(draft.dims) < kMinRowsToSplit * draft.row_size() &&
-      draft.row_size() > kMaxUnsplitRow)
+  const int64_t row_size = draft.row_size().typical();
+  if (Product(draft.dims).typical() / kMinRowsToSplit < row_size &&
+      row_size > kMaxUnsplitRow)
     return false;
-  return draft.row_size() <= (contiguous ? kMaxHeldRow : kMaxHeldStridedRow);
+  return row_size <= (contiguous ? kMaxHeldRow : kMaxHeldStridedRow);
 }
 
 // Appends `second` to `first`, which has the same dimensions. `second_is_full`
 // says that it works on each element of a row, and not on the row as a whole.
 bool Append(const Draft& second, bool second_is_full, Draft& first) {
   std::vector<int32_t> input_terms;
-  for (const Operand& input : second.inputs) {
-    const auto source = std::ranges::find_if(
-        first.outputs,
-        [&](const Operand& output) { return MayOverlap(input, output); });
+  for (const SymbolicOperand& input : second.inputs) {
+    const auto source =
+        std::ranges::find_if(first.outputs, [&](const SymbolicOperand& output) {
+          return MayOverlap(input, output);
+        });
     if (source == first.outputs.end()) {
       input_terms.push_back(first.Load(input));
       continue;
@@ -189,8 +197,9 @@ bool Append(const Draft& second, bool second_is_full, Draft& first) {
 
 }  // namespace
 
-std::optional<Draft> MergeDrafts(Draft first, const Operand& first_link,
-                                 Draft second, const Operand& second_link) {
+std::optional<Draft> MergeDrafts(Draft first, const SymbolicOperand& first_link,
+                                 Draft second,
+                                 const SymbolicOperand& second_link) {
   const std::optional<std::vector<Axis>> axes =
       Align({&first, &second},
             {LinkDimensions(first_link), LinkDimensions(second_link)});
@@ -199,7 +208,11 @@ std::optional<Draft> MergeDrafts(Draft first, const Operand& first_link,
       *axes, [](const Axis& axis) { return axis.dimension[1] >= 0; });
   MoveOntoAxes(*axes, 0, first);
   MoveOntoAxes(*axes, 1, second);
-  if (!WritesAreSafe(first, second) || !Append(second, second_is_full, first))
+  const auto is_spelt = [](const SymbolicOperand& input) {
+    return input.allocation != kIotaBuffer || HasFixedAddresses(input);
+  };
+  if (!WritesAreSafe(first, second) || !Append(second, second_is_full, first) ||
+      !std::ranges::all_of(first.inputs, is_spelt))
     return std::nullopt;
   return first;
 }

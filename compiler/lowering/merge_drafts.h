@@ -12,8 +12,9 @@ namespace thunkrt {
 // operand of each, are the same elements. What `second` reads of `first`'s
 // outputs is passed on as a term. The result's dimensions are `first`'s, split
 // where needed, except that those of a row come last.
-std::optional<Draft> MergeDrafts(Draft first, const Operand& first_link,
-                                 Draft second, const Operand& second_link);
+std::optional<Draft> MergeDrafts(Draft first, const SymbolicOperand& first_link,
+                                 Draft second,
+                                 const SymbolicOperand& second_link);
 
 }  // namespace thunkrt
 

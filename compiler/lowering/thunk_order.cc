@@ -13,12 +13,12 @@ namespace {
 
 // One access for each buffer and direction, which covers all the others.
 std::vector<Access> Summarize(const std::vector<Access>& accesses) {
-  std::map<std::pair<int32_t, bool>, Slice> hulls;
+  std::map<std::pair<int32_t, bool>, SymbolicSlice> hulls;
   for (const auto& [slice, writes] : accesses) {
-    Slice& hull =
+    SymbolicSlice& hull =
         hulls.try_emplace({slice.allocation, writes}, slice).first->second;
-    const int64_t end = std::max(hull.end(), slice.end());
-    hull.offset = std::min(hull.offset, slice.offset);
+    const Size end = Max(hull.end(), slice.end());
+    hull.offset = Min(hull.offset, slice.offset);
     hull.size = end - hull.offset;
   }
   std::vector<Access> summary;
@@ -64,11 +64,11 @@ bool ConflictsWithAny(const Item& item, const std::vector<Item*>& others) {
 std::vector<Access> AccessesOf(const ThunkDef& thunk) {
   std::vector<Access> accesses;
   for (const bool writes : {false, true}) {
-    for (const Operand& operand :
+    for (const SymbolicOperand& operand :
          writes ? thunk.info.outputs : thunk.info.inputs) {
       if (operand.allocation >= 0)
         accesses.push_back({operand.slice(), writes});
-      for (const DynamicOffset& index : operand.dynamic_offsets)
+      for (const SymbolicDynamicOffset& index : operand.dynamic_offsets)
         accesses.push_back({index.slice(), false});
     }
   }
@@ -85,22 +85,24 @@ std::vector<Access> AccessesOf(const ThunkDef& thunk) {
 }
 
 void ForEachAddress(ThunkDef& thunk,
-                    absl::FunctionRef<void(int32_t&, int64_t&)> visit) {
-  auto visit_operand = [&](Operand& operand) {
+                    absl::FunctionRef<void(int32_t&, Size&)> visit) {
+  auto visit_operand = [&](SymbolicOperand& operand) {
     if (operand.allocation >= 0) visit(operand.allocation, operand.offset);
-    for (DynamicOffset& index : operand.dynamic_offsets)
+    for (SymbolicDynamicOffset& index : operand.dynamic_offsets)
       visit(index.allocation, index.offset);
   };
   std::ranges::for_each(thunk.info.inputs, visit_operand);
   std::ranges::for_each(thunk.info.outputs, visit_operand);
-  for (NamedValue& value : thunk.info.values) visit_operand(value.operand);
+  for (SymbolicNamedValue& value : thunk.info.values)
+    visit_operand(value.operand);
   for (SequenceDef* sequence : thunk.sequences()) {
     for (ThunkDef& nested : *sequence) ForEachAddress(nested, visit);
   }
 }
 
-bool MayShareBuffer(const ThunkDef& thunk, size_t input, Operand output) {
-  const Operand& read = thunk.info.inputs[input];
+bool MayShareBuffer(const ThunkDef& thunk, size_t input,
+                    SymbolicOperand output) {
+  const SymbolicOperand& read = thunk.info.inputs[input];
   output.allocation = read.allocation;
   if (!read.slice().Overlaps(output.slice())) return true;
   if (input < NumOwnInputs(thunk)) return false;
@@ -171,7 +173,7 @@ std::vector<Item*> ThunkOrder::UsersOf(int32_t buffer, size_t most) const {
 
 void ThunkOrder::Rename(int32_t from, int32_t to) {
   for (Item* item : UsersOf(from)) {
-    ForEachAddress(item->thunk, [&](int32_t& buffer, int64_t&) {
+    ForEachAddress(item->thunk, [&](int32_t& buffer, Size&) {
       if (buffer == from) buffer = to;
     });
     for (Access& access : item->accesses) {

@@ -12,7 +12,7 @@
 namespace thunkrt {
 
 struct Access {
-  Slice slice;
+  SymbolicSlice slice;
   bool writes = false;
 };
 
@@ -22,11 +22,12 @@ std::vector<Access> AccessesOf(const ThunkDef& thunk);
 // Calls `visit` on the buffer and byte offset of every operand, index and named
 // value of a thunk and of those nested in it.
 void ForEachAddress(ThunkDef& thunk,
-                    absl::FunctionRef<void(int32_t&, int64_t&)> visit);
+                    absl::FunctionRef<void(int32_t&, Size&)> visit);
 
 // True if `thunk` may run although its input number `input` and `output` are
 // made one buffer: they then share no element, or it works in place on them.
-bool MayShareBuffer(const ThunkDef& thunk, size_t input, Operand output);
+bool MayShareBuffer(const ThunkDef& thunk, size_t input,
+                    SymbolicOperand output);
 
 // A thunk with its place in a ThunkOrder.
 struct Item {

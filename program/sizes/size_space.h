@@ -92,7 +92,10 @@ class SizeSpace {
   // Adds a condition as it is, without relying on it.
   void AddCondition(SizeCondition condition);
   // From now on nothing is presumed, and nothing may branch.
-  void EndChoices() { chooser_ = nullptr; }
+  void EndChoices() {
+    chooser_ = nullptr;
+    place_.clear();
+  }
   // From now on Assume records nothing.
   void Seal() { is_sealed_ = true; }
 
