@@ -9,10 +9,12 @@
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
+#include "absl/strings/strip.h"
 #include "base/status.h"
 #include "cli/run/tensor_arguments.h"
 #include "cli/terminal.h"
 #include "compiler/compile.h"
+#include "compiler/sequence/literals.h"
 
 namespace thunkrt::cli {
 namespace {
@@ -86,6 +88,37 @@ std::optional<Dims> ParseDims(std::string_view text) {
   return dims;
 }
 
+// N, LEAST..MOST, LEAST.. or ..MOST.
+std::optional<SizeRange> ParseRange(std::string_view text) {
+  SizeVariable variable;
+  if (!sequence::ParseRange(text, variable.least, variable.most) ||
+      variable.least < 0 || variable.least > variable.most) {
+    return std::nullopt;
+  }
+  return SizeRange{variable.least, variable.most};
+}
+
+// What ParseDims takes, or else numbers, names and formulas between commas.
+std::optional<std::vector<std::string>> ParseShape(std::string_view text) {
+  std::vector<std::string> sizes;
+  const std::optional<Dims> dims = ParseDims(text);
+  // An x that multiplies stands between digits, and any other is a name.
+  if (dims &&
+      std::ranges::count(text, 'x') < std::max<size_t>(dims->size(), 1)) {
+    for (const int64_t size : *dims) sizes.push_back(absl::StrCat(size));
+    return sizes;
+  }
+  if (absl::ConsumePrefix(&text, "[") && !absl::ConsumeSuffix(&text, "]"))
+    return std::nullopt;
+  for (const std::string_view size : sequence::SplitSizes(text)) {
+    const absl::StatusOr<Size> parsed =
+        SizeSpace().Parse(size, SizeSpace::UnknownNames::kDeclare);
+    if (!parsed.ok() || parsed->known().value_or(0) < 0) return std::nullopt;
+    sizes.emplace_back(size);
+  }
+  return sizes;
+}
+
 absl::Status ParsePortFlags(const CompileFlags& flags, ImportOptions& to) {
   ASSIGN_OR_RETURN(
       const auto layouts,
@@ -96,12 +129,15 @@ absl::Status ParsePortFlags(const CompileFlags& flags, ImportOptions& to) {
       ParseAssignments("--alias", "OUTPUT=INPUT", flags.aliases, ParseText));
   for (const auto& [result, input] : aliases)
     to.aliases.push_back({result, input});
-  ASSIGN_OR_RETURN(to.input_shapes, ParseAssignments("--shape", "INPUT=N,N,...",
-                                                     flags.shapes, ParseDims));
+  ASSIGN_OR_RETURN(
+      to.input_shapes,
+      ParseAssignments("--shape",
+                       "INPUT=N,N,..., where N may be a name or a formula",
+                       flags.shapes, ParseShape));
   for (const std::string& text : flags.dims) {
     ASSIGN_OR_RETURN(to.dims.emplace_back(),
-                     ParseAssignments("--dims", "NAME=N,NAME=N",
-                                      absl::StrSplit(text, ','), ParseSize));
+                     ParseAssignments("--dims", "NAME=N,NAME=LEAST..MOST",
+                                      absl::StrSplit(text, ','), ParseRange));
   }
   return absl::OkStatus();
 }
@@ -111,7 +147,7 @@ auto WeightConverter(const TensorArguments& given) {
   using Key = std::pair<const std::byte*, std::string>;
   const auto cache = std::make_shared<std::map<Key, std::optional<Tensor>>>();
   return [=](const Tensor& weight,
-             const Port& port) -> absl::StatusOr<const Tensor*> {
+             const SymbolicPort& port) -> absl::StatusOr<const Tensor*> {
     const Shape shape{port.shape.type, weight.shape().dims};
     if (!given.CanFit(weight, shape)) return &weight;
     std::optional<Tensor>& converted =

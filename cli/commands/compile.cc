@@ -21,7 +21,7 @@ absl::Status CheckKept(const ProgramDef& program,
   std::set<std::string_view> missing(names.begin(), names.end());
   for (const EntryDef& entry : program.entries) {
     for (const OutlineItem& item : MakeOutline(entry.thunks)) {
-      for (const NamedValue& value : item.def->info.values)
+      for (const SymbolicNamedValue& value : item.def->info.values)
         missing.erase(value.name);
     }
   }

@@ -28,7 +28,7 @@ absl::Status Copy(const std::vector<Port>& ports,
 // and then stops the run.
 absl::StatusOr<RecordedCall> Record(const Excerpt& excerpt, ThunkRange range,
                                     Caller& caller) {
-  const Signature& signature = excerpt.program.entries[0].signature;
+  const Signature signature = Fixed(excerpt.program.entries[0].signature);
   RecordedCall call{.entry = signature.name,
                     .num_threads = caller.executable().num_threads()};
   bool started = false, finished = false;

@@ -33,8 +33,8 @@ Options WithImpliedFlags(Options options) {
 // From --expect, else from the recording that is being replayed.
 absl::StatusOr<std::optional<Expectation>> FindExpectation(
     const Request& request, const CheckFlags& flags) {
-  const Signature& signature =
-      request.model.program.outline().entries[request.entry].signature;
+  const Signature signature =
+      Fixed(request.model.program.outline().entries[request.entry].signature);
   if (!flags.expect.empty()) {
     return ReadExpectation(signature, flags, request.model.limits);
   }

@@ -43,9 +43,10 @@ std::vector<Use> ListUses(const Outline& outline, ThunkRange range) {
     const OutlineItem& item = outline[id];
     const bool always = item.depth == outline[range.first].depth &&
                         item.def->sequences().empty();
-    for (const Operand& in : item.def->info.inputs) add(in, false, always);
-    for (const Operand& out : item.def->info.outputs) {
-      add(AsInSource(item.def->info, out), true, always);
+    const ThunkInfo info = Fixed(item.def->info);
+    for (const Operand& in : info.inputs) add(in, false, always);
+    for (const Operand& out : info.outputs) {
+      add(AsInSource(info, out), true, always);
     }
   }
   for (size_t i = 0; i < uses.size(); ++i) uses[i].order = i;
@@ -55,9 +56,10 @@ std::vector<Use> ListUses(const Outline& outline, ThunkRange range) {
 // Merges the uses that overlap. A constant stays whole.
 std::vector<Region> FindRegions(std::vector<Use> uses, const EntryDef& entry) {
   for (Use& use : uses) {
-    const Allocation& allocation = entry.allocations[use.slice.allocation];
+    const SymbolicAllocation& allocation =
+        entry.allocations[use.slice.allocation];
     if (allocation.kind == Allocation::Kind::kConstant) {
-      use.slice = {use.slice.allocation, 0, allocation.size};
+      use.slice = {use.slice.allocation, 0, allocation.size.fixed()};
     }
   }
   std::erase_if(uses, [](const Use& use) { return use.slice.size == 0; });
@@ -126,15 +128,16 @@ class ExcerptBuilder {
   }
 
  private:
-  Allocation Allocate(const Region& region) {
+  SymbolicAllocation Allocate(const Region& region) {
     const int64_t size = region.slice.size;
-    const Allocation& old = source_.allocations[region.slice.allocation];
+    const SymbolicAllocation& old =
+        source_.allocations[region.slice.allocation];
     if (old.kind == Allocation::Kind::kConstant) {
       std::vector<Tensor>& constants = excerpt_.program.constants;
       constants.push_back(source_program_.constants[old.index]);
       return {old.kind, static_cast<int32_t>(constants.size() - 1), size};
     }
-    Signature& signature = entry_.signature;
+    SymbolicSignature& signature = entry_.signature;
     const auto add_parameter = [&] {
       excerpt_.parameters.push_back(region.slice);
       return AddPort("arg", region, signature.parameters);
@@ -152,7 +155,7 @@ class ExcerptBuilder {
   }
 
   static int32_t AddPort(std::string_view prefix, const Region& region,
-                         std::vector<Port>& ports) {
+                         std::vector<SymbolicPort>& ports) {
     const auto number = static_cast<int32_t>(ports.size());
     const Shape shape = ShapeOf(region);
     const Layout layout = Layout::RowMajor(shape.rank());
@@ -192,11 +195,13 @@ class ExcerptBuilder {
   }
 
   void Move(ThunkDef& thunk) {
-    for (Operand& operand : thunk.info.inputs) Move(operand);
-    for (Operand& operand : thunk.info.outputs) Move(operand);
-    for (NamedValue& value : std::exchange(thunk.info.values, {})) {
-      if (Move(value.operand)) thunk.info.values.push_back(std::move(value));
+    ThunkInfo info = Fixed(thunk.info);
+    for (Operand& operand : info.inputs) Move(operand);
+    for (Operand& operand : info.outputs) Move(operand);
+    for (NamedValue& value : std::exchange(info.values, {})) {
+      if (Move(value.operand)) info.values.push_back(std::move(value));
     }
+    thunk.info = Symbolic(info);
     for (SequenceDef* sequence : thunk.sequences()) {
       for (ThunkDef& nested : *sequence) Move(nested);
     }
@@ -217,9 +222,9 @@ absl::StatusOr<ThunkRange> FindByName(std::string_view name,
                                       const Outline& outline) {
   std::vector<std::string> names;
   for (int32_t id = 0; id < outline.size(); ++id) {
-    const ThunkInfo& info = outline[id].def->info;
+    const SymbolicThunkInfo& info = outline[id].def->info;
     if (info.name == name ||
-        std::ranges::count(info.values, name, &NamedValue::name) > 0) {
+        std::ranges::count(info.values, name, &SymbolicNamedValue::name) > 0) {
       return ThunkRange{id, id};
     }
     names.push_back(info.name);

@@ -29,6 +29,7 @@ struct Excerpt {
   std::vector<Slice> parameters;
   std::vector<Slice> results;
 };
+// `entry` is fixed or bound.
 Excerpt CutOut(const ProgramDef& program, const EntryDef& entry,
                ThunkRange range);
 

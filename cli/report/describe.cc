@@ -5,6 +5,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "cli/run/outline.h"
+#include "compiler/sequence/spec_writer.h"
 
 namespace thunkrt::cli {
 namespace {
@@ -14,10 +15,15 @@ constexpr int64_t kEdgeItems = 3;
 constexpr int64_t kMaxElementsShownWhole = 64;
 constexpr size_t kMaxTensorText = 1000;
 
+// A number, or else the formula's text.
+Json DescribeSize(Size size) {
+  return size.is_fixed() ? Json(size.fixed()) : Json(size.ToString());
+}
+
 // They are called "arg0", "out1", "const2" or "temp0".
 Json DescribeAllocations(const EntryDef& entry) {
   using enum Allocation::Kind;
-  const Signature& ports = entry.signature;
+  const SymbolicSignature& ports = entry.signature;
   Json described = Json::array();
   int temporaries = 0;
   for (const auto& [kind, index, size] : entry.allocations) {
@@ -26,15 +32,16 @@ Json DescribeAllocations(const EntryDef& entry) {
         : kind == kResult  ? absl::StrCat("out", ports.results[index].number)
         : kind == kConstant ? absl::StrCat("const", index)
                             : absl::StrCat("temp", temporaries++);
-    described.push_back(
-        {{"name", name}, {"kind", EnumName(kind)}, {"bytes", size}});
+    described.push_back({{"name", name},
+                         {"kind", EnumName(kind)},
+                         {"bytes", DescribeSize(size)}});
   }
   return described;
 }
 
-Json DescribePorts(const std::vector<Port>& ports) {
+Json DescribePorts(const std::vector<SymbolicPort>& ports) {
   Json described = Json::array();
-  for (const Port& port : ports) {
+  for (const SymbolicPort& port : ports) {
     described.push_back({{"number", port.number},
                          {"name", port.name},
                          {"shape", port.shape.ToString()},
@@ -44,7 +51,7 @@ Json DescribePorts(const std::vector<Port>& ports) {
   return described;
 }
 
-Json DescribeAliases(const Signature& signature) {
+Json DescribeAliases(const SymbolicSignature& signature) {
   Json described = Json::array();
   for (const Alias& alias : signature.aliases) {
     described.push_back(
@@ -54,76 +61,58 @@ Json DescribeAliases(const Signature& signature) {
   return described;
 }
 
-Json DescribeOperands(const std::vector<Operand>& operands,
+Json DescribeOperands(const std::vector<SymbolicOperand>& operands,
                       const Json& buffers) {
   Json described = Json::array();
-  for (const Operand& operand : operands) {
-    const Json strides = operand.strides;
-    const Slice slice = operand.slice();
+  for (const SymbolicOperand& operand : operands) {
+    Json strides = Json::array();
+    for (const Size stride : operand.strides)
+      strides.push_back(DescribeSize(stride));
+    const SymbolicSlice slice = operand.slice();
     described.push_back({{"shape", operand.shape.ToString()},
                          {"buffer", buffers[operand.allocation]["name"]},
-                         {"offset", operand.offset},
+                         {"offset", DescribeSize(operand.offset)},
                          {"strides", operand.IsDense() ? Json() : strides},
                          {"dynamic", !operand.dynamic_offsets.empty()},
-                         {"extent", Json{slice.offset, slice.end()}}});
+                         {"extent", Json::array({DescribeSize(slice.offset),
+                                                 DescribeSize(slice.end())})}});
   }
   return described;
 }
 
-// What a thunk computes beyond its kind, from its list of fields.
+// What a thunk computes beyond its kind.
 struct Details {
   std::vector<std::string> expressions;
-  Json fields = Json::object();  // The enums, and what is not at its default.
-
-  template <typename Struct>
-  void Add(const Struct& whole) {
-    ForEachField<Struct>([&]<typename T>(const char* name, T Struct::* member) {
-      const T& value = whole.*member;
-      if constexpr (std::is_same_v<T, Expression>) {
-        if (!value.empty()) expressions.push_back(value.ToString());
-      } else if constexpr (std::is_same_v<T, ScalarOp>) {
-        expressions.emplace_back(ScalarOpName(value));
-      } else if constexpr (op::Defined<T>) {
-        Add(value);
-      } else if (std::is_enum_v<T> || value != DefaultOf<Struct>().*member) {
-        if (Json json = Describe(value); !json.is_null()) fields[name] = json;
-      }
-    });
-  }
-  void Add(const spec::Fusion& fusion) {
-    expressions = {absl::StrCat("over ", DimsToString(fusion.dims),
-                                ", row rank ", fusion.row_rank),
-                   fusion.expression.ToString()};
-  }
-
-  // Nested thunks have records of their own.
-  static Json Describe(const SequenceDef&) { return {}; }
-  static Json Describe(const std::vector<SequenceDef>&) { return {}; }
-  static Json Describe(const Shape& shape) { return shape.ToString(); }
-  template <typename T>
-  static Json Describe(const T& value) {
-    if constexpr (std::is_enum_v<T>) {
-      return EnumName(value);
-    } else if constexpr (std::is_constructible_v<Json, T>) {
-      return value;
-    } else if constexpr (std::ranges::range<T>) {
-      Json list = Json::array();
-      for (const auto& item : value) list.push_back(Describe(item));
-      return list;
-    } else {
-      Details nested;
-      nested.Add(value);
-      return nested.fields;
-    }
-  }
+  Json fields = Json::object();
 };
 
-Json DescribeDef(int32_t id, const OutlineItem& item, const Json& buffers) {
-  const ThunkInfo& info = item.def->info;
-  Json values = Json::array();
-  for (const NamedValue& value : info.values) values.emplace_back(value.name);
+Details DetailsOf(const ThunkSpec& spec) {
+  if (const auto* fusion = std::get_if<spec::Fusion>(&spec)) {
+    return {
+        {absl::StrCat("over ", fusion->dims, ", row rank ", fusion->row_rank),
+         fusion->expression.ToString()}};
+  }
+  if (const auto* eltwise = std::get_if<spec::Eltwise>(&spec))
+    return {{std::string(ScalarOpName(eltwise->op))}};
   Details details;
-  std::visit([&](const auto& spec) { details.Add(spec); }, item.def->spec);
+  const sequence::Json fields = sequence::WriteSpec(
+      spec,
+      [&](const Expression& expression) {
+        details.expressions.push_back(expression.ToString());
+        return sequence::Json();
+      },
+      // Nested thunks have records of their own.
+      [](const SequenceDef&) { return sequence::Json(); });
+  details.fields = Json::parse(sequence::PrintJson(fields));
+  return details;
+}
+
+Json DescribeDef(int32_t id, const OutlineItem& item, const Json& buffers) {
+  const SymbolicThunkInfo& info = item.def->info;
+  Json values = Json::array();
+  for (const SymbolicNamedValue& value : info.values)
+    values.emplace_back(value.name);
+  const Details details = DetailsOf(item.def->spec);
   const bool nested = item.parent >= 0;
   return {{"id", id},
           {"kind", item.def->kind()},
@@ -215,7 +204,7 @@ Json DescribeProgram(const Model& model) {
 }
 
 Json DescribeEntry(const EntryDef& entry, const Executable* executable) {
-  const Signature& signature = entry.signature;
+  const SymbolicSignature& signature = entry.signature;
   const Json buffers = DescribeAllocations(entry);
   Json thunks = Json::array();
   for (const OutlineItem& item : MakeOutline(entry.thunks)) {

@@ -29,7 +29,7 @@ std::string ListOperand(const Json& operand) {
   std::string text =
       absl::StrCat(ToText(operand["shape"]), " ", ToText(operand["buffer"]));
   if (operand["offset"] != 0) {
-    absl::StrAppend(&text, "+", operand["offset"].get<int64_t>());
+    absl::StrAppend(&text, "+", ToText(operand["offset"]));
   }
   if (operand["dynamic"] == true) text += "+dynamic";
   if (!operand["strides"].is_null()) {

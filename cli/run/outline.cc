@@ -27,7 +27,7 @@ Outline MakeOutline(const SequenceDef& thunks) {
 
 Operand AsInSource(const ThunkInfo& thunk, const Operand& output) {
   const auto fills_slice = [](const Operand& operand) {
-    return operand.dynamic_offsets.empty() && operand.HasDistinctElements() &&
+    return operand.dynamic_offsets.empty() && HasDistinctElements(operand) &&
            operand.shape.num_bytes() == operand.slice().size;
   };
   for (const auto& [name, value] : thunk.values) {

@@ -54,7 +54,7 @@ absl::StatusOr<int> ChooseEntry(const Program& program, const Options& options,
   std::vector<int> fitting;
   std::string listing;
   for (int i = 0; i < entries.size(); ++i) {
-    const Signature& signature = entries[i].signature;
+    const Signature signature = Fixed(entries[i].signature);
     absl::StrAppend(&listing, "\n  ", signature.name, ": ",
                     ListPorts(signature.parameters));
     if (!Fits(signature, given, options.seed.has_value())) continue;
@@ -80,7 +80,7 @@ absl::StatusOr<int> ChooseEntry(const Program& program, const Options& options,
 absl::StatusOr<std::vector<Tensor>> BindInputs(const EntryDef& entry,
                                                const TensorArguments& given,
                                                std::optional<uint64_t> seed) {
-  const std::vector<Port>& ports = entry.signature.parameters;
+  const std::vector<Port> ports = Fixed(entry.signature).parameters;
   ASSIGN_OR_RETURN(const std::vector<int> taken,
                    MatchTensors(ports, given.tensors));
   const SeededInputs seeded(entry, seed.value_or(0));
@@ -123,7 +123,7 @@ bool IsForAResult(const std::string& name, const ProgramDef& program) {
   return NumberAfter(name, "out") &&
          std::ranges::none_of(program.entries, [&](const EntryDef& entry) {
            return std::ranges::count(entry.signature.parameters, name,
-                                     &Port::name) > 0;
+                                     &SymbolicPort::name) > 0;
          });
 }
 
@@ -138,12 +138,14 @@ absl::StatusOr<Request> OpenRequest(const Options& options,
   const Program& program = model.program;
   const std::vector<EntryDef>& entries = program.outline().entries;
 
+  if (!std::ranges::all_of(entries, &EntryDef::is_fixed))
+    return Unimplemented("the command cannot bind free sizes");
   const RecordedCall* recorded = program.recorded_call();
   if (recorded != nullptr && options.inputs.empty() && !options.seed &&
       (options.entry.empty() || options.entry == recorded->entry)) {
     ASSIGN_OR_RETURN(request.entry, program.FindEntry(recorded->entry));
     RETURN_IF_ERROR(
-        CheckPortBytes(entries[request.entry].signature, model.limits));
+        CheckPortBytes(Fixed(entries[request.entry].signature), model.limits));
     request.inputs = recorded->inputs;
     if (request.threads == 0) request.threads = recorded->num_threads;
     request.is_recorded = true;
@@ -156,7 +158,7 @@ absl::StatusOr<Request> OpenRequest(const Options& options,
   });
   ASSIGN_OR_RETURN(request.entry, ChooseEntry(program, options, given));
   const EntryDef& entry = entries[request.entry];
-  RETURN_IF_ERROR(CheckPortBytes(entry.signature, model.limits));
+  RETURN_IF_ERROR(CheckPortBytes(Fixed(entry.signature), model.limits));
   const bool unspecified = options.inputs.empty() && !options.seed && !recorded;
   ASSIGN_OR_RETURN(
       request.inputs,

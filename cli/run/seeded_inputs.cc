@@ -39,8 +39,8 @@ Scalar TrueMask(const Shape& shape) {
 
 SeededInputs::SeededInputs(const EntryDef& entry, uint64_t seed) : seed_(seed) {
   std::optional<int64_t> bound;
-  const auto limit = [&](int64_t count) {
-    bound = std::clamp<int64_t>(count, 1, bound.value_or(kMaxBytes));
+  const auto limit = [&](Size count) {
+    bound = std::clamp<int64_t>(count.fixed(), 1, bound.value_or(kMaxBytes));
   };
   for (const OutlineItem& item : MakeOutline(entry.thunks)) {
     const ThunkDef& thunk = *item.def;

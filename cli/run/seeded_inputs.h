@@ -13,6 +13,7 @@ namespace thunkrt::cli {
 // moderate, integers are valid indices, and masks are true.
 class SeededInputs {
  public:
+  // `entry` is fixed or bound.
   SeededInputs(const EntryDef& entry, uint64_t seed);
 
   // Depends only on the seed, the port and what the entry point indexes.

@@ -127,8 +127,4 @@ absl::StatusOr<Tensor> TensorArguments::Fit(const Tensor& tensor,
   return GatherStrided(shape, converted.data(), Dims(shape.rank(), 0));
 }
 
-std::string DescribeParameter(const Port& port) {
-  return absl::StrCat("'", port.name, "' (arg", port.number, ")");
-}
-
 }  // namespace thunkrt::cli

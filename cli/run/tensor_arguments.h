@@ -42,7 +42,10 @@ class TensorArguments {
 };
 
 // "'x' (arg0)"
-std::string DescribeParameter(const Port& port);
+template <typename S>
+std::string DescribeParameter(const BasicPort<S>& port) {
+  return absl::StrCat("'", port.name, "' (arg", port.number, ")");
+}
 
 }  // namespace thunkrt::cli
 

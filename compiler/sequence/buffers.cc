@@ -3,8 +3,8 @@
 #include <utility>
 
 #include "absl/strings/ascii.h"
-#include "absl/strings/numbers.h"
 #include "compiler/sequence/values.h"
+#include "program/verify.h"
 
 namespace thunkrt::sequence {
 namespace {
@@ -17,7 +17,7 @@ struct Declaration {
 };
 
 // "name" or "name: shape".
-absl::StatusOr<Declaration> ReadShortForm(const Json& json) {
+absl::StatusOr<Declaration> ReadShortForm(const Json& json, SizeScope& sizes) {
   std::string text;
   RETURN_IF_ERROR(FromJson(json, text));
   const size_t colon = text.find(':');
@@ -25,19 +25,20 @@ absl::StatusOr<Declaration> ReadShortForm(const Json& json) {
       std::string(absl::StripAsciiWhitespace(text.substr(0, colon)))};
   if (colon != text.npos) {
     ASSIGN_OR_RETURN(declaration.shape,
-                     json.Locate(ParseShape(text.substr(colon + 1))));
+                     sizes.ParseShape(json, text.substr(colon + 1)));
   }
   return declaration;
 }
 
 // The short form, or an object with `keys`, "shape" among them.
 absl::StatusOr<Declaration> ReadDeclaration(
-    const Json& json, absl::Span<const std::string_view> keys) {
-  if (!json.is_object()) return ReadShortForm(json);
+    const Json& json, SizeScope& sizes,
+    absl::Span<const std::string_view> keys) {
+  if (!json.is_object()) return ReadShortForm(json, sizes);
   RETURN_IF_ERROR(ExpectObject(json, keys));
   Declaration declaration;
   ASSIGN_OR_RETURN(declaration.name, ReadRequired<std::string>(json, keys[0]));
-  RETURN_IF_ERROR(ReadKey(json, "shape", declaration.shape));
+  RETURN_IF_ERROR(sizes.ReadKey(json, "shape", declaration.shape));
   return declaration;
 }
 
@@ -50,8 +51,8 @@ bool IsBufferName(std::string_view name) {
 
 struct BufferTable::Reference {
   Declaration buffer;
-  int64_t offset = 0;
-  std::optional<Dims> strides;
+  Size offset;
+  std::optional<Sizes> strides;
 };
 
 absl::StatusOr<BufferTable::Buffer*> BufferTable::Add(const Json& json,
@@ -95,20 +96,28 @@ int32_t BufferTable::NumberOf(Buffer& buffer) {
   Buffer& owner = buffer.alias != nullptr ? *buffer.alias : buffer;
   if (owner.number < 0) {
     owner.number = entry_.allocations.size();
-    entry_.allocations.push_back(owner.allocation);
+    entry_.allocations.emplace_back();
+    fixed_allocations_.emplace_back();
+    Store(owner);
   }
   return owner.number;
 }
 
+void BufferTable::Store(const Buffer& buffer) {
+  const auto& [kind, index, size] = buffer.allocation;
+  entry_.allocations[buffer.number] = buffer.allocation;
+  fixed_allocations_[buffer.number] = {kind, index, size.known().value_or(0)};
+}
+
 void BufferTable::SetShape(Buffer& buffer, const LaidOutShape& shape) {
   buffer.shape = shape;
-  Allocation& allocation = buffer.allocation;
+  SymbolicAllocation& allocation = buffer.allocation;
   allocation.size = shape.shape.num_bytes();
-  if (buffer.number >= 0) entry_.allocations[buffer.number] = allocation;
+  if (buffer.number >= 0) Store(buffer);
   if (allocation.kind == Kind::kTemporary) return;
-  Port& port = allocation.kind == Kind::kParameter
-                   ? entry_.signature.parameters[allocation.index]
-                   : entry_.signature.results[allocation.index];
+  SymbolicPort& port = allocation.kind == Kind::kParameter
+                           ? entry_.signature.parameters[allocation.index]
+                           : entry_.signature.results[allocation.index];
   port.shape = shape.shape;
   port.host_layout = shape.layout;
   if (port.device_layout.minor_to_major.empty()) {
@@ -117,14 +126,16 @@ void BufferTable::SetShape(Buffer& buffer, const LaidOutShape& shape) {
 }
 
 absl::Status BufferTable::DeclarePort(const Json& json, Kind kind) {
-  std::vector<Port>& ports = kind == Kind::kParameter
-                                 ? entry_.signature.parameters
-                                 : entry_.signature.results;
+  std::vector<SymbolicPort>& ports = kind == Kind::kParameter
+                                         ? entry_.signature.parameters
+                                         : entry_.signature.results;
   const int32_t index = ports.size();
-  ASSIGN_OR_RETURN(Declaration declaration,
-                   ReadDeclaration(json, {"name", "shape", "buffer", "number",
-                                          "device_layout"}));
-  Port& port = ports.emplace_back(Port{declaration.name, index});
+  ASSIGN_OR_RETURN(
+      Declaration declaration,
+      ReadDeclaration(json, sizes_,
+                      {"name", "shape", "buffer", "number", "device_layout"}));
+  SymbolicPort& port =
+      ports.emplace_back(SymbolicPort{declaration.name, index});
   RETURN_IF_ERROR(ReadKey(json, "buffer", declaration.name));
   RETURN_IF_ERROR(ReadKey(json, "number", port.number));
   RETURN_IF_ERROR(
@@ -161,7 +172,7 @@ absl::Status BufferTable::DeclareAlias(const Json& json) {
 absl::Status BufferTable::DeclareBuffer(const Json& json) {
   ASSIGN_OR_RETURN(
       const Declaration declaration,
-      ReadDeclaration(json, {"name", "shape", "bytes", "constant"}));
+      ReadDeclaration(json, sizes_, {"name", "shape", "bytes", "constant"}));
   if (json.is_object() && json.items.size() != 2) {
     return json.Error(R"(a buffer has a "name" and one of "shape", "bytes" )"
                       R"(and "constant")");
@@ -173,8 +184,9 @@ absl::Status BufferTable::DeclareBuffer(const Json& json) {
   }
   Buffer buffer;
   if (declaration.shape) SetShape(buffer, *declaration.shape);
-  RETURN_IF_ERROR(ReadKey(json, "bytes", buffer.allocation.size));
-  if (buffer.allocation.size < 0 || buffer.allocation.size > kMaxBytes) {
+  RETURN_IF_ERROR(sizes_.ReadKey(json, "bytes", buffer.allocation.size));
+  if (Always(buffer.allocation.size < 0) ||
+      Always(buffer.allocation.size > kMaxBytes)) {
     return json.Error("a buffer cannot have ", buffer.allocation.size,
                       " bytes");
   }
@@ -195,9 +207,11 @@ absl::Status BufferTable::Declare(const Json& entry) {
   ASSIGN_OR_RETURN(const auto results, ItemsAt(entry, "results"));
   ASSIGN_OR_RETURN(const auto aliases, ItemsAt(entry, "aliases"));
   ASSIGN_OR_RETURN(const auto buffers, ItemsAt(entry, "buffers"));
+  RETURN_IF_ERROR(sizes_.Open(entry));
   for (const Json& port : parameters) {
     RETURN_IF_ERROR(DeclarePort(port, Kind::kParameter));
   }
+  RETURN_IF_ERROR(sizes_.Close(entry));
   for (const Json& port : results) {
     RETURN_IF_ERROR(DeclarePort(port, Kind::kResult));
   }
@@ -211,39 +225,70 @@ absl::StatusOr<BufferTable::Reference> BufferTable::ReadReference(
     const Json& json) {
   Reference reference;
   ASSIGN_OR_RETURN(reference.buffer,
-                   ReadDeclaration(json, {"buffer", "offset", "shape",
-                                          "strides", "dynamic_offsets"}));
-  RETURN_IF_ERROR(ReadKey(json, "offset", reference.offset));
-  RETURN_IF_ERROR(ReadKey(json, "strides", reference.strides));
+                   ReadDeclaration(json, sizes_,
+                                   {"buffer", "offset", "shape", "strides",
+                                    "dynamic_offsets"}));
+  RETURN_IF_ERROR(sizes_.ReadKey(json, "offset", reference.offset));
+  RETURN_IF_ERROR(sizes_.ReadKey(json, "strides", reference.strides));
   std::string& name = reference.buffer.name;
   if (const size_t plus = name.find('+');
       !json.is_object() && plus != name.npos) {
-    if (!absl::SimpleAtoi(name.substr(plus + 1), &reference.offset)) {
+    const absl::StatusOr<Size> offset =
+        sizes_.Parse(json, name.substr(plus + 1));
+    if (!offset.ok()) {
       return json.Error("an offset in bytes must follow the '+' in '", name,
-                        "'");
+                        "': ", offset.status().message());
     }
+    reference.offset = *offset;
     name = absl::StripAsciiWhitespace(name.substr(0, plus));
   }
   return reference;
 }
 
-absl::StatusOr<DynamicOffset> BufferTable::ReadDynamicOffset(const Json& json) {
+absl::StatusOr<SymbolicDynamicOffset> BufferTable::ReadDynamicOffset(
+    const Json& json) {
   RETURN_IF_ERROR(ExpectObject(json, {"index", "limit", "stride"}));
   ASSIGN_OR_RETURN(const Json* index_json, sequence::Require(json, "index"));
   ASSIGN_OR_RETURN(const NamedOperand named, ReadInput(*index_json));
-  const Operand& index = named.operand;
+  const SymbolicOperand& index = named.operand;
   if (index.shape.num_elements() != 1 || !index.dynamic_offsets.empty()) {
     return index_json->Error("an index is one element at a fixed place");
   }
-  DynamicOffset dynamic{index.allocation, index.offset, index.shape.type};
-  ASSIGN_OR_RETURN(dynamic.limit, ReadRequired<int64_t>(json, "limit"));
-  ASSIGN_OR_RETURN(dynamic.stride, ReadRequired<int64_t>(json, "stride"));
+  SymbolicDynamicOffset dynamic{index.allocation, index.offset,
+                                index.shape.type};
+  for (const auto& [key, size] : {std::pair("limit", &dynamic.limit),
+                                  std::pair("stride", &dynamic.stride)}) {
+    ASSIGN_OR_RETURN(const Json* member, sequence::Require(json, key));
+    RETURN_IF_ERROR(sizes_.Read(*member, *size));
+  }
   return dynamic;
 }
 
-absl::StatusOr<Operand> BufferTable::Resolve(const Json& json,
-                                             const Reference& reference,
-                                             Buffer& buffer) {
+absl::Status BufferTable::Validate(const SymbolicOperand& operand) const {
+  if (!sizes_.is_free())
+    return ValidateOperand(Fixed(operand), fixed_allocations_);
+  if (operand.strides.size() != operand.shape.dims.size()) {
+    return InvalidArgument("operand ", operand.shape, " cannot have strides ",
+                           operand.strides);
+  }
+  // Each binding checks addresses. This is to point at what cannot be right.
+  if (!sizes_.infers_conditions()) return absl::OkStatus();
+  const SymbolicSlice slice = operand.slice();
+  const Size size = entry_.allocations[operand.allocation].size;
+  if (!Always(slice.offset < 0) && !Always(slice.end() > size))
+    return absl::OkStatus();
+  return InvalidArgument("operand ", operand.shape, " takes bytes ",
+                         slice.offset, " to ", slice.end(), " of only ", size);
+}
+
+absl::Status BufferTable::Verify(const ThunkDef& thunk) const {
+  return sizes_.is_free() ? VerifyShapes(thunk, entry_.allocations)
+                          : VerifyThunk(thunk, fixed_allocations_);
+}
+
+absl::StatusOr<SymbolicOperand> BufferTable::Resolve(const Json& json,
+                                                     const Reference& reference,
+                                                     Buffer& buffer) {
   const auto& [name, own_shape] = reference.buffer;
   const std::optional<LaidOutShape>& form =
       own_shape ? own_shape : buffer.shape;
@@ -251,16 +296,16 @@ absl::StatusOr<Operand> BufferTable::Resolve(const Json& json,
     return json.Error("'", name, "' has no shape yet; give one, as in \"", name,
                       ": f32[64,512]\"");
   }
-  Operand operand{
+  SymbolicOperand operand{
       NumberOf(buffer), reference.offset, form->shape,
-      reference.strides.value_or(form->layout.Strides(form->shape.dims))};
+      reference.strides.value_or(StridesOf(form->layout, form->shape.dims))};
   ASSIGN_OR_RETURN(const auto moves, ItemsAt(json, "dynamic_offsets"));
   for (const Json& move : moves) {
     ASSIGN_OR_RETURN(operand.dynamic_offsets.emplace_back(),
                      ReadDynamicOffset(move));
   }
-  RETURN_IF_ERROR(json.Locate(Annotate(ValidateOperand(operand, allocations()),
-                                       absl::StrCat("'", name, "'"))));
+  RETURN_IF_ERROR(
+      json.Locate(Annotate(Validate(operand), absl::StrCat("'", name, "'"))));
   return operand;
 }
 
@@ -268,12 +313,12 @@ absl::StatusOr<BufferTable::NamedOperand> BufferTable::ReadInput(
     const Json& json) {
   ASSIGN_OR_RETURN(const Reference reference, ReadReference(json));
   ASSIGN_OR_RETURN(Buffer * buffer, Require(json, reference.buffer.name));
-  ASSIGN_OR_RETURN(Operand operand, Resolve(json, reference, *buffer));
+  ASSIGN_OR_RETURN(SymbolicOperand operand, Resolve(json, reference, *buffer));
   return NamedOperand{reference.buffer.name, std::move(operand)};
 }
 
 absl::StatusOr<BufferTable::NamedOperand> BufferTable::ReadOutput(
-    const Json& json, const absl::StatusOr<Shape>& inferred) {
+    const Json& json, const absl::StatusOr<SymbolicShape>& inferred) {
   ASSIGN_OR_RETURN(const Reference reference, ReadReference(json));
   const auto& [name, shape] = reference.buffer;
   Buffer* buffer = Find(name);
@@ -287,7 +332,7 @@ absl::StatusOr<BufferTable::NamedOperand> BufferTable::ReadOutput(
     if (!shape) RETURN_IF_ERROR(json.Locate(inferred.status()));
     SetShape(*buffer, shape ? *shape : LaidOutShape::RowMajor(*inferred));
   }
-  ASSIGN_OR_RETURN(Operand operand, Resolve(json, reference, *buffer));
+  ASSIGN_OR_RETURN(SymbolicOperand operand, Resolve(json, reference, *buffer));
   return NamedOperand{name, std::move(operand), is_first_use};
 }
 

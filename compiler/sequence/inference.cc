@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "base/broadcast.h"
 #include "base/status.h"
 
 namespace thunkrt::sequence {
@@ -34,13 +33,14 @@ Inferred Infer(const spec::Fusion& fusion, op::Inputs inputs) {
   // Every input and iota is taken to vary.
   const std::vector<bool> varies = VariesAlongRow(
       fusion.expression, std::vector<bool>(inputs.size(), true), 0);
-  const int64_t row_rank =
-      std::clamp<int64_t>(fusion.row_rank, 0, fusion.dims.size());
-  std::vector<Shape> shapes;
+  if (fusion.row_rank < 0 || fusion.row_rank > fusion.dims.size()) {
+    return InvalidArgument("a row of ", fusion.row_rank,
+                           " dimensions does not fit ", fusion.dims);
+  }
+  std::vector<SymbolicShape> shapes;
   for (int32_t result : fusion.expression.results) {
-    Shape shape{fusion.expression.terms[result].type, fusion.dims};
-    if (!varies[result]) std::fill_n(shape.dims.rbegin(), row_rank, 1);
-    shapes.push_back(std::move(shape));
+    shapes.emplace_back(fusion.expression.terms[result].type,
+                        varies[result] ? fusion.dims : fusion.ReducedDims());
   }
   return shapes;
 }
@@ -51,22 +51,16 @@ Inferred Infer(const spec::Eltwise& eltwise, op::Inputs inputs) {
                            inputs.size(), " inputs");
   }
   std::vector<ElementType> types;
-  for (const Shape& input : inputs) types.push_back(input.type);
-  Shape shape;
+  for (const SymbolicShape& input : inputs) types.push_back(input.type);
+  SymbolicShape shape;
   ASSIGN_OR_RETURN(shape.type, InferScalarType(eltwise.op, types, types[0]));
   ASSIGN_OR_RETURN(shape.dims, DefaultFusionDims(inputs));
-  return std::vector<Shape>{shape};
+  return std::vector<SymbolicShape>{shape};
 }
 
 template <typename Op>
 Inferred Infer(const spec::WithEpilogue<Op>& spec, op::Inputs inputs) {
-  ASSIGN_OR_RETURN(const Shape product, spec.ProductShape(inputs));
-  if (spec.epilogue.empty()) return std::vector{product};
-  std::vector<Shape> shapes;
-  for (ElementType type : spec.epilogue.ResultTypes()) {
-    shapes.push_back({type, product.dims});
-  }
-  return shapes;
+  return spec.OutputShapes(inputs);
 }
 
 template <typename Spec>
@@ -74,7 +68,7 @@ Inferred Infer(const Spec& spec, op::Inputs inputs) {
   if constexpr (op::Defined<Spec>) {
     return spec.InferShapes(inputs);
   } else {
-    return std::vector<Shape>(inputs.begin(), inputs.end());
+    return std::vector<SymbolicShape>(inputs.begin(), inputs.end());
   }
 }
 
@@ -102,9 +96,10 @@ Inputs ExpressionInputsOf(const ThunkSpec& spec, Inputs inputs) {
                /*interleaved=*/false);
 }
 
-absl::StatusOr<Dims> DefaultFusionDims(absl::Span<const Shape> shapes) {
-  Dims dims;
-  for (const Shape& shape : shapes) {
+absl::StatusOr<Sizes> DefaultFusionDims(
+    absl::Span<const SymbolicShape> shapes) {
+  Sizes dims;
+  for (const SymbolicShape& shape : shapes) {
     ASSIGN_OR_RETURN(dims, BroadcastDims(dims, shape.dims));
   }
   return dims;
@@ -114,11 +109,13 @@ int32_t DefaultRowRank(const Expression& expression) {
   return std::ranges::any_of(expression.terms, IsRowReduction, &Term::op);
 }
 
-Inferred InferOutputs(const ThunkSpec& spec, absl::Span<const Shape> inputs) {
+Inferred InferOutputs(const ThunkSpec& spec,
+                      absl::Span<const SymbolicShape> inputs) {
   ASSIGN_OR_RETURN(
-      std::vector<Shape> shapes,
+      std::vector<SymbolicShape> shapes,
       std::visit([&](const auto& kind) { return Infer(kind, inputs); }, spec));
-  for (const Shape& shape : shapes) RETURN_IF_ERROR(ValidateShape(shape));
+  for (const SymbolicShape& shape : shapes)
+    RETURN_IF_ERROR(ValidateShape(shape));
   return shapes;
 }
 

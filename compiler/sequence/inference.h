@@ -17,12 +17,12 @@ std::vector<ExpressionInput> ExpressionInputsOf(
     const ThunkSpec& spec, std::vector<ExpressionInput> inputs);
 
 // All of `shapes` broadcast together.
-absl::StatusOr<Dims> DefaultFusionDims(absl::Span<const Shape> shapes);
+absl::StatusOr<Sizes> DefaultFusionDims(absl::Span<const SymbolicShape> shapes);
 // 1 if `expression` reduces rows, else 0.
 int32_t DefaultRowRank(const Expression& expression);
 
-absl::StatusOr<std::vector<Shape>> InferOutputs(const ThunkSpec& spec,
-                                                absl::Span<const Shape> inputs);
+absl::StatusOr<std::vector<SymbolicShape>> InferOutputs(
+    const ThunkSpec& spec, absl::Span<const SymbolicShape> inputs);
 
 }  // namespace thunkrt::sequence
 

@@ -1,5 +1,6 @@
 #include "compiler/sequence/literals.h"
 
+#include <algorithm>
 #include <charconv>
 #include <cmath>
 
@@ -18,19 +19,13 @@ namespace {
 // Doubles hold every integer up to here.
 constexpr double kMaxExactInteger = 0x1p53;
 
-// Takes "[1,2]" or "{1,2}" from the front of `text`.
-bool ConsumeNumbers(std::string_view& text, char open, char close,
-                    Dims& numbers) {
-  const size_t end = text.find(close);
-  if (!text.starts_with(open) || end == text.npos) return false;
-  const std::string_view list =
-      absl::StripAsciiWhitespace(text.substr(1, end - 1));
-  text = absl::StripLeadingAsciiWhitespace(text.substr(end + 1));
-  if (list.empty()) return true;
-  for (std::string_view number : absl::StrSplit(list, ',')) {
-    if (!absl::SimpleAtoi(number, &numbers.emplace_back())) return false;
-  }
-  return true;
+// Reads "{1,0}".
+bool ParseLayout(std::string_view text, Layout& layout) {
+  if (!absl::ConsumePrefix(&text, "{") || !absl::ConsumeSuffix(&text, "}"))
+    return false;
+  return std::ranges::all_of(SplitSizes(text), [&](std::string_view number) {
+    return absl::SimpleAtoi(number, &layout.minor_to_major.emplace_back());
+  });
 }
 
 template <typename T, typename... Base>
@@ -94,17 +89,55 @@ std::string LaidOutShape::ToString() const {
   return shape.ToString() + layout.ToString();
 }
 
-absl::StatusOr<LaidOutShape> ParseShape(std::string_view text) {
+absl::StatusOr<SymbolicShape> LaidOutShape::WithoutLayout() const {
+  if (layout == Layout::RowMajor(shape.rank())) return shape;
+  return InvalidArgument(
+      "this array is row-major; give the layout on an operand");
+}
+
+bool ParseRange(std::string_view text, int64_t& least, int64_t& most) {
+  const std::vector<std::string_view> ends =
+      absl::StrSplit(text, absl::MaxSplits("..", 1));
+  const auto parse = [&](std::string_view end, int64_t& value) {
+    return (ends.size() == 2 && absl::StripAsciiWhitespace(end).empty()) ||
+           absl::SimpleAtoi(end, &value);
+  };
+  return parse(ends.front(), least) && parse(ends.back(), most);
+}
+
+std::vector<std::string_view> SplitSizes(std::string_view list) {
+  std::vector<std::string_view> sizes;
+  if (absl::StripAsciiWhitespace(list).empty()) return sizes;
+  size_t start = 0;
+  int64_t depth = 0;
+  bool is_quoted = false;
+  for (size_t i = 0; i <= list.size(); ++i) {
+    if (i == list.size() || (list[i] == ',' && depth == 0 && !is_quoted)) {
+      sizes.push_back(
+          absl::StripAsciiWhitespace(list.substr(start, i - start)));
+      start = i + 1;
+    } else if (list[i] == '\'') {
+      is_quoted = !is_quoted;
+    } else if (!is_quoted) {
+      depth += (list[i] == '(') - (list[i] == ')');
+    }
+  }
+  return sizes;
+}
+
+absl::StatusOr<LaidOutShape> ParseShape(
+    std::string_view text,
+    absl::FunctionRef<absl::StatusOr<Size>(std::string_view)> parse_size) {
   text = absl::StripAsciiWhitespace(text);
-  const std::string_view type_name = text.substr(0, text.find('['));
-  std::string_view rest = text.substr(type_name.size());
+  const size_t open = text.find('[');
+  const size_t close = text.rfind(']');
+  const std::string_view type_name = text.substr(0, open);
+  const std::string_view layout =
+      absl::StripAsciiWhitespace(text.substr(close + 1));
+  const bool has_layout = !layout.empty();
   LaidOutShape parsed;
-  const bool has_dims = ConsumeNumbers(rest, '[', ']', parsed.shape.dims);
-  const bool has_layout = !rest.empty();
-  if (!has_dims ||
-      (has_layout &&
-       !ConsumeNumbers(rest, '{', '}', parsed.layout.minor_to_major)) ||
-      !rest.empty()) {
+  if (close == text.npos || open > close ||
+      (has_layout && !ParseLayout(layout, parsed.layout))) {
     return InvalidArgument("'", text, "' is not a shape such as f32[64,512]");
   }
   const std::optional<ElementType> type =
@@ -114,6 +147,10 @@ absl::StatusOr<LaidOutShape> ParseShape(std::string_view text) {
                            "' is not an element type such as f32, s8 or pred");
   }
   parsed.shape.type = *type;
+  for (const std::string_view size :
+       SplitSizes(text.substr(open + 1, close - open - 1))) {
+    ASSIGN_OR_RETURN(parsed.shape.dims.emplace_back(), parse_size(size));
+  }
   RETURN_IF_ERROR(ValidateShape(parsed.shape));
   if (!has_layout) return LaidOutShape::RowMajor(parsed.shape);
   if (!IsPermutation(parsed.layout.minor_to_major, parsed.shape.rank())) {

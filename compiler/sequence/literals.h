@@ -3,28 +3,40 @@
 
 #include <string>
 #include <string_view>
+#include <vector>
 
+#include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
 #include "base/scalar.h"
-#include "base/shape.h"
+#include "program/sizes/symbolic_shape.h"
 
 // The text of shapes and of single elements.
 
 namespace thunkrt::sequence {
 
 struct LaidOutShape {
-  Shape shape;
+  SymbolicShape shape;
   Layout layout;
 
-  static LaidOutShape RowMajor(const Shape& shape) {
+  static LaidOutShape RowMajor(const SymbolicShape& shape) {
     return {shape, Layout::RowMajor(shape.rank())};
   }
   // Leaves out a row-major layout.
   std::string ToString() const;
+  // Refuses any other.
+  absl::StatusOr<SymbolicShape> WithoutLayout() const;
 };
 
-// "f32[64,512]", which is row-major, or "f32[64,512]{0,1}". Both are validated.
-absl::StatusOr<LaidOutShape> ParseShape(std::string_view text);
+// Reads "8", "1..64", "1.." or "..64". An end that is left out stays as it is.
+bool ParseRange(std::string_view text, int64_t& least, int64_t& most);
+
+// Splits at the commas that are outside parentheses and quoted names.
+std::vector<std::string_view> SplitSizes(std::string_view list);
+
+// "f32[64,2*n]", which is row-major, or "f32[64,512]{0,1}". Both are validated.
+absl::StatusOr<LaidOutShape> ParseShape(
+    std::string_view text,
+    absl::FunctionRef<absl::StatusOr<Size>(std::string_view)> parse_size);
 
 // A decimal number, nan, inf, true, false, or 0x and the element's bits. A
 // complex type takes its real part. What does not fit `type` is refused.

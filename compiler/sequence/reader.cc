@@ -16,27 +16,46 @@ namespace sequence {
 namespace {
 
 constexpr std::string_view kEntryKeys[] = {
-    "name",    "parameters", "results",  "aliases",
-    "buffers", "denormals",  "rounding", "thunks"};
+    "name",    "parameters", "results",          "aliases",
+    "buffers", "denormals",  "rounding",         "thunks",
+    "sizes",   "conditions", "infer_conditions", "special_cases"};
 
 // A branch is a list in a list in an object, and at the bottom may be a thunk's
 // operands, or else a constant's nested values.
 int64_t MaxJsonDepth(const Limits& limits) {
-  return 3 * std::min(limits.max_nesting, kMaxBytes) + kMaxRank + 8;
+  return 3 * std::min(limits.max_nesting, kMaxBytes) + kMaxRank + 10;
 }
 
+// `general` is the entry that this is a special case of, or null.
 absl::StatusOr<EntryDef> ReadEntry(const Json& json,
-                                   const ConstantNames& constants) {
+                                   const ConstantNames& constants,
+                                   const EntryDef* general = nullptr) {
   EntryDef entry;
-  entry.signature.name = "main";
-  RETURN_IF_ERROR(ReadKey(json, "name", entry.signature.name));
-  RETURN_IF_ERROR(ReadKey(json, "denormals", entry.signature.denormals));
-  RETURN_IF_ERROR(ReadKey(json, "rounding", entry.signature.rounding));
-  BufferTable buffers(constants, entry);
+  SymbolicSignature& signature = entry.signature;
+  signature.name = "main";
+  if (general != nullptr) {
+    signature = {.name = general->signature.name,
+                 .denormals = general->signature.denormals,
+                 .rounding = general->signature.rounding};
+  }
+  RETURN_IF_ERROR(ReadKey(json, "name", signature.name));
+  RETURN_IF_ERROR(ReadKey(json, "denormals", signature.denormals));
+  RETURN_IF_ERROR(ReadKey(json, "rounding", signature.rounding));
+  SizeScope sizes;
+  BufferTable buffers(constants, sizes, entry);
   RETURN_IF_ERROR(buffers.Declare(json));
   ASSIGN_OR_RETURN(const Json* thunks, Require(json, "thunks"));
   ASSIGN_OR_RETURN(entry.thunks, ReadThunks(*thunks, buffers));
   RETURN_IF_ERROR(buffers.Finish());
+  entry.sizes = sizes.Finish();
+  ASSIGN_OR_RETURN(const auto cases, ItemsAt(json, "special_cases"));
+  for (const Json& item : cases) {
+    if (general != nullptr)
+      return item.Error("a special case has no cases of its own");
+    RETURN_IF_ERROR(ExpectObject(item, kEntryKeys));
+    ASSIGN_OR_RETURN(EntryDef special, ReadEntry(item, constants, &entry));
+    entry.special_cases.push_back(std::move(special));
+  }
   return entry;
 }
 

@@ -6,7 +6,6 @@
 #include "absl/strings/str_join.h"
 #include "compiler/sequence/inference.h"
 #include "compiler/sequence/values.h"
-#include "program/verify.h"
 
 namespace thunkrt::sequence {
 namespace {
@@ -37,9 +36,10 @@ class ThunkReader {
 
   absl::StatusOr<ThunkDef> Read() && {
     RETURN_IF_ERROR(ReadKind());
+    SetPlace();
     if (IsControlFlow()) {
       // A loop's body uses its counter, and its condition writes its input.
-      RETURN_IF_ERROR(ReadOutputs(std::vector<Shape>()));
+      RETURN_IF_ERROR(ReadOutputs(std::vector<SymbolicShape>()));
       RETURN_IF_ERROR(ReadSpec());
       RETURN_IF_ERROR(ReadInputs());
     } else {
@@ -50,11 +50,18 @@ class ThunkReader {
     RETURN_IF_ERROR(ReadKey(json_, "name", thunk_.info.name));
     RETURN_IF_ERROR(ReadKey(json_, "source", thunk_.info.source));
     RETURN_IF_ERROR(ReadValues());
-    RETURN_IF_ERROR(json_.Locate(VerifyThunk(thunk_, buffers_.allocations())));
+    SetPlace();
+    RETURN_IF_ERROR(json_.Locate(buffers_.Verify(thunk_)));
     return std::move(thunk_);
   }
 
  private:
+  // For the conditions that it implies. Nested thunks set their own.
+  void SetPlace() {
+    buffers_.sizes().set_place(
+        absl::StrCat("the ", thunk_.kind(), " thunk at line ", json_.line));
+  }
+
   bool IsControlFlow() const {
     return !thunk_.sequences().empty() ||
            std::holds_alternative<spec::Conditional>(thunk_.spec);
@@ -84,19 +91,20 @@ class ThunkReader {
     return absl::OkStatus();
   }
 
-  std::vector<Shape> InputShapes() const {
-    std::vector<Shape> shapes;
-    for (const Operand& input : thunk_.info.inputs) {
+  std::vector<SymbolicShape> InputShapes() const {
+    std::vector<SymbolicShape> shapes;
+    for (const SymbolicOperand& input : thunk_.info.inputs) {
       shapes.push_back(input.shape);
     }
     return shapes;
   }
 
-  absl::Status ReadOutputs(const absl::StatusOr<std::vector<Shape>>& inferred) {
-    ThunkInfo& info = thunk_.info;
+  absl::Status ReadOutputs(
+      const absl::StatusOr<std::vector<SymbolicShape>>& inferred) {
+    SymbolicThunkInfo& info = thunk_.info;
     ASSIGN_OR_RETURN(const auto outputs, ItemsAt(json_, "outputs"));
     for (size_t i = 0; i < outputs.size(); ++i) {
-      absl::StatusOr<Shape> shape =
+      absl::StatusOr<SymbolicShape> shape =
           InvalidArgument("the shape of this output cannot be inferred");
       if (!inferred.ok()) shape = inferred.status();
       if (inferred.ok() && i < inferred->size()) shape = (*inferred)[i];
@@ -115,7 +123,7 @@ class ThunkReader {
     ASSIGN_OR_RETURN(const auto values, ItemsAt(json_, "values"));
     for (const Json& json : values) {
       RETURN_IF_ERROR(ExpectObject(json, {"name", "operand"}));
-      NamedValue& value = thunk_.info.values.emplace_back();
+      SymbolicNamedValue& value = thunk_.info.values.emplace_back();
       ASSIGN_OR_RETURN(value.name, ReadRequired<std::string>(json, "name"));
       ASSIGN_OR_RETURN(const Json* operand, Require(json, "operand"));
       ASSIGN_OR_RETURN(NamedOperand named, buffers_.ReadInput(*operand));
@@ -155,7 +163,7 @@ class ThunkReader {
 
   template <typename T>
   absl::Status ReadValue(const Json& json, T& value) {
-    return FromJson(json, value);
+    return buffers_.sizes().Read(json, value);
   }
 
   absl::Status ReadValue(const Json& json, SequenceDef& sequence) {
@@ -183,10 +191,10 @@ class ThunkReader {
 
   // A buffer's name stands for an input unless two views of it differ.
   std::vector<ExpressionInput> ExpressionInputs() const {
-    const std::vector<Operand>& operands = thunk_.info.inputs;
-    absl::flat_hash_map<std::string_view, const Operand*> meanings;
+    const std::vector<SymbolicOperand>& operands = thunk_.info.inputs;
+    absl::flat_hash_map<std::string_view, const SymbolicOperand*> meanings;
     for (size_t i = 0; i < operands.size(); ++i) {
-      const Operand*& meaning =
+      const SymbolicOperand*& meaning =
           meanings.try_emplace(input_names_[i], &operands[i]).first->second;
       if (meaning != nullptr && *meaning != operands[i]) meaning = nullptr;
     }

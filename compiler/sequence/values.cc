@@ -4,6 +4,7 @@
 #include <map>
 
 #include "absl/strings/escaping.h"
+#include "absl/strings/numbers.h"
 
 namespace thunkrt::sequence {
 namespace {
@@ -99,29 +100,23 @@ absl::Status FromJson(const Json& json, std::string& value) {
   return ExpectKind(json, Kind::kString);
 }
 
-absl::Status FromJson(const Json& json, LaidOutShape& value) {
+absl::Status FromJson(const Json& json, Shape& value) {
   RETURN_IF_ERROR(ExpectKind(json, Kind::kString));
-  ASSIGN_OR_RETURN(value, json.Locate(ParseShape(json.text)));
+  const auto parse_size = [&](std::string_view text) -> absl::StatusOr<Size> {
+    if (int64_t number = 0; absl::SimpleAtoi(text, &number)) return number;
+    return InvalidArgument("'", json.text, "' is not a shape such as ",
+                           "f32[64,512]: a constant's sizes are numbers");
+  };
+  ASSIGN_OR_RETURN(const LaidOutShape parsed,
+                   json.Locate(ParseShape(json.text, parse_size)));
+  ASSIGN_OR_RETURN(const SymbolicShape shape,
+                   json.Locate(parsed.WithoutLayout()));
+  value = Fixed(shape);
   return absl::OkStatus();
 }
 
-absl::Status FromJson(const Json& json, Shape& value) {
-  LaidOutShape parsed;
-  RETURN_IF_ERROR(FromJson(json, parsed));
-  value = parsed.shape;
-  if (parsed.layout == Layout::RowMajor(value.rank())) return absl::OkStatus();
-  return json.Error("this array is row-major; give the layout on an operand");
-}
-
 absl::Status FromJson(const Json& json, WindowDimension& value) {
-  std::vector<std::string_view> keys;
-  ForEachField<WindowDimension>(
-      [&](const char* name, auto) { keys.push_back(name); });
-  absl::Status status = ExpectObject(json, keys);
-  ForEachField<WindowDimension>([&](const char* name, auto member) {
-    status.Update(ReadKey(json, name, value.*member));
-  });
-  return status;
+  return ReadFields(json, value);
 }
 
 Json ToJson(bool value) { return {Kind::kBool, value ? "true" : "false"}; }
@@ -135,16 +130,12 @@ Json ToJson(std::string_view value) {
   return Object("hex", absl::BytesToHexString(value));
 }
 
-Json ToJson(const Shape& value) { return ToJson(value.ToString()); }
-
-Json ToJson(const WindowDimension& value) {
-  Json object = Object();
-  ForEachField<WindowDimension>([&](const char* name, auto member) {
-    if (value.*member != WindowDimension().*member) {
-      object.Set(name, ToJson(value.*member));
-    }
-  });
-  return object;
+Json ToJson(Size value) {
+  return value.is_fixed() ? ToJson(value.fixed()) : ToJson(value.ToString());
 }
+
+Json ToJson(const SymbolicShape& value) { return ToJson(value.ToString()); }
+
+Json ToJson(const WindowDimension& value) { return FieldsToJson(value); }
 
 }  // namespace thunkrt::sequence

@@ -1,7 +1,9 @@
 #ifndef THUNKRT_COMPILER_SEQUENCE_VALUES_H_
 #define THUNKRT_COMPILER_SEQUENCE_VALUES_H_
 
+#include <algorithm>
 #include <cstdint>
+#include <initializer_list>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -36,7 +38,7 @@ absl::Status FromJson(const Json& json, int32_t& value);
 absl::Status FromJson(const Json& json, int64_t& value);
 // Bytes that are not UTF-8 are {"hex": "..."}.
 absl::Status FromJson(const Json& json, std::string& value);
-absl::Status FromJson(const Json& json, LaidOutShape& value);
+// SizeScope reads the shapes that may have formulas.
 absl::Status FromJson(const Json& json, Shape& value);
 absl::Status FromJson(const Json& json, WindowDimension& value);
 
@@ -82,6 +84,18 @@ absl::StatusOr<T> ReadRequired(const Json& object, std::string_view key) {
   return value;
 }
 
+// Reads an object whose keys are among the struct's fields.
+template <typename Struct>
+absl::Status ReadFields(const Json& json, Struct& value) {
+  std::vector<std::string_view> keys;
+  ForEachField<Struct>([&](const char* name, auto) { keys.push_back(name); });
+  absl::Status status = ExpectObject(json, keys);
+  ForEachField<Struct>([&](const char* name, auto member) {
+    status.Update(ReadKey(json, name, value.*member));
+  });
+  return status;
+}
+
 inline Json ToJson(Json value) { return value; }
 
 Json ToJson(bool value);
@@ -89,7 +103,9 @@ Json ToJson(int32_t value);
 Json ToJson(int64_t value);
 Json ToJson(std::string_view value);
 Json ToJson(const char*) = delete;  // It would become a bool.
-Json ToJson(const Shape& value);
+// A number, or else the formula's text.
+Json ToJson(Size value);
+Json ToJson(const SymbolicShape& value);
 Json ToJson(const WindowDimension& value);
 
 template <typename Enum>
@@ -112,6 +128,20 @@ Json Object(std::string_view key, T value, More... more) {
   Json object = Object(std::move(more)...);
   object.items.insert(object.items.begin(), ToJson(std::move(value)))->key =
       key;
+  return object;
+}
+
+// The fields that are not at their defaults, and those to write `always`.
+template <typename Struct>
+Json FieldsToJson(const Struct& value,
+                  std::initializer_list<std::string_view> always = {}) {
+  Json object = Object();
+  ForEachField<Struct>([&](std::string_view name, auto member) {
+    if (value.*member != DefaultOf<Struct>().*member ||
+        std::ranges::count(always, name) > 0) {
+      object.Set(name, ToJson(value.*member));
+    }
+  });
   return object;
 }
 

@@ -6,14 +6,15 @@
 
 #include "absl/container/flat_hash_set.h"
 #include "absl/functional/function_ref.h"
+#include "absl/strings/match.h"
 #include "absl/strings/str_join.h"
 #include "base/file.h"
 #include "base/names.h"
 #include "compiler/sequence/buffers.h"
 #include "compiler/sequence/constants.h"
 #include "compiler/sequence/expression_text.h"
-#include "compiler/sequence/inference.h"
 #include "compiler/sequence/sequence.h"
+#include "compiler/sequence/spec_writer.h"
 #include "compiler/sequence/values.h"
 #include "program/verify.h"
 #include "serialization/encoder.h"
@@ -31,13 +32,13 @@ std::string ConstantName(int64_t index) {
 }
 
 // The layout that gives exactly the operand's strides, if one does.
-std::optional<Layout> LayoutOf(const Operand& operand) {
+std::optional<Layout> LayoutOf(const SymbolicOperand& operand) {
   Layout layout = Layout::RowMajor(operand.shape.rank());
   std::ranges::stable_sort(layout.minor_to_major, {}, [&](int64_t dimension) {
-    return std::pair(operand.strides[dimension],
-                     operand.shape.dims[dimension] > 1);
+    return std::pair(operand.strides[dimension].typical(),
+                     !Always(operand.shape.dims[dimension] <= 1));
   });
-  if (layout.Strides(operand.shape.dims) == operand.strides) return layout;
+  if (StridesOf(layout, operand.shape.dims) == operand.strides) return layout;
   return std::nullopt;
 }
 
@@ -50,17 +51,25 @@ class EntryWriter {
   EntryWriter(const EntryDef& entry, absl::Span<const Tensor> constants)
       : entry_(entry), constants_(constants) {}
 
-  Json Write() && {
-    const Signature& signature = entry_.signature;
+  // `general` is the entry that this is a special case of, or null.
+  Json WriteEntry(const EntryDef* general = nullptr) && {
+    const SymbolicSignature& signature = entry_.signature;
     Json json =
         Object("name", signature.name, "denormals", signature.denormals);
-    if (signature.rounding != Rounding::kMayFuse)
+    if (signature.rounding !=
+        (general ? general->signature.rounding : Rounding::kMayFuse))
       json.Set("rounding", ToJson(signature.rounding));
+    WriteSizes(entry_, json);
     json.Set("parameters", WritePorts(signature.parameters, parameter_names_));
     json.Set("results", WritePorts(signature.results, result_names_));
     SetUnlessEmpty(json, "aliases", Write(signature.aliases));
     json.Set("buffers", Write(entry_.allocations));
     json.Set("thunks", Write(entry_.thunks));
+    Json cases{Json::Kind::kList};
+    for (const EntryDef& special : entry_.special_cases)
+      cases.items.push_back(
+          EntryWriter(special, constants_).WriteEntry(&entry_));
+    SetUnlessEmpty(json, "special_cases", std::move(cases));
     return json;
   }
 
@@ -82,10 +91,10 @@ class EntryWriter {
     }
   }
 
-  Json WritePorts(const std::vector<Port>& ports,
+  Json WritePorts(const std::vector<SymbolicPort>& ports,
                   std::vector<std::string>& names) {
     Json list{Json::Kind::kList};
-    for (const Port& port : ports) {
+    for (const SymbolicPort& port : ports) {
       const bool has_own_number = port.number != std::ssize(names);
       const std::string& name = names.emplace_back(NewName(port.name, "port"));
       const std::string shape =
@@ -108,12 +117,12 @@ class EntryWriter {
                   result_names_[alias.result]);
   }
 
-  Json AddPortBuffer(const std::string& name, const Port& port) {
+  Json AddPortBuffer(const std::string& name, const SymbolicPort& port) {
     buffers_.push_back({name, LaidOutShape{port.shape, port.host_layout}});
     return ToJson(name);
   }
 
-  Json Write(const Allocation& allocation) {
+  Json Write(const SymbolicAllocation& allocation) {
     const auto [kind, index, size] = allocation;
     if (kind == Kind::kParameter) {
       return AddPortBuffer(parameter_names_[index],
@@ -135,13 +144,14 @@ class EntryWriter {
                : Object("name", buffer.name, "bytes", size);
   }
 
-  Json Write(const Operand& operand) {
+  Json Write(const SymbolicOperand& operand) {
     const Buffer& buffer = buffers_[operand.allocation];
     const std::optional<Layout> layout = LayoutOf(operand);
     const std::string shape =
         layout ? LaidOutShape{operand.shape, *layout}.ToString()
                : operand.shape.ToString();
-    if (layout && operand.dynamic_offsets.empty()) {
+    if (layout && operand.dynamic_offsets.empty() &&
+        !absl::StrContains(operand.offset.ToString(), ':')) {
       std::string text = buffer.name;
       if (operand.offset != 0) absl::StrAppend(&text, "+", operand.offset);
       if (!buffer.shape || buffer.shape->ToString() != shape) {
@@ -157,52 +167,28 @@ class EntryWriter {
     return json;
   }
 
-  Json Write(const DynamicOffset& dynamic) {
-    const Operand index =
-        Operand::Dense(dynamic.allocation, dynamic.offset, {dynamic.type, {}});
+  Json Write(const SymbolicDynamicOffset& dynamic) {
+    const SymbolicOperand index = SymbolicOperand::Dense(
+        dynamic.allocation, dynamic.offset, {dynamic.type, {}});
     return Object("index", Write(index), "limit", dynamic.limit, "stride",
                   dynamic.stride);
   }
 
-  Json Write(const NamedValue& value) {
+  Json Write(const SymbolicNamedValue& value) {
     return Object("name", value.name, "operand", Write(value.operand));
   }
 
   Json Write(const ThunkDef& thunk) {
-    const ThunkInfo& info = thunk.info;
+    const SymbolicThunkInfo& info = thunk.info;
     Json json = Object("thunk", thunk.kind(), "name", info.name);
     if (!info.source.empty()) json.Set("source", ToJson(info.source));
     SetUnlessEmpty(json, "inputs", Write(info.inputs));
     SetUnlessEmpty(json, "outputs", Write(info.outputs));
-    std::visit([&](const auto& spec) { WriteFields(spec, json); }, thunk.spec);
+    const auto write = [this](const auto& part) { return Write(part); };
+    Json fields = WriteSpec(thunk.spec, write, write);
+    std::ranges::move(fields.items, std::back_inserter(json.items));
     SetUnlessEmpty(json, "values", Write(info.values));
     return json;
-  }
-
-  // The reader infers what a fusion leaves out, so defaults are written too.
-  void WriteFields(const spec::Fusion& fusion, Json& json) {
-    json.Set("dims", ToJson(fusion.dims));
-    if (fusion.row_rank != DefaultRowRank(fusion.expression)) {
-      json.Set("row_rank", ToJson(fusion.row_rank));
-    }
-    json.Set("expression", Write(fusion.expression));
-  }
-
-  template <typename Op>
-  void WriteFields(const spec::WithEpilogue<Op>& spec, Json& json) {
-    WriteFields(spec.op, json);
-    if (!spec.epilogue.empty()) json.Set("epilogue", Write(spec.epilogue));
-  }
-
-  template <typename Spec>
-  void WriteFields(const Spec& spec, Json& json) {
-    ForEachField<Spec>([&](const char* name, auto member) {
-      // An enum says what the thunk does, so it is shown even at its default.
-      const auto& value = spec.*member;
-      if (std::is_enum_v<std::decay_t<decltype(value)>> ||
-          value != DefaultOf<Spec>().*member)
-        json.Set(name, Write(value));
-    });
   }
 
   Json Write(const Expression& expression) {
@@ -211,13 +197,6 @@ class EntryWriter {
     return statements.size() > kMaxStatementsOnOneLine
                ? ToJson(statements)
                : ToJson(absl::StrJoin(statements, "; "));
-  }
-
-  Json Write(const std::optional<int64_t>& value) { return ToJson(*value); }
-
-  template <typename T>
-  Json Write(const T& value) {
-    return ToJson(value);
   }
 
   template <typename T>
@@ -267,7 +246,7 @@ absl::StatusOr<std::string> Print(
   json.Set("constants", std::move(constants));
   Json entries{Json::Kind::kList};
   for (const EntryDef& entry : program.entries) {
-    entries.items.push_back(EntryWriter(entry, program.constants).Write());
+    entries.items.push_back(EntryWriter(entry, program.constants).WriteEntry());
   }
   json.Set("entries", std::move(entries));
   return PrintJson(json);
