@@ -23,11 +23,58 @@ absl::StatusOr<thunkrt_context*> NewContext(const thunkrt_executable* source,
                                             const thunkrt_arena* arena) {
   RETURN_IF_ERROR(NotNull(source, "executable"));
   ASSIGN_OR_RETURN(auto context,
-                   Context::Create(source->executable,
+                   Context::Create(source->prepared,
                                    arena == nullptr ? nullptr : arena->arena));
   std::vector<void*> addresses(source->entry->num_parameters +
                                source->entry->num_results);
-  return new thunkrt_context{*source, std::move(context), std::move(addresses)};
+  std::vector<Argument> arguments;
+  arguments.reserve(source->entry->num_parameters);
+  auto bound = source->entry->has_free_sizes
+                   ? std::make_unique<Entry>(source->prepared->def())
+                   : nullptr;
+  return new thunkrt_context{*source, std::move(context), std::move(addresses),
+                             std::move(arguments), std::move(bound)};
+}
+
+// Calls `function` unless another thread is using the context.
+template <typename Function>
+absl::Status Exclusively(thunkrt_context* self, const Function& function) {
+  RETURN_IF_ERROR(NotNull(self, "context"));
+  if (self->running.exchange(true, std::memory_order_acquire)) {
+    return InvalidArgument(
+        "the context is already running; give each thread its own");
+  }
+  const absl::Cleanup done = [self] {
+    self->running.store(false, std::memory_order_release);
+  };
+  return function();
+}
+
+const thunkrt_entry& EntryOf(const thunkrt_context& self) {
+  return self.bound != nullptr ? *self.bound : *self.source.entry;
+}
+
+absl::Status ReadArguments(absl::Span<const thunkrt_argument> given,
+                           std::vector<Argument>& arguments) {
+  if (!given.empty()) RETURN_IF_ERROR(NotNull(given.data(), "arguments"));
+  arguments.clear();
+  for (const auto& [dims, rank, data] : given) {
+    if (rank > kMaxRank)
+      return InvalidArgument("an argument cannot have rank ", rank);
+    if (rank > 0) RETURN_IF_ERROR(NotNull(dims, "dims"));
+    arguments.push_back({{dims, rank}, data});
+  }
+  return absl::OkStatus();
+}
+
+absl::Status Bind(thunkrt_context& self,
+                  absl::Span<const thunkrt_argument> given) {
+  self.context->Unbind();
+  RETURN_IF_ERROR(ReadArguments(given, self.arguments));
+  RETURN_IF_ERROR(self.context->Bind(self.arguments));
+  if (self.bound != nullptr)
+    self.bound->Bind(self.context->executable().signature());
+  return absl::OkStatus();
 }
 
 absl::Status BufferMismatch(const char* kind, const thunkrt_port& port,
@@ -37,9 +84,7 @@ absl::Status BufferMismatch(const char* kind, const thunkrt_port& port,
                                 ? absl::StrCat(buffer.size, " bytes")
                                 : absl::StrCat(buffer.size, " bytes of ",
                                                thunkrt_type_name(buffer.type));
-  return InvalidArgument(kind, " '", port.name, "' is ",
-                         thunkrt_type_name(port.type),
-                         DimsToString(DimsView(port.dims, port.rank)), ", ",
+  return InvalidArgument(kind, " '", port.name, "' is ", ShapeText(port), ", ",
                          port.size, " bytes, but its buffer is ", given);
 }
 
@@ -104,27 +149,20 @@ absl::Status RunOnAddresses(thunkrt_context& self,
   return outcome.run;
 }
 
-absl::Status Run(thunkrt_context* self,
+absl::Status Run(thunkrt_context& self,
                  absl::Span<const thunkrt_buffer> parameters,
                  absl::Span<const thunkrt_buffer> results,
                  const thunkrt_run_options* given) {
-  RETURN_IF_ERROR(NotNull(self, "context"));
   ASSIGN_OR_RETURN(const auto options, ReadOptions(given));
-  if (self->running.exchange(true, std::memory_order_acquire)) {
-    return InvalidArgument(
-        "the context is already running; give each thread its own");
-  }
-  const absl::Cleanup done = [self] {
-    self->running.store(false, std::memory_order_release);
-  };
-  const thunkrt_entry& entry = *self->source.entry;
-  const absl::Span<void*> addresses = absl::MakeSpan(self->addresses);
+  const thunkrt_entry& entry = EntryOf(self);
+  if (!self.context->is_bound()) return SizesAreUnbound(entry.name);
+  const absl::Span<void*> addresses = absl::MakeSpan(self.addresses);
   const auto inputs = addresses.first(entry.num_parameters);
   const auto outputs = addresses.last(entry.num_results);
   RETURN_IF_ERROR(
       TakeAddresses("parameter", entry.parameters, parameters, inputs));
   RETURN_IF_ERROR(TakeAddresses("result", entry.results, results, outputs));
-  return RunOnAddresses(*self, inputs, outputs, options);
+  return RunOnAddresses(self, inputs, outputs, options);
 }
 
 }  // namespace
@@ -146,6 +184,20 @@ thunkrt_error* thunkrt_context_create(const thunkrt_executable* executable,
 }
 
 void thunkrt_context_destroy(thunkrt_context* context) { delete context; }
+
+thunkrt_error* thunkrt_context_bind(thunkrt_context* context,
+                                    const thunkrt_argument* arguments,
+                                    size_t num_arguments,
+                                    const thunkrt_entry** bound) {
+  if (bound != nullptr) *bound = nullptr;
+  return api::GuardLocking([&] {
+    return api::Exclusively(context, [&]() -> absl::Status {
+      RETURN_IF_ERROR(api::Bind(*context, {arguments, num_arguments}));
+      if (bound != nullptr) *bound = &api::EntryOf(*context);
+      return absl::OkStatus();
+    });
+  });
+}
 
 thunkrt_error* thunkrt_canceller_create(thunkrt_canceller** canceller) {
   return api::CreateHandle(canceller, [] {
@@ -172,7 +224,9 @@ thunkrt_error* thunkrt_context_run(thunkrt_context* context,
                                    size_t num_results,
                                    const thunkrt_run_options* options) {
   return api::Guard([&]() -> absl::Status {
-    return api::Run(context, {parameters, num_parameters},
-                    {results, num_results}, options);
+    return api::Exclusively(context, [&] {
+      return api::Run(*context, {parameters, num_parameters},
+                      {results, num_results}, options);
+    });
   });
 }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <optional>
 
+#include "api/entry.h"
 #include "api/errors.h"
 #include "base/shape.h"
 
@@ -45,10 +46,11 @@ absl::Status CheckTensor(const DLTensor& tensor, const thunkrt_port& port) {
   const auto type = static_cast<ElementType>(port.type);
   const DimsView dims(port.dims, port.rank);
   const auto mismatch = [&](const auto&... what) {
-    return InvalidArgument("'", port.name, "' is ", ElementTypeName(type),
-                           DimsToString(dims), ", but its DLPack tensor ",
-                           what...);
+    return InvalidArgument("'", port.name, "' is ", ShapeText(port),
+                           ", but its DLPack tensor ", what...);
   };
+  if (port.formulas != nullptr)
+    return mismatch("can be checked only against a bound port");
   if (!IsHostMemory(tensor.device.device_type)) {
     return mismatch("is on a device of type ", tensor.device.device_type);
   }

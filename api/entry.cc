@@ -2,24 +2,17 @@
 
 #include <algorithm>
 #include <string>
+#include <utility>
 
+#include "absl/strings/str_join.h"
 #include "api/errors.h"
 #include "base/names.h"
+#include "program/bind.h"
 
 namespace thunkrt::api {
 namespace {
 
-thunkrt_port ToC(const Port& port) {
-  return {.name = port.name.c_str(),
-          .size = static_cast<size_t>(port.shape.num_bytes()),
-          .dims = port.shape.dims.data(),
-          .host_layout = port.host_layout.minor_to_major.data(),
-          .device_layout = port.device_layout.minor_to_major.data(),
-          .rank = port.shape.rank(),
-          .type = static_cast<thunkrt_type>(port.shape.type),
-          .number = port.number,
-          .alias = -1};
-}
+static_assert(THUNKRT_FREE == kFreeDimension);
 
 template <typename Find>
 thunkrt_error* FindPort(const thunkrt_entry* entry, const char* name,
@@ -34,7 +27,8 @@ thunkrt_error* FindPort(const thunkrt_entry* entry, const char* name,
 }
 
 // The position of the port that a tensor of this name would go to.
-absl::StatusOr<size_t> Match(const std::vector<Port>& ports, const char* name) {
+absl::StatusOr<size_t> Match(const std::vector<SymbolicPort>& ports,
+                             const char* name) {
   if (*name == '\0') return absl::NotFoundError("the name is empty");
   const auto taken = MatchTensors(ports, {NamedTensor{name, {}}});
   if (!taken.ok()) return absl::NotFoundError(taken.status().message());
@@ -43,20 +37,75 @@ absl::StatusOr<size_t> Match(const std::vector<Port>& ports, const char* name) {
 
 }  // namespace
 
-Entry::Entry(const Signature& signature)
-    : thunkrt_entry{}, signature_(signature) {
-  num_parameters = signature.parameters.size();
-  num_results = signature.results.size();
-  for (const Port& port : signature.parameters) ports_.push_back(ToC(port));
-  for (const Port& port : signature.results) ports_.push_back(ToC(port));
-  for (const auto [parameter, result] : signature.aliases) {
+Entry::Entry(const EntryDef& def) : thunkrt_entry{}, signature_(def.signature) {
+  num_parameters = signature_.parameters.size();
+  num_results = signature_.results.size();
+  for (int32_t i = 0; i < num_parameters; ++i) {
+    AddPort(signature_.parameters[i], CommonDims(def, /*of_result=*/false, i),
+            DecidesShapes(def, i));
+  }
+  for (int32_t i = 0; i < num_results; ++i) {
+    AddPort(signature_.results[i], CommonDims(def, /*of_result=*/true, i),
+            false);
+  }
+  for (const auto [parameter, result] : signature_.aliases) {
     ports_[parameter].alias = result;
     ports_[num_parameters + result].alias = parameter;
   }
   for (const thunkrt_port& port : ports_) pointers_.push_back(&port);
-  name = signature.name.c_str();
+  name = signature_.name.c_str();
   parameters = pointers_.data();
   results = pointers_.data() + num_parameters;
+  has_free_sizes = !def.is_fixed();
+}
+
+void Entry::AddPort(const SymbolicPort& port, Dims dims, bool decides_shapes) {
+  PortSizes& sizes = sizes_.emplace_back(PortSizes{std::move(dims)});
+  const bool is_free = std::ranges::count(sizes.dims, kFreeDimension) > 0;
+  if (is_free) {
+    for (const Size size : port.shape.dims)
+      sizes.texts.push_back(size.ToString());
+    for (const std::string& text : sizes.texts)
+      sizes.formulas.push_back(text.c_str());
+  }
+  const int64_t bytes =
+      is_free ? 0 : Product(sizes.dims) * ByteWidth(port.shape.type);
+  ports_.push_back({.name = port.name.c_str(),
+                    .size = static_cast<size_t>(bytes),
+                    .dims = sizes.dims.data(),
+                    .host_layout = port.host_layout.minor_to_major.data(),
+                    .device_layout = port.device_layout.minor_to_major.data(),
+                    .rank = port.shape.rank(),
+                    .type = static_cast<thunkrt_type>(port.shape.type),
+                    .number = port.number,
+                    .alias = -1,
+                    .formulas = is_free ? sizes.formulas.data() : nullptr,
+                    .decides_shapes = decides_shapes});
+}
+
+void Entry::Bind(const Signature& bound) {
+  thunkrt_port* next = ports_.data();
+  for (const auto* ports : {&bound.parameters, &bound.results}) {
+    for (const Port& port : *ports) {
+      thunkrt_port& own = *next++;
+      own.size = port.shape.num_bytes();
+      own.dims = port.shape.dims.data();
+      own.host_layout = port.host_layout.minor_to_major.data();
+      own.device_layout = port.device_layout.minor_to_major.data();
+      own.rank = port.shape.rank();
+      own.formulas = nullptr;
+    }
+  }
+  has_free_sizes = 0;
+}
+
+std::string ShapeText(const thunkrt_port& port) {
+  const char* type = thunkrt_type_name(port.type);
+  if (port.formulas == nullptr)
+    return type + DimsToString(DimsView(port.dims, port.rank));
+  return absl::StrCat(
+      type, "[", absl::StrJoin(port.formulas, port.formulas + port.rank, ","),
+      "]");
 }
 
 absl::StatusOr<size_t> Entry::FindParameter(const char* port_name) const {
@@ -64,12 +113,12 @@ absl::StatusOr<size_t> Entry::FindParameter(const char* port_name) const {
 }
 
 absl::StatusOr<size_t> Entry::FindResult(const char* port_name) const {
-  const std::vector<Port>& ports = signature_.results;
+  const std::vector<SymbolicPort>& ports = signature_.results;
   if (!NumberAfter(port_name, "arg")) {
     if (auto found = Match(ports, port_name); found.ok()) return found;
   }
   std::vector<std::string> names;
-  for (const Port& port : ports) {
+  for (const SymbolicPort& port : ports) {
     if (NumberAfter(port_name, "out") == port.number) return names.size();
     names.push_back(port.name);
   }

@@ -1,10 +1,12 @@
 #ifndef THUNKRT_API_ENTRY_H_
 #define THUNKRT_API_ENTRY_H_
 
+#include <deque>
+#include <string>
 #include <vector>
 
 #include "absl/status/statusor.h"
-#include "program/signature.h"
+#include "program/program_def.h"
 #include "thunkrt/thunkrt.h"
 
 namespace thunkrt::api {
@@ -12,19 +14,36 @@ namespace thunkrt::api {
 // A signature as C sees it. Every thunkrt_entry is one of these.
 class Entry : public thunkrt_entry {
  public:
-  // `signature` must outlive it.
-  explicit Entry(const Signature& signature);
+  // `def` must outlive it.
+  explicit Entry(const EntryDef& def);
   Entry(const Entry&) = delete;
   Entry& operator=(const Entry&) = delete;
+
+  // Takes the sizes of `bound`, which must last for as long as they are read.
+  // Allocates nothing.
+  void Bind(const Signature& bound);
 
   absl::StatusOr<size_t> FindParameter(const char* port_name) const;
   absl::StatusOr<size_t> FindResult(const char* port_name) const;
 
  private:
-  const Signature& signature_;
+  // What a port points to.
+  struct PortSizes {
+    Dims dims;
+    std::vector<std::string> texts;
+    std::vector<const char*> formulas;
+  };
+
+  void AddPort(const SymbolicPort& port, Dims dims, bool decides_shapes);
+
+  const SymbolicSignature& signature_;
+  std::deque<PortSizes> sizes_;
   std::vector<thunkrt_port> ports_;  // Parameters, then results.
   std::vector<const thunkrt_port*> pointers_;
 };
+
+// "f32[batch,384]".
+std::string ShapeText(const thunkrt_port& port);
 
 }  // namespace thunkrt::api
 

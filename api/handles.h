@@ -38,7 +38,7 @@ struct thunkrt_program {
 struct thunkrt_executable {
   std::shared_ptr<const thunkrt::api::LoadedProgram> loaded;
   const thunkrt_entry* entry;
-  std::shared_ptr<const thunkrt::Executable> executable;
+  std::shared_ptr<const thunkrt::PreparedEntry> prepared;
   // Null unless the environment asks for a recording.
   std::shared_ptr<thunkrt::api::RecordingTrigger> trigger;
 };
@@ -51,6 +51,9 @@ struct thunkrt_context {
   thunkrt_executable source;
   std::unique_ptr<thunkrt::Context> context;
   std::vector<void*> addresses;  // Of parameters, then results.
+  std::vector<thunkrt::Argument> arguments;
+  // The entry at the context's sizes. Null if they are fixed.
+  std::unique_ptr<thunkrt::api::Entry> bound;
   std::atomic<bool> running = false;
 };
 

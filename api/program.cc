@@ -1,5 +1,5 @@
 #include <algorithm>
-#include <functional>
+#include <limits>
 #include <string_view>
 #include <utility>
 
@@ -33,7 +33,7 @@ absl::StatusOr<thunkrt_program*> NewProgram(const thunkrt_runtime* handle,
   auto loaded = std::make_shared<LoadedProgram>(
       LoadedProgram{std::move(runtime), std::move(program)});
   for (const EntryDef& entry : loaded->program.outline().entries) {
-    loaded->entries.push_back(std::make_unique<Entry>(entry.signature));
+    loaded->entries.push_back(std::make_unique<Entry>(entry));
   }
   return new thunkrt_program{std::move(loaded)};
 }
@@ -112,7 +112,7 @@ absl::StatusOr<thunkrt_executable*> NewExecutable(
   ASSIGN_OR_RETURN(const int index,
                    loaded.program.FindEntry(entry == nullptr ? "" : entry));
   ASSIGN_OR_RETURN(auto executable,
-                   loaded.program.Prepare(loaded.runtime, index, options));
+                   loaded.program.PrepareEntry(loaded.runtime, index, options));
   ASSIGN_OR_RETURN(auto trigger, RecordingTrigger::FromEnvironment());
   return new thunkrt_executable{program->loaded, loaded.entries[index].get(),
                                 std::move(executable), std::move(trigger)};
@@ -123,10 +123,13 @@ bool Fits(const Entry& entry, const thunkrt_extent& extent) {
   if (!index.ok()) return false;
   const thunkrt_port& port = *entry.parameters[*index];
   return std::equal(extent.dims, extent.dims + extent.rank, port.dims,
-                    port.dims + port.rank, std::less_equal<>());
+                    port.dims + port.rank, [](int64_t wanted, int64_t size) {
+                      return size == THUNKRT_FREE || wanted <= size;
+                    });
 }
 
 double ParameterBytes(const Entry& entry) {
+  if (entry.has_free_sizes) return std::numeric_limits<double>::infinity();
   double bytes = 0;
   for (size_t i = 0; i < entry.num_parameters; ++i) {
     bytes += entry.parameters[i]->size;
@@ -265,5 +268,6 @@ const thunkrt_entry* thunkrt_executable_entry(
 }
 
 size_t thunkrt_executable_arena_size(const thunkrt_executable* executable) {
-  return executable == nullptr ? 0 : executable->executable->arena_bytes();
+  if (executable == nullptr || executable->entry->has_free_sizes) return 0;
+  return executable->prepared->fixed()->arena_bytes();
 }

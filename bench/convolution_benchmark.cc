@@ -16,7 +16,8 @@ ProductBenchmark Square(std::string_view kind, ElementType type, int64_t side,
   const Shape input{IsInteger(type) ? kU8 : kF32, {1, side, side, channels}};
   const Shape kernel{type,
                      {window.size, window.size, channels / groups, outputs}};
-  const Shape result{kF32, op.InferShapes({input, kernel}).value()[0].dims};
+  const Shape result{kF32,
+                     Fixed(op.InferShapes({input, kernel}).value()[0].dims)};
   const int64_t holes = window.base_dilation * window.base_dilation;
   return {
       absl::StrCat(kind, "_", ElementTypeName(type), "_", side, "x", channels,

@@ -43,7 +43,7 @@ Tensor MakeInput(const Shape& shape) {
 
 // Inputs are constants and results temporaries, so a run takes no buffers.
 ProgramDef BuildProgram(const ThunkSpec& spec, const std::vector<Shape>& inputs,
-                        const std::vector<Shape>& results, int copies) {
+                        const std::vector<SymbolicShape>& results, int copies) {
   ProgramDef program;
   EntryDef& entry = program.entries.emplace_back();
   entry.signature.name = "main";
@@ -59,12 +59,13 @@ ProgramDef BuildProgram(const ThunkSpec& spec, const std::vector<Shape>& inputs,
         allocate(Allocation::Kind::kConstant, program.constants.size(), shape));
     program.constants.push_back(MakeInput(shape));
   }
-  for (const Shape& shape : results) {
-    info.outputs.push_back(allocate(Allocation::Kind::kTemporary, 0, shape));
+  for (const SymbolicShape& shape : results) {
+    info.outputs.push_back(
+        allocate(Allocation::Kind::kTemporary, 0, Fixed(shape)));
   }
   if (std::holds_alternative<op::Scatter>(spec))
     info.inputs[0] = info.outputs[0];
-  entry.thunks.assign(copies, {info, spec});
+  entry.thunks.assign(copies, {Symbolic(info), spec});
   return program;
 }
 

@@ -86,7 +86,7 @@ inline ProgramDef BuildProgram(const ProductBenchmark& product) {
         {kind, static_cast<int32_t>(index), shape.num_bytes()});
     return Operand::Dense(entry.allocations.size() - 1, 0, shape);
   };
-  const auto add_port = [&](Kind kind, std::vector<Port>& ports,
+  const auto add_port = [&](Kind kind, std::vector<SymbolicPort>& ports,
                             const Shape& shape) {
     const Layout layout = Layout::RowMajor(shape.rank());
     const auto number = static_cast<int32_t>(ports.size());
@@ -115,7 +115,7 @@ inline ProgramDef BuildProgram(const ProductBenchmark& product) {
         operand.strides.end()[-2] = 1;
       }
     }
-    entry.thunks.emplace_back(info, product.spec);
+    entry.thunks.emplace_back(Symbolic(info), product.spec);
   }
   return program;
 }

@@ -120,7 +120,7 @@ std::string CopyProgram(int64_t thunks, int64_t chains) {
                                   2 * chains * shape.num_bytes()}}};
   for (int64_t i = 0; i < thunks; ++i) {
     entry.thunks.emplace_back(
-        ThunkInfo{.inputs = {slot(i)}, .outputs = {slot(i + chains)}},
+        Symbolic(ThunkInfo{.inputs = {slot(i)}, .outputs = {slot(i + chains)}}),
         spec::Copy{});
   }
   return SerializeProgram({.entries = {std::move(entry)}}).value();

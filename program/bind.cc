@@ -55,27 +55,15 @@ std::string Where(const SolvedSizes& sizes, std::vector<int32_t> indices) {
                       absl::StrJoin(indices, " and ", describe));
 }
 
-absl::Status WithAllValues(const absl::Status& status,
-                           const SolvedSizes& sizes) {
-  const Dims all = Sequence(std::ssize(sizes.values));
-  return {status.code(), absl::StrCat(status.message(),
-                                      Where(sizes, {all.begin(), all.end()}))};
-}
-
 absl::StatusOr<int64_t> ReadElement(const SymbolicPort& port,
                                     const Argument& argument, int64_t element) {
   if (argument.data == nullptr) {
     return InvalidArgument("'", port.name,
                            "' decides a shape, so its elements are needed");
   }
-  const Dims strides = port.host_layout.Strides(argument.dims);
-  int64_t offset = 0;
-  for (size_t d = strides.size(); d-- > 0; element /= argument.dims[d])
-    offset += element % argument.dims[d] * strides[d];
-  const ElementType type = port.shape.type;
   return SizeFromScalar(Scalar::Load(
-      type,
-      static_cast<const std::byte*>(argument.data) + offset * ByteWidth(type)));
+      port.shape.type, static_cast<const std::byte*>(argument.data) +
+                           OffsetOfElement(port, element)));
 }
 
 // Tries one case of an entry.
@@ -166,22 +154,57 @@ class Solver {
   bool is_other_case_ = false;
 };
 
-// Formulas for an address mean nothing where there is no element.
-void MoveEmptyOperandsToStart(SequenceDef& sequence) {
-  const auto move = [](SymbolicOperand& operand) {
-    if (std::ranges::count(operand.shape.dims, Size(0)) > 0)
-      operand = SymbolicOperand::Dense(operand.allocation, 0, operand.shape);
-  };
-  for (ThunkDef& thunk : sequence) {
-    std::ranges::for_each(thunk.info.inputs, move);
-    std::ranges::for_each(thunk.info.outputs, move);
-    for (SymbolicNamedValue& value : thunk.info.values) move(value.operand);
-    for (SequenceDef* nested : thunk.sequences())
-      MoveEmptyOperandsToStart(*nested);
-  }
+template <typename T>
+absl::Status BindSizes(T& value, SizeBinding& value_of) {
+  absl::Status status;
+  ForEachSize(value, [&](Size& size) {
+    if (size.is_fixed()) return;
+    const std::optional<int64_t> number = value_of(size);
+    if (!number && status.ok()) {
+      status = absl::ResourceExhaustedError(
+          absl::StrCat("the size ", size, " overflows"));
+    }
+    size = number.value_or(0);
+  });
+  return status;
 }
 
 }  // namespace
+
+absl::Status WithAllValues(const absl::Status& status,
+                           const SolvedSizes& sizes) {
+  const Dims all = Sequence(std::ssize(sizes.values));
+  return {status.code(), absl::StrCat(status.message(),
+                                      Where(sizes, {all.begin(), all.end()}))};
+}
+
+int64_t OffsetOfElement(const SymbolicPort& port, int64_t element) {
+  const Dims dims = Fixed(port.shape.dims);
+  const Dims strides = port.host_layout.Strides(dims);
+  int64_t offset = 0;
+  for (size_t d = strides.size(); d-- > 0; element /= dims[d])
+    offset += element % dims[d] * strides[d];
+  return offset * ByteWidth(port.shape.type);
+}
+
+void MoveEmptyOperandsToStart(ThunkDef& thunk) {
+  const auto move = [](SymbolicOperand& operand) {
+    if (std::ranges::count(operand.shape.dims, 0, &Size::fixed) > 0)
+      operand = SymbolicOperand::Dense(operand.allocation, 0, operand.shape);
+  };
+  std::ranges::for_each(thunk.info.inputs, move);
+  std::ranges::for_each(thunk.info.outputs, move);
+  for (SymbolicNamedValue& value : thunk.info.values) move(value.operand);
+  for (SequenceDef* sequence : thunk.sequences()) {
+    for (ThunkDef& nested : *sequence) MoveEmptyOperandsToStart(nested);
+  }
+}
+
+absl::Status BindThunk(ThunkDef& thunk, SizeBinding& value_of) {
+  absl::Status status = BindSizes(thunk, value_of);
+  MoveEmptyOperandsToStart(thunk);
+  return status;
+}
 
 bool DecidesShapes(const EntryDef& entry, int32_t parameter) {
   const auto reads = [&](const EntryDef& one) {
@@ -223,16 +246,8 @@ absl::StatusOr<EntryDef> BindEntry(const SolvedSizes& sizes,
         spec);
   }
   SizeBinding value_of(sizes.values);
-  absl::Status status;
-  ForEachSize(bound, [&](Size& size) {
-    const std::optional<int64_t> value = value_of(size);
-    if (!value && status.ok()) {
-      status = absl::ResourceExhaustedError(
-          absl::StrCat("the size ", size, " overflows"));
-    }
-    size = value.value_or(0);
-  });
-  MoveEmptyOperandsToStart(bound.thunks);
+  absl::Status status = BindSizes(bound, value_of);
+  for (ThunkDef& thunk : bound.thunks) MoveEmptyOperandsToStart(thunk);
   if (status.ok()) status = VerifyEntry(bound, constants, limits);
   if (!status.ok()) return WithAllValues(status, sizes);
   return bound;

@@ -43,6 +43,19 @@ absl::StatusOr<EntryDef> BindEntry(const SolvedSizes& sizes,
                                    absl::Span<const Tensor> constants,
                                    const Limits& limits, bool with_values);
 
+// Puts numbers in place of the formulas of one thunk and those nested in it,
+// but does not verify it. A size that overflows becomes 0, and is the error.
+absl::Status BindThunk(ThunkDef& thunk, SizeBinding& value_of);
+// The last step of that. Formulas for an address mean nothing where there is no
+// element.
+void MoveEmptyOperandsToStart(ThunkDef& thunk);
+// Adds the variables' values to the message of an error.
+absl::Status WithAllValues(const absl::Status& status,
+                           const SolvedSizes& sizes);
+
+// Where a host's buffer has the element that a variable names, in bytes.
+int64_t OffsetOfElement(const SymbolicPort& port, int64_t element);
+
 // The parameters' dimensions if the variables are `named`; the others have
 // their typical values. Nothing is checked but the names.
 absl::StatusOr<std::vector<Dims>> ParameterDims(

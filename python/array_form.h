@@ -6,8 +6,8 @@
 #include <algorithm>
 #include <cmath>
 #include <cstdlib>
+#include <span>
 #include <utility>
-#include <vector>
 
 // NumPy's functions are looked up once for each source file that includes this.
 #define NPY_NO_DEPRECATED_API NPY_1_7_API_VERSION
@@ -43,24 +43,24 @@ inline nb::object NewArray(PyArray_Descr* dtype, int rank, const npy_intp* dims,
   return array;
 }
 
-// The arrays that can be one port's buffer as they are.
+inline void ExpectDtypeOf(const thunkrt_port& port, nb::handle dtype) {
+  if (!PyArray_DescrCheck(dtype.ptr()) ||
+      PyDataType_ELSIZE(reinterpret_cast<PyArray_Descr*>(dtype.ptr())) !=
+          thunkrt_type_size(port.type)) {
+    throw nb::type_error("a dtype does not fit its port");
+  }
+}
+
+// The arrays that can be one port's buffer as they are. It is a view of the
+// port and of a dtype that fits it.
 class ArrayForm {
  public:
   ArrayForm(const thunkrt_port& port, nb::handle dtype)
-      : port_(port), dtype_(nb::borrow(dtype)), strides_(port.rank) {
-    npy_intp stride = thunkrt_type_size(port.type);
-    if (!PyArray_DescrCheck(dtype.ptr()) ||
-        PyDataType_ELSIZE(descr()) != stride) {
-      throw nb::type_error("a dtype does not fit its port");
-    }
-    for (int32_t i = 0; i < port.rank; ++i) {
-      strides_[port.host_layout[i]] = stride;
-      stride *= std::max<int64_t>(port.dims[port.host_layout[i]], 1);
-    }
-  }
+      : port_(port), dtype_(dtype) {}
 
   int32_t alias() const { return port_.alias; }
 
+  // A free dimension takes any size.
   bool Fits(nb::handle value) const {
     // A subclass may mean more than its elements, as a masked array does.
     if (!PyArray_CheckExact(value.ptr())) return false;
@@ -69,14 +69,15 @@ class ArrayForm {
         !PyArray_EquivTypes(PyArray_DESCR(array), descr())) {
       return false;
     }
-    for (int32_t d = 0; d < port_.rank; ++d) {
-      const bool stride_matters = port_.size > 0 && port_.dims[d] > 1;
-      if (PyArray_DIM(array, d) != port_.dims[d] ||
-          (stride_matters && PyArray_STRIDE(array, d) != strides_[d])) {
-        return false;
-      }
+    npy_intp stride = PyArray_ITEMSIZE(array);
+    bool is_dense = true;
+    for (const int64_t d : std::span(port_.host_layout, port_.rank)) {
+      const npy_intp size = PyArray_DIM(array, d);
+      if (size != port_.dims[d] && port_.dims[d] != THUNKRT_FREE) return false;
+      is_dense &= size == 1 || PyArray_STRIDE(array, d) == stride;
+      stride *= size;
     }
-    return true;
+    return is_dense || stride == 0;
   }
 
   // Whether `value` fits, once a scalar has been made an array in its place.
@@ -91,7 +92,13 @@ class ArrayForm {
   }
 
   nb::object Over(void* data, nb::object owner) const {
-    return NewArray(descr(), port_.rank, port_.dims, strides_.data(), data,
+    npy_intp strides[NPY_MAXDIMS];
+    npy_intp stride = PyDataType_ELSIZE(descr());
+    for (const int64_t d : std::span(port_.host_layout, port_.rank)) {
+      strides[d] = stride;
+      stride *= std::max<int64_t>(port_.dims[d], 1);
+    }
+    return NewArray(descr(), port_.rank, port_.dims, strides, data,
                     data == nullptr ? 0 : NPY_ARRAY_WRITEABLE,
                     std::move(owner));
   }
@@ -133,8 +140,7 @@ class ArrayForm {
   }
 
   const thunkrt_port& port_;
-  nb::object dtype_;
-  std::vector<npy_intp> strides_;
+  nb::handle dtype_;
 };
 
 }  // namespace thunkrt::python

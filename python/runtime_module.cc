@@ -15,41 +15,26 @@
 #include <vector>
 
 #include "python/array_form.h"
+#include "python/c_calls.h"
 #include "python/interpreter.h"
+#include "python/sized_context.h"
 #include "python/tree.h"
 #include "thunkrt/thunkrt.h"
 
 namespace thunkrt::python {
 namespace {
 
-template <typename T>
-using Handle = std::unique_ptr<T, void (*)(T*)>;
-
 // Stops the runs of daemon threads when the interpreter has ended.
 thunkrt_canceller* exit_canceller = nullptr;
 
-void Check(thunkrt_error* error) {
-  if (error == nullptr) return;
-  const Handle<thunkrt_error> owner(error, thunkrt_error_destroy);
-  Raise(thunkrt_error_code(error), thunkrt_error_message(error));
-}
-
-// Calls a function of the C interface without the GIL.
-template <typename Function, typename... Arguments>
-void Call(Function function, Arguments... arguments) {
-  thunkrt_error* error;
-  {
-    const WithoutGil released;
-    error = function(arguments...);
+// Each is a number, or else its formula.
+nb::list DescribeDims(const thunkrt_port& port) {
+  nb::list dims;
+  for (int32_t d = 0; d < port.rank; ++d) {
+    dims.append(port.dims[d] == THUNKRT_FREE ? Decode(port.formulas[d])
+                                             : nb::int_(port.dims[d]));
   }
-  Check(error);
-}
-
-template <typename T, typename Function, typename... Arguments>
-Handle<T> Create(void (*destroy)(T*), Function create, Arguments... arguments) {
-  T* made = nullptr;
-  Call(create, arguments..., &made);
-  return {made, destroy};
+  return dims;
 }
 
 nb::list DescribePorts(const thunkrt_port* const* ports, size_t count) {
@@ -57,8 +42,7 @@ nb::list DescribePorts(const thunkrt_port* const* ports, size_t count) {
   for (size_t i = 0; i < count; ++i) {
     const thunkrt_port& port = *ports[i];
     list.append(nb::make_tuple(
-        Decode(port.name), thunkrt_type_name(port.type),
-        std::vector(port.dims, port.dims + port.rank),
+        Decode(port.name), thunkrt_type_name(port.type), DescribeDims(port),
         std::vector(port.host_layout, port.host_layout + port.rank),
         port.alias));
   }
@@ -153,11 +137,14 @@ class Executable {
       throw nb::value_error("the dtypes do not fit the entry");
     }
     for (size_t i = 0; i < entry->num_parameters; ++i) {
-      parameters_.emplace_back(*entry->parameters[i], parameter_dtypes[i]);
+      ExpectDtypeOf(*entry->parameters[i],
+                    parameter_dtypes_.emplace_back(parameter_dtypes[i]));
     }
     for (size_t i = 0; i < entry->num_results; ++i) {
-      results_.emplace_back(*entry->results[i], result_dtypes[i]);
+      ExpectDtypeOf(*entry->results[i],
+                    result_dtypes_.emplace_back(result_dtypes[i]));
     }
+    entry_ = entry;
     const auto [num_threads, backend, schedule] = choices;
     const thunkrt_prepare_options options = {sizeof options, num_threads, 0,
                                              backend, schedule};
@@ -167,7 +154,7 @@ class Executable {
 
   nb::object CallWith(nb::handle arguments, const nb::tuple& donated,
                       int64_t timeout_ns) {
-    std::vector<nb::object> inputs(parameters_.size());
+    std::vector<nb::object> inputs(parameter_dtypes_.size());
     if (!argument_tree_.Flatten(arguments, inputs)) return Refusal();
     return Run(std::move(inputs), donated, timeout_ns);
   }
@@ -175,33 +162,53 @@ class Executable {
   // Holding `inputs` keeps other threads from dropping them during the run.
   nb::object Run(std::vector<nb::object> inputs, const nb::tuple& donated,
                  int64_t timeout_ns) {
-    if (inputs.size() != parameters_.size()) return Refusal();
+    if (!Accept(inputs)) return Refusal();
+    std::unique_ptr<SizedContext> context = TakeContext();
+    const thunkrt_entry& entry = context->Bind(inputs);
     std::vector<thunkrt_buffer> buffers;
-    buffers.reserve(parameters_.size() + results_.size());
-    for (nb::object& input : inputs) {
-      const ArrayForm& form = parameters_[buffers.size()];
-      if (!form.Accept(input)) return Refusal();
-      buffers.push_back(form.BufferOf(input));
+    buffers.reserve(entry.num_parameters + entry.num_results);
+    for (size_t i = 0; i < entry.num_parameters; ++i) {
+      buffers.push_back(ArrayForm(*entry.parameters[i], parameter_dtypes_[i])
+                            .BufferOf(inputs[i]));
     }
     std::vector<nb::object> outputs;
-    outputs.reserve(results_.size());
-    for (const ArrayForm& form : results_) {
+    outputs.reserve(entry.num_results);
+    for (size_t i = 0; i < entry.num_results; ++i) {
+      const ArrayForm form(*entry.results[i], result_dtypes_[i]);
       outputs.push_back(MakeOutput(form, inputs, donated));
       buffers.push_back(form.BufferOf(outputs.back()));
     }
 
-    Handle<thunkrt_context> context = TakeContext();
     const thunkrt_run_options options = {.struct_size = sizeof options,
                                          .canceller = exit_canceller,
                                          .timeout_ns = timeout_ns};
-    Call(thunkrt_context_run, context.get(), buffers.data(), parameters_.size(),
-         buffers.data() + parameters_.size(), results_.size(), &options);
+    Call(thunkrt_context_run, context->get(), buffers.data(),
+         entry.num_parameters, buffers.data() + entry.num_parameters,
+         entry.num_results, &options);
     idle_contexts_.push_back(std::move(context));
     return result_tree_.Build(outputs);
   }
 
+  void CheckSizes(std::vector<nb::object> inputs) {
+    if (!Accept(inputs))
+      throw nb::value_error("the inputs do not fit their ports");
+    std::unique_ptr<SizedContext> context = TakeContext();
+    context->Bind(inputs);
+    idle_contexts_.push_back(std::move(context));
+  }
+
  private:
   static nb::object Refusal() { return nb::borrow(Py_NotImplemented); }
+
+  bool Accept(std::vector<nb::object>& inputs) const {
+    if (inputs.size() != entry_->num_parameters) return false;
+    for (size_t i = 0; i < inputs.size(); ++i) {
+      if (!ArrayForm(*entry_->parameters[i], parameter_dtypes_[i])
+               .Accept(inputs[i]))
+        return false;
+    }
+    return true;
+  }
 
   static nb::object MakeOutput(const ArrayForm& form,
                                const std::vector<nb::object>& inputs,
@@ -217,12 +224,10 @@ class Executable {
                             : form.Over(PyArray_DATA(AsArray(input)), input);
   }
 
-  Handle<thunkrt_context> TakeContext() {
-    if (idle_contexts_.empty()) {
-      return Create(thunkrt_context_destroy, thunkrt_context_create,
-                    executable_.get(), nullptr);
-    }
-    Handle<thunkrt_context> context = std::move(idle_contexts_.back());
+  std::unique_ptr<SizedContext> TakeContext() {
+    if (idle_contexts_.empty())
+      return std::make_unique<SizedContext>(executable_.get());
+    std::unique_ptr<SizedContext> context = std::move(idle_contexts_.back());
     idle_contexts_.pop_back();
     return context;
   }
@@ -231,9 +236,11 @@ class Executable {
   Tree argument_tree_;
   Tree result_tree_;
   Handle<thunkrt_executable> executable_{nullptr, thunkrt_executable_destroy};
-  std::vector<ArrayForm> parameters_;
-  std::vector<ArrayForm> results_;
-  std::vector<Handle<thunkrt_context>> idle_contexts_;  // Guarded by the GIL.
+  const thunkrt_entry* entry_ = nullptr;
+  std::vector<nb::object> parameter_dtypes_;
+  std::vector<nb::object> result_dtypes_;
+  std::vector<std::unique_ptr<SizedContext>>
+      idle_contexts_;  // Guarded by the GIL.
 };
 
 nb::tuple ViewDlpack(const nb::ndarray<nb::ro, nb::device::cpu>& tensor) {
@@ -278,7 +285,8 @@ NB_MODULE(_runtime, module) {
       .def(nb::init<nb::handle, size_t, const Executable::Choices&,
                     const nb::list&, const nb::list&, const nb::tuple&>())
       .def("call", &Executable::CallWith)
-      .def("run", &Executable::Run);
+      .def("run", &Executable::Run)
+      .def("check_sizes", &Executable::CheckSizes);
 }
 
 }  // namespace thunkrt::python

@@ -7,7 +7,9 @@
 
 namespace thunkrt {
 
-// `sequence` has been verified.
+// What these are given has fixed sizes, and has been verified.
+absl::StatusOr<ThunkPtr> CreateThunkOf(const ThunkDef& def,
+                                       const ThunkSettings& settings);
 absl::StatusOr<ThunkSequence> CreateThunks(const SequenceDef& sequence,
                                            const ThunkSettings& settings);
 

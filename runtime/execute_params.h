@@ -24,7 +24,8 @@ struct ExecuteParams {
   std::byte* scratch = nullptr;
   std::byte* task_scratch = nullptr;
   Worker* worker = nullptr;
-  // Which this is, of the thunks that share a plan but not their constants.
+  // If thunks share a plan, the one that is running, and its number among them.
+  const Thunk* sharer = nullptr;
   int32_t instance = 0;
 
   // The address of the operand's first element. Call it before writing

@@ -8,6 +8,7 @@
 #include <utility>
 #include <vector>
 
+#include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
 #include "absl/types/span.h"
 #include "program/thunk_info.h"
@@ -39,6 +40,14 @@ struct ThunkSetup : ThunkInfo {
   ThunkSettings settings;
 };
 
+// Memory that a thunk touches itself, and not through a nested sequence.
+struct MemoryUse {
+  enum class Kind : uint8_t { kRead, kWritten, kFilled };  // Filled: all of it.
+  Slice slice;
+  int64_t alignment = 1;
+  Kind kind = Kind::kRead;
+};
+
 class Thunk;
 using ThunkPtr = std::unique_ptr<Thunk>;
 using ThunkSequence = std::vector<ThunkPtr>;
@@ -65,17 +74,29 @@ class Thunk {
   }
   virtual absl::Status Execute(const ExecuteParams& params) const = 0;
 
-  const ThunkSetup& info() const { return info_; }
+  // Reads come first.
+  virtual void ForEachUse(
+      absl::FunctionRef<void(const MemoryUse&)> visit) const;
+
+  // A thunk that runs a shared plan works out its own operands only when it is
+  // asked for them, which binding and running avoid.
+  bool shares_plan() const { return instance_ >= 0; }
+  int32_t instance() const { return instance_; }  // Among those that share it.
+  const ThunkSetup& info() const {
+    if (shares_plan()) [[unlikely]]
+      Describe(info_);
+    return info_;
+  }
   std::string_view kind() const { return info_.kind; }
   bool has_side_effect() const { return info_.has_side_effect; }
   const ThunkSettings& settings() const { return info_.settings; }
   const Target& target() const { return *settings().target; }
   const Costs& costs() const { return target().costs; }
-  const std::vector<Operand>& inputs() const { return info_.inputs; }
-  const std::vector<Operand>& outputs() const { return info_.outputs; }
+  const std::vector<Operand>& inputs() const { return info().inputs; }
+  const std::vector<Operand>& outputs() const { return info().outputs; }
 
   // Known once prepared. The implementation is like "onednn:brg_matmul:avx2".
-  const std::string& implementation() const { return implementation_; }
+  virtual const std::string& implementation() const { return implementation_; }
   int64_t scratch_bytes() const { return scratch_bytes_; }
   int64_t task_scratch_bytes() const { return task_scratch_bytes_; }
 
@@ -84,7 +105,11 @@ class Thunk {
   void set_id(int32_t id) { id_ = id; }
 
  protected:
-  explicit Thunk(ThunkSetup info) : info_(std::move(info)) {}
+  explicit Thunk(ThunkSetup info, int32_t instance = -1)
+      : info_(std::move(info)), instance_(instance) {}
+
+  // Fills in `info` the first time. Thread-safe.
+  [[gnu::cold]] virtual void Describe(ThunkInfo& /*info*/) const {}
 
   void set_implementation(std::string name) {
     implementation_ = std::move(name);
@@ -93,7 +118,8 @@ class Thunk {
   void set_task_scratch_bytes(int64_t bytes) { task_scratch_bytes_ = bytes; }
 
  private:
-  ThunkSetup info_;
+  mutable ThunkSetup info_;
+  const int32_t instance_;
   std::string implementation_;
   int64_t scratch_bytes_ = 0;
   int64_t task_scratch_bytes_ = 0;

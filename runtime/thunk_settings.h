@@ -8,6 +8,8 @@
 
 namespace thunkrt {
 
+class PlanMemo;
+
 // Whose kernels run a thunk that both have. A choice overrides what is thought
 // faster, but never what is right.
 enum class Backend : uint8_t { kAuto, kOneDnn, kHighway };
@@ -25,6 +27,8 @@ struct ThunkSettings {
   // Whether the thunk will be made again for other sizes. Its plan must then be
   // quick to make, and want its weights in one format at every size.
   bool sizes_vary = false;
+  // If not null, what was compiled for it at those sizes.
+  PlanMemo* memo = nullptr;
 };
 
 }  // namespace thunkrt

@@ -8,6 +8,7 @@
 #include "backends/highway/tile/plan.h"
 #include "backends/highway/tile/runner.h"
 #include "base/status.h"
+#include "runtime/plan_memo.h"
 
 namespace thunkrt {
 namespace {
@@ -40,6 +41,30 @@ absl::StatusOr<TileProgram> TileProgram::Compile(
     const ThunkSettings& settings, const Expression& expression,
     absl::Span<const BlockAccess> inputs, absl::Span<const BlockAccess> outputs,
     int64_t columns) {
+  if (settings.memo == nullptr)
+    return CompileAnew(settings, expression, inputs, outputs, columns);
+  Dims key;
+  key.reserve(2 + 3 * (inputs.size() + outputs.size()));
+  key.assign({columns, std::ssize(inputs)});
+  for (const auto accesses : {inputs, outputs}) {
+    for (const auto& [type, row_stride, column_stride] : accesses) {
+      key.insert(key.end(),
+                 {static_cast<int64_t>(type), row_stride, column_stride});
+    }
+  }
+  TileProgram program;
+  program.plan_ = settings.memo->Find<Plan>(expression, key);
+  if (program.plan_ != nullptr) return program;
+  ASSIGN_OR_RETURN(program,
+                   CompileAnew(settings, expression, inputs, outputs, columns));
+  settings.memo->Keep(expression, std::move(key), program.plan_);
+  return program;
+}
+
+absl::StatusOr<TileProgram> TileProgram::CompileAnew(
+    const ThunkSettings& settings, const Expression& expression,
+    absl::Span<const BlockAccess> inputs, absl::Span<const BlockAccess> outputs,
+    int64_t columns) {
   tile::LoopNest nest{
       .settings = settings,
       .num_inputs = static_cast<int>(inputs.size()),
@@ -66,10 +91,12 @@ absl::StatusOr<TileProgram> TileProgram::Compile(
                         !varies[expression.results[i]]);
   }
 
-  ASSIGN_OR_RETURN(tile::Plan plan, tile::MakePlan(expression, nest));
+  ASSIGN_OR_RETURN(tile::Plan plan,
+                   tile::MakePlan(expression, std::move(nest)));
   TileProgram program;
   program.plan_ = std::make_shared<const Plan>(
-      Plan{std::move(plan), nest.num_inputs, nest.num_outputs});
+      Plan{std::move(plan), static_cast<int>(inputs.size()),
+           static_cast<int>(outputs.size())});
   return program;
 }
 

@@ -41,6 +41,12 @@ class TileProgram {
 
  private:
   struct Plan;
+
+  static absl::StatusOr<TileProgram> CompileAnew(
+      const ThunkSettings& settings, const Expression& expression,
+      absl::Span<const BlockAccess> inputs,
+      absl::Span<const BlockAccess> outputs, int64_t columns);
+
   std::shared_ptr<const Plan> plan_;
 };
 

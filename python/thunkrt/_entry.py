@@ -41,6 +41,7 @@ class Caller:
         self._choices = choices
         self.function: str = trees["function"] if trees else entry.name
         self._arguments: dict[str, _trees.Tree] | None = dict(trees["arguments"]) if trees else None
+        self.is_free = any(port.is_free for port in entry.parameters + entry.results)
         self._names = [port.name for port in entry.parameters] if self._arguments is None else [*self._arguments]
         plain_results = 0 if len(entry.results) == 1 else _trees.tuple_of(range(len(entry.results)))
         self._results: _trees.Tree = trees["results"] if trees else plain_results
@@ -76,6 +77,12 @@ class Caller:
         if results is NotImplemented:
             return native.run([*map(fit, leaves, self.entry.parameters)], donated, timeout_ns)
         return results
+
+    def check(self, leaves: list[Any]) -> None:
+        """Raises what `run` would, if the values cannot be its arguments."""
+        arrays = [fit(leaf, port) for leaf, port in zip(leaves, self.entry.parameters, strict=True)]
+        if self.is_free:
+            self._prepare().check_sizes(arrays)
 
     def bind(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> list[Any]:
         """The value for each parameter."""

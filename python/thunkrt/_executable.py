@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from thunkrt import _runtime, _trees
 from thunkrt._entry import Caller, Donate, Entry
-from thunkrt._port import Port, fit
+from thunkrt._port import Port
 
 Path: TypeAlias = str | os.PathLike[str]
 
@@ -66,7 +66,7 @@ def _unpickle(contents: NDArray[np.uint8], options: tuple[Any, ...], names: list
     return whole._narrowed([caller for caller in whole._callers if caller.entry.name in names])
 
 
-def _ports(described: list[tuple[str, str, list[int], list[int], int]]) -> tuple[Port, ...]:
+def _ports(described: list[tuple[str, str, list[int | str], list[int], int]]) -> tuple[Port, ...]:
     return tuple(
         Port(name, element_type, tuple(dims), tuple(layout), alias if alias >= 0 else None)
         for name, element_type, dims, layout, alias in described
@@ -101,8 +101,9 @@ class Executable:
         self._callers = callers
         self._parts: dict[str, Executable] = {}
         self._candidates = [caller for caller in callers if caller.function == "main"] or callers
-        # The sizes of one function never fit the same arguments, so the first that takes them is the right one.
-        self._sizes = self._candidates if len({caller.function for caller in self._candidates}) == 1 else []
+        # The fixed sizes of one function never fit the same arguments, so the first that takes them is the right one.
+        functions = {i if caller.is_free else caller.function for i, caller in enumerate(self._candidates)}
+        self._sizes = self._candidates if len(functions) == 1 else []
 
     def _narrowed(self, callers: list[Caller]) -> "Executable":
         narrowed = object.__new__(Executable)
@@ -147,8 +148,7 @@ class Executable:
         fitting = []
         for caller in self._candidates:
             with suppress(TypeError, ValueError):
-                for leaf, port in zip(caller.bind(args, kwargs), caller.entry.parameters, strict=True):
-                    fit(leaf, port)
+                caller.check(caller.bind(args, kwargs))
                 fitting.append(caller)
         if len(fitting) == 1:
             return fitting[0]

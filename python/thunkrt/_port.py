@@ -18,7 +18,8 @@ class Port:
 
     name: str
     element_type: str
-    shape: tuple[int, ...]
+    shape: tuple[int | str, ...]
+    """A dimension that arrives with the call is its formula, such as "batch"."""
     layout: tuple[int, ...]
     """Dimension numbers from minor to major: (1, 0) is row-major."""
     alias: int | None
@@ -28,6 +29,10 @@ class Port:
     def dtype(self) -> np.dtype[Any]:
         return dtype_of(self.element_type)
 
+    @property
+    def is_free(self) -> bool:
+        return any(isinstance(size, str) for size in self.shape)
+
     def __str__(self) -> str:
         return f"{self.name}: {self.element_type}[{','.join(map(str, self.shape))}]"
 
@@ -35,7 +40,7 @@ class Port:
 def fit(value: Any, port: Port) -> NDArray[Any]:
     """`value` with the port's type and layout. It is copied only if it must be."""
     array = as_array(value)
-    if array.shape != port.shape:
+    if array.shape != port.shape and not _takes(port.shape, array.shape):
         raise ValueError(f"the parameter {port} cannot take an array of shape {array.shape}")
     if array.dtype != port.dtype:
         array = _convert(array, port)
@@ -44,6 +49,13 @@ def fit(value: Any, port: Port) -> NDArray[Any]:
     if ordered.flags.c_contiguous and ordered.flags.aligned:
         return array
     return ordered.copy().transpose(np.argsort(major_to_minor))
+
+
+def _takes(dims: tuple[int | str, ...], shape: tuple[int, ...]) -> bool:
+    """Free dimensions are checked once they are bound."""
+    return len(dims) == len(shape) and all(
+        isinstance(dim, str) or dim == size for dim, size in zip(dims, shape, strict=True)
+    )
 
 
 def _convert(array: NDArray[Any], port: Port) -> NDArray[Any]:

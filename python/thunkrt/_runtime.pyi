@@ -5,8 +5,8 @@ from numpy.typing import NDArray
 
 from thunkrt._trees import Tree
 
-# Name, element type, dimensions, layout from minor to major, and the aliased port or -1.
-_Port: TypeAlias = tuple[str, str, list[int], list[int], int]
+# Name, element type, dimensions or their formulas, layout from minor to major, and the aliased port or -1.
+_Port: TypeAlias = tuple[str, str, list[int | str], list[int], int]
 
 def version() -> str: ...
 def view_dlpack(capsule: object, /) -> tuple[NDArray[np.void], int]:
@@ -39,3 +39,6 @@ class Executable:
 
     def call(self, arguments: tuple[Any, ...], donated: tuple[bool, ...], timeout_ns: int, /) -> Any:
         """The same for arguments in built-in containers."""
+
+    def check_sizes(self, inputs: list[Any], /) -> None:
+        """Raises ValueError, as `run` would, if the entry's free sizes cannot be those of the inputs."""

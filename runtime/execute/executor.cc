@@ -17,29 +17,20 @@ Executor::Executor(const Executable& executable)
     : executable_(executable), pool_(executable.runtime().pool()) {}
 
 absl::StatusOr<std::unique_ptr<Executor>> Executor::Create(
-    const Executable& executable, std::byte* arena) {
+    const Executable& executable) {
   std::unique_ptr<Executor> self(new Executor(executable));
   const std::vector<Allocation>& allocations = executable.allocations();
   self->addresses_.resize(allocations.size());
   for (int32_t index = 0; index < allocations.size(); ++index) {
     const Allocation& allocation = allocations[index];
-    if (allocation.kind == Allocation::Kind::kTemporary) {
-      self->addresses_[index] = arena + executable.arena_offset(index);
-    } else if (allocation.kind == Allocation::Kind::kConstant) {
+    if (allocation.kind == Allocation::Kind::kConstant) {
       self->addresses_[index] = const_cast<std::byte*>(
           executable.constants().address(allocation.index));
     }
   }
   self->workers_.resize(executable.lanes().size());
-  for (int lane = 0; lane < self->workers_.size(); ++lane) {
-    const Executable::Lane& place = executable.lanes()[lane];
-    Worker& worker = self->workers_[lane];
-    worker.executor = self.get();
-    worker.lane = lane;
-    worker.params = {self->addresses_.data(), arena + place.scratch_offset,
-                     arena + place.task_scratch_offset, &worker};
-    self->task_scratch_.push_back(worker.params.task_scratch);
-  }
+  self->task_scratch_.resize(executable.lanes().size());
+  self->states_.reserve(executable.thunks().size());
   for (const Thunk* thunk : executable.thunks()) {
     auto state = thunk->CreateState();
     if (!state.ok()) {
@@ -50,6 +41,25 @@ absl::StatusOr<std::unique_ptr<Executor>> Executor::Create(
   }
   self->ReadyStages();
   return self;
+}
+
+void Executor::MoveTo(std::byte* arena) {
+  arena_ = arena;
+  const std::vector<Allocation>& allocations = executable_.allocations();
+  for (int32_t index = 0; index < allocations.size(); ++index) {
+    if (allocations[index].kind == Allocation::Kind::kTemporary) {
+      addresses_[index] = arena + executable_.arena_offset(index);
+    }
+  }
+  for (int lane = 0; lane < workers_.size(); ++lane) {
+    const Executable::Lane& place = executable_.lanes()[lane];
+    Worker& worker = workers_[lane];
+    worker.executor = this;
+    worker.lane = lane;
+    worker.params = {addresses_.data(), arena + place.scratch_offset,
+                     arena + place.task_scratch_offset, &worker};
+    task_scratch_[lane] = worker.params.task_scratch;
+  }
 }
 
 void Executor::ReadyStages() {
@@ -125,7 +135,9 @@ bool Executor::RunWatchedThunk(Worker& worker, const Thunk& thunk) {
   return true;
 }
 
-absl::Status Executor::Run(const RunOptions& options) {
+absl::Status Executor::Run(std::byte* arena, const RunOptions& options) {
+  if (arena != arena_) [[unlikely]]
+    MoveTo(arena);
   // It may look at any operand.
   if (options.observer != nullptr) executable_.constants().KeepAll();
   options_ = &options;
@@ -177,10 +189,11 @@ void Executor::RunTask(const SequencePlan& plan, const Stage& stage,
 }
 
 bool Executor::RunShuffled(Worker& worker, const SequencePlan& plan) {
-  std::vector<size_t> waiting_for(plan.graph.size());
+  const DependencyGraph& graph = executable_.graph(plan);
+  std::vector<size_t> waiting_for(graph.size());
   std::vector<int32_t> ready;
-  for (int32_t node = 0; node < plan.graph.size(); ++node) {
-    waiting_for[node] = plan.graph.predecessors[node].size();
+  for (int32_t node = 0; node < graph.size(); ++node) {
+    waiting_for[node] = graph.predecessors[node].size();
     if (waiting_for[node] == 0) ready.push_back(node);
   }
   while (!ready.empty()) {
@@ -191,7 +204,7 @@ bool Executor::RunShuffled(Worker& worker, const SequencePlan& plan) {
     const Thunk& thunk = *(*plan.thunks)[node];
     worker.num_threads = executable_.num_threads(thunk);
     if (!RunThunk(worker, thunk)) return false;
-    for (const int32_t next : plan.graph.successors[node]) {
+    for (const int32_t next : graph.successors[node]) {
       if (--waiting_for[next] == 0) ready.push_back(next);
     }
   }
@@ -260,7 +273,7 @@ void ExecuteParams::ParallelFor(
 }
 
 ThunkState* ExecuteParams::StateOf(const Thunk& thunk) const {
-  return worker->executor->StateOf(thunk);
+  return worker->executor->StateOf(sharer != nullptr ? *sharer : thunk);
 }
 
 absl::Status ExecuteParams::RunSequence(const Thunk& owner,

@@ -30,19 +30,19 @@ class Worker {
   alignas(kAlignment) ExecuteParams params;
 };
 
-// Runs an executable's schedule for one context.
+// Runs an executable's schedule for one context at a time.
 class Executor {
  public:
-  // `executable` and `arena` must outlive it.
+  // `executable` must outlive it.
   static absl::StatusOr<std::unique_ptr<Executor>> Create(
-      const Executable& executable, std::byte* arena);
+      const Executable& executable);
 
   // Where each allocation is. The host's are for the caller to fill in.
   absl::Span<std::byte*> addresses() { return absl::MakeSpan(addresses_); }
 
   // Returns the first failure. Thunks that had begun by then have ended, and
-  // no other has begun.
-  absl::Status Run(const RunOptions& options);
+  // no other has begun. `arena` has the executable's arena_bytes().
+  absl::Status Run(std::byte* arena, const RunOptions& options);
 
   // These implement ExecuteParams.
   void ParallelFor(const Worker& worker, int64_t count,
@@ -65,6 +65,7 @@ class Executor {
 
   explicit Executor(const Executable& executable);
   void ReadyStages();
+  void MoveTo(std::byte* arena);
 
   // Each returns false if the run has failed, and then `failure_` says why.
   bool RunPlan(Worker& worker, int32_t index);
@@ -85,6 +86,7 @@ class Executor {
 
   const Executable& executable_;
   ThreadPool& pool_;
+  std::byte* arena_ = nullptr;  // That the addresses are in.
   std::vector<std::byte*> addresses_;
   std::vector<Worker> workers_;
   std::vector<std::unique_ptr<ThunkState>> states_;    // By thunk id.

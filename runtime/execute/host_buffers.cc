@@ -17,19 +17,11 @@ int64_t AlignmentOf(ElementType type) { return ByteWidth(RealType(type)); }
 // result of bytes aliases a parameter of floats.
 std::vector<int64_t> AlignmentsOfAllocations(const Executable& executable) {
   std::vector<int64_t> alignments(executable.allocations().size(), 1);
-  const auto note = [&](int32_t allocation, ElementType type) {
-    alignments[allocation] =
-        std::max(alignments[allocation], AlignmentOf(type));
-  };
   for (const Thunk* thunk : executable.thunks()) {
-    for (const auto* operands : {&thunk->inputs(), &thunk->outputs()}) {
-      for (const Operand& operand : *operands) {
-        note(operand.allocation, operand.shape.type);
-        for (const DynamicOffset& index : operand.dynamic_offsets) {
-          note(index.allocation, index.type);
-        }
-      }
-    }
+    thunk->ForEachUse([&](const MemoryUse& use) {
+      int64_t& alignment = alignments[use.slice.allocation];
+      alignment = std::max(alignment, use.alignment);
+    });
   }
   return alignments;
 }
@@ -38,6 +30,7 @@ std::vector<int64_t> AlignmentsOfAllocations(const Executable& executable) {
 
 HostBuffers::HostBuffers(const Executable& executable)
     : signature_(executable.signature()) {
+  buffers_.reserve(signature_.parameters.size() + signature_.results.size());
   for (const Port& port : signature_.parameters) {
     buffers_.push_back(
         {&port, false, port.shape.num_bytes(), AlignmentOf(port.shape.type)});

@@ -5,6 +5,7 @@
 
 #include <utility>
 
+#include "absl/cleanup/cleanup.h"
 #include "base/status.h"
 
 namespace thunkrt {
@@ -97,6 +98,8 @@ bool ConstantStore::Passes(int32_t constant, const Operand& operand,
     return known->second;
   }
   lock.unlock();
+  Hold(constant);
+  const absl::Cleanup release = [&] { Release(constant); };
   Restore(constant);
   const bool passes = test(address(constant) + operand.offset);
   lock.lock();
@@ -116,6 +119,8 @@ absl::StatusOr<std::shared_ptr<const std::byte>> ConstantStore::PackedCopyOf(
   const std::lock_guard copy_lock(copy.mutex);
   if (auto shared = copy.bytes.lock()) return shared;
   ASSIGN_OR_RETURN(const std::shared_ptr<std::byte> bytes, AllocateBytes(size));
+  Hold(constant);
+  const absl::Cleanup release = [&] { Release(constant); };
   Restore(constant);
   RETURN_IF_ERROR(pack(address(constant) + operand.offset, bytes.get()));
   copy.bytes = bytes;

@@ -47,7 +47,7 @@ class ConstantStore {
   void KeepAll();
 
   // These two are as PrepareParams's, for an operand that lies in constant
-  // number `constant`, which the caller holds.
+  // number `constant`.
   bool Passes(int32_t constant, const Operand& operand, std::string_view name,
               ConstantTest test);
   // A copy lasts as long as some thunk holds it, or the store does in place of

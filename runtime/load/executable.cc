@@ -7,15 +7,11 @@
 #include "base/status.h"
 #include "machine/float_mode.h"
 #include "machine/thread_pool.h"
+#include "runtime/load/thunk_preparation.h"
 #include "runtime/load/unwritten_results.h"
 
 namespace thunkrt {
 namespace {
-
-// Preparing fewer thunks than this is not worth waking a worker, unless they
-// have this many bytes of constants to pack.
-constexpr size_t kMinThunksForParallelPrepare = 16;
-constexpr int64_t kMinConstantBytesForParallelPrepare = 256 << 10;
 
 // Under AddressSanitizer, tests poison the space between an arena's blocks.
 #ifdef __SANITIZE_ADDRESS__
@@ -23,89 +19,6 @@ constexpr int64_t kGapBytes = 4 * kAlignment;
 #else
 constexpr int64_t kGapBytes = 0;
 #endif
-
-// Prepares one thunk. Its constants are held from construction on, and for good
-// unless it replaces them by packed copies.
-class ThunkPreparation final : public PrepareParams {
- public:
-  ThunkPreparation(const Executable& executable, Thunk& thunk)
-      : executable_(executable), thunk_(thunk) {
-    for (const auto* operands : {&thunk.inputs(), &thunk.outputs()}) {
-      for (const Operand& operand : *operands) {
-        HoldIfConstant(operand.allocation);
-        for (const DynamicOffset& offset : operand.dynamic_offsets) {
-          HoldIfConstant(offset.allocation);
-        }
-      }
-    }
-  }
-
-  absl::Status Run() {
-    RETURN_IF_ERROR(thunk_.Prepare(*this));
-    for (const int32_t constant : held_) {
-      if (const auto use = std::ranges::find(replaced_, constant);
-          use != replaced_.end()) {
-        replaced_.erase(use);
-        store().Release(constant);
-      } else {
-        store().Restore(constant);
-      }
-    }
-    return absl::OkStatus();
-  }
-
-  int num_threads() const override { return executable_.num_threads(thunk_); }
-  const Runtime& runtime() const override { return executable_.runtime(); }
-
-  bool IsConstant(const Operand& operand) const override {
-    return AllocationOf(operand).kind == Allocation::Kind::kConstant &&
-           operand.dynamic_offsets.empty();
-  }
-
-  bool ConstantPasses(const Operand& operand, std::string_view name,
-                      ConstantTest test) const override {
-    return IsConstant(operand) &&
-           store().Passes(AllocationOf(operand).index, operand, name, test);
-  }
-
-  absl::StatusOr<PackedConstant> PackConstant(const Operand& operand,
-                                              std::string_view format,
-                                              int64_t size, Pack pack,
-                                              Unpack unpack) const override {
-    if (!IsConstant(operand)) {
-      return absl::InternalError("only a constant can be packed");
-    }
-    // Strides can make a few bytes of a file stand for any amount.
-    RETURN_IF_ERROR(
-        CheckLimit("max_file_bytes", size, runtime().limits().max_file_bytes));
-    if (unpack) Forgo(operand);
-    ASSIGN_OR_RETURN(
-        auto copy, store().PackedCopyOf(AllocationOf(operand).index, operand,
-                                        format, size, pack, std::move(unpack)));
-    return PackedConstant({std::move(copy)});
-  }
-
-  void Forgo(const Operand& operand) const override {
-    if (IsConstant(operand)) replaced_.push_back(AllocationOf(operand).index);
-  }
-
- private:
-  ConstantStore& store() const { return executable_.constants(); }
-  const Allocation& AllocationOf(const Operand& operand) const {
-    return executable_.allocations()[operand.allocation];
-  }
-
-  void HoldIfConstant(int32_t index) {
-    const Allocation& allocation = executable_.allocations()[index];
-    if (allocation.kind != Allocation::Kind::kConstant) return;
-    store().Hold(held_.emplace_back(allocation.index));
-  }
-
-  const Executable& executable_;
-  Thunk& thunk_;
-  std::vector<int32_t> held_;  // Once for each use.
-  mutable std::vector<int32_t> replaced_;
-};
 
 // Adds a block of `size` bytes to the end of an arena.
 absl::Status Extend(int64_t& arena_bytes, int64_t size, const Limits& limits) {
@@ -120,8 +33,8 @@ absl::Status Extend(int64_t& arena_bytes, int64_t size, const Limits& limits) {
 absl::StatusOr<std::shared_ptr<const Executable>> Executable::Create(
     std::shared_ptr<const Runtime> runtime, Signature signature,
     std::vector<Allocation> allocations, ThunkSequence thunks,
-    std::shared_ptr<ConstantStore> constants,
-    const ExecutableOptions& options) {
+    std::shared_ptr<ConstantStore> constants, const ExecutableOptions& options,
+    SharedByBindings* shared) {
   using Result = absl::StatusOr<std::shared_ptr<const Executable>>;
   return CatchExceptions([&]() -> Result {
     if (options.num_threads < 0) {
@@ -143,18 +56,24 @@ absl::StatusOr<std::shared_ptr<const Executable>> Executable::Create(
     const ScopedFloatMode mode(Denormals::kKeep);
     RETURN_IF_ERROR(self->PlaceTemporaries());
     self->plans_.emplace_back();
-    RETURN_IF_ERROR(self->NumberThunks(self->sequence_, 0));
+    std::vector<Thunk*> all;
+    all.reserve(self->sequence_.size());
+    RETURN_IF_ERROR(self->NumberThunks(self->sequence_, 0, all));
+    self->thunks_by_id_.assign(all.begin(), all.end());
+    self->thunk_threads_.resize(all.size());
+    self->graphs_ = std::vector<LazyGraph>(self->plans_.size());
     self->unwritten_results_ = FindUnwrittenResults(
         self->signature_, self->allocations_, self->sequence_);
     self->PlanSequence(0, self->sequence_, self->num_threads_,
-                       options.scheduling);
-    RETURN_IF_ERROR(self->PrepareThunks());
+                       options.scheduling, shared);
+    RETURN_IF_ERROR(PrepareThunks(*self, all, shared));
     RETURN_IF_ERROR(self->PlaceScratch());
     return self;
   });
 }
 
 absl::Status Executable::PlaceTemporaries() {
+  arena_offsets_.reserve(allocations_.size());
   for (const Allocation& allocation : allocations_) {
     arena_offsets_.push_back(temp_bytes_);
     if (allocation.kind == Allocation::Kind::kTemporary) {
@@ -164,37 +83,56 @@ absl::Status Executable::PlaceTemporaries() {
   return absl::OkStatus();
 }
 
-absl::Status Executable::NumberThunks(const ThunkSequence& sequence,
-                                      int depth) {
+absl::Status Executable::NumberThunks(const ThunkSequence& sequence, int depth,
+                                      std::vector<Thunk*>& all) {
   const Limits& limits = runtime_->limits();
   RETURN_IF_ERROR(CheckLimit("max_nesting", depth, limits.max_nesting));
   for (const ThunkPtr& thunk : sequence) {
-    thunk->set_id(static_cast<int32_t>(thunks_by_id_.size()));
-    thunks_by_id_.push_back(thunk.get());
-    RETURN_IF_ERROR(
-        CheckLimit("max_thunks", std::ssize(thunks_by_id_), limits.max_thunks));
-    thunk_threads_.push_back(1);
+    thunk->set_id(static_cast<int32_t>(all.size()));
+    all.push_back(thunk.get());
     first_plan_.push_back(static_cast<int32_t>(plans_.size()));
     plans_.resize(plans_.size() + thunk->sequences().size());
     for (const ThunkSequence& nested : thunk->sequences()) {
-      RETURN_IF_ERROR(NumberThunks(nested, depth + 1));
+      RETURN_IF_ERROR(NumberThunks(nested, depth + 1, all));
     }
   }
-  return absl::OkStatus();
+  return CheckLimit("max_thunks", std::ssize(all), limits.max_thunks);
+}
+
+const DependencyGraph& Executable::graph(const SequencePlan& plan) const {
+  LazyGraph& lazy = graphs_[&plan - plans_.data()];
+  std::call_once(lazy.built, [&] {
+    lazy.graph = BuildDependencyGraph(*plan.thunks, allocations_);
+  });
+  return lazy.graph;
+}
+
+Schedule Executable::ScheduleOf(const SequencePlan& plan, int num_threads,
+                                Scheduling scheduling,
+                                SharedByBindings* shared) const {
+  std::vector<ThunkCost> costs;
+  costs.reserve(plan.thunks->size());
+  for (const ThunkPtr& thunk : *plan.thunks) costs.push_back(thunk->cost());
+  const auto build = [&](const DependencyGraph& dependencies) {
+    return BuildSchedule(target(), dependencies, costs, num_threads,
+                         num_threads < runtime_->num_threads(), scheduling);
+  };
+  if (num_threads == 1 || scheduling == Scheduling::kInOrder) return build({});
+  if (shared != nullptr) {
+    if (!shared->likely_graph) shared->likely_graph = graph(plan);
+    // File order is right whatever the dependencies are.
+    Schedule likely = build(*shared->likely_graph);
+    if (std::ranges::none_of(likely, &Stage::overlaps)) return likely;
+  }
+  return build(graph(plan));
 }
 
 void Executable::PlanSequence(int32_t index, const ThunkSequence& sequence,
-                              int num_threads, Scheduling scheduling) {
-  std::vector<ThunkCost> costs;
-  costs.reserve(sequence.size());
-  for (const ThunkPtr& thunk : sequence) costs.push_back(thunk->cost());
-
+                              int num_threads, Scheduling scheduling,
+                              SharedByBindings* shared) {
   SequencePlan& plan = plans_[index];
   plan.thunks = &sequence;
-  plan.graph = BuildDependencyGraph(sequence, allocations_);
-  plan.schedule =
-      BuildSchedule(target(), plan.graph, costs, num_threads,
-                    num_threads < runtime_->num_threads(), scheduling);
+  plan.schedule = ScheduleOf(plan, num_threads, scheduling, shared);
   for (const Stage& stage : plan.schedule) {
     for (int32_t position = stage.begin; position < stage.end; ++position) {
       const Thunk& thunk = *sequence[position];
@@ -203,50 +141,11 @@ void Executable::PlanSequence(int32_t index, const ThunkSequence& sequence,
       for (int nested = 0; nested < thunk.sequences().size(); ++nested) {
         PlanSequence(plan_index(thunk, nested), thunk.sequences()[nested],
                      stage.num_threads,
-                     stage.overlaps() ? Scheduling::kInOrder : scheduling);
+                     stage.overlaps() ? Scheduling::kInOrder : scheduling,
+                     nullptr);
       }
     }
   }
-}
-
-absl::Status Executable::PrepareThunks() {
-  std::vector<Thunk*> thunks(thunks_by_id_.size());
-  for (const SequencePlan& plan : plans_) {
-    for (const ThunkPtr& thunk : *plan.thunks)
-      thunks[thunk->id()] = thunk.get();
-  }
-  double constant_bytes = 0;
-  for (const Allocation& allocation : allocations_) {
-    if (allocation.kind == Allocation::Kind::kConstant) {
-      constant_bytes += allocation.size;
-    }
-  }
-  const bool in_parallel =
-      thunks.size() >= kMinThunksForParallelPrepare ||
-      constant_bytes >= kMinConstantBytesForParallelPrepare;
-
-  // All at first, so that no constant is dropped before its last use.
-  std::vector<ThunkPreparation> preparations;
-  preparations.reserve(thunks.size());
-  for (Thunk* thunk : thunks) preparations.emplace_back(*this, *thunk);
-  std::vector<absl::Status> statuses(thunks.size());
-  if (num_threads_ > 1) runtime_->pool().StartWorkers();
-  Team& team = runtime_->pool().team();
-  const ScopedCaller caller(team);
-  const ScopedFloatMode mode(signature_.denormals);
-  const auto prepare = [&](int64_t id, std::byte*) {
-    statuses[id] = CatchExceptions([&] { return preparations[id].Run(); });
-  };
-  const std::vector<std::byte*> no_scratch(team.size());
-  team.ParallelFor(0,
-                   {prepare, std::ssize(thunks), in_parallel ? num_threads_ : 1,
-                    signature_.denormals, no_scratch.data()});
-  for (const Thunk* thunk : thunks) {
-    if (statuses[thunk->id()].ok()) continue;
-    return Annotate(statuses[thunk->id()],
-                    DescribeThunk(thunk->kind(), thunk->info()));
-  }
-  return absl::OkStatus();
 }
 
 absl::Status Executable::PlaceScratch() {

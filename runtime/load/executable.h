@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <mutex>
 #include <vector>
 
 #include "absl/status/statusor.h"
@@ -17,16 +18,16 @@
 
 namespace thunkrt {
 
-// How one sequence runs. The graph and the schedule refer to `thunks` by
-// position.
+struct SharedByBindings;
+
+// How one sequence runs. The schedule refers to `thunks` by position.
 struct SequencePlan {
   const ThunkSequence* thunks = nullptr;
-  DependencyGraph graph;
   Schedule schedule;
 };
 
-// One entry point, prepared for this CPU. It never changes, and any number of
-// contexts may run it at once.
+// One entry point, prepared for this CPU and one set of sizes. It never
+// changes, and any number of contexts may run it at once.
 class Executable {
  public:
   // The parts must agree with each other, as those of a verified program do.
@@ -35,7 +36,8 @@ class Executable {
       std::shared_ptr<const Runtime> runtime, Signature signature,
       std::vector<Allocation> allocations, ThunkSequence thunks,
       std::shared_ptr<ConstantStore> constants,
-      const ExecutableOptions& options = {});
+      const ExecutableOptions& options = {},
+      SharedByBindings* shared = nullptr);
 
   const Runtime& runtime() const { return *runtime_; }
   const Target& target() const { return *options_.target; }
@@ -58,6 +60,8 @@ class Executable {
     return plans_[plan_index(owner, sequence)];
   }
   const std::vector<SequencePlan>& plans() const { return plans_; }
+  // The dependencies in one of those plans, which are found when first needed.
+  const DependencyGraph& graph(const SequencePlan& plan) const;
   int32_t plan_index(const Thunk& owner, int sequence) const {
     return first_plan_[owner.id()] + sequence;
   }
@@ -83,13 +87,21 @@ class Executable {
   const std::vector<Lane>& lanes() const { return lanes_; }
 
  private:
+  struct LazyGraph {
+    std::once_flag built;
+    DependencyGraph graph;
+  };
+
   Executable() = default;
 
   absl::Status PlaceTemporaries();
-  absl::Status NumberThunks(const ThunkSequence& sequence, int depth);
+  absl::Status NumberThunks(const ThunkSequence& sequence, int depth,
+                            std::vector<Thunk*>& all);
+  Schedule ScheduleOf(const SequencePlan& plan, int num_threads,
+                      Scheduling scheduling, SharedByBindings* shared) const;
   void PlanSequence(int32_t index, const ThunkSequence& sequence,
-                    int num_threads, Scheduling scheduling);
-  absl::Status PrepareThunks();
+                    int num_threads, Scheduling scheduling,
+                    SharedByBindings* shared);
   absl::Status PlaceScratch();
 
   std::shared_ptr<const Runtime> runtime_;
@@ -102,6 +114,7 @@ class Executable {
   int64_t temp_bytes_ = 0;
   int64_t scratch_bytes_ = 0;
   std::vector<SequencePlan> plans_;
+  mutable std::vector<LazyGraph> graphs_;  // By plan.
   std::vector<int64_t> arena_offsets_;
   std::vector<int32_t> unwritten_results_;
   std::vector<Lane> lanes_;

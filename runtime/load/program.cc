@@ -10,7 +10,6 @@
 #include "absl/cleanup/cleanup.h"
 #include "absl/strings/str_join.h"
 #include "base/status.h"
-#include "runtime/create_thunk.h"
 #include "serialization/reader.h"
 
 namespace thunkrt {
@@ -122,7 +121,7 @@ absl::StatusOr<int> Program::FindEntry(std::string_view name) const {
       "; the program has ", absl::StrJoin(names, ", ")));
 }
 
-absl::StatusOr<std::shared_ptr<const Executable>> Program::Prepare(
+absl::StatusOr<std::shared_ptr<const PreparedEntry>> Program::PrepareEntry(
     std::shared_ptr<const Runtime> runtime, int entry,
     const ExecutableOptions& options) const {
   if (entry < 0 || entry >= outline().entries.size()) {
@@ -130,15 +129,20 @@ absl::StatusOr<std::shared_ptr<const Executable>> Program::Prepare(
                                             " does not exist; there are ",
                                             outline().entries.size()));
   }
-  const EntryDef& def = outline().entries[entry];
-  if (!def.is_fixed()) return Unimplemented("the entry has free sizes");
-  const Signature signature = Fixed(def.signature);
-  ASSIGN_OR_RETURN(const ThunkSettings settings,
-                   SettingsFor(options, signature.rounding));
-  ASSIGN_OR_RETURN(ThunkSequence thunks, CreateThunks(def.thunks, settings));
-  return Executable::Create(std::move(runtime), signature,
-                            Fixed(def.allocations), std::move(thunks),
-                            state_->constants, options);
+  return PreparedEntry::Create(
+      {std::move(runtime), {state_, &outline()}, state_->constants, options},
+      outline().entries[entry]);
+}
+
+absl::StatusOr<std::shared_ptr<const Executable>> Program::Prepare(
+    std::shared_ptr<const Runtime> runtime, int entry,
+    const ExecutableOptions& options) const {
+  ASSIGN_OR_RETURN(const auto prepared,
+                   PrepareEntry(std::move(runtime), entry, options));
+  if (prepared->fixed() != nullptr) return prepared->fixed();
+  return InvalidArgument(
+      "entry '", prepared->def().signature.name,
+      "' has free sizes, so it has no executable until they are bound");
 }
 
 }  // namespace thunkrt

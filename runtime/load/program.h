@@ -10,6 +10,7 @@
 #include "base/file.h"
 #include "base/limits.h"
 #include "program/program_def.h"
+#include "runtime/bind/prepared_entry.h"
 #include "runtime/load/executable.h"
 #include "serialization/recording.h"
 
@@ -58,8 +59,12 @@ class Program {
   // the only entry, or else the one called "main". Errors list the entries.
   absl::StatusOr<int> FindEntry(std::string_view name) const;
 
-  // Executables of one program share its constants and their packed copies.
-  // They may outlive the program.
+  // Entries of one program share its constants and their packed copies. They
+  // may outlive the program.
+  absl::StatusOr<std::shared_ptr<const PreparedEntry>> PrepareEntry(
+      std::shared_ptr<const Runtime> runtime, int entry,
+      const ExecutableOptions& options = {}) const;
+  // The only executable of an entry whose sizes are fixed.
   absl::StatusOr<std::shared_ptr<const Executable>> Prepare(
       std::shared_ptr<const Runtime> runtime, int entry,
       const ExecutableOptions& options = {}) const;

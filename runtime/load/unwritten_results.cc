@@ -42,49 +42,26 @@ class Walk {
   // Writes count only if `always_runs`.
   void Visit(const ThunkSequence& thunks, bool always_runs) {
     for (const ThunkPtr& thunk : thunks) {
-      for (const Operand& input : thunk->inputs()) {
-        Read(input.slice());
-        ReadIndices(input);
-      }
-      for (const Operand& output : thunk->outputs()) ReadIndices(output);
+      // A loop that makes no trip leaves its counter alone.
+      const bool writes_count = always_runs && thunk->sequences().empty();
+      thunk->ForEachUse([&](const MemoryUse& use) { Note(use, writes_count); });
       for (const ThunkSequence& nested : thunk->sequences()) {
         Visit(nested, always_runs && thunk->kind() == "call");
       }
-      // A loop that makes no trip leaves its counter alone.
-      if (!always_runs || !thunk->sequences().empty()) continue;
-      for (const Operand& output : thunk->outputs()) Write(output);
     }
   }
 
   Coverage& result(int32_t index) { return results_[index]; }
 
  private:
-  Coverage* CoverageOf(const Slice& slice) {
-    const Allocation& allocation = allocations_[slice.allocation];
-    return allocation.kind == Allocation::Kind::kResult
-               ? &results_[allocation.index]
-               : nullptr;
-  }
-
-  void Read(const Slice& slice) {
-    if (Coverage* coverage = CoverageOf(slice)) {
-      coverage->Read(slice.offset, slice.end());
-    }
-  }
-
-  void ReadIndices(const Operand& operand) {
-    for (const DynamicOffset& dynamic : operand.dynamic_offsets) {
-      Read(dynamic.slice());
-    }
-  }
-
-  // An output's elements are distinct, so it has no gaps if it is as large as
-  // its slice.
-  void Write(const Operand& output) {
-    const Slice slice = output.slice();
-    Coverage* coverage = CoverageOf(slice);
-    if (coverage != nullptr && slice.size == output.shape.num_bytes()) {
-      coverage->Write(slice.offset, slice.end());
+  void Note(const MemoryUse& use, bool writes_count) {
+    const Allocation& allocation = allocations_[use.slice.allocation];
+    if (allocation.kind != Allocation::Kind::kResult) return;
+    Coverage& coverage = results_[allocation.index];
+    if (use.kind == MemoryUse::Kind::kRead) {
+      coverage.Read(use.slice.offset, use.slice.end());
+    } else if (use.kind == MemoryUse::Kind::kFilled && writes_count) {
+      coverage.Write(use.slice.offset, use.slice.end());
     }
   }
 

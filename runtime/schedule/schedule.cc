@@ -176,7 +176,9 @@ class Scheduler {
       work += costs_[node].nanoseconds;
       inline_time += Duration(threads_, costs_[node], num_threads_);
     }
-    if (inline_time <= threads_.graph) return {};
+    // No graph does better than to keep every thread busy.
+    if (threads_.graph + work / num_threads_ > kRequiredRatio * inline_time)
+      return {};
 
     const double grain = std::max(kMinTaskShare * threads_.graph,
                                   work / (num_threads_ * kTasksPerThread));
@@ -201,6 +203,7 @@ void AppendInline(const Target& target, Schedule& schedule, int32_t end,
   const int32_t begin = schedule.empty() ? 0 : schedule.back().end;
   if (begin == end) return;
   Task task;
+  task.thunks.reserve(end - begin);
   for (int32_t node = begin; node < end; ++node) {
     task.thunks.push_back(node);
     task.nanoseconds += Duration(target.thread_costs, costs[node], num_threads);
@@ -230,7 +233,8 @@ Schedule BuildSchedule(const Target& target, const DependencyGraph& graph,
     AppendInline(target, schedule, stage.begin, costs, num_threads);
     schedule.push_back(std::move(stage));
   }
-  AppendInline(target, schedule, graph.size(), costs, num_threads);
+  AppendInline(target, schedule, static_cast<int32_t>(costs.size()), costs,
+               num_threads);
   return schedule;
 }
 

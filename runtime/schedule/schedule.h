@@ -41,7 +41,7 @@ enum class Scheduling : uint8_t {
 };
 
 // If `capped`, the pool has more than `num_threads`, so tasks get extra edges
-// that keep the rest idle.
+// that keep the rest idle. With one thread, or in order, `graph` is not read.
 Schedule BuildSchedule(const Target& target, const DependencyGraph& graph,
                        absl::Span<const ThunkCost> costs, int num_threads,
                        bool capped = false,

@@ -63,6 +63,8 @@ void thunkrt_arena_destroy(thunkrt_arena*);
 thunkrt_error* thunkrt_context_create(const thunkrt_executable*, thunkrt_arena*,
                                       thunkrt_context**);
 void thunkrt_context_destroy(thunkrt_context*);
+thunkrt_error* thunkrt_context_bind(thunkrt_context*, const thunkrt_argument*,
+                                    size_t, const thunkrt_entry**);
 thunkrt_error* thunkrt_canceller_create(thunkrt_canceller**);
 void thunkrt_canceller_cancel(thunkrt_canceller*);
 void thunkrt_canceller_reset(thunkrt_canceller*);
@@ -120,11 +122,14 @@ TEST(AbiTest, DescriptionsKeepTheirFields) {
   EXPECT_FIELD(thunkrt_port, type, 44, 4);
   EXPECT_FIELD(thunkrt_port, number, 48, 4);
   EXPECT_FIELD(thunkrt_port, alias, 52, 4);
+  EXPECT_FIELD(thunkrt_port, formulas, 56, 8);
+  EXPECT_FIELD(thunkrt_port, decides_shapes, 64, 4);
   EXPECT_FIELD(thunkrt_entry, name, 0, 8);
   EXPECT_FIELD(thunkrt_entry, parameters, 8, 8);
   EXPECT_FIELD(thunkrt_entry, num_parameters, 16, 8);
   EXPECT_FIELD(thunkrt_entry, results, 24, 8);
   EXPECT_FIELD(thunkrt_entry, num_results, 32, 8);
+  EXPECT_FIELD(thunkrt_entry, has_free_sizes, 40, 4);
 }
 
 TEST(AbiTest, StructsThatHostsAllocateKeepTheirSizesToo) {
@@ -134,6 +139,9 @@ TEST(AbiTest, StructsThatHostsAllocateKeepTheirSizesToo) {
   EXPECT_EQ(sizeof(thunkrt_extent), 24);
   EXPECT_FIELD(thunkrt_extent, dims, 8, 8);
   EXPECT_FIELD(thunkrt_extent, rank, 16, 8);
+  EXPECT_EQ(sizeof(thunkrt_argument), 24);
+  EXPECT_FIELD(thunkrt_argument, rank, 8, 8);
+  EXPECT_FIELD(thunkrt_argument, data, 16, 8);
   EXPECT_EQ(sizeof(thunkrt_array), 32);
   EXPECT_FIELD(thunkrt_array, size, 8, 8);
   EXPECT_FIELD(thunkrt_array, dims, 16, 8);

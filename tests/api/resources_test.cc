@@ -139,6 +139,71 @@ TEST(WarmRunTest, MakesNoAllocationOrPageFault) {
   }
 }
 
+// Binds and runs the accumulator with free sizes, on buffers that are its own.
+class FreeCall {
+ public:
+  thunkrt_code Run(int64_t batch, int64_t length) {
+    const int64_t dims[] = {batch, length};
+    const thunkrt_argument arguments[] = {{dims, 2}, {dims, 2}};
+    const auto first = [&](Floats& all) {
+      return Output(std::span(all).first(batch * length));
+    };
+    const thunkrt_buffer buffers[] = {first(x_), first(state_), first(y_)};
+    const thunkrt_buffer parameters[] = {buffers[1], buffers[0]};
+    thunkrt_error* error =
+        thunkrt_context_bind(context_.get(), arguments, 2, nullptr);
+    if (error == nullptr) {
+      error = thunkrt_context_run(context_.get(), parameters, 2, buffers + 1, 2,
+                                  nullptr);
+    }
+    const thunkrt_code code = thunkrt_error_code(error);
+    thunkrt_error_destroy(error);
+    return code;
+  }
+
+ private:
+  Context context_{
+      Program::FromMemory(Runtime({.num_threads = 1}), FreeAccumulatorProgram())
+          .Prepare()};
+  Floats state_ = Floats(100 * 100), x_ = state_, y_ = state_;
+};
+
+TEST(WarmRunTest, RepeatedSizesMakeNoAllocation) {
+  FreeCall call;
+  const auto run_each_size = [&] {
+    const int64_t before = heap.made;
+    for (int64_t i = 0; i < 200; ++i)
+      EXPECT_EQ(call.Run(i / 20, i % 20), THUNKRT_OK);
+    return heap.made - before;
+  };
+  ASSERT_GT(run_each_size(), 0) << "nothing is being counted";
+  EXPECT_EQ(run_each_size(), 0);
+}
+
+TEST(WarmRunTest, NewSizesTakeThePlaceOfOldOnes) {
+  FreeCall call;
+  int64_t live_when_full = 0;
+  for (int64_t i = 0; i < 100 * 100; ++i) {
+    ASSERT_EQ(call.Run(1 + i / 100, 1 + i % 100), THUNKRT_OK);
+    if (i == 3000) live_when_full = heap.live;
+  }
+  const int64_t growth = heap.live - live_when_full;
+  EXPECT_LT(growth, 1000) << "blocks, for 7,000 more sizes";
+}
+
+TEST(FaultTest, AFailedAllocationWhileBindingHarmsNoLaterRun) {
+  for (int64_t failing = 0;; ++failing) {
+    FreeCall call;
+    heap = {.failing = failing};
+    const thunkrt_code code = call.Run(3, 50);
+    const int64_t made = std::exchange(heap, {}).made;
+    ASSERT_THAT(code, ::testing::AnyOf(THUNKRT_OK, THUNKRT_RESOURCE_EXHAUSTED))
+        << failing;
+    ASSERT_EQ(call.Run(3, 50), THUNKRT_OK) << failing;
+    if (made <= failing) break;
+  }
+}
+
 // From now on, any system call but exit kills this process.
 bool ForbidSystemCalls() {
   sock_filter rules[] = {

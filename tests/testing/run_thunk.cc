@@ -20,7 +20,7 @@ Operand Allocate(EntryDef& entry, Allocation::Kind kind, size_t index,
 }
 
 // Returns its position.
-size_t AddPort(std::vector<Port>& ports, const char* prefix,
+size_t AddPort(std::vector<SymbolicPort>& ports, const char* prefix,
                const Shape& shape) {
   const auto number = static_cast<int32_t>(ports.size());
   const Layout layout = Layout::RowMajor(shape.rank());
@@ -38,12 +38,19 @@ absl::StatusOr<std::vector<Tensor>> RunProgram(
   ASSIGN_OR_RETURN(const Program loaded, Program::FromBytes(bytes));
   ASSIGN_OR_RETURN(const auto runtime,
                    Runtime::Create({.num_threads = options.num_threads}));
-  ASSIGN_OR_RETURN(
-      const auto executable,
-      loaded.Prepare(runtime, 0,
-                     {.scheduling = options.sequential ? Scheduling::kInOrder
-                                                       : Scheduling::kAuto,
-                      .target = options.target}));
+  ASSIGN_OR_RETURN(const auto prepared,
+                   loaded.PrepareEntry(
+                       runtime, 0,
+                       {.scheduling = options.sequential ? Scheduling::kInOrder
+                                                         : Scheduling::kAuto,
+                        .target = options.target}));
+  std::shared_ptr<const Executable> executable = prepared->fixed();
+  if (executable == nullptr) {
+    std::vector<Argument> arguments;
+    for (const Tensor& input : inputs)
+      arguments.push_back({input.shape().dims, input.data()});
+    ASSIGN_OR_RETURN(executable, prepared->Bind(arguments));
+  }
   if (options.implementations != nullptr) {
     options.implementations->clear();
     for (const ThunkPtr& thunk : *executable->plan().thunks) {
@@ -83,6 +90,13 @@ absl::StatusOr<std::vector<Tensor>> RunProgram(
   return results;
 }
 
+ThunkDef MakeThunk(ThunkSpec spec, std::vector<Operand> inputs,
+                   std::vector<Operand> outputs) {
+  return {Symbolic(ThunkInfo{.inputs = std::move(inputs),
+                             .outputs = std::move(outputs)}),
+          std::move(spec)};
+}
+
 TestProgram::TestProgram() {
   def_.entries.emplace_back().signature.name = "main";
 }
@@ -113,10 +127,9 @@ Operand TestProgram::Result(Shape shape) {
 void TestProgram::Add(ThunkSpec spec, std::vector<Operand> inputs,
                       std::vector<Operand> outputs) {
   SequenceDef& thunks = def_.entries.front().thunks;
-  thunks.emplace_back(ThunkInfo{.name = absl::StrCat("thunk", thunks.size()),
-                                .inputs = std::move(inputs),
-                                .outputs = std::move(outputs)},
-                      std::move(spec));
+  thunks.push_back(
+      MakeThunk(std::move(spec), std::move(inputs), std::move(outputs)));
+  thunks.back().info.name = absl::StrCat("thunk", thunks.size() - 1);
 }
 
 absl::StatusOr<std::vector<Tensor>> TestProgram::Run(

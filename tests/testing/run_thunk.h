@@ -28,10 +28,13 @@ struct RunOptions {
 };
 
 // Runs the first entry twice in one context, and returns the second results.
-// Tensors hold the host buffers' raw bytes.
+// Tensors hold the host buffers' raw bytes. Free sizes are those of the inputs.
 absl::StatusOr<std::vector<Tensor>> RunProgram(
     const ProgramDef& program, const std::vector<Tensor>& inputs,
     const RunOptions& options = {});
+
+ThunkDef MakeThunk(ThunkSpec spec, std::vector<Operand> inputs,
+                   std::vector<Operand> outputs);
 
 // Builds a program of one entry by hand. Each method returns a dense operand
 // over a new allocation, which a test may then restride.

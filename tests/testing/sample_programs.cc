@@ -4,6 +4,7 @@
 
 #include "runtime/load/program.h"
 #include "serialization/writer.h"
+#include "tests/testing/free_program.h"
 #include "tests/testing/run_thunk.h"
 #include "tests/testing/tensors.h"
 
@@ -21,7 +22,8 @@ FileImage ImageOf(const ProgramDef& program) {
 EntryDef AccumulatorEntry(int64_t size) {
   const Shape shape = F32({2, size});
   const auto port = [&](const char* name, int32_t number) {
-    return Port{name, number, shape, Layout::RowMajor(2), Layout::RowMajor(2)};
+    return SymbolicPort{name, number, shape, Layout::RowMajor(2),
+                        Layout::RowMajor(2)};
   };
   const Operand sum = Operand::Dense(0, 0, shape);
   const Operand x = Operand::Dense(1, 0, shape);
@@ -33,10 +35,8 @@ EntryDef AccumulatorEntry(int64_t size) {
           {{Allocation::Kind::kResult, 0, shape.num_bytes()},
            {Allocation::Kind::kParameter, 1, shape.num_bytes()},
            {Allocation::Kind::kResult, 1, shape.num_bytes()}},
-          {{{.inputs = {sum, x}, .outputs = {product}},
-            spec::Eltwise{ScalarOp::kMultiply}},
-           {{.inputs = {sum, x}, .outputs = {sum}},
-            spec::Eltwise{ScalarOp::kAdd}}}};
+          {MakeThunk(spec::Eltwise{ScalarOp::kMultiply}, {sum, x}, {product}),
+           MakeThunk(spec::Eltwise{ScalarOp::kAdd}, {sum, x}, {sum})}};
 }
 
 // tanh(input @ random weights).
@@ -58,6 +58,41 @@ FileImage AccumulatorProgram() {
   return ImageOf({.entries = {AccumulatorEntry(8), AccumulatorEntry(4),
                               AccumulatorEntry(16)},
                   .metadata = {{"author", "tests"}}});
+}
+
+FileImage FreeAccumulatorProgram() {
+  FreeProgram program;
+  const SymbolicShape shape{
+      ElementType::kF32,
+      {program.Dimension("batch"), program.Dimension("length")}};
+  const SymbolicOperand state = program.Updated("state", shape);
+  const SymbolicOperand x = program.Parameter("x", shape);
+  const SymbolicOperand twice = program.Temporary(shape);
+  const spec::Eltwise add{ScalarOp::kAdd};
+  program.Add(add, {x, x}, {twice});
+  program.Add(add, {twice, state}, {program.Result("y", shape)});
+  program.Add(add, {state, x}, {state});
+  return ImageOf(program.def());
+}
+
+FileImage FreePrefixProgram() {
+  FreeProgram program;
+  const Size n = program.Dimension("n");
+  SymbolicOperand x = program.Parameter("x", {ElementType::kF32, {n}});
+  program.Parameter("count", {ElementType::kS64});
+  const Size count = program.Declare({.name = "count", .parameter = 1});
+  Require(count <= n, "the prefix must fit").IgnoreError();
+  x.shape.dims = {count};
+  program.Add(spec::Copy{}, {x}, {program.Result("prefix", x.shape)});
+  return ImageOf(program.def());
+}
+
+bool ReplaysAtBatch(const std::string& path, int64_t batch) {
+  const Program program = Program::Load(path).value();
+  const RecordedCall& call = *program.recorded_call();
+  return !program.def().entries[0].is_fixed() &&
+         call.inputs[0].shape().dims[0] == batch &&
+         RunProgram(program.def(), call.inputs).value() == call.results;
 }
 
 FileImage EndlessProgram() {

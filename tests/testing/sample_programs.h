@@ -35,6 +35,17 @@ FileImage NetworkProgram(int branches, int width);
 // w.
 FileImage SharedWeightsProgram(int64_t n, float first);
 
+// (state: f32[batch,length], x: f32[batch,length]) -> (state + x, which aliases
+// `state`, and 2 x + state through a temporary).
+FileImage FreeAccumulatorProgram();
+
+// (x: f32[n], count: s64[]) -> the first `count` of x.
+FileImage FreePrefixProgram();
+
+// Whether the file records a call of that accumulator with such a `batch`, and
+// replaying it gives the recorded results.
+bool ReplaysAtBatch(const std::string& path, int64_t batch);
+
 // Whether the file records a call of "add_4" whose first input and first result
 // start with these values.
 bool RecordsAccumulation(const std::string& path, float state, float sum);

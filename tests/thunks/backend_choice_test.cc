@@ -51,8 +51,8 @@ void ExpectEveryFamilyRunsOn(const char* backend) {
   add(spec::Matmul{}, {flipped, twos}, full(kF32, square, 64));
   add(spec::Eltwise{ScalarOp::kAdd}, {twos, twos}, full(kF32, square, 4));
   add(spec::Eltwise{ScalarOp::kAbs}, {twos}, full(kF32, square, 2));
-  add(spec::Eltwise{ScalarOp::kSubtract}.AsFusion(
-          {.inputs = {twos, twos}, .outputs = {twos}}),
+  add(spec::Eltwise{ScalarOp::kSubtract}.AsFusion({twos.shape, twos.shape},
+                                                  twos.shape),
       {twos, twos}, full(kF32, square, 0));
   add(spec::Reorder{}, {flipped}, full(kF32, square, 2));
   add(spec::Copy{}, {twos}, full(kF32, square, 2));

@@ -11,12 +11,12 @@ const Shape kInt{ElementType::kS32, {}};
 const Shape kPred{ElementType::kPred, {}};
 
 ThunkDef Copy(const Operand& from, const Operand& to) {
-  return {{.inputs = {from}, .outputs = {to}}, spec::Copy{}};
+  return MakeThunk(spec::Copy{}, {from}, {to});
 }
 
 ThunkDef Apply(ScalarOp op, const Operand& a, const Operand& b,
                const Operand& result) {
-  return {{.inputs = {a, b}, .outputs = {result}}, spec::Eltwise{op}};
+  return MakeThunk(spec::Eltwise{op}, {a, b}, {result});
 }
 
 Operand Int(TestProgram& program, int value) {

@@ -21,7 +21,8 @@ absl::StatusOr<Tensors> RunThunk(const ThunkSpec& spec, const Tensors& inputs,
   std::vector<Operand> results;
   for (const Tensor& input : inputs)
     operands.push_back(program.Parameter(input));
-  for (const Shape& shape : *shapes) results.push_back(program.Result(shape));
+  for (const SymbolicShape& shape : *shapes)
+    results.push_back(program.Result(Fixed(shape)));
   if (std::holds_alternative<op::Scatter>(spec)) {
     for (size_t i = 0; i < results.size(); ++i) {
       program.Add(spec::Copy{}, {std::exchange(operands[i], results[i])},
@@ -69,8 +70,8 @@ absl::StatusOr<Tensors> EvaluateOperation(const Operation& operation,
   return ::testing::AssertionSuccess();
 }
 
-std::vector<Shape> ShapesOfTensors(const Tensors& tensors) {
-  std::vector<Shape> shapes;
+std::vector<SymbolicShape> ShapesOfTensors(const Tensors& tensors) {
+  std::vector<SymbolicShape> shapes;
   for (const Tensor& tensor : tensors) shapes.push_back(tensor.shape());
   return shapes;
 }

@@ -34,7 +34,7 @@ absl::StatusOr<Tensors> EvaluateOperation(const Operation& operation,
                                            const op::Inferred& shapes,
                                            const std::string& implementation);
 
-std::vector<Shape> ShapesOfTensors(const Tensors& tensors);
+std::vector<SymbolicShape> ShapesOfTensors(const Tensors& tensors);
 
 template <typename Op>
 absl::StatusOr<Tensors> RunOperation(const Op& op, const Tensors& inputs) {

@@ -3,7 +3,7 @@
 //   runtime     threads, limits and custom calls
 //   program     a verified file, with one or more entry points
 //   executable  one entry point, prepared for this CPU
-//   context     the memory for one call at a time
+//   context     the memory for one call at a time, and its sizes
 //
 // A function that can fail returns an error, or NULL on success. No function
 // throws or aborts. Each handle keeps alive what it was made from, so handles
@@ -180,10 +180,13 @@ THUNKRT_API size_t thunkrt_program_size(const thunkrt_program* program);
 THUNKRT_API thunkrt_error* thunkrt_program_to_memory(
     const thunkrt_program* program, void* data, size_t size);
 
+// A dimension that is known only once a context is bound.
+enum { THUNKRT_FREE = -1 };
+
 // A parameter or a result. Only the library makes these; fields may be added.
 typedef struct thunkrt_port {
   const char* name;
-  size_t size;  // In bytes.
+  size_t size;  // In bytes, or 0 if a dimension is THUNKRT_FREE.
   const int64_t* dims;
   // Dimension numbers from minor to major: {1, 0} is row-major. Your buffer is
   // in the host layout; the device layout is what the thunks work in.
@@ -195,6 +198,11 @@ typedef struct thunkrt_port {
   // The index of the result that can take over this parameter's buffer, or of
   // the parameter whose buffer this result can take over. Otherwise -1.
   int32_t alias;
+  // NULL unless a dimension is free. Then it has the text of each, such as
+  // "batch", "(length + 1)//2" or "384".
+  const char* const* formulas;
+  // Whether this parameter's elements give sizes, as those of a shape do.
+  int32_t decides_shapes;
 } thunkrt_port;
 
 // An entry point. Only the library makes these; fields may be added. It and its
@@ -205,6 +213,8 @@ typedef struct thunkrt_entry {
   size_t num_parameters;
   const thunkrt_port* const* results;
   size_t num_results;
+  // Whether it needs thunkrt_context_bind before it runs.
+  int32_t has_free_sizes;
 } thunkrt_entry;
 
 THUNKRT_API size_t thunkrt_program_num_entries(const thunkrt_program* program);
@@ -231,7 +241,8 @@ typedef struct thunkrt_extent {
 } thunkrt_extent;
 
 // Of the entries that are large enough, and whose names start with `prefix`
-// (NULL for any), finds the one with the fewest bytes of parameters.
+// (NULL for any), finds the one with the fewest bytes of parameters. A free
+// dimension counts as large enough, and as larger than any other.
 THUNKRT_API thunkrt_error* thunkrt_program_find_smallest_entry(
     const thunkrt_program* program, const char* prefix,
     const thunkrt_extent* extents, size_t num_extents,
@@ -278,14 +289,15 @@ THUNKRT_API void thunkrt_executable_destroy(thunkrt_executable* executable);
 
 THUNKRT_API const thunkrt_entry* thunkrt_executable_entry(
     const thunkrt_executable* executable);
-// The memory that each of its contexts needs.
+// The memory that each of its contexts needs, or 0 if it has free sizes.
 THUNKRT_API size_t
 thunkrt_executable_arena_size(const thunkrt_executable* executable);
 
 // ---- Contexts ----
 
 // Memory for several contexts that take turns. A run that finds it in use is
-// refused.
+// refused. One with free sizes makes it grow if it must, up to the runtime's
+// max_context_bytes.
 typedef struct thunkrt_arena thunkrt_arena;
 THUNKRT_API thunkrt_error* thunkrt_arena_create(size_t size,
                                                 thunkrt_arena** arena);
@@ -297,6 +309,27 @@ THUNKRT_API thunkrt_error* thunkrt_context_create(
     const thunkrt_executable* executable, thunkrt_arena* arena,
     thunkrt_context** context);
 THUNKRT_API void thunkrt_context_destroy(thunkrt_context* context);
+
+// The shape of an argument.
+typedef struct thunkrt_argument {
+  const int64_t* dims;
+  size_t rank;
+  // Its elements, which are read only if the parameter `decides_shapes`. Runs
+  // must then pass the same values.
+  const void* data;
+} thunkrt_argument;
+
+// Gives the sizes for the context's runs from now on, by an argument for each
+// parameter, in order. `*bound`, unless `bound` is NULL, is then the entry with
+// those sizes: its ports say what buffers to pass. It lasts until the context
+// is bound again or destroyed. After a failure, the context has no sizes.
+//
+// An executable keeps the plans for the sizes that its contexts used last, and
+// binding those allocates nothing. If the sizes are fixed, this only checks
+// them.
+THUNKRT_API thunkrt_error* thunkrt_context_bind(
+    thunkrt_context* context, const thunkrt_argument* arguments,
+    size_t num_arguments, const thunkrt_entry** bound);
 
 // ---- Running ----
 
@@ -318,7 +351,8 @@ typedef struct thunkrt_buffer {
 } thunkrt_buffer;
 
 // Checks a DLPack DLTensor's device, type, shape and strides against `port`,
-// and points `buffer` at its elements. Nothing is copied or taken over.
+// and points `buffer` at its elements. Nothing is copied or taken over. If
+// sizes are free, pass the port of a bound entry.
 THUNKRT_API thunkrt_error* thunkrt_buffer_from_dlpack(const thunkrt_port* port,
                                                       const void* dl_tensor,
                                                       thunkrt_buffer* buffer);

@@ -111,6 +111,21 @@ struct Output : thunkrt_buffer {
       : thunkrt_buffer(buffer) {}
 };
 
+// A view of an argument's dimensions, and of its elements if they decide
+// shapes.
+struct Argument : thunkrt_argument {
+  // NOLINTBEGIN(google-explicit-constructor)
+  Argument() : thunkrt_argument{} {}  // A scalar.
+  Argument(std::span<const int64_t> sizes, const void* elements = nullptr)
+      : thunkrt_argument{sizes.data(), sizes.size(), elements} {}
+  Argument(const std::vector<int64_t>& sizes, const void* elements = nullptr)
+      : Argument(std::span(sizes), elements) {}
+  // A braced list lasts only until the end of the statement.
+  Argument(std::initializer_list<int64_t> sizes, const void* elements = nullptr)
+      : Argument(std::span<const int64_t>(sizes), elements) {}
+  // NOLINTEND(google-explicit-constructor)
+};
+
 // A view of a parameter or result, valid as long as its entry is.
 class Port {
  public:
@@ -118,7 +133,14 @@ class Port {
 
   std::string_view name() const { return port_->name; }
   thunkrt_type type() const { return port_->type; }
+  // Until a context is bound, some may be THUNKRT_FREE, and the size is then 0.
   std::span<const int64_t> dims() const { return ByRank(port_->dims); }
+  // A dimension as text: "batch", or "384".
+  std::string formula(size_t dimension) const {
+    if (port_->formulas != nullptr) return port_->formulas[dimension];
+    return std::to_string(port_->dims[dimension]);
+  }
+  bool decides_shapes() const { return port_->decides_shapes != 0; }
   size_t size_bytes() const { return port_->size; }
   size_t num_elements() const {
     return port_->size / thunkrt_type_size(type());
@@ -150,12 +172,20 @@ class Port {
 };
 
 // A view of an entry point, valid as long as its program or anything made from
-// that.
+// that. One from Context::Bind lasts until the next.
 class Entry {
  public:
   explicit Entry(const thunkrt_entry* entry) : entry_(entry) {}
 
   std::string name() const { return entry_->name; }
+  bool has_free_sizes() const { return entry_->has_free_sizes != 0; }
+  // Unlike the ways below, these two allocate nothing.
+  Port parameter_at(size_t index) const {
+    return At(entry_->parameters, entry_->num_parameters, index);
+  }
+  Port result_at(size_t index) const {
+    return At(entry_->results, entry_->num_results, index);
+  }
   std::vector<Port> parameters() const {
     return std::vector<Port>(entry_->parameters,
                              entry_->parameters + entry_->num_parameters);
@@ -183,6 +213,11 @@ class Entry {
   const thunkrt_entry* get() const { return entry_; }
 
  private:
+  static Port At(const thunkrt_port* const* ports, size_t count, size_t index) {
+    if (index < count) return Port(ports[index]);
+    throw Error(THUNKRT_INVALID_ARGUMENT, "the entry has no such port");
+  }
+
   const thunkrt_entry* entry_;
 };
 
@@ -438,6 +473,18 @@ class Context {
       : Context(executable.get(), nullptr) {}
   Context(const Executable& executable, const Arena& arena)
       : Context(executable.get(), arena.get()) {}
+
+  // Gives the sizes for the runs that follow, and returns the entry with them.
+  Entry Bind(std::span<const Argument> arguments) {
+    static_assert(sizeof(Argument) == sizeof(thunkrt_argument));
+    const thunkrt_entry* bound = nullptr;
+    internal::Check(thunkrt_context_bind(get(), arguments.data(),
+                                         arguments.size(), &bound));
+    return Entry(bound);
+  }
+  Entry Bind(std::initializer_list<Argument> arguments) {
+    return Bind(std::span(arguments));
+  }
 
   // To donate a parameter, pass the same memory as its aliased result.
   void Run(std::span<const Input> parameters, std::span<const Output> results,

@@ -21,6 +21,8 @@ struct Variation {
   bool operator==(const Variation&) const = default;
 };
 
+Variation VariationOf(const LoopNest& nest, int32_t operand);
+
 // A value of the tile machine. Nodes hold bits: each user says what they mean.
 struct Node {
   Opcode op = ScalarOp::kConstant;
@@ -45,7 +47,8 @@ struct Node {
 using Graph = std::vector<Node>;
 
 // Gives each term of `expression` kernels. An iota's index is its operand's.
-// With `many_tiles`, rows span several tiles, so reductions accumulate.
+// With `many_tiles`, rows span several tiles, so reductions accumulate. A graph
+// does not depend on the sizes of loops, or on strides but for VariationOf.
 Graph Lower(const Expression& expression, const LoopNest& nest,
             bool many_tiles);
 

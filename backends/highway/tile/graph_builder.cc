@@ -25,6 +25,18 @@ Kernel FindKernel(Opcode op, ElementType type) {
   return FindScalarKernel(op, type);
 }
 
+Variation VariationOf(const LoopNest& nest, int32_t operand) {
+  Variation variation;
+  const auto include = [&](const Loop& loop, Level level) {
+    if (loop.strides[operand] != 0)
+      variation = Join(variation, {level, loop.reduces, true});
+  };
+  include(nest.rows, kPerRow);
+  include(nest.columns, kPerColumn);
+  for (const Loop& loop : nest.outer) include(loop, kUniform);
+  return variation;
+}
+
 ElementType LaneType(ElementType type) {
   if (ByteWidth(type) >= 4) return type;
   if (type == kPred) return kU32;
@@ -44,18 +56,6 @@ NodeId GraphBuilder::Add(Node node) {
   return static_cast<NodeId>(graph_.size()) - 1;
 }
 
-Variation GraphBuilder::VariationOf(int32_t operand) const {
-  Variation variation;
-  const auto include = [&](const Loop& loop, Level level) {
-    if (loop.strides[operand] != 0)
-      variation = Join(variation, {level, loop.reduces, true});
-  };
-  include(nest_.rows, kPerRow);
-  include(nest_.columns, kPerColumn);
-  for (const Loop& loop : nest_.outer) include(loop, kUniform);
-  return variation;
-}
-
 NodeId GraphBuilder::Constant(const Scalar& value) {
   return Add(
       {.width = ByteWidth(value.type()), .evaluation = {{.constant = value}}});
@@ -67,11 +67,11 @@ NodeId GraphBuilder::Read(const Term& term) {
               .width = width,
               .kernel = term.op == kIota ? FindIotaKernel(width) : Kernel(),
               .operand = term.index,
-              .variation = VariationOf(term.index)});
+              .variation = VariationOf(nest_, term.index)});
 }
 
 void GraphBuilder::Store(int32_t operand, NodeId value) {
-  Variation variation = VariationOf(operand);
+  Variation variation = VariationOf(nest_, operand);
   variation.at_all = true;
   variation.along_row = !nest_.operands[operand].reduced;
   Add({.op = kStore,

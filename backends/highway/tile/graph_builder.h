@@ -63,7 +63,6 @@ class GraphBuilder {
 
  private:
   NodeId Add(Node node);
-  Variation VariationOf(int32_t operand) const;
 
   const LoopNest& nest_;
   bool many_tiles_;

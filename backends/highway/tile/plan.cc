@@ -3,12 +3,14 @@
 #include <algorithm>
 #include <iterator>
 #include <limits>
+#include <memory>
 #include <utility>
 
 #include "backends/highway/tile/graph.h"
 #include "backends/highway/tile/prefetch.h"
 #include "backends/highway/tile/step_writer.h"
 #include "base/tensor.h"
+#include "runtime/plan_memo.h"
 
 namespace thunkrt::tile {
 namespace {
@@ -165,6 +167,27 @@ void WriteSteps(const Graph& graph, const LoopNest& nest,
   plan.scratch_bytes = plan.slot_bytes + writer.register_bytes();
 }
 
+std::shared_ptr<const Graph> GraphOf(const Expression& expression,
+                                     const LoopNest& nest, bool many_tiles) {
+  const auto build = [&] {
+    return std::make_shared<const Graph>(
+        Optimize(Lower(expression, nest, many_tiles), nest));
+  };
+  PlanMemo* const memo = nest.settings.memo;
+  if (memo == nullptr) return build();
+  Dims key;
+  key.reserve(4 + 4 * nest.operands.size());
+  key.assign(
+      {many_tiles, nest.kept_level(), nest.num_inputs, nest.num_outputs});
+  for (int32_t i = 0; i < nest.operands.size(); ++i) {
+    const auto [level, along_row, at_all] = VariationOf(nest, i);
+    key.insert(key.end(), {level, along_row, at_all, nest.operands[i].reduced});
+  }
+  std::shared_ptr<const Graph> graph = memo->Find<Graph>(expression, key);
+  if (graph == nullptr) memo->Keep(expression, std::move(key), graph = build());
+  return graph;
+}
+
 absl::Status TooLarge(const Expression& expression) {
   return absl::ResourceExhaustedError(
       absl::StrCat("an expression of ", expression.terms.size(),
@@ -174,12 +197,14 @@ absl::Status TooLarge(const Expression& expression) {
 }  // namespace
 
 absl::StatusOr<Plan> MakePlan(const Expression& expression, LoopNest nest) {
-  Graph graph = Optimize(Lower(expression, nest, /*many_tiles=*/false), nest);
-  SizeTiles(PeakBytes(graph), Revisits(graph), nest);
+  std::shared_ptr<const Graph> owner =
+      GraphOf(expression, nest, /*many_tiles=*/false);
+  SizeTiles(PeakBytes(*owner), Revisits(*owner), nest);
   Plan plan;
   AddLoops(nest, plan);
   const bool many_tiles = !plan.reduced.empty();
-  if (many_tiles) graph = Optimize(Lower(expression, nest, many_tiles), nest);
+  if (many_tiles) owner = GraphOf(expression, nest, many_tiles);
+  const Graph& graph = *owner;
   if (CountPasses(graph) * std::ssize(graph) > kMaxPassesTimesNodes)
     return TooLarge(expression);
 

@@ -1,0 +1,147 @@
+#include "runtime/bind/case_binder.h"
+
+#include <algorithm>
+#include <map>
+#include <string>
+#include <utility>
+
+#include "absl/cleanup/cleanup.h"
+#include "base/status.h"
+#include "program/bind.h"
+#include "program/verify.h"
+#include "runtime/create_thunk.h"
+
+namespace thunkrt {
+namespace {
+
+// A thunk is compared with the latest so many forms that have its operands, so
+// that thousands of different fusions take linear time.
+constexpr size_t kMaxFormsCompared = 32;
+
+// Whether it has the same elements at every size, but for repeating them along
+// its outermost dimensions.
+bool HasFixedElements(const SymbolicOperand& operand) {
+  const SizesView dims = operand.shape.dims;
+  size_t d = 0;
+  while (d < dims.size() && (dims[d] == 1 || operand.strides[d] == 0)) ++d;
+  return operand.offset.is_fixed() && AreFixed(dims.subspan(d)) &&
+         AreFixed(SizesView(operand.strides).subspan(d));
+}
+
+}  // namespace
+
+CaseBinder::CaseBinder(const EntrySetup& setup, const EntryDef& entry,
+                       const ThunkSettings& settings)
+    : setup_(setup),
+      entry_(entry),
+      settings_(settings),
+      outline_{entry.signature, entry.allocations, {}, entry.sizes} {
+  settings_.sizes_vary = entry.sizes != nullptr;
+  shared_.is_cut_by_sizes.resize(entry.allocations.size());
+  FindCutConstants(entry.thunks);
+  FindForms();
+}
+
+void CaseBinder::FindCutConstants(const SequenceDef& sequence) {
+  for (const ThunkDef& thunk : sequence) {
+    for (const SymbolicOperand& input : thunk.info.inputs) {
+      if (!HasFixedElements(input))
+        shared_.is_cut_by_sizes[input.allocation] = true;
+    }
+    for (const SequenceDef* nested : thunk.sequences())
+      FindCutConstants(*nested);
+  }
+}
+
+void CaseBinder::FindForms() {
+  std::map<std::string, std::vector<ThunkForm*>> by_operands;
+  for (const ThunkDef& thunk : entry_.thunks) {
+    Member& member = members_.emplace_back();
+    std::optional<SplitThunk> split = SplitIntoForm(thunk, entry_.allocations);
+    if (!split) continue;
+    std::string key(thunk.kind());
+    for (const SymbolicOperand& input : thunk.info.inputs)
+      key += input.shape.ToString();
+    for (const SymbolicPlace& place : split->places) {
+      const bool is_constant = entry_.allocations[place.allocation].kind ==
+                                   Allocation::Kind::kConstant &&
+                               !shared_.is_cut_by_sizes[place.allocation];
+      key += is_constant ? 'c' : 'v';
+    }
+    std::vector<ThunkForm*>& alike = by_operands[key];
+    const auto same = std::ranges::find_if(
+        alike, [&](const ThunkForm* form) { return form->Is(split->form); });
+    if (same != alike.end()) {
+      member.form = *same;
+    } else {
+      member.form = &forms_.emplace_back(std::move(split->form),
+                                         split->places.size(), settings_,
+                                         *setup_.constants, entry_.allocations);
+      if (alike.size() == kMaxFormsCompared) alike.erase(alike.begin());
+      alike.push_back(member.form);
+    }
+    member.instance = member.form->Add(std::move(split->places));
+  }
+}
+
+absl::StatusOr<std::shared_ptr<const Executable>> CaseBinder::Bind(
+    std::vector<int64_t> values) {
+  if (!shared_.is_first) return Create(std::move(values));
+  // Or a constant that one form has packed would be dropped before another
+  // reads it.
+  const auto for_each_constant =
+      [this](void (ConstantStore::*action)(int32_t)) {
+        for (const SymbolicAllocation& allocation : entry_.allocations) {
+          if (allocation.kind == Allocation::Kind::kConstant) {
+            (*setup_.constants.*action)(allocation.index);
+          }
+        }
+      };
+  for_each_constant(&ConstantStore::Hold);
+  const absl::Cleanup release = [&] {
+    for_each_constant(&ConstantStore::Release);
+  };
+  auto executable = Create(std::move(values));
+  shared_.is_first = !executable.ok();
+  return executable;
+}
+
+absl::StatusOr<std::shared_ptr<const Executable>> CaseBinder::Create(
+    std::vector<int64_t> values) {
+  const SolvedSizes solved{&outline_, values};
+  ASSIGN_OR_RETURN(const EntryDef bound,
+                   BindEntry(solved, setup_.program->constants,
+                             setup_.runtime->limits(), /*with_values=*/false));
+  const auto sizes = std::make_shared<const BoundSizes>(BoundSizes{
+      {setup_.program, &entry_}, std::move(values), Fixed(bound.allocations)});
+  absl::StatusOr<ThunkSequence> thunks = CreateSequence(sizes);
+  if (!thunks.ok()) return WithAllValues(thunks.status(), solved);
+  auto executable = Executable::Create(
+      setup_.runtime, Fixed(bound.signature), sizes->allocations,
+      *std::move(thunks), setup_.constants, setup_.options, &shared_);
+  if (!executable.ok()) return WithAllValues(executable.status(), solved);
+  return executable;
+}
+
+absl::StatusOr<ThunkSequence> CaseBinder::CreateSequence(
+    const std::shared_ptr<const BoundSizes>& sizes) {
+  SizeBinding value_of(sizes->values);
+  for (ThunkForm& form : forms_) form.Bind(value_of);
+  ThunkSequence thunks(members_.size());
+  for (size_t i = 0; i < members_.size(); ++i) {
+    const auto& [form, instance] = members_[i];
+    if (form != nullptr) {
+      thunks[i] =
+          PlaceThunk(entry_.thunks[i], *form, instance, sizes, value_of);
+      if (thunks[i] != nullptr) continue;
+    }
+    // This takes all that is valid, and says what is wrong with the rest.
+    ThunkDef def = entry_.thunks[i];
+    RETURN_IF_ERROR(BindThunk(def, value_of));
+    RETURN_IF_ERROR(VerifyThunk(def, sizes->allocations));
+    ASSIGN_OR_RETURN(thunks[i], CreateThunkOf(def, settings_));
+  }
+  return thunks;
+}
+
+}  // namespace thunkrt
