@@ -40,7 +40,7 @@ struct Path {
 // The chain of dependent thunks that takes longest, into nested sequences too.
 Path LongestPath(const Executable& executable, const SequencePlan& plan,
                  const std::vector<double>& own_us) {
-  const int32_t count = plan.graph.size();
+  const int32_t count = executable.graph(plan).size();
   std::vector<Path> steps(count);
   std::vector<double> finish(count);
   std::vector<int32_t> previous(count, -1);
@@ -54,7 +54,7 @@ Path LongestPath(const Executable& executable, const SequencePlan& plan,
       step.thunks.insert(step.thunks.end(), inner.thunks.begin(),
                          inner.thunks.end());
     }
-    for (const int32_t earlier : plan.graph.predecessors[i]) {
+    for (const int32_t earlier : executable.graph(plan).predecessors[i]) {
       if (previous[i] < 0 || finish[earlier] > finish[previous[i]]) {
         previous[i] = earlier;
       }

@@ -134,7 +134,7 @@ void AddPlan(const Executable& executable, const SequencePlan& plan,
   for (int32_t i = 0; i < sequence.size(); ++i) {
     const Thunk& thunk = *sequence[i];
     Json after = Json::array();
-    for (const int32_t earlier : plan.graph.predecessors[i]) {
+    for (const int32_t earlier : executable.graph(plan).predecessors[i]) {
       after.emplace_back(sequence[earlier]->id());
     }
     Json& record = thunks[thunk.id()];

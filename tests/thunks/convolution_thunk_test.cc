@@ -41,7 +41,7 @@ ProductCase AnyConvolution(uint64_t seed, bool plain) {
     test.inputs[0].storage = Storage::kDense;
     test.inputs[1].constant = true;
   }
-  const Shape result = op.InferShapes(shapes).value()[0];
+  const Shape result = Fixed(op.InferShapes({shapes[0], shapes[1]}).value()[0]);
   test.spec = spec::Convolution{op, c.AnyEpilogue(result, test.inputs)};
   test.output_storage = c.AnyStorage();
   test.num_threads = static_cast<int>(c.Between(1, 3));
@@ -120,7 +120,7 @@ TEST(ConvolutionThunk, DepthwiseReadsItsInputInPlace) {
                        c.AnyStorage()};
       test.inputs[0].storage = c.Among({Storage::kDense, Storage::kPadded});
       if (test.inputs[1].constant) test.inputs[1].storage = c.AnyStorage();
-      const Shape result = op.InferShapes(shapes).value()[0];
+      const Shape result = Fixed(op.InferShapes({shapes[0], shapes[1]}).value()[0]);
       test.spec = spec::Convolution{op, seed % 4 == 0
                                             ? c.AnyEpilogue(result, test.inputs)
                                             : Expression()};

@@ -72,7 +72,7 @@ absl::StatusOr<Tensors> EvaluateOperation(const Operation& operation,
 
 std::vector<SymbolicShape> ShapesOfTensors(const Tensors& tensors) {
   std::vector<SymbolicShape> shapes;
-  for (const Tensor& tensor : tensors) shapes.push_back(tensor.shape());
+  for (const Tensor& tensor : tensors) shapes.emplace_back(tensor.shape());
   return shapes;
 }
 

@@ -115,8 +115,8 @@ Operand View(Operand buffer, const Shape& shape, const Placement& placement) {
 
 template <typename Op>
 Tensor EvaluateOp(const Op& op, absl::Span<const Tensor> values) {
-  std::vector<Shape> shapes;
-  for (const Tensor& value : values) shapes.push_back(value.shape());
+  std::vector<SymbolicShape> shapes;
+  for (const Tensor& value : values) shapes.emplace_back(value.shape());
   Node node;
   std::vector<Node> operands(shapes.size());
   for (size_t i = 0; i < shapes.size(); ++i) {

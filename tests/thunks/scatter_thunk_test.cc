@@ -38,7 +38,7 @@ TEST(ScatterThunk, AgreesOnAnyAttributes) {
   for (int i = 0; i < 600; ++i) {
     const auto [gather, operand, indices] = AnyIndexing(chooser);
     const Shape updates =
-        gather.InferShapes({operand, indices.shape()}).value()[0];
+        Fixed(gather.InferShapes({operand, indices.shape()}).value()[0]);
     const ElementType type = operand.type;
     const op::Scatter op{
         gather.offset_dims,

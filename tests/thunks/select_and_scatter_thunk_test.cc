@@ -9,9 +9,9 @@ using enum ElementType;
                                     const Window& window,
                                     const Expression& scatter) {
   const Tensor initial = ScalarTensor(shape.type, 1);
-  const Shape source = op::ReduceWindow{window, scatter}
+  const Shape source = Fixed(op::ReduceWindow{window, scatter}
                            .InferShapes({shape, initial.shape()})
-                           .value()[0];
+                           .value()[0]);
   Expression select;
   select.results = {select.AddOp(
       chooser.Among({ScalarOp::kGreaterEqual, ScalarOp::kLess}), kPred,

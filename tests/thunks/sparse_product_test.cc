@@ -42,7 +42,7 @@ ProductCase AnyLayer(Chooser& c, Chooser::Types types) {
         {types.lhs, {1, 10, 11, channels * groups}},
         {types.rhs, {2, 2, channels, RoundUp(columns, 2) * groups}}};
     test.inputs = {c.Dense(shapes[0]), c.Dense(shapes[1], true)};
-    const Shape result = op.InferShapes(shapes).value()[0];
+    const Shape result = Fixed(op.InferShapes({shapes[0], shapes[1]}).value()[0]);
     test.spec = spec::Convolution{op, c.AnyEpilogue(result, test.inputs)};
   }
   test.inputs[0].storage = c.Among({Storage::kDense, Storage::kPadded});
