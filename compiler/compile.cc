@@ -28,27 +28,31 @@ using Modules = std::vector<Module>;
 using Importer =
     absl::FunctionRef<absl::StatusOr<Modules>(size_t, const ImportOptions&)>;
 
-// kHlo is HLO or StableHLO, which ImportText tells apart.
-enum class Format { kHlo, kOnnx, kSequence };
+enum class Format { kHlo, kStableHlo, kOnnx, kSequence };
 
-// A model that has lost its suffix, in a pipe or a cache, has the first byte
-// that its format prescribes.
+Format FormatOfText(std::string_view text) {
+  return MlirFormOf(text) == MlirForm::kNone ? Format::kHlo
+                                             : Format::kStableHlo;
+}
+
+// A model that has lost its suffix, in a pipe or a cache, starts as its format
+// prescribes.
 Format FormatOf(std::string_view path, std::string_view bytes) {
   if (absl::EndsWithIgnoreCase(path, ".onnx") || bytes.starts_with('\x08')) {
     return Format::kOnnx;
   }
+  if (absl::EndsWithIgnoreCase(path, ".mlir")) return Format::kStableHlo;
   return absl::EndsWithIgnoreCase(path, ".json") || bytes.starts_with('{')
              ? Format::kSequence
-             : Format::kHlo;
+             : FormatOfText(bytes);
 }
 
-absl::StatusOr<Module> ImportText(std::string_view text,
-                                  const std::string& name,
-                                  const ImportOptions& options) {
-  return absl::EndsWithIgnoreCase(name, ".mlir") ||
-                 MlirFormOf(text) != MlirForm::kNone
-             ? ImportStableHlo(text, name, options)
-             : ImportHlo(text, name, options);
+absl::StatusOr<Modules> ImportText(Format format, std::string_view text,
+                                   const std::string& name,
+                                   const ImportOptions& options) {
+  if (format == Format::kStableHlo) return ImportStableHlo(text, name, options);
+  ASSIGN_OR_RETURN(Module module, ImportHlo(text, name, options));
+  return Modules{std::move(module)};
 }
 
 absl::Status NameEntries(const std::vector<SymbolicSignature*>& signatures,
@@ -144,7 +148,16 @@ absl::StatusOr<Modules> ImportAll(size_t count, Importer import,
 
 absl::StatusOr<ProgramDef> Compile(size_t count, Importer import,
                                    const CompileOptions& options) {
-  ASSIGN_OR_RETURN(Modules modules, ImportAll(count, import, options));
+  if (!options.model_shapes.empty() && options.model_shapes.size() != count) {
+    return InvalidArgument(options.model_shapes.size(),
+                           " sets of shapes are given for ", count, " models");
+  }
+  const auto with_shapes = [&](size_t model, ImportOptions own) {
+    if (!options.model_shapes.empty())
+      own.input_shapes = options.model_shapes[model];
+    return import(model, own);
+  };
+  ASSIGN_OR_RETURN(Modules modules, ImportAll(count, with_shapes, options));
   std::vector<SymbolicSignature*> signatures;
   for (Module& module : modules) signatures.push_back(&module.signature);
   RETURN_IF_ERROR(NameEntries(signatures, options.entry_names));
@@ -153,11 +166,16 @@ absl::StatusOr<ProgramDef> Compile(size_t count, Importer import,
                                     .limits = options.import.limits});
 }
 
-absl::Status CheckNoSymbolicSizes(const ImportOptions& options) {
-  if (options.dims.empty() && options.input_shapes.empty())
+absl::Status CheckSizesHaveAUse(const std::vector<Format>& formats,
+                                const ImportOptions& options) {
+  if ((options.dims.empty() && options.input_shapes.empty()) ||
+      std::ranges::any_of(formats, [](Format format) {
+        return format == Format::kOnnx || format == Format::kStableHlo;
+      })) {
     return absl::OkStatus();
+  }
   return InvalidArgument(
-      "dimensions and shapes can be given only for an ONNX model");
+      "dimensions and shapes can be given only for an ONNX model or StableHLO");
 }
 
 absl::StatusOr<ProgramDef> CompileSequence(std::string_view text,
@@ -199,9 +217,7 @@ absl::StatusOr<ProgramDef> CompileFiles(absl::Span<const std::string> paths,
     formats.push_back(FormatOf(path, file.view()));
     files.push_back(formats.back() == Format::kOnnx ? FileBytes() : file);
   }
-  if (std::ranges::count(formats, Format::kOnnx) == 0) {
-    RETURN_IF_ERROR(CheckNoSymbolicSizes(options.import));
-  }
+  RETURN_IF_ERROR(CheckSizesHaveAUse(formats, options.import));
   if (formats == std::vector{Format::kSequence}) {
     return CompileSequence(files[0].view(), paths[0], options);
   }
@@ -211,22 +227,27 @@ absl::StatusOr<ProgramDef> CompileFiles(absl::Span<const std::string> paths,
     if (formats[i] == Format::kSequence) {
       return InvalidArgument(paths[i], ": a JSON sequence is compiled alone");
     }
-    ASSIGN_OR_RETURN(Module module, ImportText(files[i].view(), paths[i], own));
-    module.signature.name = std::filesystem::path(paths[i]).stem().string();
-    return Modules{std::move(module)};
+    ASSIGN_OR_RETURN(Modules modules,
+                     ImportText(formats[i], files[i].view(), paths[i], own));
+    if (modules.size() == 1)
+      modules[0].signature.name =
+          std::filesystem::path(paths[i]).stem().string();
+    return modules;
   };
   return Compile(paths.size(), import, options);
 }
 
 absl::StatusOr<ProgramDef> CompileHlo(absl::Span<const std::string_view> texts,
                                       const CompileOptions& options) {
-  RETURN_IF_ERROR(CheckNoSymbolicSizes(options.import));
+  std::vector<Format> formats;
+  for (const std::string_view text : texts)
+    formats.push_back(FormatOfText(text));
+  RETURN_IF_ERROR(CheckSizesHaveAUse(formats, options.import));
   const auto import = [&](size_t i,
                           const ImportOptions& own) -> absl::StatusOr<Modules> {
     const std::string name =
         texts.size() == 1 ? "<hlo>" : absl::StrCat("<hlo ", i + 1, ">");
-    ASSIGN_OR_RETURN(Module module, ImportText(texts[i], name, own));
-    return Modules{std::move(module)};
+    return ImportText(formats[i], texts[i], name, own);
   };
   return Compile(texts.size(), import, options);
 }

@@ -1,6 +1,7 @@
 #ifndef THUNKRT_COMPILER_COMPILE_H_
 #define THUNKRT_COMPILER_COMPILE_H_
 
+#include <map>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -18,6 +19,8 @@ struct CompileOptions {
   ImportOptions import;
   // Empty, or further weights for each model, which that model must take.
   std::vector<std::vector<NamedTensor>> model_weights;
+  // Empty, or for each model what takes the place of `import.input_shapes`.
+  std::vector<std::map<std::string, std::vector<std::string>>> model_shapes;
   // Empty, or a name for each entry point, in order.
   std::vector<std::string> entry_names;
   bool optimize = true;  // False is -O0.
@@ -26,8 +29,8 @@ struct CompileOptions {
 };
 
 // Compiles HLO or StableHLO text, ONNX models or one JSON sequence, told apart
-// by their contents. Such a text makes one entry point, named after the file;
-// an ONNX model makes one for each set of `import.dims`. Names are made unique.
+// by their contents. A model makes one entry point, named after its file; ONNX
+// and StableHLO make one for each set of `import.dims`. Names are made unique.
 absl::StatusOr<ProgramDef> CompileFiles(absl::Span<const std::string> paths,
                                         const CompileOptions& options = {});
 

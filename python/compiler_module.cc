@@ -5,10 +5,12 @@
 #include <nanobind/ndarray.h>
 #include <nanobind/stl/filesystem.h>
 #include <nanobind/stl/map.h>
+#include <nanobind/stl/pair.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/string_view.h>
 #include <nanobind/stl/vector.h>
 
+#include <algorithm>
 #include <filesystem>
 #include <memory>
 #include <string>
@@ -31,6 +33,8 @@ namespace nb = nanobind;
 using Path = std::filesystem::path;
 using Bytes = nb::ndarray<const uint8_t, nb::c_contig, nb::device::cpu>;
 using Weights = std::vector<NamedTensor>;
+using Ranges = std::map<std::string, std::pair<int64_t, int64_t>>;
+using Shapes = std::map<std::string, std::vector<std::string>>;
 
 // Calls `function` without the GIL, and raises its failure.
 template <typename Function>
@@ -81,13 +85,16 @@ bool IsMlirToConvert(const Path& path) {
 }
 
 ProgramDef FromFiles(const std::vector<Path>& paths, const Weights& weights,
-                     const std::vector<std::map<std::string, int64_t>>& dims,
-                     const std::map<std::string, Dims>& shapes,
+                     const std::vector<Ranges>& dims, const Shapes& shapes,
                      const std::map<std::string, std::string>& aliases,
                      bool optimize) {
   CompileOptions options{.optimize = optimize};
   options.import.weights = weights;
-  options.import.dims = dims;
+  for (const Ranges& ranges : dims) {
+    auto& set = options.import.dims.emplace_back();
+    for (const auto& [name, ends] : ranges)
+      set[name] = {ends.first, ends.second};
+  }
   options.import.input_shapes = shapes;
   for (const auto& [result, parameter] : aliases) {
     options.import.aliases.push_back({result, parameter});
@@ -98,15 +105,18 @@ ProgramDef FromFiles(const std::vector<Path>& paths, const Weights& weights,
 
 ProgramDef FromHlo(const std::vector<std::string>& texts,
                    const std::vector<std::string>& entry_names,
-                   const std::vector<Weights>& weights, bool optimize) {
+                   const std::vector<Weights>& weights,
+                   const std::vector<Shapes>& shapes, bool optimize) {
   const std::vector<std::string_view> views(texts.begin(), texts.end());
   const CompileOptions options{.model_weights = weights,
+                               .model_shapes = shapes,
                                .entry_names = entry_names,
                                .optimize = optimize};
   return *Call([&] { return CompileHlo(views, options); });
 }
 
-void Rename(std::vector<Port>& ports, const std::vector<std::string>& names) {
+void Rename(std::vector<SymbolicPort>& ports,
+            const std::vector<std::string>& names) {
   if (names.size() != ports.size()) {
     throw nb::value_error("the module's ports are not the function's");
   }
@@ -116,9 +126,12 @@ void Rename(std::vector<Port>& ports, const std::vector<std::string>& names) {
 void NamePorts(ProgramDef& program, size_t entry,
                const std::vector<std::string>& parameters,
                const std::vector<std::string>& results) {
-  Signature& signature = program.entries.at(entry).signature;
-  Rename(signature.parameters, parameters);
-  Rename(signature.results, results);
+  const auto rename = [&](EntryDef& one) {
+    Rename(one.signature.parameters, parameters);
+    Rename(one.signature.results, results);
+  };
+  rename(program.entries.at(entry));
+  std::ranges::for_each(program.entries.at(entry).special_cases, rename);
 }
 
 void Write(const ProgramDef& program, const Path& path) {

@@ -61,7 +61,9 @@ std::vector<Alias> AliasReader::Aliases(Scanner& scanner,
     if (!output || !input) return;
     const Shape& from = arrays_[*input].shape;
     const Shape& to = result.arrays[*output].shape;
-    if (from.num_bytes() != to.num_bytes()) {
+    // Undeclared sizes are compared once they are known.
+    if (!HasUndeclaredSize(from) && !HasUndeclaredSize(to) &&
+        from.num_bytes() != to.num_bytes()) {
       scanner.Fail(
           InvalidArgument(to.ToString(), " cannot alias ", from.ToString()),
           start);

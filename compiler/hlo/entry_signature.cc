@@ -29,7 +29,8 @@ std::string ParameterName(const Instruction& parameter) {
   return std::string(numbered ? name.substr(0, dot) : name);
 }
 
-void AddPort(std::string name, const Array& array, std::vector<Port>& ports) {
+void AddPort(std::string name, const Array& array,
+             std::vector<SymbolicPort>& ports) {
   ports.push_back({.name = std::move(name),
                    .number = static_cast<int32_t>(ports.size()),
                    .shape = array.shape,
@@ -38,12 +39,12 @@ void AddPort(std::string name, const Array& array, std::vector<Port>& ports) {
 
 // A tuple's arrays are NAME.0, NAME.1 and so on. Parameters that would share a
 // name keep their instructions' whole names.
-std::vector<Port> ParameterPorts(const Computation& entry) {
+std::vector<SymbolicPort> ParameterPorts(const Computation& entry) {
   absl::flat_hash_map<std::string, int> uses;
   for (const size_t position : entry.parameters) {
     ++uses[ParameterName(entry.instructions[position])];
   }
-  std::vector<Port> ports;
+  std::vector<SymbolicPort> ports;
   for (const size_t position : entry.parameters) {
     const Instruction& parameter = entry.instructions[position];
     std::string name = ParameterName(parameter);
@@ -57,24 +58,41 @@ std::vector<Port> ParameterPorts(const Computation& entry) {
   return ports;
 }
 
+SpeltDims Spell(const Shape& shape, const Instruction& parameter,
+                const Syntax& syntax) {
+  SpeltDims dims;
+  for (int d = 0; d < shape.rank(); ++d) {
+    const auto name =
+        syntax.dimension_names.find({parameter.parameter_number, d});
+    if (shape.dims[d] != kUndeclaredSize) {
+      dims.push_back(absl::StrCat(shape.dims[d]));
+    } else {
+      dims.push_back(name == syntax.dimension_names.end() ? "?" : name->second);
+    }
+  }
+  return dims;
+}
+
 // Results that would share a name stay outN.
 void NameResults(const std::vector<std::string>& names,
-                 std::vector<Port>& ports) {
+                 std::vector<SymbolicPort>& ports) {
   absl::flat_hash_map<std::string, int> uses;
   for (const std::string& name : names) ++uses[name];
-  for (const Port& port : ports) ++uses[port.name];
+  for (const SymbolicPort& port : ports) ++uses[port.name];
   for (size_t i = 0; i < names.size(); ++i) {
     if (!names[i].empty() && uses[names[i]] == 1) ports[i].name = names[i];
   }
 }
 
 void ReadLayouts(Scanner& scanner, const Limits& limits,
-                 std::vector<Port>& ports) {
+                 std::vector<SymbolicPort>& ports) {
   const std::string_view start = scanner.Rest();
   std::vector<std::string> refused;  // The instructions have the same types.
   const Type type = ReadType(scanner, limits.max_nesting, refused);
-  if (!std::ranges::equal(type.arrays, ports, {}, &Array::shape,
-                          &Port::shape)) {
+  if (!std::ranges::equal(type.arrays, ports,
+                          [](const Array& array, const SymbolicPort& port) {
+                            return port.shape == array.shape;
+                          })) {
     return scanner.Fail(
         InvalidArgument("these shapes are not the entry computation's"), start);
   }
@@ -83,8 +101,9 @@ void ReadLayouts(Scanner& scanner, const Limits& limits,
 }
 
 // Pairs donors and results, in order, that `key` gives the same value for.
-void PairBy(absl::FunctionRef<std::string(const Shape&)> key,
-            const absl::flat_hash_set<int32_t>& donors, Signature& signature) {
+void PairBy(absl::FunctionRef<std::string(const SymbolicShape&)> key,
+            const absl::flat_hash_set<int32_t>& donors,
+            SymbolicSignature& signature) {
   std::vector<bool> parameter_taken(signature.parameters.size());
   std::vector<bool> result_taken(signature.results.size());
   for (const Alias& alias : signature.aliases) {
@@ -97,7 +116,7 @@ void PairBy(absl::FunctionRef<std::string(const Shape&)> key,
       free_results[key(signature.results[i].shape)].push_back(i);
   }
   for (int32_t i = 0; i < std::ssize(signature.parameters); ++i) {
-    const Port& port = signature.parameters[i];
+    const SymbolicPort& port = signature.parameters[i];
     if (parameter_taken[i] || !donors.contains(port.number)) continue;
     std::deque<int32_t>& candidates = free_results[key(port.shape)];
     if (candidates.empty()) continue;
@@ -108,11 +127,11 @@ void PairBy(absl::FunctionRef<std::string(const Shape&)> key,
 
 }  // namespace
 
-absl::StatusOr<Signature> ReadSignature(Attributes& header,
-                                        const Syntax& syntax,
-                                        const Limits& limits) {
+absl::StatusOr<SymbolicSignature> ReadSignature(Attributes& header,
+                                                const Syntax& syntax,
+                                                const Limits& limits) {
   const Computation& entry = *syntax.entry;
-  Signature signature{
+  SymbolicSignature signature{
       .name = std::string(syntax.name.empty() ? entry.name : syntax.name),
       .parameters = ParameterPorts(entry),
       .denormals = Denormals::kFlush};
@@ -137,18 +156,47 @@ absl::StatusOr<Signature> ReadSignature(Attributes& header,
   return signature;
 }
 
+absl::Status ResolveSizes(const Syntax& syntax, const ImportOptions& options,
+                          const SizeRanges& ranges, SizeSpace& space,
+                          std::vector<SymbolicPort>& ports) {
+  ASSIGN_OR_RETURN(const std::vector<const SpeltDims*> given,
+                   MatchShapes(ports, options));
+  std::vector<Shape> declared;
+  std::vector<SpeltDims> spelt;
+  for (const size_t position : syntax.entry->parameters) {
+    const Instruction& parameter = syntax.entry->instructions[position];
+    for (const Array& array : parameter.type.arrays) {
+      const SpeltDims* own = given[spelt.size()];
+      declared.push_back(array.shape);
+      spelt.push_back(own != nullptr ? *own
+                                     : Spell(array.shape, parameter, syntax));
+    }
+  }
+  RETURN_IF_ERROR(
+      DeclareDimensions(spelt, ranges, space, absl::MakeSpan(ports)));
+  for (size_t i = 0; i < ports.size(); ++i) {
+    RETURN_IF_ERROR(Require(
+        Fits(ports[i].shape, declared[i]), "the input ", ports[i].name, " is ",
+        DeclaredToString(declared[i]), ", but is given ", ports[i].shape.dims));
+  }
+  return absl::OkStatus();
+}
+
 absl::Status PairDonors(Attributes& header, const Syntax& syntax,
-                        Signature& signature) {
+                        SymbolicSignature& signature) {
   absl::flat_hash_set<int32_t> donors;
   const AliasReader reader(*syntax.entry, syntax.entry->parameters);
   header.Read("buffer_donor", [&](Scanner& scanner) {
     scanner.List("{", "}",
                  [&] { donors.insert(reader.Input(scanner).value_or(-1)); });
   });
-  PairBy([](const Shape& shape) { return shape.ToString(); }, donors,
+  PairBy([](const SymbolicShape& shape) { return shape.ToString(); }, donors,
          signature);
-  PairBy([](const Shape& shape) { return absl::StrCat(shape.num_bytes()); },
-         donors, signature);
+  PairBy(
+      [](const SymbolicShape& shape) {
+        return absl::StrCat(shape.num_bytes());
+      },
+      donors, signature);
   return header.status();
 }
 

@@ -4,6 +4,7 @@
 #include <memory>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "absl/status/statusor.h"
 #include "compiler/hlo/scanner.h"
@@ -25,11 +26,12 @@ namespace hlo {
 using TextParser = absl::StatusOr<std::unique_ptr<Syntax>> (*)(Source&,
                                                                const Limits&);
 
-// The same for any text that `parse` can spell as HLO.
-absl::StatusOr<Module> ImportText(std::string_view text,
-                                  const std::string& file_name,
-                                  TextParser parse,
-                                  const ImportOptions& options);
+// The same for any text that `parse` can spell as HLO, with one module for each
+// set of `options.dims`.
+absl::StatusOr<std::vector<Module>> ImportText(std::string_view text,
+                                               const std::string& file_name,
+                                               TextParser parse,
+                                               const ImportOptions& options);
 
 }  // namespace hlo
 }  // namespace thunkrt

@@ -43,6 +43,9 @@ const Rule* Find(const Rules& rules, std::string_view name);
 // For both the operation and the target. `order` is TOTAL, PARTIAL or empty.
 Values AddTopK(Site& site, op::TopK top, std::string_view order);
 
+// What the attributes of a gather say, other than its sizes.
+op::Gather ReadGather(Site& site, Sizes slice_sizes);
+
 // The rule of operations that change no value.
 inline Values PassThrough(Site& site) { return site.inputs; }
 

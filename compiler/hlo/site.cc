@@ -6,7 +6,7 @@
 
 namespace thunkrt::hlo {
 
-Site::Site(Translator& translator, Builder& builder,
+Site::Site(Translator& translator, FoldingBuilder& builder,
            const Computation& computation, const Instruction& instruction,
            const std::vector<Values>& values)
     : translator(translator),
@@ -16,6 +16,9 @@ Site::Site(Translator& translator, Builder& builder,
       attributes(translator.source(), instruction.attributes, instruction.name),
 
       values_(values) {
+  for (const Array& array : instruction.type.arrays)
+    shapes_.emplace_back(array.shape);
+  ReadShapeOperands();
   // Copying a whole tuple for each of its elements would take quadratic time.
   if (instruction.opcode == "get-tuple-element") return;
   for (size_t i = 0; i < num_operands(); ++i) {
@@ -23,7 +26,31 @@ Site::Site(Translator& translator, Builder& builder,
   }
 }
 
+void Site::ReadShapeOperands() {
+  size_t result = shapes_.size() - instruction.shape_operands.size();
+  for (const size_t position : instruction.shape_operands) {
+    SymbolicShape& shape = shapes_[result++];
+    if (values_[position].size() == 1) {
+      shape.dims = SizesIn(values_[position][0], shape.rank());
+    } else {
+      Fail("the sizes of a result must be one array");
+    }
+  }
+}
+
+Sizes Site::SizesIn(Value value, size_t count) {
+  if (!IsInteger(value->type()) || value->shape().num_elements() != count) {
+    Fail("expected ", count, " integers as sizes, but found ", value->shape());
+  } else if (std::optional<Sizes> sizes =
+                 ok() ? builder.sizes.Demand(value) : std::nullopt) {
+    return *std::move(sizes);
+  }
+  Refuse(absl::StrCat(instruction.opcode, " with sizes that depend on data"));
+  return Sizes(count, 1);
+}
+
 Values Site::Follow(const Rule& rule) {
+  if (!ok()) return {};
   if (rule.arity == Rule::kAny) return rule.translate(*this);
   if (std::cmp_not_equal(num_operands(), rule.arity)) {
     return Fail(rule.name, " takes ", rule.arity, " operands, not ",
@@ -55,10 +82,8 @@ Values Site::Add(Operation operation) {
 
 Values Site::Zeros() {
   Values zeros;
-  for (const Array& array : instruction.type.arrays) {
-    zeros.push_back(
-        builder.Full(Scalar::FromInt(array.shape.type, 0), array.shape.dims));
-  }
+  for (const SymbolicShape& shape : shapes_)
+    zeros.push_back(builder.Full(Scalar::FromInt(shape.type, 0), shape.dims));
   return zeros;
 }
 

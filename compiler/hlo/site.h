@@ -37,8 +37,9 @@ struct Rule {
 class Site {
  public:
   // `values` holds those of the computation's instructions.
-  Site(Translator& translator, Builder& builder, const Computation& computation,
-       const Instruction& instruction, const std::vector<Values>& values);
+  Site(Translator& translator, FoldingBuilder& builder,
+       const Computation& computation, const Instruction& instruction,
+       const std::vector<Values>& values);
 
   Values Follow(const Rule& rule);
   bool ok() const;
@@ -52,8 +53,10 @@ class Site {
   }
   Values Refuse(std::string what);
 
-  // The declared shape of the first result.
-  const Shape& shape() const { return instruction.type.arrays.front().shape; }
+  // The shapes of the results, as declared or as the shape operands give them.
+  // A size that neither gives is kUndeclaredSize, which the builder refuses.
+  const std::vector<SymbolicShape>& shapes() const { return shapes_; }
+  const SymbolicShape& shape() const { return shapes_.front(); }
   size_t num_operands() const { return instruction.operands.size(); }
   const Values& operand(size_t i) const {
     return values_[instruction.operands[i]];
@@ -68,11 +71,13 @@ class Site {
   Values Zeros();
   // The computation that an attribute names, as a function of elements.
   Expression ScalarFunction(std::string_view attribute);
+  // The `count` integers in `value`, as formulas. They are ones after an error.
+  Sizes SizesIn(Value value, size_t count);
   // Fails unless `dimension` is one of `value`'s.
   bool CheckDimension(int64_t dimension, Value value);
 
   Translator& translator;
-  Builder& builder;
+  FoldingBuilder& builder;
   const Computation& computation;
   const Instruction& instruction;
   Attributes attributes;
@@ -80,7 +85,10 @@ class Site {
   Values inputs;                   // The arrays of all the operands.
 
  private:
+  void ReadShapeOperands();
+
   const std::vector<Values>& values_;
+  std::vector<SymbolicShape> shapes_;
   std::string refusal_;
 };
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "absl/strings/str_replace.h"
 #include "base/status.h"
 
 namespace thunkrt::hlo {
@@ -13,6 +14,20 @@ bool HasUndeclaredSize(const Shape& shape) {
 Shape WithOnesForUndeclared(Shape shape) {
   std::ranges::replace(shape.dims, kUndeclaredSize, 1);
   return shape;
+}
+
+Claim Fits(const SymbolicShape& actual, const Shape& declared) {
+  Claim fits = actual.type == declared.type && actual.rank() == declared.rank();
+  for (int d = 0; d < declared.rank() && !Never(fits); ++d) {
+    if (declared.dims[d] != kUndeclaredSize)
+      fits = fits & Equal(actual.dims[d], declared.dims[d]);
+  }
+  return fits;
+}
+
+std::string DeclaredToString(const Shape& shape) {
+  return absl::StrReplaceAll(shape.ToString(),
+                             {{absl::StrCat(kUndeclaredSize), "?"}});
 }
 
 absl::Status CountAgainstLimits(const Instruction& instruction,

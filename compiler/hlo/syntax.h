@@ -6,12 +6,14 @@
 #include <map>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "absl/status/status.h"
 #include "base/limits.h"
 #include "base/shape.h"
 #include "base/tensor.h"
+#include "program/sizes/symbolic_shape.h"
 
 // A module as its text gives it, with names resolved. Views point into the
 // text. StableHLO is read into the same form, with a few things that HLO lacks.
@@ -22,6 +24,9 @@ namespace thunkrt::hlo {
 inline constexpr int64_t kUndeclaredSize = -1;
 bool HasUndeclaredSize(const Shape& shape);
 Shape WithOnesForUndeclared(Shape shape);
+// `actual` has the type, and every size that is declared.
+Claim Fits(const SymbolicShape& actual, const Shape& declared);
+std::string DeclaredToString(const Shape& shape);  // "f32[?,8]"
 
 struct Array {
   Shape shape;
@@ -109,6 +114,8 @@ struct Syntax {
   const Computation* entry = nullptr;
   // Empty, or for each array of the entry's result a name, which may be empty.
   std::vector<std::string> result_names;
+  // The names of dimensions, by the number of the entry's parameter and theirs.
+  std::map<std::pair<int64_t, int64_t>, std::string> dimension_names;
   // For opcodes that HLO lacks, sorted by name. It may be null.
   const std::vector<Rule>* own_rules = nullptr;
   // A type that is refused reads as f32, and a dynamic size as its bound.

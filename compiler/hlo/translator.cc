@@ -14,12 +14,19 @@
 namespace thunkrt::hlo {
 namespace {
 
-std::string ToString(absl::Span<const Shape> shapes) {
-  const std::string text =
-      absl::StrJoin(shapes, ", ", [](std::string* out, const Shape& shape) {
-        out->append(shape.ToString());
-      });
+std::string Listed(const std::vector<std::string>& shapes) {
+  const std::string text = absl::StrJoin(shapes, ", ");
   return shapes.size() == 1 ? text : absl::StrCat("(", text, ")");
+}
+
+// For what is refused, so that translation can go on to find the rest.
+Values StandIns(const Type& type, Builder& builder) {
+  Values zeros;
+  for (const Array& array : type.arrays) {
+    zeros.push_back(builder.Full(Scalar::FromInt(array.shape.type, 0),
+                                 WithOnesForUndeclared(array.shape).dims));
+  }
+  return zeros;
 }
 
 Origin OriginOf(const Instruction& instruction, const Source& source) {
@@ -58,15 +65,24 @@ bool UsesCaptured(const Computation& computation, const Graph& graph) {
 
 }  // namespace
 
+Value InnerArgument::AddTo(Builder& builder) const {
+  const Value parameter = builder.Parameter(shape);
+  return elements ? builder.SizeValues(Fixed(shape), *elements) : parameter;
+}
+
 Translator::Translator(const Source& source, const Syntax& syntax,
-                       bool one_device)
+                       bool one_device, SizeSpace& space)
     : source_(source),
       own_rules_(syntax.own_rules),
       one_device_(one_device),
+      space_(space),
       refusals_(syntax.refusals) {
   // Found ahead of translation, which a refused type may cut short.
   for (const Computation& computation : syntax.computations) {
     for (const Instruction& instruction : computation.instructions) {
+      computes_shapes_ |= !instruction.shape_operands.empty() ||
+                          std::ranges::any_of(instruction.type.arrays,
+                                              HasUndeclaredSize, &Array::shape);
       if (instruction.opcode == "parameter") {
         Attributes(source, instruction.attributes, instruction.name)
             .RefuseUnread("parameter", instruction.line, refusals_);
@@ -98,8 +114,9 @@ void Translator::Fail(std::string_view name, const absl::Status& status) {
   status_ = Annotate(status, absl::StrCat(source_.Locate(name), ": ", name));
 }
 
-Values Translator::Inline(const Computation& computation, Builder& builder,
-                          ValuesView arguments, bool caller_names_result) {
+Values Translator::Inline(const Computation& computation,
+                          FoldingBuilder& builder, ValuesView arguments,
+                          bool caller_names_result) {
   const int64_t copy = ++copies_[&computation];
   std::vector<Values> values(computation.instructions.size());
   size_t taken = 0;
@@ -133,11 +150,12 @@ Values Translator::Inline(const Computation& computation, Builder& builder,
 Values Translator::Translate(const Computation& computation,
                              const Instruction& instruction,
                              const std::vector<Values>& values,
-                             Builder& builder) {
+                             FoldingBuilder& builder) {
   builder.set_origin(OriginOf(instruction, source_));
+  if (computes_shapes_) space_.set_place(builder.origin().source);
   Site site(*this, builder, computation, instruction, values);
   const Rule* rule = RuleFor(instruction.opcode);
-  if (rule == nullptr) return site.Zeros();
+  if (rule == nullptr) return StandIns(instruction.type, builder);
 
   Values results = site.Follow(*rule);
   status_.Update(site.attributes.status());
@@ -147,52 +165,71 @@ Values Translator::Translate(const Computation& computation,
   }
   if (!site.refusal().empty()) {
     refusals_.emplace(site.refusal(), instruction.line);
-    results = site.Zeros();
+    results = StandIns(instruction.type, builder);
   }
   Fail(instruction.name, builder.status());
   return results;
 }
 
 void Translator::Check(const Instruction& instruction, ValuesView results) {
-  if (!ok() || std::ranges::equal(results, instruction.type.arrays, {},
-                                  &Node::shape, &Array::shape)) {
+  const auto fits = [](Value result, const Array& array) {
+    return Assume(Fits(result->shape(), array.shape),
+                  "the shape must be as declared");
+  };
+  if (!ok() || std::ranges::equal(results, instruction.type.arrays, fits))
     return;
-  }
-  std::vector<Shape> inferred;
-  for (const Value result : results) inferred.push_back(result->shape());
+  std::vector<std::string> declared, inferred;
+  for (const Array& array : instruction.type.arrays)
+    declared.push_back(DeclaredToString(array.shape));
+  for (const Value result : results)
+    inferred.push_back(result->shape().ToString());
   Fail(instruction.name,
-       InvalidArgument("is declared as ", ToString(instruction.type.Shapes()),
-                       ", but this ", instruction.opcode, " gives ",
-                       ToString(inferred)));
+       InvalidArgument("is declared as ", Listed(declared), ", but this ",
+                       instruction.opcode, " gives ", Listed(inferred)));
 }
 
-GraphPtr Translator::BuildGraph(const Computation& computation) {
-  Builder builder;
-  Values arguments;
-  for (const size_t position : computation.parameters) {
-    for (const Array& array : computation.instructions[position].type.arrays) {
-      arguments.push_back(builder.Parameter(array.shape));
-    }
-  }
-  const Values results = Inline(computation, builder, arguments);
+InnerArgument Translator::PassInwards(Value value,
+                                      FoldingBuilder& outer) const {
+  const bool may_be_sizes =
+      computes_shapes_ && (value->type() == ElementType::kS32 ||
+                           value->type() == ElementType::kS64);
+  return {value->shape(),
+          may_be_sizes ? outer.sizes.Fold(value) : std::nullopt};
+}
+
+GraphPtr Translator::BuildGraph(const Computation& computation,
+                                const std::vector<InnerArgument>& arguments) {
+  FoldingBuilder builder;
+  Values values;
+  for (const InnerArgument& argument : arguments)
+    values.push_back(argument.AddTo(builder));
+  const Values results = Inline(computation, builder, values);
   absl::StatusOr<GraphPtr> graph = builder.Build(results);
   Fail(computation.name, graph.status());
   return ok() ? *std::move(graph) : nullptr;
 }
 
-GraphPtr Translator::ToGraph(const Computation& computation) {
-  if (!graphs_.contains(&computation)) {
-    GraphPtr graph = BuildGraph(computation);  // May add to `graphs_`.
-    graphs_[&computation] = std::move(graph);
+GraphPtr Translator::ToGraph(const Computation& computation,
+                             const std::vector<InnerArgument>& arguments) {
+  if (const auto found = graphs_.find(&computation);
+      found != graphs_.end() && found->second.first == arguments) {
+    return found->second.second;
   }
-  return graphs_[&computation];
+  GraphPtr graph = BuildGraph(computation, arguments);
+  graphs_[&computation] = {arguments, graph};
+  return graph;
 }
 
 std::optional<Expression> Translator::ToScalarFunction(
     const Computation& computation) {
   if (!expressions_.contains(&computation)) {
     const bool outer = std::exchange(in_expression_, true);
-    const GraphPtr graph = BuildGraph(computation);
+    std::vector<InnerArgument> arguments;
+    for (const size_t position : computation.parameters) {
+      for (const Array& array : computation.instructions[position].type.arrays)
+        arguments.push_back({WithOnesForUndeclared(array.shape)});
+    }
+    const GraphPtr graph = BuildGraph(computation, arguments);
     in_expression_ = outer;
     std::optional<Expression>& slot = expressions_[&computation];
     if (graph == nullptr || UsesCaptured(computation, *graph))

@@ -2,6 +2,7 @@
 #include <cmath>
 #include <limits>
 
+#include "compiler/ir/combiners.h"
 #include "compiler/passes/passes.h"
 #include "compiler/passes/patterns.h"
 
@@ -76,18 +77,6 @@ bool IsIotaAlong(Value value, int64_t dimension) {
          broadcast->dimensions == Dims{place};
 }
 
-bool IsIdentity(const Scalar& initial, const Expression& combiner) {
-  const ElementType type = initial.type();
-  // Infinities are the ends of an integer's range, and spoil complex products.
-  const double end =
-      IsComplex(type) ? 1e30 : std::numeric_limits<double>::infinity();
-  return std::ranges::all_of(
-      std::array{0.0, 1.0, -3.0, 1e30, -1e30, end, -end}, [&](double number) {
-        const Scalar x = Scalar::FromDouble(type, number);
-        return combiner.Evaluate({initial, x})[0] == x;
-      });
-}
-
 }  // namespace
 
 std::optional<Values> ExpandArgExtremum(const Site& site) {
@@ -146,15 +135,12 @@ std::optional<Values> RecognizeCumulative(const Site& site) {
         (!reverse &&
          window != WindowDimension{.size = size, .padding_low = size - 1}))
       return std::nullopt;
-    cumulative = {static_cast<int64_t>(d), reverse, reduce->combiner};
+    cumulative =
+        CumulativeOfWindows(static_cast<int64_t>(d), reverse, reduce->combiner);
   }
   const std::optional<Scalar> initial = SplatOf(site.operands[1]);
   if (!cumulative || !initial || !IsIdentity(*initial, reduce->combiner))
     return std::nullopt;
-  // A reverse scan meets the later elements first.
-  for (Term& term : cumulative->combiner.terms) {
-    if (cumulative->reverse && term.op == kInput) term.index = 1 - term.index;
-  }
   return Values{site.copy.builder().Add(*cumulative, {site.operands[0]})};
 }
 

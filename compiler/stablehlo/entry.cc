@@ -1,5 +1,6 @@
 #include "compiler/stablehlo/entry.h"
 
+#include <algorithm>
 #include <string>
 #include <utility>
 #include <vector>
@@ -16,7 +17,7 @@ namespace {
 
 // The name that jax.export gives a function when it wraps it in a main that
 // reads and checks the sizes.
-constexpr std::string_view kWrappedMain = "\"_wrapped_jax_export_main\"";
+constexpr std::string_view kWrappedMain = "_wrapped_jax_export_main";
 
 class EntryReader {
  public:
@@ -27,7 +28,13 @@ class EntryReader {
         source_(source),
         syntax_(syntax),
         entry_(syntax.computations.back()),
-        status_(status) {}
+        status_(status) {
+    const std::string quoted = absl::StrCat("\"", kWrappedMain, "\"");
+    for (const Op& op : form.module.regions[0].ops) {
+      if (op.name == "func.func" && op.Find("sym_name") == quoted)
+        wrapped_ = &op;
+    }
+  }
 
   void Run() {
     AttributeList header = ListOf(form_.module);
@@ -36,6 +43,7 @@ class EntryReader {
     header.Rename("mhlo.num_partitions", "num_partitions");
     ReadParameters(header);
     ReadResults();
+    NameDimensions();
     syntax_.attributes = std::move(header).Finish();
   }
 
@@ -61,13 +69,10 @@ class EntryReader {
   // The arguments whose locations name the parameters, which are the last.
   const std::vector<Argument>& NamedArguments() const {
     const std::vector<Argument>& own = main_.regions[0].arguments;
-    for (const Op& op : form_.module.regions[0].ops) {
-      if (op.name == "func.func" && op.Find("sym_name") == kWrappedMain &&
-          op.regions[0].arguments.size() >= own.size()) {
-        return op.regions[0].arguments;
-      }
-    }
-    return own;
+    return wrapped_ != nullptr &&
+                   wrapped_->regions[0].arguments.size() >= own.size()
+               ? wrapped_->regions[0].arguments
+               : own;
   }
 
   void ReadParameters(AttributeList& header) {
@@ -117,6 +122,38 @@ class EntryReader {
     }
   }
 
+  // jax.export passes each of its dimension variables to the wrapped function,
+  // whose argument has the name. Those that are whole dimensions name these.
+  void NameDimensions() {
+    if (wrapped_ == nullptr) return;
+    AttributeList all = ListOf(*wrapped_);
+    const std::vector<std::string_view> arguments = all.TakeList("arg_attrs");
+    const auto call = std::ranges::find_if(
+        entry_.instructions, [](const hlo::Instruction& one) {
+          return one.opcode == "call" && !one.attributes.empty() &&
+                 !one.attributes.back().computations.empty() &&
+                 one.attributes.back().computations[0]->name == kWrappedMain;
+        });
+    if (call == entry_.instructions.end()) return;
+    for (size_t i = 0; i < std::min(arguments.size(), call->operands.size());
+         ++i) {
+      const std::string name =
+          all.Nested(arguments[i]).TakeString("jax.global_constant");
+      if (name.empty()) continue;
+      const hlo::Instruction* size = &entry_.instructions[call->operands[i]];
+      if (size->opcode == "convert" && size->operands.size() == 1)
+        size = &entry_.instructions[size->operands[0]];
+      if (size->opcode != "get-dimension-size" || size->operands.size() != 1)
+        continue;
+      const int64_t number =
+          entry_.instructions[size->operands[0]].parameter_number;
+      for (const int64_t d :
+           hlo::Attributes(source_, size->attributes, size->name)
+               .Integers("dimensions"))
+        syntax_.dimension_names[{number, d}] = name;
+    }
+  }
+
   // "{0,1}", or a word that leaves the choice to us.
   void ReadLayout(AttributeList& attributes, hlo::Array& array) {
     const std::string mode = attributes.TakeString("mhlo.layout_mode");
@@ -133,6 +170,7 @@ class EntryReader {
 
   const GenericForm& form_;
   const Op& main_;
+  const Op* wrapped_ = nullptr;
   hlo::Source& source_;
   hlo::Syntax& syntax_;
   hlo::Computation& entry_;

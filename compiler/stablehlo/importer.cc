@@ -49,9 +49,9 @@ MlirForm MlirFormOf(std::string_view bytes) {
              : MlirForm::kNone;
 }
 
-absl::StatusOr<Module> ImportStableHlo(std::string_view text,
-                                       const std::string& file_name,
-                                       const ImportOptions& options) {
+absl::StatusOr<std::vector<Module>> ImportStableHlo(
+    std::string_view text, const std::string& file_name,
+    const ImportOptions& options) {
   const MlirForm form = MlirFormOf(text);
   if (form == MlirForm::kPretty) return RefuseForm(file_name, "pretty form");
   if (form == MlirForm::kBytecode) return RefuseForm(file_name, "bytecode");

@@ -6,8 +6,8 @@ namespace thunkrt::stablehlo {
 
 const hlo::Rules& OwnRules() {
   static const absl::NoDestructor<hlo::Rules> rules(
-      hlo::Merge({ChloRules(), DynamicRules(), ShardingRules(), TopKRules(),
-                  WindowRules()}));
+      hlo::Merge({SizeRules(), ChloRules(), DynamicRules(), ShardingRules(),
+                  TopKRules(), WindowRules()}));
   return *rules;
 }
 

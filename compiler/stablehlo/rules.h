@@ -7,6 +7,7 @@ namespace thunkrt::stablehlo {
 
 // The operations that HLO has no rule for, by family, under their names in MLIR
 // or as targets of custom calls. Each is in the file of its name under rules/.
+hlo::Rules SizeRules();
 hlo::Rules ChloRules();
 hlo::Rules DynamicRules();
 hlo::Rules ShardingRules();

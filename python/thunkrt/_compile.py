@@ -6,7 +6,7 @@ import pathlib
 import tempfile
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 
@@ -18,22 +18,25 @@ from thunkrt._mlir import generic_form
 if TYPE_CHECKING:
     from thunkrt._compiler import ProgramDef, Weight
 
+Dims: TypeAlias = Mapping[str, int | tuple[int, int]]
+
 
 def compile(
     model: Path | Sequence[Path],
     *,
     weights: Path | Mapping[str, Any] | None = None,
     path: Path | None = None,
-    dims: Mapping[str, int] | Sequence[Mapping[str, int]] = (),
-    shapes: Mapping[str, Sequence[int]] | None = None,
+    dims: Dims | Sequence[Dims] = (),
+    shapes: Mapping[str, Sequence[int | str]] | None = None,
     aliases: Mapping[str, str] | None = None,
     optimize: bool = True,
 ) -> Executable:
     """Compiles StableHLO, HLO text, ONNX models or a JSON sequence, and saves the result to `path` if there is one.
 
-    `weights`, a tensor file or arrays by name, turn parameters into constants. For ONNX, each set of `dims` binds the
-    symbolic dimensions of one entry point, and `shapes` gives inputs' whole shapes. `aliases` maps results to the
-    parameters that may be donated to them.
+    `weights`, a tensor file or arrays by name, turn parameters into constants. Sizes that a model leaves free stay
+    so, unless `dims` gives them a value or a (least, most) pair; each set of `dims` is one entry point. `shapes` gives
+    inputs' whole shapes, as numbers, names or formulas. `aliases` maps results to the parameters that may be donated to
+    them.
     """
     _room.check_for("_compiler")
     from thunkrt import _compiler
@@ -43,10 +46,14 @@ def compile(
     else:
         constants = [as_weight(name, value) for name, value in (weights or {}).items()]
     models = [os.fspath(one) for one in ([model] if isinstance(model, str | os.PathLike) else model)]
-    all_dims = [dims] if isinstance(dims, Mapping) else dims
+    ranges = [
+        {name: size if isinstance(size, tuple) else (size, size) for name, size in one.items()}
+        for one in ([dims] if isinstance(dims, Mapping) else dims)
+    ]
+    spelt = {name: [*map(str, shape)] for name, shape in (shapes or {}).items()}
     with ExitStack() as cleanup:
         models = [_readable(one, cleanup) for one in models]
-        program = _compiler.compile_files(models, constants, all_dims, shapes or {}, aliases or {}, optimize)
+        program = _compiler.compile_files(models, constants, ranges, spelt, aliases or {}, optimize)
     return finish(program, path)
 
 

@@ -17,12 +17,17 @@ def is_mlir_to_convert(path: str, /) -> bool: ...
 def compile_files(
     paths: Sequence[str],
     weights: Sequence[Weight],
-    dims: Sequence[Mapping[str, int]],
-    shapes: Mapping[str, Sequence[int]],
+    dims: Sequence[Mapping[str, tuple[int, int]]],
+    shapes: Mapping[str, Sequence[str]],
     aliases: Mapping[str, str],
     optimize: bool,
     /,
 ) -> ProgramDef: ...
 def compile_hlo(
-    texts: Sequence[str], entry_names: Sequence[str], weights: Sequence[Sequence[Weight]], optimize: bool, /
+    texts: Sequence[str],
+    entry_names: Sequence[str],
+    weights: Sequence[Sequence[Weight]],
+    shapes: Sequence[Mapping[str, Sequence[str]]],
+    optimize: bool,
+    /,
 ) -> ProgramDef: ...

@@ -89,7 +89,7 @@ def export(
             variants[entry] = _lower(name, one, weights, bound)
     lowered = [variant.lowered for variant in variants.values()]
     program = _compiler.compile_hlo(
-        [one.stablehlo for one in lowered], [*variants], [one.weights for one in lowered], optimize
+        [one.stablehlo for one in lowered], [*variants], [one.weights for one in lowered], [], optimize
     )
     for index, variant in enumerate(variants.values()):
         program.name_ports(index, variant.parameters, variant.results)

@@ -104,7 +104,8 @@ class _Cache:
             return results
 
         lowered = lower(call, leaves, donated=[i for i, is_donated in enumerate(donated) if is_donated])
-        caller = finish(_compiler.compile_hlo([lowered.stablehlo], ["main"], [lowered.weights], True), None)._callers[0]
+        program = _compiler.compile_hlo([lowered.stablehlo], ["main"], [lowered.weights], [], True)
+        caller = finish(program, None)._callers[0]
         results, result_structure = jax.tree.flatten(lowered.results)
 
         def run(leaves: list[Any]) -> Any:

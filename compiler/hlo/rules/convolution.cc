@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <cstdint>
+#include <string>
 #include <utility>
 
 #include "base/status.h"
@@ -11,15 +12,16 @@ namespace {
 // [groups * N, spatial..., C] -> [N, spatial..., groups * C], after which each
 // group of the batch is a group of features.
 Value MoveGroupsToFeatures(Builder& builder, Value input, int64_t groups) {
-  Dims dims = input->dims();
-  if (groups < 1 || dims.front() % groups != 0 ||
-      groups > kMaxBytes / std::max<int64_t>(dims.back(), 1)) {
-    return builder.Fail(InvalidArgument("a batch of ", dims.front(),
-                                        " does not split into ", groups,
-                                        " groups"));
+  Sizes dims = input->dims();
+  const std::string what = absl::StrCat(
+      "a batch of ", dims.front(), " does not split into ", groups, " groups");
+  if (groups < 1 ||
+      groups > kMaxBytes / std::max<int64_t>(dims.back().least(), 1) ||
+      !Assume(Equal(Mod(dims.front(), groups), 0), what)) {
+    return builder.Fail(InvalidArgument(what));
   }
-  dims.front() /= groups;
-  Dims split = dims;
+  dims.front() = FloorDiv(dims.front(), groups);
+  Sizes split = dims;
   split.insert(split.begin(), groups);
   Dims order = Sequence(std::ssize(split));
   std::rotate(order.begin(), order.begin() + 1, order.end() - 1);

@@ -31,7 +31,7 @@ Values CustomCall(Site& site) {
   op::CustomCall call{.target = std::move(target),
                       .config = a.Text("backend_config"),
                       .has_side_effect = a.Flag("custom_call_has_side_effect"),
-                      .results = type.Shapes()};
+                      .results = site.shapes()};
   a.Read("output_to_operand_aliasing", [&](Scanner& scanner) {
     const AliasReader reader(site.computation, site.instruction.operands);
     for (const Alias& alias : reader.Aliases(scanner, type)) {
@@ -58,9 +58,11 @@ Values ShardingGroup(Site& site) {
 
 // Between a whole array and a shard, which are the same on one device.
 Values Reshard(Site& site) {
+  const auto fits = [](Value input, const Array& array) {
+    return Always(Fits(input->shape(), array.shape));
+  };
   if (site.translator.one_device() &&
-      std::ranges::equal(site.inputs, site.instruction.type.arrays, {},
-                         &Node::shape, &Array::shape)) {
+      std::ranges::equal(site.inputs, site.instruction.type.arrays, fits)) {
     return Placement(site);
   }
   return site.Refuse("manual sharding over several devices");

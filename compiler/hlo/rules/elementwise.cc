@@ -101,7 +101,7 @@ Values Compare(Site& site) {
 void SpreadScalar(Site& site, int input) {
   if (site.inputs[input]->rank() != 0) return;
   site.inputs[input] =
-      site.builder.BroadcastTo(site.inputs[input], site.shape().dims);
+      site.builder.BroadcastTo(site.inputs[input], site.inputs[1]->dims());
 }
 
 Values Select(Site& site) {
@@ -141,7 +141,7 @@ Value MultiplyHigh64(Builder& b, Value x, Value y) {
 Values MultiplyHigh(Site& site) {
   const Value x = site.inputs[0];
   const Value y = site.inputs[1];
-  if (!IsInteger(x->type()) || x->shape() != y->shape()) {
+  if (!IsInteger(x->type()) || Never(Equal(x->shape(), y->shape()))) {
     return site.Fail("mulhi takes two integer arrays of one shape");
   }
   Builder& b = site.builder;
@@ -172,8 +172,8 @@ Values FusedMultiplyAdd(Site& site) {
   Builder& b = site.builder;
   Values& in = site.inputs;
   const ElementType type = in[0]->type();
-  if (!IsFloat(type) || in[1]->shape() != in[0]->shape() ||
-      in[2]->shape() != in[0]->shape()) {
+  if (!IsFloat(type) || Never(Equal(in[1]->shape(), in[0]->shape())) ||
+      Never(Equal(in[2]->shape(), in[0]->shape()))) {
     return site.Fail("fma takes three float arrays of one shape");
   }
   // JAX's fmuladd, of which its polynomials are made, allows either rounding.

@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <cstdint>
 #include <utility>
 #include <vector>
@@ -57,8 +58,8 @@ Values GetDimensionSize(Site& site) {
   const Dims dimensions = site.attributes.Integers("dimensions");
   if (dimensions.size() != 1) return site.Fail("one dimension must be named");
   if (!site.CheckDimension(dimensions[0], site.inputs[0])) return {};
-  return {site.builder.Constant(Scalar::FromInt(
-      ElementType::kS32, site.inputs[0]->dims()[dimensions[0]]))};
+  return {site.builder.SizeValue(ElementType::kS32,
+                                 site.inputs[0]->dims()[dimensions[0]])};
 }
 
 Values Broadcast(Site& site) {
@@ -123,29 +124,22 @@ Values Concatenate(Site& site) {
 }
 
 Values Gather(Site& site) {
-  Attributes& a = site.attributes;
-  return site.Add(op::Gather{
-      .offset_dims = a.Integers("offset_dims"),
-      .collapsed_slice_dims = a.Integers("collapsed_slice_dims"),
-      .operand_batching_dims = a.Integers("operand_batching_dims"),
-      .indices_batching_dims = a.Integers("start_indices_batching_dims"),
-      .start_index_map = a.Integers("start_index_map"),
-      .index_vector_dim = a.Integer("index_vector_dim"),
-      .slice_sizes = a.Integers("slice_sizes")});
+  return site.Add(ReadGather(site, site.attributes.Integers("slice_sizes")));
 }
 
 // Two 4-bit values make a byte, the first of them its low half.
 Value PackNibbles(Builder& b, Value x) {
   const Value nibbles =
       b.Convert(b.Convert(x, ElementType::kU4), ElementType::kU8);
-  const Value pairs = b.Reshape(nibbles, {x->shape().num_elements() / 2, 2});
+  const Value pairs =
+      b.Reshape(nibbles, {FloorDiv(x->shape().num_elements(), 2), 2});
   const Value high =
       b.Binary(ScalarOp::kShiftLeft, b.SliceInDim(pairs, 1, 1, 2), 4);
   return b.Binary(ScalarOp::kOr, b.SliceInDim(pairs, 1, 0, 1), high);
 }
 
-Value UnpackNibbles(Builder& b, Value x, const Shape& shape) {
-  const Shape column{ElementType::kU8, {x->shape().num_bytes(), 1}};
+Value UnpackNibbles(Builder& b, Value x, const SymbolicShape& shape) {
+  const SymbolicShape column{ElementType::kU8, {x->shape().num_bytes(), 1}};
   const Value bytes = b.Add(op::Reinterpret{column}, {x});
   const Value high = b.Binary(ScalarOp::kShiftRightLogical, bytes, 4);
   return b.Reshape(b.Convert(b.Concatenate({bytes, high}, 1), shape.type),
@@ -153,12 +147,14 @@ Value UnpackNibbles(Builder& b, Value x, const Shape& shape) {
 }
 
 // The row-major bits of `x`, read as `shape`.
-Value ReadBitsAs(Site& site, Value x, const Shape& shape) {
-  const auto stored_bits = [](const Shape& of) {
+Value ReadBitsAs(Site& site, Value x, const SymbolicShape& shape) {
+  const auto stored_bits = [](const SymbolicShape& of) {
     return of.num_bytes() * (BitWidth(of.type) == 4 ? 4 : 8);
   };
   Builder& b = site.builder;
-  if (stored_bits(x->shape()) != stored_bits(shape)) {
+  if (!ValidateShape(shape).ok() ||
+      !Assume(Equal(stored_bits(x->shape()), stored_bits(shape)),
+              "a bitcast must keep the size")) {
     return b.Fail(InvalidArgument(x->shape().ToString(), " and ",
                                   shape.ToString(), " differ in size"));
   }
@@ -174,7 +170,12 @@ Value ReadBitsAs(Site& site, Value x, const Shape& shape) {
 }
 
 Values BitcastConvert(Site& site) {
-  return {ReadBitsAs(site, site.inputs[0], site.shape())};
+  const Value x = site.inputs[0];
+  SymbolicShape shape = site.shape();
+  for (int d = 0; d < std::min(shape.rank(), x->rank()); ++d) {
+    if (shape.dims[d] == kUndeclaredSize) shape.dims[d] = x->dims()[d];
+  }
+  return {ReadBitsAs(site, x, shape)};
 }
 
 // The same memory under another shape and layout.
@@ -195,6 +196,17 @@ Values Bitcast(Site& site) {
 }
 
 }  // namespace
+
+op::Gather ReadGather(Site& site, Sizes slice_sizes) {
+  Attributes& a = site.attributes;
+  return {.offset_dims = a.Integers("offset_dims"),
+          .collapsed_slice_dims = a.Integers("collapsed_slice_dims"),
+          .operand_batching_dims = a.Integers("operand_batching_dims"),
+          .indices_batching_dims = a.Integers("start_indices_batching_dims"),
+          .start_index_map = a.Integers("start_index_map"),
+          .index_vector_dim = a.Integer("index_vector_dim"),
+          .slice_sizes = std::move(slice_sizes)};
+}
 
 Rules MovementRules() {
   constexpr int kAny = Rule::kAny;

@@ -32,7 +32,7 @@ class BatchNorm {
   Value Average(Value sum) {
     return b_.Binary(
         kDivide, sum,
-        static_cast<double>(Product(Pick(batch_->dims(), others_))));
+        b_.SizeValue(sum->type(), Product(Pick(batch_->dims(), others_))));
   }
   Value InverseDeviation(Value variance) {
     return b_.Unary(kRsqrt, b_.Binary(kAdd, variance, epsilon_));

@@ -204,7 +204,9 @@ GeneralConvolution ReadConvolution(Site& site, const Config& config) {
   Window& window = convolution.canonical.window;
   for (const int64_t dimension : convolution.kernel_order) {
     const bool valid = dimension >= 0 && dimension < kernel->rank();
-    window.push_back({.size = valid ? kernel->dims()[dimension] : 1});
+    const Size size = valid ? kernel->dims()[dimension] : 1;
+    if (!size.is_fixed()) site.Refuse("a oneDNN kernel of a free size");
+    window.push_back({.size = size.known().value_or(1)});
   }
   const auto read = [&](const char* name, int64_t WindowDimension::* field) {
     const Dims values = config["window"][name].Integers(bias);
@@ -280,7 +282,7 @@ Values LayerNorm(Site& site) {
   const auto mean = [&](Value of) {
     return b.Binary(kDivide,
                     b.Reduce(kAdd, of, {x->rank() - 1}, /*keep_dims=*/true),
-                    static_cast<double>(x->dims().back()));
+                    b.SizeValue(of->type(), x->dims().back()));
   };
   const Value centered = b.Binary(kSubtract, x, mean(x));
   const Value variance = mean(b.Binary(kMultiply, centered, centered));

@@ -33,21 +33,21 @@ Value Join(Builder& b, Value low, Value high) {
                   b.Binary(kShiftLeft, b.Convert(high, kU64), 32));
 }
 
-Value Advance(Builder& b, Value counter, int64_t count) {
-  return b.Binary(kAdd, counter, b.Constant(Scalar::FromInt(kU64, count)));
+Value Advance(Builder& b, Value counter, Size count) {
+  return b.Binary(kAdd, counter, b.SizeValue(kU64, count));
 }
 
 // counter, counter + 1, ...
-Value CountFrom(Builder& b, Value counter, int64_t count) {
+Value CountFrom(Builder& b, Value counter, Size count) {
   return b.Binary(kAdd, b.Iota({kU64, {count}}, 0), counter);
 }
 
 // Takes an element from each of `lanes` in turn along `axis`, up to `dims`.
-Value Interleave(Builder& b, Values lanes, const Dims& dims, int64_t axis) {
+Value Interleave(Builder& b, Values lanes, const Sizes& dims, int64_t axis) {
   const int64_t count = std::ssize(lanes);
-  Dims column = dims;
+  Sizes column = dims;
   column[axis] = CeilDiv(dims[axis], count);
-  Dims merged = column;
+  Sizes merged = column;
   merged[axis] *= count;
   column.insert(column.begin() + axis + 1, 1);
   for (Value& lane : lanes) lane = b.Reshape(lane, column);
@@ -79,16 +79,19 @@ Words Threefry2x32(Builder& b, Words x, Words key) {
   return x;
 }
 
-Drawn DrawThreefry(Builder& b, ValuesView state, Dims dims, bool wide) {
+Drawn DrawThreefry(Builder& b, ValuesView state, Sizes dims, bool wide) {
   if (dims.empty()) dims = {1};
   // A counter gives two words. They are neighbours along the first even
   // dimension, or else along the longest.
-  auto axis =
-      std::ranges::find_if(dims, [](int64_t size) { return size % 2 == 0; });
-  if (axis == dims.end()) axis = std::ranges::max_element(dims);
-  Dims blocks = dims;
+  auto axis = std::ranges::find_if(
+      dims, [&](Size size) { return wide || Branch(Equal(Mod(size, 2), 0)); });
+  if (axis == dims.end()) {
+    axis = std::ranges::max_element(
+        dims, [](Size x, Size y) { return Branch(x < y); });
+  }
+  Sizes blocks = dims;
   if (!wide) blocks[axis - dims.begin()] = CeilDiv(*axis, 2);
-  const int64_t count = Product(blocks);
+  const Size count = Product(blocks);
   const Words x = Threefry2x32(b, Split(b, CountFrom(b, state[1], count)),
                                Split(b, state[0]));
   return {wide ? Join(b, x[0], x[1])
@@ -113,14 +116,14 @@ Values Philox4x32(Builder& b, Values x, Words key) {
   return x;
 }
 
-Drawn DrawPhilox(Builder& b, ValuesView state, int64_t size, bool wide) {
+Drawn DrawPhilox(Builder& b, ValuesView state, Size size, bool wide) {
   // The counter has 128 bits. In a state of two, the key is its high half.
   const Value low = state[1];
   const Value high = state[state.size() == 2 ? 0 : 2];
   const auto carry = [&](Value new_low) {
     return b.Binary(kAdd, high, b.Convert(b.Binary(kLess, new_low, low), kU64));
   };
-  const int64_t count = CeilDiv(size, wide ? 2 : 4);
+  const Size count = CeilDiv(size, wide ? 2 : 4);
   const Value lows = CountFrom(b, low, count);
   const Words first = Split(b, lows);
   const Words second = Split(b, carry(lows));
@@ -137,18 +140,19 @@ Values BitGenerator(Site& site) {
   const bool threefry = site.attributes.Choice<bool>(
       "algorithm",
       {{"rng_three_fry", true}, {"rng_philox", false}, {"rng_default", false}});
-  const Shape& given = site.inputs[0]->shape();
+  const SymbolicShape& given = site.inputs[0]->shape();
   if (given != Shape{kU64, {2}} && (threefry || given != Shape{kU64, {3}})) {
     return site.Fail("the state is u64[2], or u64[3] for Philox, not ",
                      given.ToString());
   }
-  const Shape& shape = site.instruction.type.arrays.back().shape;
-  if (!IsInteger(shape.type) && !IsFloat(shape.type)) {
+  const SymbolicShape& shape = site.shapes().back();
+  if ((!IsInteger(shape.type) && !IsFloat(shape.type)) ||
+      !ValidateShape(shape).ok()) {
     return site.Fail("random bits cannot fill ", shape.ToString());
   }
   Builder& b = site.builder;
   Values state;
-  for (int64_t i = 0; i < given.dims[0]; ++i) {
+  for (int64_t i = 0; i < given.dims[0].fixed(); ++i) {
     state.push_back(b.SliceInDim(site.inputs[0], 0, i, i + 1));
   }
   const int width = BitWidth(shape.type);

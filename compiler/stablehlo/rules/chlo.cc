@@ -73,7 +73,7 @@ Values NextAfter(Site& site) {
 Values PrependDimensions(Site& site) {
   const Value x = site.inputs[0];
   return {site.builder.BroadcastTo(
-      x, JoinDims({site.attributes.Integers("broadcast_sizes"), x->dims()}))};
+      x, JoinSizes({site.attributes.Integers("broadcast_sizes"), x->dims()}))};
 }
 
 Values MatrixProduct(Site& site) {

@@ -5,8 +5,8 @@ namespace {
 
 using hlo::Site;
 
-// (arrays..., initial scalars...). As in XLA:CPU, the answer is exact: the
-// start of the sorted arrays, as much of it as the results hold.
+// (arrays..., initial scalars..., perhaps k). As in XLA:CPU, the answer is
+// exact: the start of the sorted arrays, as much of it as the results hold.
 Values ApproximateTopK(Site& site) {
   hlo::Attributes& a = site.attributes;
   for (const char* name : {"aggregate_to_topk", "is_fallback", "recall_target",
@@ -29,10 +29,20 @@ Values ApproximateTopK(Site& site) {
   return results;
 }
 
+// (array, k)
+Values DynamicTopK(Site& site) {
+  site.attributes.Flag("is_stable");  // Ours always is.
+  const Size k = site.SizesIn(site.inputs[1], 1)[0];
+  site.inputs.pop_back();
+  return site.Add(op::TopK{k});
+}
+
 }  // namespace
 
 hlo::Rules TopKRules() {
-  return {{"ApproxTopK", hlo::Rule::kAny, ApproximateTopK}};
+  return {{"ApproxTopK", hlo::Rule::kAny, ApproximateTopK},
+          {"stablehlo.dynamic_approx_top_k", hlo::Rule::kAny, ApproximateTopK},
+          {"stablehlo.dynamic_top_k", 2, DynamicTopK}};
 }
 
 }  // namespace thunkrt::stablehlo

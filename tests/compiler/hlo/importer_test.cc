@@ -290,7 +290,8 @@ TEST(HloImporterTest, NamesPortsAndKeepsTheirNumbersUnderWeights) {
       ", input_output_alias={ {0}: (0, {}), {1,1}: (2, {1}, may-alias) }");
   ASSERT_OK_AND_ASSIGN(const Module module, Import(text, options));
   const auto port = [](const char* name, int number) {
-    return AllOf(Field(&Port::name, name), Field(&Port::number, number));
+    return AllOf(Field(&SymbolicPort::name, name),
+                 Field(&SymbolicPort::number, number));
   };
   EXPECT_THAT(module.signature.parameters,
               ElementsAre(port("x", 1), port("pair.0", 2), port("pair.1", 3)));
