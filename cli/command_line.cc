@@ -32,18 +32,6 @@ class Flags {
     });
   }
 
-  // `choices` is "this|that".
-  CLI::Option* OneOf(const char* name, const char* choices, std::string& target,
-                     const char* help) {
-    return Add(name, choices, help, [=, &target](const std::string& text) {
-      target = text;
-      const std::vector<std::string> words = absl::StrSplit(choices, '|');
-      if (std::ranges::count(words, text) > 0) return true;
-      throw CLI::ValidationError(absl::StrCat(
-          name, " takes ", absl::StrJoin(words, " or "), ", not '", text, "'"));
-    });
-  }
-
   CLI::Option* List(const char* name, const char* form,
                     std::vector<std::string>& target, const char* help) {
     const auto append = [&target](const std::string& text) {
@@ -117,6 +105,17 @@ class Flags {
   const char* group_;
 };
 
+// A parser for Flags::Choice. `words` are the enum's values, in order.
+template <typename Enum>
+auto EnumOf(std::vector<std::string_view> words) {
+  return [=](const char* name, std::string_view text) -> absl::StatusOr<Enum> {
+    const auto word = std::ranges::find(words, text);
+    if (word != words.end()) return static_cast<Enum>(word - words.begin());
+    return InvalidArgument(name, " takes ", absl::StrJoin(words, " or "),
+                           ", not '", text, "'");
+  };
+}
+
 constexpr int kMaxThreads = 1024;
 constexpr int64_t kMaxCount = 1'000'000'000;
 constexpr double kMaxSeconds = 1e6;
@@ -132,25 +131,29 @@ void AddCompileFlags(CLI::App& app, CompileFlags& to) {
              "Name the entry points, in order");
   flags.List("--keep", "VALUE", to.keep,
              "Keep a source value in memory, to dump it");
-  flags.OneOf("--host-layouts", "row-major|module", to.host_layouts,
-              "Whether to honour the layouts in an HLO header");
+  flags.Choice("--host-layouts", "row-major|module", to.host_layouts,
+               EnumOf<HostLayouts>({"row-major", "module"}),
+               "Whether to honour the layouts in an HLO header");
   flags.List("--layout", "NAME={0,1}", to.layouts,
              "Set a parameter's or result's host layout");
   flags.List("--alias", "OUTPUT=INPUT", to.aliases,
              "Compute a result in a parameter's buffer");
-  flags.OneOf("--denormals", "keep|flush", to.denormals,
-              "By default HLO flushes them and ONNX keeps them");
+  flags.Choice("--denormals", "keep|flush", to.denormals,
+               EnumOf<Denormals>({"keep", "flush"}),
+               "By default HLO flushes them and ONNX keeps them");
   flags.Switch("--fill-elided-constants", to.fill_elided_constants,
                "Make up the constants that a dump left out; for timing only");
-  flags.List("--dims", "NAME=N,...", to.dims,
-             "Bind ONNX dimensions; each use makes an entry point");
-  flags.List("--shape", "INPUT=N,N,...", to.shapes,
-             "Set an ONNX input's dimensions");
+  flags.List("--shape", "INPUT=N,NAME,...", to.shapes,
+             "Set an input's dimensions to numbers, names or formulas");
   flags.List("--metadata", "KEY=VALUE", to.metadata,
              "Store a note in the file");
 }
 
 void AddCommonFlags(CLI::App& app, Options& to) {
+  Flags(app, "Free sizes")
+      .List("--dims", "NAME=N,...", to.compile.dims,
+            "Fix sizes, or bound them as 1..512, with an entry point for each "
+            "use; for a .thunk or .json, choose the sizes of this call");
   AddCompileFlags(app, to.compile);
   Flags flags(app, "Limits");
   flags.List("--limit", "NAME=N", to.limits,
@@ -257,6 +260,8 @@ void DescribeBench(CLI::App& app, Options& to) {
            "Compare with another program, interleaved")
       ->excludes(callers)
       ->excludes(period);
+  how.Choice("--sweep", "NAME=SIZES", bench.sweep, ParseSweep,
+             "Plot time against a free size: 1,4,16 or 1..512 or 8..64:8");
   Flags report(app, "Reporting");
   report.Switch("--profile", bench.profile, "Time each thunk");
   CLI::Option* json = report.Switch("--json", to.json, "Print one JSON object");
@@ -268,6 +273,8 @@ void DescribeBench(CLI::App& app, Options& to) {
 void DescribeInspect(CLI::App& app, Options& to) {
   Flags flags(app, "Reporting");
   flags.Text("--entry", "NAME", to.entry, "Show only this entry point");
+  flags.List("-i,--input", "[NAME=]FILE", to.inputs,
+             "Show it at the sizes that these inputs give");
   flags.Counts("--threads", "N", to.threads, kMaxThreads,
                "Show the kernels chosen for N threads");
   AddPlanFlags(flags, to);
@@ -318,7 +325,8 @@ constexpr CommandSpec kCommands[] = {
      "Compile HLO text, ONNX or a JSON sequence into a .thunk file",
      "  thunkrt compile model.hlo --weights weights.safetensors -o "
      "model.thunk\n"
-     "  thunkrt compile model.onnx --dims batch=1 --dims batch=8 -o "
+     "  thunkrt compile model.onnx -o model.thunk\n"
+     "  thunkrt compile model.onnx --dims batch=1,length=1..512 -o "
      "model.thunk"},
     {"replay", Replay, DescribeReplay,
      "Run a program on given inputs, and show, save or check its results",
@@ -328,11 +336,13 @@ constexpr CommandSpec kCommands[] = {
      "  thunkrt replay model.hlo --input 'x=[1, 2, 3]' -O0 --check-finite"},
     {"bench", Bench, DescribeBench, "Measure a program, or each of its thunks",
      "  thunkrt bench model.thunk --threads 1,2,4\n"
+     "  thunkrt bench model.thunk --dims batch=1 --sweep length=1..512\n"
      "  thunkrt bench model.thunk --profile --html report.html\n"
      "  thunkrt bench new.thunk --against old.thunk"},
     {"inspect", Inspect, DescribeInspect,
      "List a program's entry points, buffers and thunks",
      "  thunkrt inspect model.thunk --expressions\n"
+     "  thunkrt inspect model.thunk --dims batch=1,length=16\n"
      "  thunkrt inspect model.thunk --dot | dot -Tsvg > graph.svg"},
     {"disassemble", Disassemble, DescribeDisassemble,
      "Write a program as JSON that compile reads back",

@@ -134,11 +134,7 @@ absl::Status ParsePortFlags(const CompileFlags& flags, ImportOptions& to) {
       ParseAssignments("--shape",
                        "INPUT=N,N,..., where N may be a name or a formula",
                        flags.shapes, ParseShape));
-  for (const std::string& text : flags.dims) {
-    ASSIGN_OR_RETURN(to.dims.emplace_back(),
-                     ParseAssignments("--dims", "NAME=N,NAME=LEAST..MOST",
-                                      absl::StrSplit(text, ','), ParseRange));
-  }
+  ASSIGN_OR_RETURN(to.dims, ParseSizeRanges(flags.dims));
   return absl::OkStatus();
 }
 
@@ -184,6 +180,17 @@ absl::StatusOr<Limits> ParseLimits(const Options& options) {
   return limits;
 }
 
+absl::StatusOr<std::vector<std::map<std::string, SizeRange>>> ParseSizeRanges(
+    const std::vector<std::string>& flags) {
+  std::vector<std::map<std::string, SizeRange>> sets;
+  for (const std::string& text : flags) {
+    ASSIGN_OR_RETURN(sets.emplace_back(),
+                     ParseAssignments("--dims", "NAME=N,NAME=LEAST..MOST",
+                                      absl::StrSplit(text, ','), ParseRange));
+  }
+  return sets;
+}
+
 absl::StatusOr<ProgramDef> CompileModels(const Options& options) {
   const Progress progress("compiling");
   const CompileFlags& flags = options.compile;
@@ -198,10 +205,8 @@ absl::StatusOr<ProgramDef> CompileModels(const Options& options) {
   import.fill_elided_constants = flags.fill_elided_constants;
   ASSIGN_OR_RETURN(import.limits, ParseLimits(options));
   RETURN_IF_ERROR(ParsePortFlags(flags, import));
-  if (flags.host_layouts == "module")
-    import.host_layouts = HostLayouts::kModule;
-  if (flags.denormals == "keep") import.denormals = Denormals::kKeep;
-  if (flags.denormals == "flush") import.denormals = Denormals::kFlush;
+  import.host_layouts = flags.host_layouts.value_or(import.host_layouts);
+  import.denormals = flags.denormals;
   ASSIGN_OR_RETURN(TensorArguments weights,
                    TensorArguments::Read(flags.weights, import.limits));
   import.weights = weights.tensors;

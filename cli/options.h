@@ -6,6 +6,9 @@
 #include <string>
 #include <vector>
 
+#include "base/denormals.h"
+#include "cli/bench/sweep.h"
+#include "compiler/ir/import_options.h"
 #include "runtime/load/executable_options.h"
 
 // The command line as it was typed. `thunkrt COMMAND --help` explains each
@@ -18,10 +21,10 @@ struct CompileFlags {
   std::optional<int> optimization;
   std::vector<std::string> entry_names;
   std::vector<std::string> keep;
-  std::string host_layouts;
+  std::optional<HostLayouts> host_layouts;
   std::vector<std::string> layouts;
   std::vector<std::string> aliases;
-  std::string denormals;
+  std::optional<Denormals> denormals;
   bool fill_elided_constants = false;
   std::vector<std::string> dims;
   std::vector<std::string> shapes;
@@ -45,6 +48,7 @@ struct BenchFlags {
   std::optional<double> period_us;
   bool cold = false;
   std::string against;
+  std::optional<Sweep> sweep;
   bool profile = false;
 };
 

@@ -10,15 +10,13 @@
 namespace thunkrt {
 namespace {
 
-// As in PNG, the first and last bytes show a transfer that treated it as text.
-constexpr std::string_view kMagic = "\x89THUNK\r\n";
-constexpr int64_t kChecksumOffset = kMagic.size() + sizeof(Header);
+constexpr int64_t kChecksumOffset = kThunkMagic.size() + sizeof(Header);
 
 static_assert(std::endian::native == std::endian::little);
 static_assert(kChecksumOffset + sizeof(uint64_t) == kHeaderBytes);
 
 absl::Status NotOurs(std::string_view file) {
-  if (file.substr(0, kMagic.size() + 1).find("THUNK") != file.npos) {
+  if (file.substr(0, kThunkMagic.size() + 1).find("THUNK") != file.npos) {
     return absl::DataLossError(
         "the file's first bytes are damaged, as by a transfer in text mode");
   }
@@ -35,7 +33,7 @@ absl::Status WrongSize(int64_t size, int64_t expected) {
 }  // namespace
 
 std::string EncodeHeader(const Header& header) {
-  std::string bytes(kMagic);
+  std::string bytes(kThunkMagic);
   bytes.append(reinterpret_cast<const char*>(&header), sizeof(header));
   const uint64_t checksum = Hash(bytes);
   bytes.append(reinterpret_cast<const char*>(&checksum), sizeof(checksum));
@@ -43,14 +41,15 @@ std::string EncodeHeader(const Header& header) {
 }
 
 absl::StatusOr<Header> DecodeHeader(std::string_view file) {
-  if (file.empty() || !kMagic.starts_with(file.substr(0, kMagic.size()))) {
+  if (file.empty() ||
+      !kThunkMagic.starts_with(file.substr(0, kThunkMagic.size()))) {
     return NotOurs(file);
   }
   if (file.size() < kHeaderBytes) {
     return absl::DataLossError("the file is truncated within its header");
   }
   Header header;
-  std::memcpy(&header, file.data() + kMagic.size(), sizeof(header));
+  std::memcpy(&header, file.data() + kThunkMagic.size(), sizeof(header));
   if (!file.starts_with(EncodeHeader(header))) {
     return absl::DataLossError("the header is damaged: its checksum is wrong");
   }

@@ -15,6 +15,9 @@ namespace thunkrt {
 // Raised whenever the format gains something.
 inline constexpr uint32_t kFormatVersion = 2;
 
+// As in PNG, the first and last bytes show a transfer that treated it as text.
+inline constexpr std::string_view kThunkMagic = "\x89THUNK\r\n";
+
 inline constexpr int64_t kHeaderBytes = 64;
 
 // Below FlatBuffers' own limit of 2 GiB, which it only asserts.

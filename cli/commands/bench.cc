@@ -4,10 +4,11 @@
 #include "base/status.h"
 #include "cli/bench/profiler.h"
 #include "cli/bench/statistics.h"
+#include "cli/bench/summary_report.h"
 #include "cli/bench/timing.h"
 #include "cli/commands/commands.h"
 #include "cli/report/pictures.h"
-#include "cli/run/request.h"
+#include "cli/run/call.h"
 #include "cli/terminal.h"
 
 namespace thunkrt::cli {
@@ -16,10 +17,18 @@ namespace {
 // By default, of --seconds.
 constexpr double kWarmupShare = 0.2;
 
-// A request that is prepared for one thread count, and warm.
-struct Subject {
+// A request that is prepared for one thread count.
+struct Prepared {
   const Request* request = nullptr;
+  std::shared_ptr<const PreparedEntry> entry;
+  double load_ms = 0;
+};
+
+// The same at one set of sizes, and warm.
+struct Subject {
+  Call call;
   std::vector<Caller> callers;
+  double bind_us = 0;
   double load_ms = 0;
   double first_run_ms = 0;
   int64_t peak_rss_bytes = 0;
@@ -27,19 +36,36 @@ struct Subject {
   const Executable& executable() const { return callers[0].executable(); }
 };
 
-absl::StatusOr<Subject> MakeSubject(const Request& request,
-                                    const std::shared_ptr<Runtime>& runtime,
+absl::StatusOr<std::vector<Prepared>> PrepareAll(
+    const std::vector<Request>& requests, int threads, const Options& options) {
+  ASSIGN_OR_RETURN(const std::shared_ptr<Runtime> runtime,
+                   Runtime::Create({threads, requests[0].model.limits}));
+  std::vector<Prepared> all;
+  for (const Request& request : requests) {
+    const Clock::time_point start = Clock::now();
+    ASSIGN_OR_RETURN(auto entry, PrepareEntry(request.model, request.entry,
+                                              runtime, options));
+    all.push_back({&request, std::move(entry),
+                   request.model.open_ms + MillisecondsSince(start)});
+  }
+  return all;
+}
+
+absl::StatusOr<Subject> MakeSubject(const Prepared& prepared,
+                                    const NamedSizes& sizes,
                                     const Options& options) {
-  const Model& model = request.model;
-  Subject subject{&request};
+  ASSIGN_OR_RETURN(Call call, Call::Create(*prepared.request, sizes));
+  Subject subject{std::move(call)};
   Clock::time_point start = Clock::now();
   ASSIGN_OR_RETURN(const std::shared_ptr<const Executable> executable,
-                   PrepareEntry(model, request.entry, runtime, options));
-  subject.load_ms = model.open_ms + MillisecondsSince(start);
+                   subject.call.Bind(*prepared.entry));
+  subject.bind_us = Microseconds(Clock::now() - start);
+  subject.load_ms = prepared.load_ms + subject.bind_us / 1e3;
+  ASSIGN_OR_RETURN(const std::vector<Tensor> inputs, subject.call.MakeInputs());
   for (int i = 0; i < options.bench.callers; ++i) {
-    ASSIGN_OR_RETURN(Caller caller,
-                     Caller::Create(executable, request.inputs,
-                                    Caller::Donation::kFeedBack));
+    ASSIGN_OR_RETURN(
+        Caller caller,
+        Caller::Create(executable, inputs, Caller::Donation::kFeedBack));
     subject.callers.push_back(std::move(caller));
   }
   subject.load_ms += subject.callers[0].context_ms();
@@ -61,10 +87,11 @@ absl::StatusOr<Subject> MakeSubject(const Request& request,
 Json Summarize(const Subject& subject, const Timings& timings,
                const BenchFlags& flags) {
   const Executable& executable = subject.executable();
-  const Model& model = subject.request->model;
+  const Request& request = subject.call.request();
+  const Model& model = request.model;
   const Distribution calls(timings.call_us);
   Json summary = {{"file", model.path},
-                  {"entry", executable.signature().name},
+                  {"entry", request.def().signature.name},
                   {"threads", executable.num_threads()},
                   {"callers", subject.callers.size()},
                   {"runs", timings.call_us.size()},
@@ -77,6 +104,10 @@ Json Summarize(const Subject& subject, const Timings& timings,
                   {"max_us", calls.Quantile(1)},
                   {"calls_per_s", timings.call_us.size() / timings.seconds}};
   if (flags.period_us) summary["overruns"] = timings.overruns;
+  if (!request.def().is_fixed()) {
+    summary["sizes"] = subject.call.sizes();
+    summary["bind_us"] = subject.bind_us;
+  }
   summary["compile_ms"] = model.compile_ms ? Json(*model.compile_ms) : Json();
   summary["load_ms"] = subject.load_ms;
   summary["first_run_ms"] = subject.first_run_ms;
@@ -132,79 +163,60 @@ absl::StatusOr<Profile> ProfileCalls(Caller& caller, const BenchFlags& flags) {
   return profiler.Summarize();
 }
 
-// A line for each figure, and a column for each summary.
-std::string ListSummaries(const Json& summaries) {
-  Json lines = Json::array();
-  for (const auto& [key, first] : summaries[0].items()) {
-    if (first.is_null()) continue;
-    Json& line = lines.emplace_back(Json::array({key}));
-    for (const Json& summary : summaries) {
-      const Json figure = summary.value(key, Json());
-      line.push_back(key.ends_with("_bytes") ? FormatBytes(figure)
-                                             : ToText(figure));
+// Profiles the subject if anything needs that, and writes the pictures.
+absl::StatusOr<Json> ProfileIfAsked(Subject& subject,
+                                    const std::vector<Json>& rounds,
+                                    const Options& options) {
+  const BenchFlags& flags = options.bench;
+  if (!flags.profile && !WantsPictures(options)) return Json();
+  ASSIGN_OR_RETURN(const Profile profile,
+                   ProfileCalls(subject.callers[0], flags));
+  return ReportProfile(
+      subject.call, subject.executable(), profile, options,
+      flags.sweep ? ChartOfSweep(rounds, *flags.sweep) : Json());
+}
+
+absl::StatusOr<std::vector<Request>> OpenRequests(const Options& options) {
+  const std::string& path = options.models[0];
+  const std::string& against = options.bench.against;
+  ASSIGN_OR_RETURN(
+      const std::vector<Model> models,
+      OpenModels(
+          against.empty()
+              ? std::vector{options}
+              : std::vector{OptionsForOneOfTwo(options, path, against),
+                            OptionsForOneOfTwo(options, against, path)}));
+  std::vector<Request> requests;
+  for (const Model& model : models) {
+    ASSIGN_OR_RETURN(Request request,
+                     MakeRequest(model, options, /*usual_seed=*/0));
+    requests.push_back(std::move(request));
+  }
+  return requests;
+}
+
+// What each round adds to --dims. All are tried now, so that a bad one does not
+// end a long sweep.
+absl::StatusOr<std::vector<NamedSizes>> SizesToMeasure(
+    const std::vector<Request>& requests, const std::optional<Sweep>& sweep) {
+  if (!sweep) return std::vector<NamedSizes>(1);
+  std::vector<NamedSizes> all;
+  for (const int64_t value : sweep->values) {
+    all.push_back({{sweep->name, value}});
+    for (const Request& request : requests) {
+      RETURN_IF_ERROR(Annotate(Call::Create(request, all.back()).status(),
+                               "--sweep of " + request.model.path));
     }
   }
-  return FormatGrid(lines);
-}
-
-std::string Verdict(const Json& first, const Json& second) {
-  std::string text =
-      absl::StrCat("\nWith threads=", ToText(first["threads"]), ", ",
-                   ToText(first["file"]), " is ", ToText(first["speedup"]),
-                   " times as fast as ", ToText(second["file"]));
-  if (first["speedup_low"].is_null()) return text + ".\n";
-  return absl::StrCat(text, " (95% interval ", ToText(first["speedup_low"]),
-                      " to ", ToText(first["speedup_high"]), ").\n");
-}
-
-// `rounds` has what Measure gave for each thread count.
-void Report(const std::vector<Json>& rounds, const Json& profile,
-            const Options& options) {
-  Json rows = Json::array(), records = Json::array();
-  std::string verdicts;
-  for (const Json& round : rounds) {
-    for (const Json& summary : round) rows.push_back(summary);
-    records.push_back(round[0]);
-    if (round.size() == 1) continue;
-    records.back()["against"] = round[1];
-    verdicts += Verdict(round[0], round[1]);
-  }
-  if (options.json) {
-    Json report = records.back();
-    if (records.size() > 1) report["sweep"] = records;
-    if (options.bench.profile) report["profile"] = profile;
-    Print(ToJson(report) + "\n");
-  } else if (options.csv) {
-    Print(FormatCsv(options.bench.profile ? profile["thunks"] : rows));
-  } else {
-    Print(ListSummaries(rows) + verdicts);
-    if (options.bench.profile) Print("\n" + ListProfile(profile));
-  }
-}
-
-// Profiles the subject if anything needs that, and writes the pictures.
-absl::StatusOr<Json> ProfileIfAsked(Subject& subject, const Options& options) {
-  if (!options.bench.profile && !WantsPictures(options)) return Json();
-  ASSIGN_OR_RETURN(const Profile profile,
-                   ProfileCalls(subject.callers[0], options.bench));
-  return ReportProfile(*subject.request, subject.executable(), profile,
-                       options);
+  return all;
 }
 
 }  // namespace
 
 Outcome Bench(const Options& options) {
-  const std::string& path = options.models[0];
-  const std::string& against = options.bench.against;
-  std::vector<Request> requests;
-  for (const Options& one :
-       against.empty()
-           ? std::vector{options}
-           : std::vector{OptionsForOneOfTwo(options, path, against),
-                         OptionsForOneOfTwo(options, against, path)}) {
-    ASSIGN_OR_RETURN(Request request, OpenRequest(one, /*usual_seed=*/0));
-    requests.push_back(std::move(request));
-  }
+  ASSIGN_OR_RETURN(const std::vector<Request> requests, OpenRequests(options));
+  ASSIGN_OR_RETURN(const std::vector<NamedSizes> all_sizes,
+                   SizesToMeasure(requests, options.bench.sweep));
   std::vector<int> thread_counts = options.threads;
   if (thread_counts.empty()) thread_counts = {requests[0].threads};
 
@@ -212,16 +224,21 @@ Outcome Bench(const Options& options) {
   std::vector<Subject> subjects;
   for (const int threads : thread_counts) {
     subjects.clear();
-    ASSIGN_OR_RETURN(const std::shared_ptr<Runtime> runtime,
-                     Runtime::Create({threads, requests[0].model.limits}));
-    for (const Request& request : requests) {
-      ASSIGN_OR_RETURN(subjects.emplace_back(),
-                       MakeSubject(request, runtime, options));
+    ASSIGN_OR_RETURN(const std::vector<Prepared> all,
+                     PrepareAll(requests, threads, options));
+    for (const NamedSizes& sizes : all_sizes) {
+      subjects.clear();
+      for (const Prepared& prepared : all) {
+        ASSIGN_OR_RETURN(Subject subject,
+                         MakeSubject(prepared, sizes, options));
+        subjects.push_back(std::move(subject));
+      }
+      ASSIGN_OR_RETURN(rounds.emplace_back(), Measure(subjects, options.bench));
     }
-    ASSIGN_OR_RETURN(rounds.emplace_back(), Measure(subjects, options.bench));
   }
-  ASSIGN_OR_RETURN(const Json profile, ProfileIfAsked(subjects[0], options));
-  Report(rounds, profile, options);
+  ASSIGN_OR_RETURN(const Json profile,
+                   ProfileIfAsked(subjects[0], rounds, options));
+  PrintRounds(rounds, profile, options);
   return kDone;
 }
 

@@ -5,7 +5,7 @@
 #include "cli/commands/commands.h"
 #include "cli/debug/divergence.h"
 #include "cli/flag_values.h"
-#include "cli/run/request.h"
+#include "cli/run/call.h"
 #include "cli/run/tensor_arguments.h"
 #include "cli/terminal.h"
 
@@ -19,9 +19,10 @@ bool IsProgram(const std::string& path) {
   return IsThunkFile(path);
 }
 
-absl::StatusOr<Caller> OpenCaller(const Options& options) {
-  ASSIGN_OR_RETURN(const Request request, OpenRequest(options));
-  return MakeCaller(request, options);
+absl::StatusOr<Caller> MakeCaller(const Model& model, const Options& options) {
+  ASSIGN_OR_RETURN(const Request request, MakeRequest(model, options));
+  ASSIGN_OR_RETURN(const Call call, Call::Create(request));
+  return call.MakeCaller(options);
 }
 
 absl::StatusOr<Divergence> AgainstProgram(const Options& options) {
@@ -37,9 +38,11 @@ absl::StatusOr<Divergence> AgainstProgram(const Options& options) {
   if (!IsThunkFile(other)) plain.compile.optimization = 0;
   ASSIGN_OR_RETURN(const Tolerances tolerances,
                    Tolerances::Create(options.check));
-  ASSIGN_OR_RETURN(Caller subject,
-                   OpenCaller(OptionsForOneOfTwo(options, path, other)));
-  ASSIGN_OR_RETURN(Caller reference, OpenCaller(plain));
+  ASSIGN_OR_RETURN(
+      const std::vector<Model> models,
+      OpenModels({OptionsForOneOfTwo(options, path, other), plain}));
+  ASSIGN_OR_RETURN(Caller subject, MakeCaller(models[0], options));
+  ASSIGN_OR_RETURN(Caller reference, MakeCaller(models[1], options));
   const Progress progress("comparing");
   return CompareWithProgram(subject, reference, tolerances);
 }
@@ -57,7 +60,8 @@ absl::StatusOr<Divergence> AgainstTensors(Options options) {
       }
     }
   }
-  ASSIGN_OR_RETURN(Caller subject, OpenCaller(options));
+  ASSIGN_OR_RETURN(const Model model, OpenModel(options));
+  ASSIGN_OR_RETURN(Caller subject, MakeCaller(model, options));
   const Progress progress("comparing");
   ASSIGN_OR_RETURN(Divergence divergence,
                    CompareWithTensors(subject, reference, tolerances));

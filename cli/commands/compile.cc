@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <set>
 #include <string>
 #include <string_view>
@@ -19,11 +20,15 @@ namespace {
 absl::Status CheckKept(const ProgramDef& program,
                        const std::vector<std::string>& names) {
   std::set<std::string_view> missing(names.begin(), names.end());
-  for (const EntryDef& entry : program.entries) {
+  const auto find_in = [&](const EntryDef& entry) {
     for (const OutlineItem& item : MakeOutline(entry.thunks)) {
       for (const SymbolicNamedValue& value : item.def->info.values)
         missing.erase(value.name);
     }
+  };
+  for (const EntryDef& entry : program.entries) {
+    find_in(entry);
+    std::ranges::for_each(entry.special_cases, find_in);
   }
   if (missing.empty()) return absl::OkStatus();
   return InvalidArgument("--keep: the model computes no value called '",

@@ -8,6 +8,10 @@ namespace thunkrt::cli {
 
 Outcome Disassemble(const Options& options) {
   ASSIGN_OR_RETURN(const Model model, OpenModel(options));
+  if (!model.dims.empty()) {
+    return InvalidArgument("the JSON keeps free sizes as they are, so --dims ",
+                           "cannot apply; inspect and extract take it");
+  }
   if (model.program.recorded_call() != nullptr) {
     PrintNote("the JSON holds the program, but not the recorded call");
   }

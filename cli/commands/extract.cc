@@ -4,7 +4,7 @@
 #include "cli/commands/commands.h"
 #include "cli/debug/excerpt.h"
 #include "cli/debug/hooks.h"
-#include "cli/run/request.h"
+#include "cli/run/call.h"
 #include "cli/terminal.h"
 #include "program/verify.h"
 #include "serialization/recording.h"
@@ -67,16 +67,17 @@ Outcome Extract(const Options& given) {
   options.sequential = true;
   ASSIGN_OR_RETURN(const Request request, OpenRequest(options));
   const ProgramDef& program = request.model.program.def();
-  const EntryDef& entry = program.entries[request.entry];
+  ASSIGN_OR_RETURN(const Call call, Call::Create(request));
+  const EntryDef& entry = call.def();
   ASSIGN_OR_RETURN(const ThunkRange range,
                    ParseThunkRange(options.thunks, MakeOutline(entry.thunks)));
   const Excerpt excerpt = CutOut(program, entry, range);
   RETURN_IF_ERROR(VerifyProgram(excerpt.program, request.model.limits));
 
-  ASSIGN_OR_RETURN(Caller caller, MakeCaller(request, options));
+  ASSIGN_OR_RETURN(Caller caller, call.MakeCaller(options));
   const Progress progress("running");
-  ASSIGN_OR_RETURN(const RecordedCall call, Record(excerpt, range, caller));
-  RETURN_IF_ERROR(WriteRecording(excerpt.program, call, options.output));
+  ASSIGN_OR_RETURN(const RecordedCall recorded, Record(excerpt, range, caller));
+  RETURN_IF_ERROR(WriteRecording(excerpt.program, recorded, options.output));
   return kDone;
 }
 

@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <numeric>
 #include <vector>
 
@@ -6,7 +7,7 @@
 #include "cli/report/describe.h"
 #include "cli/report/listing.h"
 #include "cli/report/pictures.h"
-#include "cli/run/model.h"
+#include "cli/run/call.h"
 #include "cli/terminal.h"
 
 namespace thunkrt::cli {
@@ -23,27 +24,63 @@ absl::StatusOr<std::vector<int>> ChooseEntries(const Program& program,
   return all;
 }
 
-}  // namespace
+// What cannot run here, for want of a custom call say, can still be listed.
+const Executable* IfPrepared(
+    const absl::StatusOr<std::shared_ptr<const Executable>>& executable) {
+  if (executable.ok()) return executable->get();
+  PrintNote(absl::StrCat("implementations are not shown: ",
+                         executable.status().message()));
+  return nullptr;
+}
 
-Outcome Inspect(const Options& options) {
-  ASSIGN_OR_RETURN(const Model model, OpenModel(options));
+// The entry that --dims and the inputs fit, at their sizes.
+absl::StatusOr<Json> DescribeBinding(const Model& model, Options options) {
+  // Nothing runs, so inputs are only needed for their sizes. A recording's
+  // serve if there are no others.
+  if (!model.dims.empty() || !options.inputs.empty() ||
+      model.program.recorded_call() == nullptr) {
+    options.seed = 0;
+  }
+  ASSIGN_OR_RETURN(const Request request, MakeRequest(model, options));
+  ASSIGN_OR_RETURN(const Call call, Call::Create(request));
+  return Json::array({DescribeCall(call, IfPrepared(call.Prepare(options)))});
+}
+
+absl::StatusOr<Json> DescribeEntries(const Model& model,
+                                     const Options& options) {
+  if (!model.dims.empty() || !options.inputs.empty())
+    return DescribeBinding(model, options);
   ASSIGN_OR_RETURN(const std::vector<int> chosen,
                    ChooseEntries(model.program, options));
+  const std::vector<EntryDef>& defs = model.program.outline().entries;
+  const auto is_fixed = [&](int entry) { return defs[entry].is_fixed(); };
+  // Dependencies and addresses vary with the sizes.
+  if ((options.dot || !options.html.empty()) &&
+      !std::ranges::all_of(chosen, is_fixed)) {
+    return DescribeBinding(model, options);
+  }
   ASSIGN_OR_RETURN(
       const std::shared_ptr<Runtime> runtime,
       Runtime::Create(
           {options.threads.empty() ? 0 : options.threads[0], model.limits}));
+  const auto prepare =
+      [&](int entry) -> absl::StatusOr<std::shared_ptr<const Executable>> {
+    if (!is_fixed(entry)) return nullptr;
+    ASSIGN_OR_RETURN(const auto prepared,
+                     PrepareEntry(model, entry, runtime, options));
+    return prepared->fixed();
+  };
   Json entries = Json::array();
-  for (const int entry : chosen) {
-    // What cannot run here, for want of a custom call say, can still be listed.
-    const auto executable = PrepareEntry(model, entry, runtime, options);
-    if (!executable.ok()) {
-      PrintNote(absl::StrCat("implementations are not shown: ",
-                             executable.status().message()));
-    }
-    entries.push_back(DescribeEntry(model.program.outline().entries[entry],
-                                    executable.value_or(nullptr).get()));
-  }
+  for (const int entry : chosen)
+    entries.push_back(DescribeEntry(defs[entry], IfPrepared(prepare(entry))));
+  return entries;
+}
+
+}  // namespace
+
+Outcome Inspect(const Options& options) {
+  ASSIGN_OR_RETURN(const Model model, OpenModel(options));
+  ASSIGN_OR_RETURN(Json entries, DescribeEntries(model, options));
   Json program = DescribeProgram(model);
   if (!options.html.empty()) {
     RETURN_IF_ERROR(

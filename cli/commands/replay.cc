@@ -9,9 +9,8 @@
 #include "cli/overwriting.h"
 #include "cli/report/describe.h"
 #include "cli/report/pictures.h"
-#include "cli/run/caller.h"
+#include "cli/run/call.h"
 #include "cli/run/expectation.h"
-#include "cli/run/request.h"
 #include "cli/terminal.h"
 #include "serialization/recording.h"
 
@@ -32,21 +31,21 @@ Options WithImpliedFlags(Options options) {
 
 // From --expect, else from the recording that is being replayed.
 absl::StatusOr<std::optional<Expectation>> FindExpectation(
-    const Request& request, const CheckFlags& flags) {
-  const Signature signature =
-      Fixed(request.model.program.outline().entries[request.entry].signature);
+    const Call& call, const CheckFlags& flags) {
+  const Request& request = call.request();
+  const Signature signature = Fixed(call.def().signature);
   if (!flags.expect.empty()) {
     return ReadExpectation(signature, flags, request.model.limits);
   }
   if (!request.is_recorded) return std::nullopt;
-  const RecordedCall& call = *request.model.program.recorded_call();
-  if (call.results.size() < signature.results.size()) {
+  const RecordedCall& recorded = *request.model.program.recorded_call();
+  if (recorded.results.size() < signature.results.size()) {
     PrintNote("the recorded call failed, so there are no results to check");
     return std::nullopt;
   }
   ASSIGN_OR_RETURN(const Tolerances tolerances, Tolerances::Create(flags));
   ASSIGN_OR_RETURN(const std::vector<NamedTensor> results,
-                   NameResults(signature, call.results));
+                   NameResults(signature, recorded.results));
   Expectation expectation{{}, tolerances};
   for (const NamedTensor& result : results) {
     expectation.results.emplace_back(result.tensor);
@@ -76,7 +75,7 @@ absl::Status RunRepeatedly(Caller& caller, RunObserver* observer,
 
 // Runs under the debugging flags. A run that fails still gives its dump and its
 // recording, since that is when they are wanted.
-absl::Status RunAndWatch(const Request& request, Caller& caller,
+absl::Status RunAndWatch(const Call& call, Caller& caller,
                          const Options& options) {
   const Executable& executable = caller.executable();
   Hooks hooks;
@@ -101,16 +100,16 @@ absl::Status RunAndWatch(const Request& request, Caller& caller,
     status.Update(WriteTensors(options.dump_to, dumped, options));
   }
   if (!options.record.empty()) {
-    const RecordedCall call = {executable.signature().name, request.inputs,
-                               ran ? caller.results() : std::vector<Tensor>(),
-                               executable.num_threads()};
-    status.Update(
-        WriteRecording(request.model.program.def(), call, options.record));
+    const RecordedCall recorded = {
+        call.request().def().signature.name, caller.inputs(),
+        ran ? caller.results() : std::vector<Tensor>(),
+        executable.num_threads()};
+    status.Update(WriteRecording(call.request().model.program.def(), recorded,
+                                 options.record));
   }
   if (!ran || !profiler) return status;
   status.Update(
-      ReportProfile(request, executable, profiler->Summarize(), options)
-          .status());
+      ReportProfile(call, executable, profiler->Summarize(), options).status());
   return status;
 }
 
@@ -119,11 +118,12 @@ absl::Status RunAndWatch(const Request& request, Caller& caller,
 Outcome Replay(const Options& given) {
   const Options options = WithImpliedFlags(given);
   ASSIGN_OR_RETURN(const Request request, OpenRequest(options));
+  ASSIGN_OR_RETURN(const Call call, Call::Create(request));
   ASSIGN_OR_RETURN(const std::optional<Expectation> expectation,
-                   FindExpectation(request, options.check));
+                   FindExpectation(call, options.check));
   if (request.model.program.outline().timing_only) PrintNote(kTimingOnlyNote);
-  ASSIGN_OR_RETURN(Caller caller, MakeCaller(request, options));
-  RETURN_IF_ERROR(RunAndWatch(request, caller, options));
+  ASSIGN_OR_RETURN(Caller caller, call.MakeCaller(options));
+  RETURN_IF_ERROR(RunAndWatch(call, caller, options));
 
   ASSIGN_OR_RETURN(const auto results, caller.NamedResults());
   if (!options.output.empty()) {

@@ -5,7 +5,9 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "cli/run/outline.h"
+#include "compiler/sequence/size_scope.h"
 #include "compiler/sequence/spec_writer.h"
+#include "program/for_each_size.h"
 
 namespace thunkrt::cli {
 namespace {
@@ -61,6 +63,15 @@ Json DescribeAliases(const SymbolicSignature& signature) {
   return described;
 }
 
+// Null if it depends on free sizes.
+Json ExtentOf(const SymbolicOperand& operand) {
+  bool is_fixed = true;
+  ForEachSize(operand, [&](Size size) { is_fixed &= size.is_fixed(); });
+  if (!is_fixed) return {};
+  const Slice slice = Fixed(operand).slice();
+  return {slice.offset, slice.end()};
+}
+
 Json DescribeOperands(const std::vector<SymbolicOperand>& operands,
                       const Json& buffers) {
   Json described = Json::array();
@@ -68,14 +79,12 @@ Json DescribeOperands(const std::vector<SymbolicOperand>& operands,
     Json strides = Json::array();
     for (const Size stride : operand.strides)
       strides.push_back(DescribeSize(stride));
-    const SymbolicSlice slice = operand.slice();
     described.push_back({{"shape", operand.shape.ToString()},
                          {"buffer", buffers[operand.allocation]["name"]},
                          {"offset", DescribeSize(operand.offset)},
                          {"strides", operand.IsDense() ? Json() : strides},
                          {"dynamic", !operand.dynamic_offsets.empty()},
-                         {"extent", Json::array({DescribeSize(slice.offset),
-                                                 DescribeSize(slice.end())})}});
+                         {"extent", ExtentOf(operand)}});
   }
   return described;
 }
@@ -161,6 +170,31 @@ Json DescribeStages(const SequencePlan& plan) {
   return stages;
 }
 
+void AddFreeSizes(const EntryDef& entry, Json& record) {
+  const StoredSizes stored = sequence::StoredSizesOf(entry);
+  Json variables = Json::array(), definitions = Json::array();
+  Json conditions = Json::array(), cases = Json::array();
+  for (const SizeVariable& variable : stored.variables) {
+    variables.push_back({{"name", variable.name},
+                         {"least", variable.least},
+                         {"most", variable.most},
+                         {"from", OriginOf(entry, variables.size())},
+                         {"reason", variable.reason}});
+  }
+  for (const auto& [name, formula] : stored.definitions)
+    definitions.push_back({{"name", name}, {"formula", formula}});
+  for (const auto& [holds, what, selects_case] : stored.conditions) {
+    conditions.push_back(
+        {{"holds", holds}, {"what", what}, {"selects_case", selects_case}});
+  }
+  for (const EntryDef& special : entry.special_cases)
+    cases.push_back(DescribeEntry(special, nullptr));
+  record["variables"] = std::move(variables);
+  record["definitions"] = std::move(definitions);
+  record["conditions"] = std::move(conditions);
+  record["special_cases"] = std::move(cases);
+}
+
 void AppendElements(const Tensor& tensor, int dimension, int64_t first,
                     std::string& text) {
   const Shape& shape = tensor.shape();
@@ -227,6 +261,18 @@ Json DescribeEntry(const EntryDef& entry, const Executable* executable) {
     record["stages"] = DescribeStages(executable->plan());
   }
   record["thunks"] = std::move(thunks);
+  if (!entry.is_fixed()) AddFreeSizes(entry, record);
+  return record;
+}
+
+Json DescribeCall(const Call& call, const Executable* executable) {
+  Json record = DescribeEntry(call.def(), executable);
+  const EntryDef& entry = call.request().def();
+  if (entry.is_fixed()) return record;
+  const std::optional<int> special_case = call.special_case();
+  record["name"] = entry.signature.name;
+  record["sizes"] = call.sizes();
+  record["special_case"] = special_case ? Json(*special_case) : Json();
   return record;
 }
 

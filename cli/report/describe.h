@@ -5,7 +5,7 @@
 #include <string_view>
 
 #include "cli/report/format.h"
-#include "cli/run/model.h"
+#include "cli/run/call.h"
 #include "program/thunk_def.h"
 #include "runtime/load/executable.h"
 
@@ -16,8 +16,11 @@ namespace thunkrt::cli {
 // All but the entry points.
 Json DescribeProgram(const Model& model);
 
-// `executable` is the prepared entry point, or null if it cannot be prepared.
+// `executable` is the prepared entry point, or null if it has free sizes or
+// cannot be prepared.
 Json DescribeEntry(const EntryDef& entry, const Executable* executable);
+// The same for its entry at a call's sizes.
+Json DescribeCall(const Call& call, const Executable* executable);
 
 // What a prepared thunk runs on: "onednn", "highway" (our kernels), "host" (a
 // custom call) or "runtime" (no kernel at all).

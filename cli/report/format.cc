@@ -101,6 +101,15 @@ std::string FormatCsv(const Json& records) {
   return csv;
 }
 
+std::string FormatSizes(const Json& sizes) {
+  std::string text;
+  for (const auto& [name, value] : sizes.items()) {
+    absl::StrAppend(&text, text.empty() ? "" : ",", Printable(name), "=",
+                    ToText(value));
+  }
+  return text;
+}
+
 std::string FormatBytes(int64_t bytes) {
   if (bytes < 1024) return absl::StrCat(bytes, " B");
   const int power = (std::bit_width(static_cast<uint64_t>(bytes)) - 1) / 10;

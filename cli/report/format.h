@@ -23,6 +23,9 @@ std::string FormatTable(const Json& records);
 // Text that a spreadsheet would take for a formula gets a leading apostrophe.
 std::string FormatCsv(const Json& records);
 
+// "batch=1,length=16", from an object.
+std::string FormatSizes(const Json& sizes);
+
 // "1.50 MiB"
 std::string FormatBytes(int64_t bytes);
 

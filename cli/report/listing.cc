@@ -2,6 +2,7 @@
 
 #include <vector>
 
+#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_replace.h"
@@ -19,9 +20,8 @@ std::string Indent(std::string_view text, int spaces) {
   return indented;
 }
 
-std::string Section(std::string_view title, const Json& records) {
-  if (records.empty()) return "";
-  return absl::StrCat("  ", title, "\n", Indent(FormatTable(records), 4));
+std::string Section(std::string_view title, const std::string& lines) {
+  return lines.empty() ? "" : absl::StrCat("  ", title, "\n", Indent(lines, 4));
 }
 
 // "f32[2,3] temp0+64 strides [1, 2]"
@@ -29,7 +29,8 @@ std::string ListOperand(const Json& operand) {
   std::string text =
       absl::StrCat(ToText(operand["shape"]), " ", ToText(operand["buffer"]));
   if (operand["offset"] != 0) {
-    absl::StrAppend(&text, "+", ToText(operand["offset"]));
+    const std::string offset = ToText(operand["offset"]);
+    text += absl::StrContains(offset, ' ') ? "+(" + offset + ")" : "+" + offset;
   }
   if (operand["dynamic"] == true) text += "+dynamic";
   if (!operand["strides"].is_null()) {
@@ -94,6 +95,70 @@ std::string ListThunks(const Json& thunks, const Options& options) {
   return text;
 }
 
+// A bound that is only the type's own is left out.
+std::string ListRange(int64_t least, int64_t most) {
+  const bool has_least = least > INT32_MIN;
+  const bool has_most = most != INT32_MAX && most != INT64_MAX;
+  if (has_least && has_most) return absl::StrCat(least, " to ", most);
+  if (has_most) return absl::StrCat("up to ", most);
+  return has_least ? absl::StrCat(least, " or more") : "any";
+}
+
+std::string ListFreeSizes(const Json& entry) {
+  if (!entry.contains("variables")) return "";
+  Json variables = Json::array();
+  for (const Json& variable : entry["variables"]) {
+    variables.push_back(
+        {{"name", variable["name"]},
+         {"range", ListRange(variable["least"], variable["most"])},
+         {"from", variable["from"]}});
+    if (!ToText(variable["reason"]).empty()) {
+      variables.back()["reason"] = variable["reason"];
+      variables[0].emplace("reason", "");
+    }
+  }
+  std::string definitions, selecting, required;
+  for (const Json& one : entry["definitions"]) {
+    absl::StrAppend(&definitions, ToText(one["name"]), " = ",
+                    ToText(one["formula"]), "\n");
+  }
+  for (const Json& one : entry["conditions"]) {
+    if (one["selects_case"] == true) {
+      absl::StrAppend(&selecting, ToText(one["holds"]), "\n");
+    } else {
+      absl::StrAppend(&required, ToText(one["holds"]), "  (",
+                      ToText(one["what"]), ")\n");
+    }
+  }
+  return absl::StrCat(Section("free sizes", FormatTable(variables)),
+                      Section("where", definitions),
+                      Section("chosen if", selecting),
+                      Section("conditions", required));
+}
+
+std::string ListCase(const std::string& title, const Json& entry,
+                     const Options& options) {
+  const Json& thunks = entry["thunks"];
+  std::string text =
+      absl::StrCat("\n", title, ": ", thunks.size(), " thunks, denormals ",
+                   ToText(entry["denormals"]));
+  if (entry.contains("threads")) {
+    absl::StrAppend(&text, ", temporaries ", FormatBytes(entry["temp_bytes"]),
+                    ", scratch ", FormatBytes(entry["scratch_bytes"]),
+                    ", threads ", entry["threads"].get<int64_t>());
+  }
+  if (const size_t cases = entry.value("special_cases", Json()).size()) {
+    absl::StrAppend(&text, ", after ", cases, " special case",
+                    cases > 1 ? "s" : "", " listed below");
+  }
+  const auto table = [&](const char* key) {
+    return Section(key, FormatTable(entry.value(key, Json())));
+  };
+  return absl::StrCat(text, "\n", ListFreeSizes(entry), table("parameters"),
+                      table("results"), table("aliases"), table("stages"),
+                      "  thunks\n", ListThunks(thunks, options));
+}
+
 }  // namespace
 
 std::string ListProgram(const Json& program) {
@@ -114,20 +179,20 @@ std::string ListProgram(const Json& program) {
 }
 
 std::string ListEntry(const Json& entry, const Options& options) {
-  const Json& thunks = entry["thunks"];
-  std::string text =
-      absl::StrCat("\nentry ", ToText(entry["name"]), ": ", thunks.size(),
-                   " thunks, denormals ", ToText(entry["denormals"]));
-  if (entry.contains("threads")) {
-    absl::StrAppend(&text, ", temporaries ", FormatBytes(entry["temp_bytes"]),
-                    ", scratch ", FormatBytes(entry["scratch_bytes"]),
-                    ", threads ", entry["threads"].get<int64_t>());
+  const std::string name = "entry " + ToText(entry["name"]);
+  std::string title = name;
+  if (const Json sizes = entry.value("sizes", Json()); !sizes.empty())
+    absl::StrAppend(&title, " at ", FormatSizes(sizes));
+  if (const Json number = entry.value("special_case", Json());
+      !number.is_null())
+    absl::StrAppend(&title, ", special case ", ToText(number));
+  std::string text = ListCase(title, entry, options);
+  int number = 0;
+  for (const Json& special : entry.value("special_cases", Json())) {
+    text += ListCase(absl::StrCat(name, ", special case ", number++), special,
+                     options);
   }
-  return absl::StrCat(text, "\n", Section("parameters", entry["parameters"]),
-                      Section("results", entry["results"]),
-                      Section("aliases", entry["aliases"]),
-                      Section("stages", entry.value("stages", Json())),
-                      "  thunks\n", ListThunks(thunks, options));
+  return text;
 }
 
 }  // namespace thunkrt::cli

@@ -62,10 +62,10 @@ absl::Status WritePage(const Json& data, const std::string& path) {
                    absl::StrReplaceAll(kPage, {{"REPORT_DATA", ToJson(data)}}));
 }
 
-absl::StatusOr<Json> ReportProfile(const Request& request,
+absl::StatusOr<Json> ReportProfile(const Call& call,
                                    const Executable& executable,
                                    const Profile& profile,
-                                   const Options& options) {
+                                   const Options& options, const Json& sweep) {
   if (!options.trace.empty()) {
     RETURN_IF_ERROR(WriteFile(options.trace, MakeTrace(executable, profile)));
   }
@@ -74,12 +74,11 @@ absl::StatusOr<Json> ReportProfile(const Request& request,
                    MeasurePeak(executable.num_threads()));
   const Json described = DescribeProfile(executable, profile, peak);
   if (options.html.empty()) return described;
-  const Model& model = request.model;
-  const EntryDef& entry = model.program.outline().entries[request.entry];
-  const Json data = {{"program", DescribeProgram(model)},
-                     {"entry", DescribeEntry(entry, &executable)},
+  const Json data = {{"program", DescribeProgram(call.request().model)},
+                     {"entry", DescribeCall(call, &executable)},
                      {"profile", described},
-                     {"timeline", DescribeTimeline(profile)}};
+                     {"timeline", DescribeTimeline(profile)},
+                     {"sweep", sweep}};
   RETURN_IF_ERROR(WritePage(data, options.html));
   return described;
 }

@@ -7,7 +7,7 @@
 #include "cli/bench/profiler.h"
 #include "cli/options.h"
 #include "cli/report/format.h"
-#include "cli/run/request.h"
+#include "cli/run/call.h"
 
 // The files behind --trace and --html.
 
@@ -18,14 +18,15 @@ inline bool WantsPictures(const Options& options) {
 }
 
 // Writes the pictures that `options` ask for. Returns DescribeProfile's record
-// if --html or --profile needs one, else null.
-absl::StatusOr<Json> ReportProfile(const Request& request,
+// if --html or --profile needs one, else null. `sweep` is a chart for the page.
+absl::StatusOr<Json> ReportProfile(const Call& call,
                                    const Executable& executable,
                                    const Profile& profile,
-                                   const Options& options);
+                                   const Options& options,
+                                   const Json& sweep = {});
 
-// `data` has the records "program" and "entry", and perhaps "profile" and
-// "timeline". The page needs nothing from elsewhere.
+// `data` has the records "program" and "entry", and perhaps "profile",
+// "timeline" and "sweep". The page needs nothing from elsewhere.
 absl::Status WritePage(const Json& data, const std::string& path);
 
 }  // namespace thunkrt::cli

@@ -33,6 +33,7 @@ class Caller {
   }
 
   const Executable& executable() const { return context_->executable(); }
+  const std::vector<Tensor>& inputs() const { return inputs_; }
   // In their host layouts. The next call overwrites them.
   const std::vector<Tensor>& results() const { return results_; }
   absl::StatusOr<std::vector<NamedTensor>> NamedResults() const {

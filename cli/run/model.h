@@ -5,9 +5,11 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "absl/status/statusor.h"
 #include "cli/options.h"
+#include "cli/run/call_sizes.h"
 #include "runtime/load/executable.h"
 #include "runtime/load/program.h"
 
@@ -29,6 +31,7 @@ struct Model {
   Limits limits;
   std::optional<double> compile_ms;
   double open_ms = 0;
+  NamedSizes dims;  // Those of --dims that are left to bind.
 };
 
 inline constexpr char kTimingOnlyNote[] =
@@ -42,10 +45,13 @@ bool IsThunkFile(const std::string& path);
 Options OptionsForOneOfTwo(Options options, const std::string& path,
                            const std::string& other);
 
-// Opens options.models[0].
+// Opens options.models[0]. With --dims a source is compiled, and a .thunk or a
+// JSON sequence is bound later.
 absl::StatusOr<Model> OpenModel(const Options& options);
+// The same for programs to compare, each of which takes the --dims that it has.
+absl::StatusOr<std::vector<Model>> OpenModels(std::vector<Options> each);
 
-absl::StatusOr<std::shared_ptr<const Executable>> PrepareEntry(
+absl::StatusOr<std::shared_ptr<const PreparedEntry>> PrepareEntry(
     const Model& model, int entry, std::shared_ptr<Runtime> runtime,
     const Options& options);
 

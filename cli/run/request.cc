@@ -5,8 +5,8 @@
 #include "absl/strings/str_join.h"
 #include "base/names.h"
 #include "base/status.h"
-#include "cli/run/seeded_inputs.h"
 #include "cli/run/tensor_arguments.h"
+#include "program/bind.h"
 #include "tensor_io/storage.h"
 
 namespace thunkrt::cli {
@@ -15,10 +15,10 @@ namespace {
 // A message lists no more parameters than this.
 constexpr size_t kMaxListedPorts = 8;
 
-std::string ListPorts(absl::Span<const Port> ports) {
+std::string ListPorts(absl::Span<const SymbolicPort> ports) {
   std::string text =
       absl::StrJoin(ports.subspan(0, kMaxListedPorts), ", ",
-                    [](std::string* out, const Port& port) {
+                    [](std::string* out, const SymbolicPort& port) {
                       absl::StrAppend(out, DescribeParameter(port), " ",
                                       port.shape.ToString());
                     });
@@ -28,94 +28,113 @@ std::string ListPorts(absl::Span<const Port> ports) {
   return text;
 }
 
-bool Fits(const Signature& signature, const TensorArguments& given,
-          bool may_be_partial) {
-  const auto taken = MatchTensors(signature.parameters, given.tensors);
+// Whether the free sizes that the inputs and --dims give are within range.
+bool AreInRange(const EntryDef& entry, const GivenDims& given,
+                const NamedSizes& named) {
+  const absl::StatusOr<NamedSizes> known = KnownSizes(entry, given, named);
+  return known.ok() &&
+         std::ranges::all_of(FreeSizesOf(entry), [&](const SizeVariable& size) {
+           const auto value = known->find(size.name);
+           return value == known->end() ||
+                  (value->second >= size.least && value->second <= size.most);
+         });
+}
+
+bool Fits(const EntryDef& entry, const TensorArguments& given,
+          const NamedSizes& named, bool may_be_partial) {
+  const std::vector<SymbolicPort>& ports = entry.signature.parameters;
+  const auto taken = MatchTensors(ports, given.tensors);
   if (!taken.ok()) return false;
-  for (size_t i = 0; i < taken->size(); ++i) {
+  GivenDims dims(ports.size());
+  for (size_t i = 0; i < ports.size(); ++i) {
     if ((*taken)[i] < 0) {
       if (may_be_partial) continue;
       return false;
     }
     const Tensor& tensor = given.tensors[(*taken)[i]].tensor;
-    if (!given.CanFit(tensor, signature.parameters[i].shape)) return false;
+    if (!given.CanFit(tensor, ports[i].shape)) return false;
+    if (!given.Fills(tensor)) dims[i] = tensor.shape().dims;
   }
-  return true;
+  return AreInRange(entry, dims, named);
 }
 
-absl::StatusOr<int> ChooseEntry(const Program& program, const Options& options,
+absl::StatusOr<int> ChooseEntry(const Model& model, const Options& options,
                                 const TensorArguments& given) {
-  const std::vector<EntryDef>& entries = program.outline().entries;
-  if (!options.entry.empty() || entries.size() == 1 || given.tensors.empty()) {
-    ASSIGN_OR_RETURN(const int entry, program.FindEntry(options.entry),
+  const std::vector<EntryDef>& entries = model.program.outline().entries;
+  if (!options.entry.empty() || entries.size() == 1 ||
+      (given.tensors.empty() && model.dims.empty())) {
+    ASSIGN_OR_RETURN(const int entry, model.program.FindEntry(options.entry),
                      Annotate(_, "--entry"));
     return entry;
   }
-  std::vector<int> fitting;
+  const bool may_be_partial = options.seed || given.tensors.empty();
+  std::vector<int> fitting, fixed;
   std::string listing;
   for (int i = 0; i < entries.size(); ++i) {
-    const Signature signature = Fixed(entries[i].signature);
+    const SymbolicSignature& signature = entries[i].signature;
     absl::StrAppend(&listing, "\n  ", signature.name, ": ",
                     ListPorts(signature.parameters));
-    if (!Fits(signature, given, options.seed.has_value())) continue;
+    if (!Fits(entries[i], given, model.dims, may_be_partial)) continue;
     if (signature.name == "main") return i;
     fitting.push_back(i);
+    if (entries[i].is_fixed()) fixed.push_back(i);
   }
+  // One that was compiled for just these sizes is meant for them.
+  if (fixed.size() == 1) return fixed[0];
   if (fitting.size() == 1) return fitting[0];
   if (!fitting.empty()) {
     return InvalidArgument("the inputs fit several entry points; choose one ",
                            "with --entry:", listing);
   }
-  const auto show = [](std::string* out, const NamedTensor& item) {
-    absl::StrAppend(out, item.name, item.name.empty() ? "" : " ",
-                    item.tensor.shape().ToString());
-  };
-  return InvalidArgument(
-      "no entry point takes ",
-      absl::StrJoin(absl::MakeSpan(given.tensors).subspan(0, kMaxListedPorts),
-                    ", ", show),
-      "; there are:", listing);
+  std::vector<std::string> asked;
+  for (const auto& [name, value] : model.dims)
+    asked.push_back(absl::StrCat(name, "=", value));
+  for (const auto& [name, tensor] :
+       absl::MakeSpan(given.tensors).subspan(0, kMaxListedPorts)) {
+    asked.push_back(
+        absl::StrCat(name, name.empty() ? "" : " ", tensor.shape().ToString()));
+  }
+  return InvalidArgument("no entry point takes ", absl::StrJoin(asked, ", "),
+                         "; there are:", listing);
 }
 
-absl::StatusOr<std::vector<Tensor>> BindInputs(const EntryDef& entry,
-                                               const TensorArguments& given,
-                                               std::optional<uint64_t> seed) {
-  const std::vector<Port> ports = Fixed(entry.signature).parameters;
+absl::StatusOr<GivenInput> FitInput(const SymbolicPort& port,
+                                    const TensorArguments& given,
+                                    const Tensor& tensor) {
+  ASSIGN_OR_RETURN(const Tensor fitted,
+                   given.Fit(tensor, port.shape,
+                             "the input for " + DescribeParameter(port)));
+  if (fitted.shape().rank() < port.shape.rank())
+    return GivenInput{.fill = fitted};
+  ASSIGN_OR_RETURN(const Tensor laid_out, ToLayout(fitted, port.host_layout));
+  return GivenInput{.tensor = laid_out};
+}
+
+absl::StatusOr<std::vector<GivenInput>> MatchInputs(
+    const EntryDef& entry, const TensorArguments& given, bool has_seed) {
+  const std::vector<SymbolicPort>& ports = entry.signature.parameters;
   ASSIGN_OR_RETURN(const std::vector<int> taken,
                    MatchTensors(ports, given.tensors));
-  const SeededInputs seeded(entry, seed.value_or(0));
-  std::vector<Tensor> inputs(ports.size());
-  std::vector<Port> missing;
-  for (size_t i = 0; i < ports.size(); ++i) {
-    const Port& port = ports[i];
+  std::vector<GivenInput> inputs(ports.size());
+  std::vector<SymbolicPort> missing, deciding;
+  for (int32_t i = 0; i < ports.size(); ++i) {
     if (taken[i] >= 0) {
-      const Tensor& tensor = given.tensors[taken[i]].tensor;
-      ASSIGN_OR_RETURN(const Tensor fitted,
-                       given.Fit(tensor, port.shape,
-                                 "the input for " + DescribeParameter(port)));
-      ASSIGN_OR_RETURN(inputs[i], ToLayout(fitted, port.host_layout));
-    } else if (seed) {
-      ASSIGN_OR_RETURN(inputs[i], seeded.Make(port));
-    } else {
-      missing.push_back(port);
+      ASSIGN_OR_RETURN(
+          inputs[i], FitInput(ports[i], given, given.tensors[taken[i]].tensor));
+    } else if (DecidesShapes(entry, i)) {
+      deciding.push_back(ports[i]);
+    } else if (!has_seed) {
+      missing.push_back(ports[i]);
     }
+  }
+  if (!deciding.empty()) {
+    return InvalidArgument("the input is missing for ", ListPorts(deciding),
+                           ": what decides a shape cannot be made up; give ",
+                           "--input ", deciding[0].name, "=VALUE");
   }
   if (missing.empty()) return inputs;
   return InvalidArgument("the input is missing for ", ListPorts(missing),
                          "; give --input NAME=FILE, or --seed N to make it up");
-}
-
-// A small file can describe huge ports, whose buffers we would have to fill.
-absl::Status CheckPortBytes(const Signature& signature, const Limits& limits) {
-  int64_t bytes = 0;
-  for (const auto* ports : {&signature.parameters, &signature.results}) {
-    for (const Port& port : *ports) {
-      bytes = std::min(bytes + port.shape.num_bytes(), kMaxBytes);
-    }
-  }
-  return Annotate(
-      CheckLimit("max_context_bytes", bytes, limits.max_context_bytes),
-      "the size of the parameters and results");
 }
 
 // So that one file can serve as --input and as --expect.
@@ -129,24 +148,34 @@ bool IsForAResult(const std::string& name, const ProgramDef& program) {
 
 }  // namespace
 
-absl::StatusOr<Request> OpenRequest(const Options& options,
+absl::Status CheckPortBytes(const SymbolicSignature& signature,
+                            const Limits& limits) {
+  int64_t bytes = 0;
+  for (const auto* ports : {&signature.parameters, &signature.results}) {
+    for (const SymbolicPort& port : *ports) {
+      if (!port.shape.is_fixed()) continue;
+      bytes = std::min(bytes + Fixed(port.shape).num_bytes(), kMaxBytes);
+    }
+  }
+  return Annotate(
+      CheckLimit("max_context_bytes", bytes, limits.max_context_bytes),
+      "the size of the parameters and results");
+}
+
+absl::StatusOr<Request> MakeRequest(Model opened, const Options& options,
                                     std::optional<uint64_t> usual_seed) {
-  ASSIGN_OR_RETURN(Model opened, OpenModel(options));
   Request request{.model = std::move(opened),
                   .threads = options.threads.empty() ? 0 : options.threads[0]};
   const Model& model = request.model;
   const Program& program = model.program;
-  const std::vector<EntryDef>& entries = program.outline().entries;
 
-  if (!std::ranges::all_of(entries, &EntryDef::is_fixed))
-    return Unimplemented("the command cannot bind free sizes");
   const RecordedCall* recorded = program.recorded_call();
   if (recorded != nullptr && options.inputs.empty() && !options.seed &&
       (options.entry.empty() || options.entry == recorded->entry)) {
     ASSIGN_OR_RETURN(request.entry, program.FindEntry(recorded->entry));
-    RETURN_IF_ERROR(
-        CheckPortBytes(Fixed(entries[request.entry].signature), model.limits));
-    request.inputs = recorded->inputs;
+    RETURN_IF_ERROR(CheckPortBytes(request.def().signature, model.limits));
+    for (const Tensor& input : recorded->inputs)
+      request.inputs.push_back({.tensor = input});
     if (request.threads == 0) request.threads = recorded->num_threads;
     request.is_recorded = true;
     return request;
@@ -156,24 +185,19 @@ absl::StatusOr<Request> OpenRequest(const Options& options,
   std::erase_if(given.tensors, [&](const NamedTensor& item) {
     return IsForAResult(item.name, program.outline());
   });
-  ASSIGN_OR_RETURN(request.entry, ChooseEntry(program, options, given));
-  const EntryDef& entry = entries[request.entry];
-  RETURN_IF_ERROR(CheckPortBytes(Fixed(entry.signature), model.limits));
+  ASSIGN_OR_RETURN(request.entry, ChooseEntry(model, options, given));
+  RETURN_IF_ERROR(CheckPortBytes(request.def().signature, model.limits));
   const bool unspecified = options.inputs.empty() && !options.seed && !recorded;
-  ASSIGN_OR_RETURN(
-      request.inputs,
-      BindInputs(entry, given, unspecified ? usual_seed : options.seed));
+  const std::optional<uint64_t> seed = unspecified ? usual_seed : options.seed;
+  request.seed = seed.value_or(0);
+  ASSIGN_OR_RETURN(request.inputs,
+                   MatchInputs(request.def(), given, seed.has_value()));
   return request;
 }
 
-absl::StatusOr<Caller> MakeCaller(const Request& request,
-                                  const Options& options) {
-  const Model& model = request.model;
-  ASSIGN_OR_RETURN(const auto runtime,
-                   Runtime::Create({request.threads, model.limits}));
-  ASSIGN_OR_RETURN(const auto executable,
-                   PrepareEntry(model, request.entry, runtime, options));
-  return Caller::Create(executable, request.inputs);
+absl::StatusOr<Request> OpenRequest(const Options& options) {
+  ASSIGN_OR_RETURN(Model model, OpenModel(options));
+  return MakeRequest(std::move(model), options);
 }
 
 }  // namespace thunkrt::cli

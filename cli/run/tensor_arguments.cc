@@ -89,12 +89,18 @@ bool TensorArguments::IsRawBytesOf(const Tensor& tensor,
          (BitWidth(type) == 4 || type == ElementType::kF8E5M2);
 }
 
-bool TensorArguments::CanFit(const Tensor& tensor, const Shape& shape) const {
+bool TensorArguments::Fills(const Tensor& tensor) const {
+  return literals_.contains(tensor.data()) && tensor.shape().rank() == 0;
+}
+
+bool TensorArguments::CanFit(const Tensor& tensor,
+                             const SymbolicShape& shape) const {
   const Shape& given = tensor.shape();
-  if (literals_.contains(tensor.data())) {
-    return given.dims == shape.dims || given.rank() == 0;
-  }
-  return given.dims == shape.dims &&
+  const bool has_dims = std::ranges::equal(
+      given.dims, shape.dims,
+      [](int64_t own, Size size) { return size.known().value_or(own) == own; });
+  if (literals_.contains(tensor.data())) return has_dims || Fills(tensor);
+  return has_dims &&
          (given.type == shape.type || StandsFor(given.type, shape.type) ||
           IsRawBytesOf(tensor, shape.type));
 }
@@ -106,10 +112,10 @@ absl::StatusOr<Tensor> TensorArguments::Convert(const Tensor& tensor,
 }
 
 absl::StatusOr<Tensor> TensorArguments::Fit(const Tensor& tensor,
-                                            const Shape& shape,
+                                            const SymbolicShape& shape,
                                             std::string_view what) const {
   const Shape& given = tensor.shape();
-  if (given == shape) return tensor;
+  if (shape == given) return tensor;
   if (!CanFit(tensor, shape)) {
     return InvalidArgument(what, " is ", given.ToString(), ", but ",
                            shape.ToString(), " is expected");
@@ -123,8 +129,8 @@ absl::StatusOr<Tensor> TensorArguments::Fit(const Tensor& tensor,
                                : ElementTypeName(given.type),
                            " to ", ElementTypeName(shape.type)));
   }
-  if (given.dims == shape.dims) return converted;
-  return GatherStrided(shape, converted.data(), Dims(shape.rank(), 0));
+  if (given.rank() == shape.rank() || !shape.is_fixed()) return converted;
+  return GatherStrided(Fixed(shape), converted.data(), Dims(shape.rank(), 0));
 }
 
 }  // namespace thunkrt::cli

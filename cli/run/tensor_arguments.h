@@ -22,10 +22,12 @@ class TensorArguments {
       absl::Span<const std::string> arguments, const Limits& limits);
 
   // These take one of `tensors`. Its values may not fit where its shape can.
-  bool CanFit(const Tensor& tensor, const Shape& shape) const;
-  // Converts a tensor whose type stands for the wanted one. A literal that is
-  // one number fills any shape. Errors, and a note, call the tensor `what`.
-  absl::StatusOr<Tensor> Fit(const Tensor& tensor, const Shape& shape,
+  bool CanFit(const Tensor& tensor, const SymbolicShape& shape) const;
+  // Whether it is a literal that is one number, which fills any shape.
+  bool Fills(const Tensor& tensor) const;
+  // Converts a tensor whose type stands for the wanted one, and fills a shape
+  // that is fixed. Errors, and a note, call the tensor `what`.
+  absl::StatusOr<Tensor> Fit(const Tensor& tensor, const SymbolicShape& shape,
                              std::string_view what) const;
   // Only the conversion, without the note.
   absl::StatusOr<Tensor> Convert(const Tensor& tensor, ElementType type) const;

@@ -6,7 +6,6 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/numbers.h"
 #include "program/for_each_size.h"
-#include "program/sizes/stored_sizes.h"
 
 namespace thunkrt::sequence {
 namespace {
@@ -161,8 +160,8 @@ absl::Status SizeScope::Read(const Json& json, SymbolicShape& shape) {
   return absl::OkStatus();
 }
 
-void WriteSizes(const EntryDef& entry, Json& json) {
-  if (entry.sizes == nullptr) return;
+StoredSizes StoredSizesOf(const EntryDef& entry) {
+  if (entry.sizes == nullptr) return {};
   std::vector<Size> used;
   const auto add = [&](Size size) {
     if (!size.is_fixed()) used.push_back(size);
@@ -170,7 +169,12 @@ void WriteSizes(const EntryDef& entry, Json& json) {
   ForEachSize(entry.signature, add);
   ForEachSize(entry.allocations, add);
   ForEachSize(entry.thunks, add);
-  const StoredSizes stored = StoredSizes::Of(*entry.sizes, used);
+  return StoredSizes::Of(*entry.sizes, used);
+}
+
+void WriteSizes(const EntryDef& entry, Json& json) {
+  if (entry.sizes == nullptr) return;
+  const StoredSizes stored = StoredSizesOf(entry);
   Json sizes{Json::Kind::kList}, conditions{Json::Kind::kList};
   for (const SizeVariable& variable : stored.variables)
     sizes.items.push_back(FieldsToJson(variable, {"name"}));

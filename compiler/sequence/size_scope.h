@@ -9,6 +9,7 @@
 #include "absl/status/statusor.h"
 #include "compiler/sequence/values.h"
 #include "program/program_def.h"
+#include "program/sizes/stored_sizes.h"
 
 namespace thunkrt::sequence {
 
@@ -79,6 +80,9 @@ class SizeScope {
   bool has_checks_ = false;
   std::vector<const Json*> origins_;  // Where each variable first stands.
 };
+
+// Those of `entry` itself, without its special cases.
+StoredSizes StoredSizesOf(const EntryDef& entry);
 
 // Sets "sizes", "conditions" and "infer_conditions", if `entry` has any.
 void WriteSizes(const EntryDef& entry, Json& json);

@@ -1,3 +1,9 @@
+// A distance between ticks that is near `rough`.
+function roundStep(rough) {
+  const power = 10 ** Math.floor(Math.log10(rough));
+  return power * [1, 2, 5, 10].find((multiple) => multiple * power >= rough * 0.7);
+}
+
 // Draws a scene on a canvas, with zooming, panning and picking. A canvas stays
 // quick with far more thunks than SVG would.
 //
@@ -136,9 +142,7 @@ class Plot {
     for (const [y, text] of scene.yLabels) {
       pen.fillText(text, 0, Math.min(Math.max(this.top + y * this.scaleY, 7), floor - 5));
     }
-    const rough = Plot.TICK_SPACING / this.scaleX;
-    const power = 10 ** Math.floor(Math.log10(rough));
-    const step = power * [1, 2, 5, 10].find((multiple) => multiple * power >= rough * 0.7);
+    const step = roundStep(Plot.TICK_SPACING / this.scaleX);
     const first = Math.max(0, Math.ceil((margin.left - this.left) / this.scaleX / step));
     for (let tick = first; tick <= first + canvas.clientWidth / step / this.scaleX; tick++) {
       const x = this.left + tick * step * this.scaleX;

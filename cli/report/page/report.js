@@ -1,8 +1,9 @@
 // Fills the page. Names from the model only ever become text, never markup.
 
-const {program, entry, profile, timeline} = JSON.parse(document.getElementById("data").textContent);
+const {program, entry, profile, timeline, sweep} = JSON.parse(document.getElementById("data").textContent);
 const find = (selector) => document.querySelector(selector);
 const PALETTE = ["#9cc3f0", "#f6c281", "#a5d9a7", "#e7a9c4", "#c5b5ec", "#8fd8d6", "#e3dc8b", "#c9ccd3"];
+const LINE_COLORS = ["#2563c9", "#d9730d", "#2b8a3e", "#c2347a", "#6b4fc4", "#0f8b8d"];
 const ROWS_AT_A_TIME = 200;
 
 function element(tag, text = "", className = "") {
@@ -25,6 +26,8 @@ function showSummary() {
   document.title = find("#title").textContent = `${program.file}: ${entry.name}`;
   const figures = [["Thunks", rows.length], ["Threads", entry.threads],
                    ["Constants", formatBytes(program.constant_bytes)]];
+  const sizes = Object.entries(entry.sizes ?? {}).map(([name, value]) => `${name} = ${value}`);
+  if (sizes.length) figures.push(["Sizes", sizes.join(", ")]);
   if ("temp_bytes" in entry) figures.push(["Temporaries", formatBytes(entry.temp_bytes)]);
   if (profile) {
     figures.unshift(["Profiled run", `${format(profile.run_us)} \u00b5s`],
@@ -122,6 +125,12 @@ function select(id) {
 }
 
 showSummary();
+if (sweep) {
+  find("#sweep").hidden = false;
+  const draw = () => drawChart(find("#sweep svg"), sweep, LINE_COLORS);
+  draw();
+  addEventListener("resize", draw);
+}
 find("#timeline").hidden = !timeline;
 const graph = find("#graph canvas");
 const aspect = graph.clientWidth / graph.clientHeight;
