@@ -60,7 +60,7 @@ TEST(CompileTest, NamesAnEntryAfterItsFile) {
                        CompileFiles({"examples/digits/digits.hlo"}));
   EXPECT_EQ(program.entries.at(0).signature.name, "digits");
   EXPECT_THAT(CompileFiles({"examples/digits/digits.hlo"},
-                           {.import = {.dims = {{{"batch", 1}}}}}),
+                           {.import = {.dims = {{{"batch", {1}}}}}}),
               FailsWith("only for an ONNX model"));
 }
 

@@ -11,8 +11,9 @@ namespace {
 
 constexpr double kTolerance = 1e-4;
 
-std::vector<Port> PortsFor(const Values& values, const std::string& prefix) {
-  std::vector<Port> ports;
+std::vector<SymbolicPort> PortsFor(const Values& values,
+                                   const std::string& prefix) {
+  std::vector<SymbolicPort> ports;
   for (const Value value : values) {
     const Layout layout = Layout::RowMajor(value->rank());
     const auto number = static_cast<int32_t>(ports.size());
@@ -31,13 +32,13 @@ GraphPtr MakeGraph(GraphMaker make) {
 
 EntryDef CompileAndCheck(GraphMaker make, std::vector<Alias> aliases) {
   const GraphPtr graph = MakeGraph(make);
-  const Signature signature{"test", PortsFor(graph->parameters(), "arg"),
-                            PortsFor(graph->results(), "out"),
-                            std::move(aliases)};
+  const SymbolicSignature signature{
+      "test", PortsFor(graph->parameters(), "arg"),
+      PortsFor(graph->results(), "out"), std::move(aliases)};
   const ProgramDef program = Lower({{signature, graph}}).value();
   std::vector<Tensor> inputs;
   for (const Value parameter : graph->parameters())
-    inputs.push_back(RandomTensor(parameter->shape(), parameter->id));
+    inputs.push_back(RandomTensor(Fixed(parameter->shape()), parameter->id));
   const std::vector<Tensor> want = Evaluate(*graph, inputs).value();
   const std::vector<Tensor> got = RunProgram(program, inputs).value();
   for (size_t i = 0; i < want.size(); ++i)

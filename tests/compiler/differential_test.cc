@@ -1,4 +1,5 @@
-// Random programs must give the evaluator's results, optimised or not.
+// Random programs must give the evaluator's results, optimised or not. One
+// with free sizes must do so at many sizes, as when it is compiled for each.
 //
 // THUNKRT_PROGRAMS sets how many run, and THUNKRT_FIRST_SEED from which seed.
 
@@ -18,8 +19,13 @@
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "compiler/ir/evaluator.h"
+#include "compiler/ir/node_copies.h"
 #include "compiler/lowering/lower.h"
 #include "compiler/passes/rewriter.h"
+#include "program/bind.h"
+#include "program/for_each_size.h"
+#include "runtime/load/program.h"
+#include "serialization/writer.h"
 #include "tests/compiler/random_scope.h"
 #include "tests/testing/run_thunk.h"
 #include "tests/testing/status_matchers.h"
@@ -31,18 +37,21 @@ namespace {
 constexpr int64_t kQuickPrograms = 300;
 constexpr int kMaxSteps = 14;
 constexpr int kMaxReports = 5;
+constexpr int kBindings = 6;
+constexpr int64_t kLargestFreeSize = 9;
 
 // Each step has its own seed, so that the others survive when one is left out.
 struct Recipe {
   uint64_t seed = 0;
   Dims steps;
+  bool has_free_sizes = false;
   bool plain_ports = false;      // Without host layouts and aliases.
   uint64_t dropped_results = 0;  // A bit for each.
 };
 
 struct RandomProgram {
   Module module;
-  std::vector<Tensor> arguments;
+  std::vector<bool> arguments_with_nan;
   std::vector<double> tolerances;
 };
 
@@ -59,16 +68,15 @@ std::vector<Known> ChooseResults(RandomScope& scope, const Graph& draft) {
       results.push_back(known);
   }
   if (results.empty() || scope.dice.OneIn(8)) results.push_back(scope.Any());
-  for (size_t i = 0, count = scope.arguments.size(); i < count; ++i) {
-    const Shape shape = scope.arguments[i].shape();
-    if (scope.dice.OneIn(6)) results.push_back(scope.Like(shape));
+  for (const Value parameter : draft.parameters()) {
+    if (scope.dice.OneIn(6)) results.push_back(scope.Like(parameter->shape()));
   }
   return results;
 }
 
-std::vector<Port> MakePorts(const Values& values, std::string_view prefix,
-                            Dice* dice) {
-  std::vector<Port> ports;
+std::vector<SymbolicPort> MakePorts(const Values& values,
+                                    std::string_view prefix, Dice* dice) {
+  std::vector<SymbolicPort> ports;
   for (const Value value : values) {
     const Layout layout = dice != nullptr && dice->OneIn(5)
                               ? Layout{dice->Permutation(value->rank())}
@@ -80,9 +88,9 @@ std::vector<Port> MakePorts(const Values& values, std::string_view prefix,
   return ports;
 }
 
-void AddAliases(Dice& dice, Signature& signature) {
+void AddAliases(Dice& dice, SymbolicSignature& signature) {
   std::vector<bool> taken(signature.parameters.size());
-  for (const Port& result : signature.results) {
+  for (const SymbolicPort& result : signature.results) {
     for (const int64_t i : dice.Permutation(std::ssize(taken))) {
       if (taken[i] ||
           signature.parameters[i].shape.num_bytes() !=
@@ -98,6 +106,11 @@ void AddAliases(Dice& dice, Signature& signature) {
 }
 
 void AddSteps(const Recipe& recipe, RandomScope& scope) {
+  if (recipe.has_free_sizes) {
+    scope.pool.push_back(
+        {scope.b.Parameter({ElementType::kF32, scope.free_sizes}), 3});
+    scope.arguments_with_nan.push_back(false);
+  }
   for (const int64_t step : recipe.steps) {
     scope.dice.Seed(recipe.seed * (kMaxSteps + 1) + step + 1);
     AddRandomStep(scope);
@@ -109,13 +122,20 @@ absl::StatusOr<RandomProgram> Generate(const Recipe& recipe) {
   // A builder shows its nodes only when it is done, so the steps run twice.
   Dice dice;
   const bool large = recipe.seed % 8 == 7;
-  RandomScope draft(dice, large, 0);
+  RandomProgram program;
+  Sizes free_sizes;
+  if (recipe.has_free_sizes) {
+    program.module.sizes = std::make_shared<SizeSpace>();
+    for (const char* name : {"a", "b", "c"}) {
+      free_sizes.push_back(program.module.sizes->Declare(
+          {.name = name, .least = *name == 'c', .typical = kLargestFreeSize}));
+    }
+  }
+  RandomScope draft(dice, large, free_sizes);
   AddSteps(recipe, draft);
   ASSIGN_OR_RETURN(const GraphPtr drafted, draft.b.Build({}));
-  RandomScope scope(dice, large, 0);
+  RandomScope scope(dice, large, free_sizes);
   AddSteps(recipe, scope);
-
-  RandomProgram program;
   Values results;
   uint64_t dropped = recipe.dropped_results;
   for (const Known& known : ChooseResults(scope, *drafted)) {
@@ -124,9 +144,9 @@ absl::StatusOr<RandomProgram> Generate(const Recipe& recipe) {
     program.tolerances.push_back(known.error);
   }
   ASSIGN_OR_RETURN(program.module.graph, scope.b.Build(results));
-  program.arguments = scope.arguments;
+  program.arguments_with_nan = scope.arguments_with_nan;
   Dice* port_dice = recipe.plain_ports ? nullptr : &dice;
-  Signature& signature = program.module.signature;
+  SymbolicSignature& signature = program.module.signature;
   signature = {.name = "random",
                .parameters = MakePorts(program.module.graph->parameters(),
                                        "arg", port_dice),
@@ -150,35 +170,110 @@ Tensor InLayout(const Tensor& logical, const Layout& layout) {
   return stored;
 }
 
-absl::Status Compare(const RandomProgram& program,
-                     const std::vector<Tensor>& expected, bool optimize) {
-  const Signature& signature = program.module.signature;
-  std::vector<Tensor> inputs;
-  for (const Port& port : signature.parameters) {
-    inputs.push_back(
-        InLayout(program.arguments[port.number], port.host_layout));
+// The graph with numbers in place of its formulas.
+absl::StatusOr<GraphPtr> Specialized(const Graph& graph,
+                                     SizeBinding& value_of) {
+  const auto bind = [&](Size& size) { size = value_of(size).value(); };
+  Builder builder;
+  NodeCopies copies(graph);
+  for (const Value parameter : graph.parameters()) {
+    SymbolicShape shape = parameter->shape();
+    ForEachSize(shape, bind);
+    copies.Set(parameter, builder.Parameter(shape));
   }
-  ASSIGN_OR_RETURN(const ProgramDef lowered,
-                   Lower({program.module}, {.optimize = optimize}));
+  for (const Node& node : graph.nodes()) {
+    Operation operation = node.operation;
+    ForEachSize(operation, bind);
+    for (GraphPtr* nested : GraphsOf(operation)) {
+      ASSIGN_OR_RETURN(*nested, Specialized(**nested, value_of));
+    }
+    copies.Copy(node, [&](const Node&, const Values& operands) {
+      return builder.AddMulti(operation, operands);
+    });
+    RETURN_IF_ERROR(builder.status());
+  }
+  return builder.Build(copies.Results(builder));
+}
+
+// One call of a random program, and what it must give.
+struct Call {
+  Module specialized;
+  std::vector<Tensor> inputs;
+  std::vector<Tensor> expected;
+};
+
+absl::StatusOr<Call> MakeCall(const RandomProgram& program, const Dims& sizes,
+                              Dice& dice) {
+  SizeBinding value_of(sizes);
+  Call call{{.signature = program.module.signature}};
+  SymbolicSignature& signature = call.specialized.signature;
+  ForEachSize(signature, [&](Size& size) { size = value_of(size).value(); });
+  ASSIGN_OR_RETURN(call.specialized.graph,
+                   Specialized(*program.module.graph, value_of));
+  std::vector<Tensor> arguments;
+  for (const SymbolicPort& port : signature.parameters) {
+    arguments.push_back(RandomElements(
+        dice, Fixed(port.shape), program.arguments_with_nan[port.number]));
+    call.inputs.push_back(InLayout(arguments.back(), port.host_layout));
+  }
+  ASSIGN_OR_RETURN(call.expected, Evaluate(*call.specialized.graph, arguments));
+  for (const SymbolicPort& port : signature.results)
+    call.expected[port.number] =
+        InLayout(call.expected[port.number], port.host_layout);
+  return call;
+}
+
+absl::Status Compare(const RandomProgram& program, ProgramDef lowered,
+                     const Call& call) {
+  if (!lowered.entries[0].is_fixed()) {
+    std::vector<Argument> arguments;
+    for (const Tensor& input : call.inputs)
+      arguments.push_back({input.shape().dims, input.data()});
+    ASSIGN_OR_RETURN(const std::string bytes, SerializeProgram(lowered));
+    ASSIGN_OR_RETURN(const Program loaded, Program::FromBytes(bytes));
+    ASSIGN_OR_RETURN(const SolvedSizes sizes,
+                     SolveSizes(loaded.def().entries[0], arguments));
+    ASSIGN_OR_RETURN(lowered.entries[0],
+                     BindEntry(sizes, lowered.constants, {}, true));
+  }
   ASSIGN_OR_RETURN(const std::vector<Tensor> results,
-                   RunProgram(lowered, inputs));
-  for (const Port& port : signature.results) {
-    const auto near = TensorsNear(
-        results[port.number], InLayout(expected[port.number], port.host_layout),
-        /*rtol=*/0, program.tolerances[port.number]);
+                   RunProgram(lowered, call.inputs));
+  for (const SymbolicPort& port : program.module.signature.results) {
+    const auto near =
+        TensorsNear(results[port.number], call.expected[port.number],
+                    /*rtol=*/0, program.tolerances[port.number]);
     if (!near)
       return absl::InternalError(absl::StrCat(port.name, ": ", near.message()));
   }
   return absl::OkStatus();
 }
 
-absl::Status Check(const Recipe& recipe) {
+absl::Status Check(const Recipe& recipe, bool optimize) {
   ASSIGN_OR_RETURN(const RandomProgram program, Generate(recipe));
-  ASSIGN_OR_RETURN(const std::vector<Tensor> expected,
-                   Evaluate(*program.module.graph, program.arguments));
-  RETURN_IF_ERROR(
-      Annotate(Compare(program, expected, /*optimize=*/false), "at -O0"));
-  return Annotate(Compare(program, expected, /*optimize=*/true), "optimised");
+  ASSIGN_OR_RETURN(const ProgramDef lowered,
+                   Lower({program.module}, {.optimize = optimize}));
+  Dice dice;
+  dice.Seed(recipe.seed);
+  for (int i = 0; i < (recipe.has_free_sizes ? kBindings : 1); ++i) {
+    Dims sizes(3);
+    for (int64_t& size : sizes)
+      size = dice.OneOf<int64_t>({0, 1, 1, 2, 3, 4, 7, kLargestFreeSize});
+    sizes.back() = std::max<int64_t>(sizes.back(), 1);
+    const std::string place =
+        recipe.has_free_sizes ? "at " + DimsToString(sizes) : "fixed";
+    ASSIGN_OR_RETURN(const Call call, MakeCall(program, sizes, dice));
+    RETURN_IF_ERROR(Annotate(Compare(program, lowered, call), place));
+    if (!recipe.has_free_sizes || !optimize) continue;
+    ASSIGN_OR_RETURN(const ProgramDef fixed, Lower({call.specialized}));
+    RETURN_IF_ERROR(
+        Annotate(Compare(program, fixed, call), "compiled " + place));
+  }
+  return absl::OkStatus();
+}
+
+absl::Status Check(const Recipe& recipe) {
+  RETURN_IF_ERROR(Annotate(Check(recipe, /*optimize=*/false), "at -O0"));
+  return Annotate(Check(recipe, /*optimize=*/true), "optimised");
 }
 
 // Leaves out whatever the recipe still fails without.
@@ -207,10 +302,10 @@ std::string Describe(const Recipe& recipe) {
       absl::StrCat("seed ", recipe.seed, ": ", Check(recipe).message(), "\n");
   const absl::StatusOr<RandomProgram> program = Generate(recipe);
   if (!program.ok()) return text;
-  const Signature& signature = program->module.signature;
-  for (const std::vector<Port>& ports :
+  const SymbolicSignature& signature = program->module.signature;
+  for (const std::vector<SymbolicPort>& ports :
        {signature.parameters, signature.results}) {
-    for (const Port& port : ports) {
+    for (const SymbolicPort& port : ports) {
       if (port.host_layout == Layout::RowMajor(port.shape.rank())) continue;
       absl::StrAppend(&text, port.name, " has the layout ",
                       port.host_layout.ToString(), "\n");
@@ -232,7 +327,7 @@ int64_t FromEnvironment(const char* name, int64_t fallback) {
   return text != nullptr && absl::SimpleAtoi(text, &value) ? value : fallback;
 }
 
-TEST(DifferentialTest, RandomProgramsMatchTheEvaluator) {
+void CheckRandomPrograms(bool has_free_sizes) {
   const int64_t first = FromEnvironment("THUNKRT_FIRST_SEED", 0);
   const int64_t count = FromEnvironment("THUNKRT_PROGRAMS", kQuickPrograms);
   int reports = 0;
@@ -240,11 +335,19 @@ TEST(DifferentialTest, RandomProgramsMatchTheEvaluator) {
        ++seed) {
     std::cerr << "seed " << seed << '\r';  // A crash leaves it on the screen.
     const Recipe recipe{static_cast<uint64_t>(seed),
-                        Sequence(2 + seed % (kMaxSteps - 1))};
+                        Sequence(2 + seed % (kMaxSteps - 1)), has_free_sizes};
     if (Check(recipe).ok()) continue;
     ADD_FAILURE() << Describe(Shrink(recipe));
     ++reports;
   }
+}
+
+TEST(DifferentialTest, RandomProgramsMatchTheEvaluator) {
+  CheckRandomPrograms(/*has_free_sizes=*/false);
+}
+
+TEST(DifferentialTest, FreeSizesMatchProgramsCompiledForEach) {
+  CheckRandomPrograms(/*has_free_sizes=*/true);
 }
 
 }  // namespace

@@ -15,8 +15,8 @@ constexpr ElementType kF32 = ElementType::kF32;
 
 int64_t ArenaBytes(const EntryDef& entry) {
   return std::ranges::find(entry.allocations, Allocation::Kind::kTemporary,
-                           &Allocation::kind)
-      ->size;
+                           &SymbolicAllocation::kind)
+      ->size.fixed();
 }
 
 const SequenceDef& BodyOf(const EntryDef& entry) {
@@ -29,13 +29,14 @@ Value ChannelsFirstConvolution(Builder& b, Value x, int64_t channels) {
   const Value y = b.Add(
       op::Convolution{kF32, {same, same}},
       {b.Transpose(x, {0, 2, 3, 1}),
-       b.Binary(kMultiply, Weights(b, {3, 3, x->dims()[1], channels}), 0.1)});
+       b.Binary(kMultiply, Weights(b, {3, 3, x->dims()[1].fixed(), channels}),
+                0.1)});
   return b.Transpose(y, {0, 3, 1, 2});
 }
 
 TEST(ViewsTest, ReshapesOnlyWhatStridesCanExpress) {
-  const Operand columns =
-      SliceView(Operand::Dense(0, 0, F32({4, 10})), {0, 2}, {4, 6}, {1, 1});
+  const SymbolicOperand columns = SliceView(
+      SymbolicOperand::Dense(0, 0, F32({4, 10})), {0, 2}, {4, 6}, {1, 1});
   EXPECT_EQ(ReshapeView(columns, {2, 2, 3, 2})->strides, (Dims{20, 10, 2, 1}));
   EXPECT_FALSE(ReshapeView(columns, {24}));
   EXPECT_FALSE(ReshapeView(columns, {6, 4}));
@@ -43,11 +44,24 @@ TEST(ViewsTest, ReshapesOnlyWhatStridesCanExpress) {
 
 TEST(ViewsTest, ColumnBlocksDoNotOverlap) {
   auto block = [](int64_t start) {
-    return SliceView(Operand::Dense(0, 0, F32({4, 10})), {0, start}, {4, 5},
-                     {1, 1});
+    return SliceView(SymbolicOperand::Dense(0, 0, F32({4, 10})), {0, start},
+                     {4, 5}, {1, 1});
   };
   EXPECT_FALSE(MayOverlap(block(0), block(5)));
   EXPECT_TRUE(MayOverlap(block(0), block(4)));
+}
+
+TEST(ViewsTest, BlocksWithFreeSizesAreApartOnlyIfTheyAlwaysAre) {
+  SizeSpace space;
+  const Size n = space.Declare({"n"});
+  const auto block = [&](const Sizes& starts, const Sizes& sizes) {
+    return SliceView(SymbolicOperand::Dense(0, 0, {kF32, {2 * n, 10}}), starts,
+                     sizes, {1, 1});
+  };
+  EXPECT_FALSE(MayOverlap(block({0, 0}, {2 * n, 5}), block({n, 5}, {n, 5})));
+  EXPECT_TRUE(MayOverlap(block({0, 0}, {2 * n, 5}), block({n, 4}, {n, 5})));
+  EXPECT_FALSE(MayOverlap(block({0, 0}, {n, 10}), block({n, 0}, {n, 10})));
+  EXPECT_TRUE(MayOverlap(block({0, 0}, {3, 10}), block({n, 0}, {n, 10})));
 }
 
 TEST(FusionTest, SoftmaxOfANormIsOneThunk) {
@@ -104,7 +118,7 @@ TEST(LayoutTest, ChannelsFirstModelsAreReorderedOnlyAtTheBoundary) {
   const std::vector<std::string> kinds = KindsOf(entry.thunks);
   EXPECT_THAT(kinds, ElementsAre("reorder", "convolution", "convolution",
                                  ::testing::_));
-  for (const Port& port :
+  for (const SymbolicPort& port :
        {entry.signature.parameters[0], entry.signature.results[0]}) {
     EXPECT_EQ(port.host_layout, Layout::RowMajor(4));
     EXPECT_EQ(port.device_layout.minor_to_major[0], 1) << port.name;
@@ -202,7 +216,7 @@ TEST(InPlaceTest, SwappingRowsInALoopTouchesOnlyThoseRows) {
         });
   });
   for (const ThunkDef& thunk : BodyOf(entry))
-    EXPECT_LE(thunk.info.outputs[0].shape.num_elements(), 4);
+    EXPECT_LE(thunk.info.outputs[0].shape.num_elements().fixed(), 4);
 }
 
 TEST(BufferAssignmentTest, AChainTakesTurnsInTwoBuffers) {

@@ -155,7 +155,7 @@ TEST(OperationTableTest, ListsExactlyWhatIsImported) {
 
 void ExpectEvaluatorsResults(const Module& module, ElementType type) {
   std::vector<Tensor> arguments;
-  for (const Port& port : module.signature.parameters) {
+  for (const Port& port : Fixed(module.signature).parameters) {
     // The matrices are positive definite.
     arguments.push_back(MakeTensor(port.shape, {port.number + 1.0, 1, 1, 2}));
   }

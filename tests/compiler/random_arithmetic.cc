@@ -41,9 +41,9 @@ Known Combine(RandomScope& s, ScalarOp op, const Known& x, const Known& y) {
 
 // A second operand for `x`, often broadcast as a bias or a row's statistic is.
 Known Partner(RandomScope& s, const Known& x, bool exact = false) {
-  Shape shape = x->shape();
+  SymbolicShape shape = x->shape();
   if (s.dice.OneIn(2)) {
-    for (int64_t& size : shape.dims) size = s.dice.OneIn(2) ? 1 : size;
+    for (Size& size : shape.dims) size = s.dice.OneIn(2) ? 1 : size;
   }
   return s.Small(s.dice.OneIn(4) ? s.Weights(shape) : s.Like(shape, exact));
 }
@@ -123,9 +123,9 @@ void Convert(RandomScope& s) {
 }
 
 // `result` sums or takes the extreme of up to `count` elements of `x`.
-Known Reduced(const Known& x, Value result, ScalarOp op, int64_t count) {
+Known Reduced(const Known& x, Value result, ScalarOp op, Size count) {
   if (op != kAdd) return x.As(result);
-  const auto terms = static_cast<double>(count);
+  const auto terms = static_cast<double>(count.typical());
   return RandomScope::Computed(
       {result, x.bound * terms, x.error * terms, x.has_nan}, terms);
 }
@@ -139,9 +139,10 @@ void Reduce(RandomScope& s) {
     dimensions.resize(s.dice.Between(0, x->rank()));
     std::ranges::sort(dimensions);
   }
-  const int64_t count = Product(Pick(x->dims(), dimensions));
-  const ScalarOp op =
-      count == 0 ? kAdd : s.dice.OneOf({kAdd, kAdd, kMaximum, kMinimum});
+  const Size count = Product(Pick(x->dims(), dimensions));
+  const ScalarOp op = !Always(count > 0)
+                          ? kAdd
+                          : s.dice.OneOf({kAdd, kAdd, kMaximum, kMinimum});
   const bool rejoin = s.dice.OneIn(2);
   const Known result =
       Reduced(x, s.b.Reduce(op, x.value, dimensions, rejoin), op, count);
@@ -158,7 +159,7 @@ Known SoftmaxOf(RandomScope& s, const Known& x, int64_t axis) {
       s.b.Binary(kDivide, weights, s.b.Reduce(kAdd, weights, {axis}, true));
   return RandomScope::Computed(
       {result, 1, 4 * x.error + 1e-30, x.has_nan},
-      4 * kFunctionUlps + static_cast<double>(x->dims()[axis]));
+      4 * kFunctionUlps + static_cast<double>(x->dims()[axis].typical()));
 }
 
 void Softmax(RandomScope& s) {
@@ -185,17 +186,17 @@ void Argmax(RandomScope& s) {
       s.b.AddMulti(op::Reduce{{axis}, ToExpression(*combiner).value()},
                    {x.value, s.b.Iota({kS32, x->dims()}, axis),
                     s.b.Constant(kF32, -INFINITY), s.b.Constant(kS32, 0)});
-  s.Keep({results[1], static_cast<double>(x->dims()[axis])});
+  s.Keep({results[1], static_cast<double>(x->dims()[axis].typical())});
 }
 
-WindowDimension AnyWindow(Dice& dice, int64_t input_size) {
+WindowDimension AnyWindow(Dice& dice, Size input_size) {
   WindowDimension window{.size = dice.Between(1, 3),
                          .stride = dice.OneOf({1, 1, 2}),
                          .padding_low = dice.OneOf({0, 0, 1, 2}),
                          .padding_high = dice.OneOf({0, 0, 1, 2})};
   if (dice.OneIn(6)) window.window_dilation = 2;
   if (dice.OneIn(8)) window.base_dilation = 2;
-  if (input_size > 1 && dice.OneIn(10)) window.padding_low = -1;
+  if (Always(input_size > 1) && dice.OneIn(10)) window.padding_low = -1;
   return window;
 }
 
@@ -205,7 +206,7 @@ void ReduceWindow(RandomScope& s) {
       s.Small(s.Like({s.dice.OneOf({kF32, kF32, kS32}), s.Any(1)->dims()}));
   Window window(x->rank());
   const int64_t axis = s.dice.Between(0, x->rank() - 1);
-  const int64_t length = x->dims()[axis];
+  const int64_t length = x->dims()[axis].known().value_or(0);
   if (length > 0 && length < 100 && s.dice.OneIn(3)) {
     window[axis].size = length;
     (s.dice.OneIn(2) ? window[axis].padding_low : window[axis].padding_high) =
@@ -225,7 +226,7 @@ void ReduceWindow(RandomScope& s) {
   s.Keep(known);
 }
 
-Known Contracted(const Known& x, const Known& y, Value result, int64_t depth) {
+Known Contracted(const Known& x, const Known& y, Value result, Size depth) {
   const Known term{result, x.bound * y.bound,
                    x.error * (y.bound + y.error) + y.error * x.bound,
                    x.has_nan || y.has_nan};
@@ -239,7 +240,7 @@ ElementType SumType(Dice& dice, ElementType operand) {
 }
 
 // An operand of `shape`: as it is, transposed, or widened from narrow weights.
-Known Factor(RandomScope& s, Shape shape) {
+Known Factor(RandomScope& s, SymbolicShape shape) {
   if (shape.type == kF32 && s.dice.OneIn(8)) {
     return s.Convert(s.Weights({s.dice.OneOf({kS8, kBF16, kF16}), shape.dims}),
                      kF32);
@@ -257,11 +258,12 @@ constexpr int64_t kMaxProducts = 600'000;
 
 void Matmul(RandomScope& s) {
   const Known x = Numeric(s, s.Any(1));
-  const int64_t depth = x->dims().back();
-  Dims dims = s.dice.OneIn(2) || x->rank() < 2 ? Dims{depth, 0} : x->dims();
+  const Size depth = x->dims().back();
+  Sizes dims = s.dice.OneIn(2) || x->rank() < 2 ? Sizes{depth, 0} : x->dims();
   dims[dims.size() - 2] = depth;
-  dims.back() = s.Size();
-  if (x->shape().num_elements() * dims.back() > kMaxProducts) dims.back() = 3;
+  dims.back() = s.AnySize();
+  if (Usually(x->shape().num_elements() * dims.back() > kMaxProducts))
+    dims.back() = 3;
   const Known y = Factor(s, {x->type(), dims});
   const Value product =
       s.b.Matmul(x.value, y.value, SumType(s.dice, x->type()));
@@ -269,7 +271,7 @@ void Matmul(RandomScope& s) {
 }
 
 void Attention(RandomScope& s) {
-  const Dims sizes = s.AnyDims(4);  // Heads, queries, keys and depth.
+  const Sizes sizes = s.AnyDims(4);  // Heads, queries, keys and depth.
   const Known q = Factor(s, {kF32, {sizes[0], sizes[1], sizes[3]}});
   const Known k = Factor(s, {kF32, {sizes[0], sizes[3], sizes[2]}});
   const Known v = Factor(s, {kF32, {sizes[0], sizes[2], sizes[3]}});
@@ -287,7 +289,8 @@ void Convolution(RandomScope& s) {
   const ElementType type =
       s.dice.OneOf({kF32, kF32, kF32, kF32, kBF16, kS8, kF64});
   const Known x = s.Small(s.Like({type, any->dims()}));
-  const int64_t channels = x->dims().back();
+  if (!x->dims().back().is_fixed()) return;
+  const int64_t channels = x->dims().back().fixed();
   op::Convolution convolution{.type = SumType(s.dice, type)};
   if (channels > 0 && s.dice.OneIn(3))
     convolution.groups = channels % 4 == 0 ? 2 : channels;
@@ -297,13 +300,14 @@ void Convolution(RandomScope& s) {
     dims.push_back(convolution.window.back().size);
   }
   int64_t filters = s.dice.OneOf({1, 1, 2, 3, 8, 17});
-  if (x->shape().num_elements() * Product(dims) * filters > kMaxProducts)
+  if (x->shape().num_elements().typical() * Product(dims) * filters >
+      kMaxProducts)
     filters = 1;
   dims.push_back(channels / convolution.groups);
   const int64_t depth = Product(dims);
   dims.push_back(convolution.groups * filters);
   // Whether padding meets a NaN in the kernel is not defined.
-  const Shape shape{type, dims};
+  const SymbolicShape shape{type, dims};
   const Known kernel =
       s.dice.OneIn(2) ? s.Weights(shape) : s.Fresh(shape, false);
   KeepWithTail(

@@ -17,7 +17,7 @@ Known Assumed(Value value) {
   return {value, RandomScope::kSmall, 0, true};
 }
 
-Value Passable(RandomScope& s, const Shape& shape) {
+Value Passable(RandomScope& s, const SymbolicShape& shape) {
   const Known x = s.Like(shape, /*exact=*/true);
   return IsInteger(shape.type) ? x.value : s.Small(x).value;
 }
@@ -68,13 +68,13 @@ Values AtTrip(Builder& b, Values operands, Value trip) {
   return operands;
 }
 
-Shape RowOf(Value stack) {
-  Shape row = stack->shape();
+SymbolicShape RowOf(Value stack) {
+  SymbolicShape row = stack->shape();
   row.dims[0] = 1;
   return row;
 }
 
-bool HasRows(Value x) { return x->rank() > 0 && x->dims()[0] > 0; }
+bool HasRows(Value x) { return x->rank() > 0 && Always(x->dims()[0] > 0); }
 
 Value NextState(RandomScope& body, Value old, Value trip) {
   if (body.dice.OneIn(5)) return old;
@@ -89,11 +89,12 @@ void Loop(RandomScope& s) {
   state.push_back(s.dice.OneIn(3) ? s.Fresh({kS32, {}}).value
                                   : s.b.Constant(kS32, 0));
 
-  RandomScope condition(s.dice, s.large, s.depth + 1);
-  const Value more =
-      condition.b.Binary(kLess, AddParameters(condition, state).back(),
-                         static_cast<double>(s.dice.Between(0, 4)));
-  RandomScope body(s.dice, s.large, s.depth + 1);
+  RandomScope condition(&s);
+  const Value more = condition.b.Binary(
+      kLess, AddParameters(condition, state).back(),
+      condition.b.SizeValue(
+          kS32, s.dice.OneIn(2) ? s.dice.Between(0, 4) : Min(s.AnySize(), 4)));
+  RandomScope body(&s);
   Values next = AddParameters(body, state);
   const Value trip = next.back();
   next.pop_back();
@@ -112,7 +113,7 @@ void Loop(RandomScope& s) {
 
 // A graph from arrays like `operands` to arrays like them.
 GraphPtr AnyGraph(RandomScope& s, const Values& operands) {
-  RandomScope inner(s.dice, s.large, s.depth + 1);
+  RandomScope inner(&s);
   Values results = AddParameters(inner, operands);
   AddSteps(inner);
   for (Value& result : results)

@@ -18,7 +18,7 @@ void Transpose(RandomScope& s) {
 // Merges two neighbouring dimensions, splits one, or shuffles the sizes.
 void Reshape(RandomScope& s) {
   const Known x = s.Any(1);
-  Dims dims = x->dims();
+  Sizes dims = x->dims();
   const int64_t at = s.dice.Between(0, x->rank() - 1);
   if (s.dice.OneIn(4)) {
     dims = Pick(dims, s.dice.Permutation(x->rank()));
@@ -26,25 +26,30 @@ void Reshape(RandomScope& s) {
     dims[at - 1] *= dims[at];
     dims.erase(dims.begin() + at);
   } else {
-    const int64_t factor = dims[at] % 2 == 0 ? 2 : (dims[at] % 3 == 0 ? 3 : 1);
-    dims[at] /= factor;
+    Size factor = 1;
+    for (const Size divisor : JoinSizes({{3, 2}, s.free_sizes})) {
+      if (ExactQuotient(dims[at], divisor) && !s.dice.OneIn(4))
+        factor = divisor;
+    }
+    dims[at] = *ExactQuotient(dims[at], factor);
     dims.insert(dims.begin() + at + s.dice.Between(0, 1), factor);
   }
   s.Keep(x.As(s.b.Reshape(x.value, dims)));
 }
 
-int64_t PartOf(Dice& dice, int64_t size) {
-  return size == 0 || dice.OneIn(2)
-             ? size
-             : dice.Between(dice.OneIn(20) ? 0 : 1, size);
+Size PartOf(Dice& dice, Size size) {
+  if (size == 0 || dice.OneIn(2)) return size;
+  if (!size.is_fixed())
+    return dice.OneOf({CeilDiv(size, 2), Min(size, 2), Max(size - 1, 0)});
+  return dice.Between(dice.OneIn(20) ? 0 : 1, size.fixed());
 }
 
 void Slice(RandomScope& s) {
   const Known x = s.Any(1);
   op::Slice slice;
-  for (const int64_t size : x->dims()) {
-    const int64_t length = PartOf(s.dice, size);
-    slice.starts.push_back(s.dice.Between(0, size - length));
+  for (const Size size : x->dims()) {
+    const Size length = PartOf(s.dice, size);
+    slice.starts.push_back(s.dice.UpTo(size - length));
     slice.limits.push_back(slice.starts.back() + length);
     slice.strides.push_back(s.dice.OneOf({1, 1, 1, 1, 2, 3}));
   }
@@ -61,30 +66,48 @@ void Reverse(RandomScope& s) {
 void Broadcast(RandomScope& s) {
   const Known x = s.Any();
   if (x->rank() > 4) return;
-  Dims dims = x->dims();
+  Sizes dims = x->dims();
   const int64_t at = s.dice.Between(0, x->rank());
-  dims.insert(dims.begin() + at, s.Size());
+  dims.insert(dims.begin() + at, s.AnySize());
   if (!s.Fits(dims)) dims[at] = 1;
   s.Keep(
       x.As(s.b.Broadcast(x.value, dims, OtherDimensions(x->rank() + 1, {at}))));
 }
 
 void Iota(RandomScope& s) {
-  const Dims dims = s.Any(1)->dims();
+  const Sizes dims = s.Any(1)->dims();
   const int64_t axis = s.dice.Between(0, std::ssize(dims) - 1);
   s.Keep({s.b.Iota({s.dice.OneOf({kS32, kF32, kU64}), dims}, axis),
-          static_cast<double>(dims[axis])});
+          static_cast<double>(dims[axis].typical())});
+}
+
+// A size as a number, as a mean's divisor or an offset of positions is.
+void SizeAsValue(RandomScope& s) {
+  const Size size = s.AnySize();
+  s.Keep({s.b.SizeValue(s.dice.OneOf({kS32, kS64, kF32}), size),
+          static_cast<double>(size.typical())});
+}
+
+// Only the call decides whether a dimension stretches.
+void Stretch(RandomScope& s) {
+  const Known x = s.Any(1);
+  Sizes dims = x->dims();
+  Size& size = dims[s.dice.Between(0, x->rank() - 1)];
+  if (size.is_fixed()) return;
+  size = Select(Equal(size, 1), 3, size);
+  s.Keep(x.As(s.b.BroadcastTo(x.value, dims)));
 }
 
 void Pad(RandomScope& s) {
   const Known x = s.Any(1);
   op::Pad pad;
-  for (const int64_t size : x->dims()) {
-    pad.low.push_back(s.dice.OneOf({0, 0, 1, 2, size > 0 ? -1 : 0}));
-    pad.high.push_back(s.dice.OneOf({0, 0, 1, 3, size > 1 ? -1 : 0}));
+  for (const Size size : x->dims()) {
+    pad.low.push_back(s.dice.OneOf<Size>({0, 0, 1, 2, -Min(size, 1)}));
+    pad.high.push_back(s.dice.OneOf<Size>(
+        {0, 0, 1, 3, Select(size > 1, -1, 0), Mod(-size, 4)}));
     pad.interior.push_back(s.dice.OneIn(6) ? 1 : 0);
   }
-  const Shape scalar{x->type(), {}};
+  const SymbolicShape scalar{x->type(), {}};
   const Known fill = s.dice.OneIn(2) ? s.Weights(scalar) : s.Like(scalar);
   s.Keep(x.With(fill, s.b.Add(pad, {x.value, fill.value})));
 }
@@ -94,7 +117,7 @@ void Concatenate(RandomScope& s) {
   const int64_t axis = s.dice.Between(0, all->rank() - 1);
   Values pieces = {all.value};
   for (int64_t count = s.dice.Between(1, 3); count > 0; --count) {
-    Shape shape = all->shape();
+    SymbolicShape shape = all->shape();
     if (s.dice.OneIn(2)) shape.dims[axis] = s.dice.Between(0, 4);
     const Known piece = s.Like(shape);
     pieces.insert(pieces.begin() + s.dice.Between(0, std::ssize(pieces)),
@@ -110,8 +133,8 @@ Values WithIndices(RandomScope& s, Values operands) {
 }
 
 Known AnyDynamicSlice(RandomScope& s, const Known& x) {
-  Dims sizes = x->dims();
-  for (int64_t& size : sizes) size = PartOf(s.dice, size);
+  Sizes sizes = x->dims();
+  for (Size& size : sizes) size = PartOf(s.dice, size);
   return x.As(s.b.Add(op::DynamicSlice{sizes}, WithIndices(s, {x.value})));
 }
 
@@ -135,7 +158,7 @@ void Update(RandomScope& s) {
 void Gather(RandomScope& s) {
   const Known x = s.Any(1);
   const int64_t axis = s.dice.Between(0, x->rank() - 1);
-  if (x->dims()[axis] == 0) return;
+  if (!Always(x->dims()[axis] > 0)) return;
   op::Gather gather{
       .offset_dims = OtherDimensions(x->rank(), {s.dice.OneIn(2) ? axis : 0}),
       .collapsed_slice_dims = {axis},
@@ -143,15 +166,19 @@ void Gather(RandomScope& s) {
       .index_vector_dim = 1,
       .slice_sizes = x->dims()};
   gather.slice_sizes[axis] = 1;
-  s.Keep(x.As(s.b.Add(
-      gather, {x.value, s.Like({kS32, {s.dice.Between(0, 5), 1}}).value})));
+  s.Keep(x.As(
+      s.b.Add(gather, {x.value, s.Like({kS32,
+                                        {s.dice.OneIn(2) ? s.dice.Between(0, 5)
+                                                         : Min(s.AnySize(), 5),
+                                         1}})
+                                    .value})));
 }
 
 void Scatter(RandomScope& s) {
   const Known x = s.Like({s.dice.OneOf({kF32, kS32}), s.Any(1)->dims()});
   const int64_t axis = s.dice.Between(0, x->rank() - 1);
-  if (x->dims()[axis] == 0) return;
-  Shape shape = x->shape();
+  if (!Always(x->dims()[axis] > 0)) return;
+  SymbolicShape shape = x->shape();
   if (s.dice.OneIn(2)) shape.dims[axis] = s.dice.Between(0, 5);
   const Known updates = s.Like(shape);
   const Value indices = s.Like({kS32, {shape.dims[axis], 1}}).value;
@@ -184,7 +211,7 @@ void Sort(RandomScope& s) {
 }
 
 void Reinterpret(RandomScope& s) {
-  Dims dims = s.Any()->dims();
+  Sizes dims = s.Any()->dims();
   if (dims.size() > 4) return;
   if (s.dice.OneIn(2)) {
     dims.push_back(2);
@@ -200,11 +227,12 @@ void Reinterpret(RandomScope& s) {
 }  // namespace
 
 Growth AnyMovementStep(Dice& dice) {
-  return dice.OneOf<Growth>(
-      {Transpose,   Transpose,   Transpose,    Reshape,    Reshape, Reshape,
-       Slice,       Slice,       Reverse,      Broadcast,  Iota,    Pad,
-       Concatenate, Concatenate, DynamicSlice, Update,     Update,  Update,
-       Gather,      Scatter,     Sort,         Reinterpret});
+  return dice.OneOf<Growth>({Transpose,   Transpose,   Transpose,    Reshape,
+                             Reshape,     Reshape,     Slice,        Slice,
+                             Reverse,     Broadcast,   Iota,         Pad,
+                             Concatenate, Concatenate, DynamicSlice, Update,
+                             Update,      Update,      Gather,       Scatter,
+                             Sort,        Reinterpret, SizeAsValue,  Stretch});
 }
 
 }  // namespace thunkrt::testing

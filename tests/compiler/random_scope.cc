@@ -21,6 +21,11 @@ bool IsInexactType(ElementType type) {
   return IsFloat(type) || IsComplex(type);
 }
 
+bool CanCut(SizesView from, SizesView to) {
+  return std::ranges::equal(
+      from, to, [](Size a, Size b) { return Always(a >= b) || Always(a > 0); });
+}
+
 double Epsilon(ElementType type) {
   return std::ldexp(1.0, -FloatFormat::Of(RealType(type)).mantissa_bits);
 }
@@ -32,6 +37,11 @@ Known Known::With(const Known& other, Value both) const {
           has_nan || other.has_nan};
 }
 
+Size Dice::UpTo(Size most) {
+  if (most.is_fixed()) return Between(0, most.fixed());
+  return OneOf({Size(0), most, FloorDiv(most, 2), Min(most, 1)});
+}
+
 Dims Dice::Permutation(int64_t count) {
   Dims order = Sequence(count);
   for (int64_t i = count - 1; i > 0; --i)
@@ -39,21 +49,28 @@ Dims Dice::Permutation(int64_t count) {
   return order;
 }
 
-int64_t RandomScope::Size() {
+Size RandomScope::AnySize() {
+  if (!free_sizes.empty() && dice.OneIn(2)) {
+    const Size size = free_sizes[dice.Between(0, std::ssize(free_sizes) - 1)];
+    return dice.OneOf(
+        {size, size, size, size, size + 1, 2 * size, CeilDiv(size, 2)});
+  }
   if (dice.OneIn(40)) return 0;
   if (large && dice.OneIn(2)) return dice.OneOf({24, 64, 65, 130, 257, 1030});
   return dice.OneOf({1, 1, 2, 2, 3, 3, 4, 4, 5, 7, 8, 16, 17, 33});
 }
 
-bool RandomScope::Fits(Dims dims) const {
-  std::erase(dims, 0);  // A product or a reduction may drop such a dimension.
-  return Product(dims) <= (large ? 40'000 : 1'500);
+bool RandomScope::Fits(SizesView dims) const {
+  int64_t count = 1;
+  // A product or a reduction may drop an empty dimension.
+  for (const Size size : dims) count *= std::max<int64_t>(size.typical(), 1);
+  return count <= (large ? 40'000 : 1'500);
 }
 
-Dims RandomScope::AnyDims(int64_t rank) {
-  Dims dims(rank);
+Sizes RandomScope::AnyDims(int64_t rank) {
+  Sizes dims(rank);
   do {
-    for (int64_t& size : dims) size = Size();
+    for (Size& size : dims) size = AnySize();
   } while (!Fits(dims));
   return dims;
 }
@@ -65,7 +82,7 @@ ElementType RandomScope::AnyType() {
       {kF32, kF32, kF32, kF32, kF32, kF32, kS32, kS32, kBF16, kF64, kU8});
 }
 
-Tensor RandomScope::RandomElements(const Shape& shape, bool with_nan) {
+Tensor RandomElements(Dice& dice, const Shape& shape, bool with_nan) {
   Tensor tensor = Tensor::Zeros(shape).value();
   const int64_t count = shape.num_elements();
   const int lowest = IsUnsignedInteger(shape.type) ? 0 : -kLargestFresh;
@@ -89,14 +106,19 @@ Tensor RandomScope::RandomElements(const Shape& shape, bool with_nan) {
   return tensor;
 }
 
-Known RandomScope::Weights(const Shape& shape) {
-  return {b.Constant(RandomElements(shape, false)), kLargestFresh};
+Known RandomScope::Weights(const SymbolicShape& shape) {
+  Shape stored{shape.type};
+  for (const Size size : shape.dims)
+    stored.dims.push_back(size.known().value_or(1));
+  return {b.BroadcastTo(b.Constant(RandomElements(dice, stored, false)),
+                        shape.dims),
+          kLargestFresh};
 }
 
-Known RandomScope::Fresh(const Shape& shape, bool may_have_nan) {
+Known RandomScope::Fresh(const SymbolicShape& shape, bool may_have_nan) {
   if (depth > 0 || dice.OneIn(5)) return Weights(shape);
   const bool with_nan = may_have_nan && IsFloat(shape.type) && dice.OneIn(5);
-  arguments.push_back(RandomElements(shape, with_nan));
+  arguments_with_nan.push_back(with_nan);
   pool.push_back({b.Parameter(shape), kLargestFresh, 0, with_nan});
   return pool.back();
 }
@@ -121,7 +143,7 @@ Known RandomScope::Any(int min_rank) {
        AnyDims(std::max(min_rank, dice.OneOf({0, 1, 2, 2, 2, 3, 3, 4})))});
 }
 
-Known RandomScope::Like(const Shape& shape, bool exact) {
+Known RandomScope::Like(const SymbolicShape& shape, bool exact) {
   const auto usable = [&](const Known& x) {
     return x.exact() ||
            (!exact && (x->type() == shape.type || shape.type == kF32));
@@ -130,7 +152,10 @@ Known RandomScope::Like(const Shape& shape, bool exact) {
       [&](const Known& x) { return usable(x) && x->dims() == shape.dims; });
   if (found == nullptr || dice.OneIn(4)) {
     found = Find([&](const Known& x) {
-      return usable(x) && x->shape().num_elements() > 0;
+      return usable(x) &&
+             (x->shape().num_elements() == shape.num_elements() ||
+              Always(x->shape().num_elements() > 0) ||
+              (x->rank() == shape.rank() && CanCut(x->dims(), shape.dims)));
     });
   }
   if (found == nullptr || dice.OneIn(5)) return Fresh(shape);
@@ -140,25 +165,25 @@ Known RandomScope::Like(const Shape& shape, bool exact) {
 }
 
 // Slices and broadcasts `x`, which has elements, to `dims`.
-Known RandomScope::Resize(Known x, const Dims& dims) {
+Known RandomScope::Resize(Known x, const Sizes& dims) {
   if (x->shape().num_elements() == Product(dims))
     return x.As(b.Reshape(x.value, dims));
-  if (dice.OneIn(3))
+  if (Always(x->shape().num_elements() > 0) && dice.OneIn(3))
     x.value = b.Transpose(x.value, dice.Permutation(x->rank()));
-  Dims from = x->dims();
+  Sizes from = x->dims();
   while (from.size() > std::max<size_t>(dims.size(), 1)) {
     from[1] *= from[0];
     from.erase(from.begin());
   }
-  const Dims padded = dims.empty() ? Dims{1} : dims;
+  const Sizes padded = dims.empty() ? Sizes{1} : dims;
   from.insert(from.begin(), padded.size() - from.size(), 1);
   op::Slice slice;
   for (size_t i = 0; i < from.size(); ++i) {
-    const int64_t size = from[i] >= padded[i] ? padded[i] : 1;
+    const Size size = Always(from[i] >= padded[i]) ? padded[i] : 1;
     const int64_t stride =
-        size > 0 && from[i] >= 2 * size && dice.OneIn(4) ? 2 : 1;
-    const int64_t span = size * stride - (stride - 1);
-    slice.starts.push_back(dice.Between(0, from[i] - span));
+        Always((size > 0) & (from[i] >= 2 * size)) && dice.OneIn(4) ? 2 : 1;
+    const Size span = size * stride - (stride - 1);
+    slice.starts.push_back(dice.UpTo(from[i] - span));
     slice.limits.push_back(slice.starts.back() + span);
     slice.strides.push_back(stride);
   }

@@ -37,6 +37,7 @@ class Dice {
   int64_t Between(int64_t low, int64_t high) {
     return low + static_cast<int64_t>(engine_() % (high - low + 1));
   }
+  Size UpTo(Size most);  // From 0.
   bool OneIn(int64_t count) { return Between(1, count) == 1; }
   template <typename T>
   T OneOf(std::initializer_list<T> choices) {
@@ -54,22 +55,29 @@ struct RandomScope {
   // Operands of products stay under this, so that bf16 holds their results.
   static constexpr double kSmall = 16;
 
-  RandomScope(Dice& dice, bool large, int depth)
-      : dice(dice), large(large), depth(depth) {}
+  RandomScope(Dice& dice, bool large, Sizes free_sizes)
+      : dice(dice), large(large), free_sizes(std::move(free_sizes)), depth(0) {}
+  // For a loop or a branch of `outer`.
+  explicit RandomScope(const RandomScope* outer)
+      : dice(outer->dice),
+        large(outer->large),
+        free_sizes(outer->free_sizes),
+        depth(outer->depth + 1) {}
 
-  int64_t Size();
-  Dims AnyDims(int64_t rank);
+  Size AnySize();
+  Sizes AnyDims(int64_t rank);
   ElementType AnyType();
-  bool Fits(Dims dims) const;  // Whether the evaluator is quick on such arrays.
+  bool Fits(
+      SizesView dims) const;  // Whether the evaluator is quick on such arrays.
 
   // A new constant, or at the top level perhaps a new parameter.
-  Known Fresh(const Shape& shape, bool may_have_nan = true);
-  Known Weights(const Shape& shape);
+  Known Fresh(const SymbolicShape& shape, bool may_have_nan = true);
+  Known Weights(const SymbolicShape& shape);
   // An earlier value that `wanted` accepts, most often a recent one, else null.
   const Known* Find(absl::FunctionRef<bool(const Known&)> wanted);
   Known Any(int min_rank = 0);
   // A value of this shape, most often made from an earlier one.
-  Known Like(const Shape& shape, bool exact = false);
+  Known Like(const SymbolicShape& shape, bool exact = false);
   // A start for a dynamic slice, which may be out of range.
   Value Index();
 
@@ -81,15 +89,19 @@ struct RandomScope {
 
   Dice& dice;
   const bool large;  // Sizes that span several tiles and threads.
-  const int depth;   // Of loops and branches.
+  // Variables, which are never given more than their typical values.
+  const Sizes free_sizes;
+  const int depth;  // Of loops and branches.
   Builder b;
   std::vector<Known> pool;
-  std::vector<Tensor> arguments;  // At the top level.
+  // At the top level, for each parameter, whether it holds a NaN.
+  std::vector<bool> arguments_with_nan;
 
  private:
-  Tensor RandomElements(const Shape& shape, bool with_nan);
-  Known Resize(Known x, const Dims& dims);
+  Known Resize(Known x, const Sizes& dims);
 };
+
+Tensor RandomElements(Dice& dice, const Shape& shape, bool with_nan);
 
 // Adds a few nodes to the scope, and keeps their results in its pool.
 void AddRandomStep(RandomScope& scope);

@@ -102,8 +102,9 @@ TEST(VerifyThunkTest, RefusesBadOperandsAndNamesTheThunk) {
   Operand parameter = Strided(0, {4}, {1});
   parameter.allocation = 1;
   const auto copy = [&](const Operand& from, const Operand& to) {
-    const ThunkDef inner({.name = "move", .inputs = {from}, .outputs = {to}},
-                         spec::Copy{});
+    const ThunkDef inner(
+        {.name = "move", .inputs = {Symbolic(from)}, .outputs = {Symbolic(to)}},
+        spec::Copy{});
     return VerifyThunk(ThunkDef({.name = "outer"}, spec::Call{{inner}}),
                        allocations);
   };

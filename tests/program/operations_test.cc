@@ -18,7 +18,7 @@ std::string Results(const auto& op, Inputs inputs) {
   const Inferred shapes = Infer(op, inputs);
   if (!shapes.ok()) return shapes.status().ToString();
   std::string text;
-  for (const Shape& shape : *shapes) text += shape.ToString();
+  for (const SymbolicShape& shape : *shapes) text += shape.ToString();
   return text;
 }
 

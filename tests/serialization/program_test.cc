@@ -153,7 +153,7 @@ TEST_F(ProgramTest, FindsEntriesAndSharesTheirConstants) {
 }
 
 TEST_F(ProgramTest, ARecordingHoldsItsCall) {
-  const Signature& signature = def_.entries[0].signature;
+  const Signature signature = Fixed(def_.entries[0].signature);
   const Shape& shape = signature.parameters[0].shape;
   RecordedCall call{signature.name,
                     {testing::RandomTensor(shape, 1)},

@@ -54,7 +54,7 @@ class TypeChecker {
       EXPECT_EQ(field.value.constant, std::to_string(int64_t(value)));
     }
     EXPECT_EQ(field.IsScalarOptional(),
-              (std::is_same_v<T, std::optional<int64_t>>));
+              (std::is_same_v<T, std::optional<Size>>));
     Check(field.value.type, value);
   }
 
@@ -105,8 +105,13 @@ class TypeChecker {
   void Check(const Type& type, const std::string&) {
     EXPECT_TRUE(IsString(type));
   }
-  void Check(const Type& type, const std::optional<int64_t>&) {
+  void Check(const Type& type, const Size&) { Check(type, int64_t{}); }
+  void Check(const Type& type, const Sizes&) { Check(type, Dims()); }
+  void Check(const Type& type, const std::optional<Size>&) {
     Check(type, int64_t{});
+  }
+  void Check(const Type& type, const std::shared_ptr<SizeSpace>&) {
+    Check(type, FormulaTable());
   }
   void Check(const Type& type, const std::array<int32_t, 3>&) {
     Check(type, std::vector<int32_t>());
@@ -138,8 +143,20 @@ class Scrambler {
   }
 
   void Fill(std::string& text) { text.assign(random_() % 300, random_()); }
-  void Fill(std::optional<int64_t>& value) {
-    if (random_() % 2 == 0) value = random_() % 2;
+  void Fill(Size& size) {
+    size = random_() % 3 == 0 ? 0 : static_cast<int64_t>(random_());
+    if (space_ == nullptr || random_() % 2 == 0) return;
+    size = random_() % 8 == 0 ? Size(INT64_MIN + 1)
+                              : *space_->Find("n") * (random_() % 5);
+  }
+  void Fill(Sizes& sizes) { Fill<std::vector<Size>>(sizes); }
+  void Fill(std::optional<Size>& value) {
+    if (random_() % 2 == 0) Fill(value.emplace());
+  }
+  void Fill(EntryDef& entry) {
+    FillCase(entry);
+    entry.special_cases.resize(random_() % 2);
+    for (EntryDef& special : entry.special_cases) FillCase(special);
   }
   void Fill(std::array<int32_t, 3>& arguments) {
     for (int32_t& argument : arguments) argument = random_() % 3 - 1;
@@ -164,6 +181,19 @@ class Scrambler {
   }
 
  private:
+  void FillCase(EntryDef& entry) {
+    if (random_() % 2 == 0) {
+      entry.sizes = std::make_shared<SizeSpace>();
+      const Size n = entry.sizes->Declare({"n", 1, 99, 7, 0, 3, "a reason"});
+      entry.sizes->AddCondition({Equal(Mod(n, 3), 1).value(), "what", true});
+    }
+    space_ = entry.sizes.get();
+    Fill(entry.signature);
+    Fill(entry.allocations);
+    Fill(entry.thunks);
+  }
+
+  SizeSpace* space_ = nullptr;  // Of the entry being filled.
   std::mt19937_64 random_{1};
   size_t next_kind_ = 0;
 };
@@ -264,6 +294,12 @@ TEST_F(SchemaTest, RefusesWhatFlatBuffersAllows) {
       {"constants: [{offset: 4}]", "misaligned"},
       {"constants: [{shape: {dims: [32]}}, {}]", "overlap"},
       {R"(metadata: [{key: "a"}, {key: "a"}])", "repeated"},
+      {R"(entries: [{sizes: {formulas: ["n"]}}])", "no size called 'n'"},
+      {R"(entries: [{sizes: {space: {variables: [{name: "n", least: -1}]}}}])",
+       "cannot be from -1"},
+      {"entries: [{allocations: [{size: -9223372036854775808}], sizes: {}}]",
+       "has no formula"},
+      {"entries: [{special_cases: [{special_cases: [{}]}]}]", "of its own"},
       {"entries: [{thunks: [{}]}]", "no kind"},
       {"entries: [{thunks: [{spec_type: Copy}]}]", "no kind"},
       {"entries: [{thunks: [{spec_type: Fusion, spec: {expression: "

@@ -23,7 +23,7 @@ class VerifyTest : public ::testing::Test {
   }
 
   EntryDef& entry() { return def_.entries[0]; }
-  Signature& signature() { return entry().signature; }
+  SymbolicSignature& signature() { return entry().signature; }
 
   ProgramDef def_ = testing::SampleProgram();
 };
@@ -48,7 +48,7 @@ TEST_F(VerifyTest, Ports) {
 }
 
 TEST_F(VerifyTest, Allocations) {
-  const std::pair<Allocation, std::string> extras[] = {
+  const std::pair<SymbolicAllocation, std::string> extras[] = {
       {{Kind::kParameter, 0, 16}, "already has an allocation"},
       {{Kind::kResult, 1, 16}, "result 1 does not exist"},
       {{Kind::kConstant, -1, 16}, "constant -1 does not exist"},
@@ -80,7 +80,7 @@ TEST_F(VerifyTest, Aliases) {
 TEST_F(VerifyTest, OperandsAndNamedValues) {
   entry().thunks[0].info.inputs[1].offset = 4;
   ExpectRefused("reaches outside");
-  entry().thunks[0].info.values = {{"v", Operand::Dense(7, 0, {})}};
+  entry().thunks[0].info.values = {{"v", SymbolicOperand::Dense(7, 0, {})}};
   ExpectRefused("allocation 7 does not exist");
 }
 
