@@ -97,6 +97,8 @@ Size FractionOf(const Polynomial& rest, int64_t k) {
 
 Size FloorDivByPositive(Size a, int64_t k) {
   Polynomial rest = PolynomialOf(a);
+  // So that a quotient that is rounded up has one spelling.
+  if (rest.front().coefficient < 0) return -FloorDiv(k - 1 - a, k);
   for (Monomial& term : rest)
     term.coefficient = Mod(term.coefficient, k).fixed();
   std::erase_if(rest, [](const auto& x) { return x.coefficient == 0; });
