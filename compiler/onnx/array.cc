@@ -13,7 +13,8 @@ Dims Completed(Dims dims, int64_t total) {
   const auto unknown = std::ranges::find(dims, -1);
   if (unknown == dims.end()) return dims;
   *unknown = 1;
-  const int64_t known = ValidateShape({kU8, dims}).ok() ? Product(dims) : 0;
+  const int64_t known =
+      ValidateShape(Shape{kU8, dims}).ok() ? Product(dims) : 0;
   *unknown = known > 0 && total % known == 0 ? total / known : -1;
   return dims;
 }
@@ -53,11 +54,13 @@ int64_t Array::dim(int64_t axis) const {
 }
 
 Dims Array::DimsBefore(int64_t position) const {
-  return {dims().begin(), dims().begin() + Gap(*this, position)};
+  const Dims all = dims();
+  return {all.begin(), all.begin() + Gap(*this, position)};
 }
 
 Dims Array::DimsFrom(int64_t position) const {
-  return {dims().begin() + Gap(*this, position), dims().end()};
+  const Dims all = dims();
+  return {all.begin() + Gap(*this, position), all.end()};
 }
 
 Dims Array::DimsWith(int64_t axis, int64_t size) const {

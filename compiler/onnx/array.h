@@ -25,9 +25,9 @@ class Array {
 
   Emitter& emitter() const { return *emitter_; }
   Value value() const { return value_; }
-  const Shape& shape() const { return value_->shape(); }
+  Shape shape() const { return Fixed(value_->shape()); }
   ElementType type() const { return value_->type(); }
-  const Dims& dims() const { return value_->dims(); }
+  Dims dims() const { return Fixed(value_->dims()); }
   int rank() const { return value_->rank(); }
   int64_t size() const { return shape().num_elements(); }
 

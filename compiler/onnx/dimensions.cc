@@ -72,7 +72,7 @@ struct Parser {
   }
 
   std::string_view rest;
-  const Sizes& sizes;
+  const NamedSizes& sizes;
   std::set<std::string> missing;
   bool valid = true;
 };
@@ -80,7 +80,7 @@ struct Parser {
 }  // namespace
 
 std::optional<int64_t> EvaluateDimension(const std::string& symbol,
-                                         const Sizes& sizes,
+                                         const NamedSizes& sizes,
                                          std::set<std::string>& missing) {
   if (sizes.contains(symbol)) return sizes.at(symbol);
   Parser parser{symbol, sizes};

@@ -10,13 +10,13 @@
 namespace thunkrt::onnx_import {
 
 // The sizes of symbolic dimensions, by name.
-using Sizes = std::map<std::string, int64_t>;
+using NamedSizes = std::map<std::string, int64_t>;
 
 // The value of a dimension's symbol: a name in `sizes`, or an expression of
 // names, numbers, + - * / // and parentheses. Divisions round down. The names
 // that `sizes` lacks go into `missing`; text that has no value is one name.
 std::optional<int64_t> EvaluateDimension(const std::string& symbol,
-                                         const Sizes& sizes,
+                                         const NamedSizes& sizes,
                                          std::set<std::string>& missing);
 
 }  // namespace thunkrt::onnx_import

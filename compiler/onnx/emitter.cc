@@ -77,7 +77,7 @@ Array Emitter::Vector(ElementType type, const std::vector<double>& values) {
 }
 
 Array Emitter::Iota(ElementType type, int64_t size) {
-  return Wrap(builder_.Iota({type, {size}}, 0));
+  return Wrap(builder_.Iota({type, Sizes{size}}, 0));
 }
 
 Array Emitter::Add(Operation operation, const Arrays& operands) {
@@ -159,8 +159,9 @@ absl::StatusOr<Tensor> Emitter::Evaluate(Array x) {
   }
   absl::flat_hash_map<Value, std::vector<Tensor>> large;
   const auto known = [&](Value node) -> auto& {
-    const bool is_small = node->shapes.size() == 1 &&
-                          node->shape().num_bytes() <= kMaxRememberedBytes;
+    const bool is_small =
+        node->shapes.size() == 1 &&
+        node->shape().num_bytes().fixed() <= kMaxRememberedBytes;
     return is_small ? small_constants_ : large;
   };
   const auto evaluate = [&](Value node) -> absl::Status {

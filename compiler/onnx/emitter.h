@@ -59,7 +59,7 @@ class Emitter {
     Fail(CheckLimit("max_folding_work", work, limits_.max_folding_work));
   }
 
-  Array Parameter(const Shape& shape) {
+  Array Parameter(const SymbolicShape& shape) {
     return Wrap(builder_.Parameter(shape));
   }
   Array Constant(const absl::StatusOr<Tensor>& value);

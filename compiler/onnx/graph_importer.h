@@ -20,7 +20,7 @@ namespace thunkrt::onnx_import {
 // What the graphs of one entry point share while they are imported.
 struct EntryPoint {
   const ModelDef& model;
-  Sizes sizes;
+  NamedSizes sizes;
   absl::flat_hash_set<const GraphDef*> dead_branches;
   std::set<std::string> aliased_outputs;
 };

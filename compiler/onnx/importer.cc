@@ -14,7 +14,7 @@ namespace onnx_import {
 namespace {
 
 absl::StatusOr<Module> ImportEntryPoint(const ModelDef& model,
-                                        const Sizes& sizes,
+                                        const NamedSizes& sizes,
                                         const ImportOptions& options) {
   EntryPoint entry{model, sizes};
   for (const NamedAlias& alias : options.aliases) {
@@ -43,12 +43,18 @@ absl::StatusOr<Module> ImportEntryPoint(const ModelDef& model,
 absl::StatusOr<std::vector<Module>> ImportEntryPoints(
     const ModelDef& model, const std::string& model_name,
     const ImportOptions& options) {
-  const std::vector<Sizes> sets =
-      options.dims.empty() ? std::vector<Sizes>(1) : options.dims;
+  std::vector<NamedSizes> sets(std::max<size_t>(options.dims.size(), 1));
+  for (size_t i = 0; i < options.dims.size(); ++i) {
+    for (const auto& [name, range] : options.dims[i]) {
+      if (range.least != range.most)
+        return Unimplemented("--dims: ", name, " cannot be a range");
+      sets[i][name] = range.least;
+    }
+  }
   const bool several = sets.size() > 1;
   std::vector<Module> modules;
 
-  for (const Sizes& sizes : sets) {
+  for (const NamedSizes& sizes : sets) {
     const std::string name =
         several ? absl::StrJoin(sizes, ",", absl::PairFormatter("="))
                 : model_name;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "absl/strings/numbers.h"
 #include "absl/strings/str_join.h"
 #include "base/status.h"
 
@@ -17,7 +18,7 @@ std::string DeclaredDims(const ValueInfo& info) {
   return absl::StrCat("[", absl::StrJoin(*info.dims, ",", print), "]");
 }
 
-absl::Status CheckSizes(const GraphDef& graph, const Sizes& sizes) {
+absl::Status CheckSizes(const GraphDef& graph, const NamedSizes& sizes) {
   // Every name that --dims could bind: whole symbols and the names in them.
   std::set<std::string> names;
   for (const auto* values :
@@ -42,21 +43,28 @@ absl::Status CheckSizes(const GraphDef& graph, const Sizes& sizes) {
 }
 
 // For each input, the dimensions that --shape gives it, or null.
-absl::StatusOr<std::vector<const Dims*>> MatchShapes(
-    const std::vector<Port>& ports, const ImportOptions& options) {
+absl::StatusOr<std::vector<std::optional<Dims>>> MatchShapes(
+    const std::vector<SymbolicPort>& ports, const ImportOptions& options) {
   std::vector<NamedTensor> names;
   for (const auto& [name, dims] : options.input_shapes) names.push_back({name});
   const absl::StatusOr<std::vector<int>> taken = MatchTensors(ports, names);
   RETURN_IF_ERROR(Annotate(taken.status(), "--shape"));
-  std::vector<const Dims*> shapes;
+  std::vector<std::optional<Dims>> shapes;
   for (int i : *taken) {
-    shapes.push_back(i < 0 ? nullptr : &options.input_shapes.at(names[i].name));
+    std::optional<Dims>& dims = shapes.emplace_back();
+    if (i < 0) continue;
+    dims.emplace();
+    for (const std::string& text : options.input_shapes.at(names[i].name)) {
+      if (!absl::SimpleAtoi(text, &dims->emplace_back()))
+        return Unimplemented("--shape: ", text, " is not a number");
+    }
   }
   return shapes;
 }
 
 // Checks `dims` against the declaration, and learns the symbols' sizes.
-absl::Status LearnSizes(const ValueInfo& info, const Dims& dims, Sizes& sizes) {
+absl::Status LearnSizes(const ValueInfo& info, const Dims& dims,
+                        NamedSizes& sizes) {
   if (!info.dims) return absl::OkStatus();
   bool fits = info.dims->size() == dims.size();
   for (size_t d = 0; fits && d < dims.size(); ++d) {
@@ -72,7 +80,7 @@ absl::Status LearnSizes(const ValueInfo& info, const Dims& dims, Sizes& sizes) {
 
 // What is still unknown goes into `names`, or as a flag that would give it into
 // `flags`.
-Dims EvaluateDims(const ValueInfo& info, const Sizes& sizes,
+Dims EvaluateDims(const ValueInfo& info, const NamedSizes& sizes,
                   std::set<std::string>& names,
                   std::vector<std::string>& flags) {
   Dims dims;
@@ -94,7 +102,7 @@ Dims EvaluateDims(const ValueInfo& info, const Sizes& sizes,
 
 absl::StatusOr<std::map<std::string, Array>> BindInputs(
     EntryPoint& entry, const ImportOptions& options, Emitter& emitter,
-    Signature& signature) {
+    SymbolicSignature& signature) {
   const GraphDef& graph = entry.model.graph;
   RETURN_IF_ERROR(CheckSizes(graph, entry.sizes));
   std::vector<ValueInfo> infos = graph.inputs;
@@ -105,7 +113,7 @@ absl::StatusOr<std::map<std::string, Array>> BindInputs(
       infos.push_back(info);
     }
   }
-  std::vector<Port> ports;
+  std::vector<SymbolicPort> ports;
   for (int32_t i = 0; i < infos.size(); ++i) {
     const auto& [name, type, dims] = infos[i];
     if (name.empty()) continue;
@@ -114,9 +122,9 @@ absl::StatusOr<std::map<std::string, Array>> BindInputs(
   }
   std::erase_if(infos, [](const ValueInfo& info) { return info.name.empty(); });
   ASSIGN_OR_RETURN(const auto weights, MatchWeights(ports, options));
-  ASSIGN_OR_RETURN(std::vector<const Dims*> given, MatchShapes(ports, options));
+  ASSIGN_OR_RETURN(auto given, MatchShapes(ports, options));
   for (size_t i = 0; i < ports.size(); ++i) {
-    if (weights[i] != nullptr) given[i] = &weights[i]->shape().dims;
+    if (weights[i] != nullptr) given[i] = weights[i]->shape().dims;
     if (given[i]) RETURN_IF_ERROR(LearnSizes(infos[i], *given[i], entry.sizes));
   }
   std::set<std::string> unknown;

@@ -16,7 +16,7 @@ namespace thunkrt::onnx_import {
 // initializer is among them only if a weight or a shape is given for it.
 absl::StatusOr<std::map<std::string, Array>> BindInputs(
     EntryPoint& entry, const ImportOptions& options, Emitter& emitter,
-    Signature& signature);
+    SymbolicSignature& signature);
 
 }  // namespace thunkrt::onnx_import
 

@@ -75,7 +75,7 @@ Arrays PackedAttention(const Call& call) {
   const Array x = call.Input(0);
   const Array packed = call.PlusInput(Matmul(x, call.Input(1)), 2);
   const Dims sizes = call.Ints("qkv_hidden_sizes", Dims(3, packed.dim(2) / 3));
-  if (sizes.size() != 3 || !ValidateShape({kU8, sizes}).ok() ||
+  if (sizes.size() != 3 || !ValidateShape(Shape{kU8, sizes}).ok() ||
       sizes[0] + sizes[1] + sizes[2] != packed.dim(2)) {
     return call.Invalid("qkv_hidden_sizes cannot be ", DimsToString(sizes));
   }

@@ -121,7 +121,7 @@ Window TransposedWindow(const Call& call, const Dims& sizes, const Dims& dims) {
   const bool has_shape = !wanted.empty();
   if (sizes.size() != dims.size() ||
       (has_shape && wanted.size() != dims.size()) ||
-      !ValidateShape({kU8, wanted}).ok()) {
+      !ValidateShape(Shape{kU8, wanted}).ok()) {
     call.Invalid("its input, weights and output_shape do not match");
     return {};
   }
@@ -162,7 +162,7 @@ Arrays ConvTranspose(const Call& call) {
 Arrays Col2Im(const Call& call) {
   const Dims image = call.InputInts(1);
   const Dims block = call.InputInts(2);
-  call.Fail(ValidateShape({kU8, JoinDims({image, block})}));
+  call.Fail(ValidateShape(Shape{kU8, JoinDims({image, block})}));
   if (!call.ok()) return {};
   const Window window = ReadWindowOver(call, block, image);
   if (!call.ok()) return {};

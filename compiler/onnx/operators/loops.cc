@@ -39,7 +39,7 @@ Arrays Repeat(Emitter& emitter, const Closure& body, int64_t trips,
   // The loop carries the state, the stacks, and what the body is passed.
   Arrays carried = state;
   for (size_t i = state.size(); i < body.graph->results().size(); ++i) {
-    const Shape& row = body.graph->results()[i]->shape();
+    const Shape row = Fixed(body.graph->results()[i]->shape());
     carried.push_back(emitter.Integer(0, row.type)
                           .BroadcastTo(JoinDims({{trips}, row.dims})));
   }

@@ -135,7 +135,8 @@ Arrays CenterCropPad(const Call& call) {
   Array x = call.Input(0);
   const Dims axes = x.Axes(call.Ints("axes", x.AxesFrom(0)));
   const Dims sizes = call.InputInts(1);
-  if (sizes.size() != axes.size() || !ValidateShape({x.type(), sizes}).ok())
+  if (sizes.size() != axes.size() ||
+      !ValidateShape(Shape{x.type(), sizes}).ok())
     return call.Invalid("it cannot have the sizes ", DimsToString(sizes));
   for (size_t i = 0; i < axes.size(); ++i) {
     const int64_t growth = sizes[i] - x.dim(axes[i]);
