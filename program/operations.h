@@ -4,6 +4,7 @@
 #include <variant>
 
 #include "program/operations/assembly.h"
+#include "program/operations/detection.h"
 #include "program/operations/effects.h"
 #include "program/operations/elementwise.h"
 #include "program/operations/indexing.h"
@@ -11,6 +12,7 @@
 #include "program/operations/ordering.h"
 #include "program/operations/products.h"
 #include "program/operations/reductions.h"
+#include "program/operations/searching.h"
 #include "program/operations/views.h"
 
 namespace thunkrt {
@@ -21,9 +23,10 @@ template <typename... Own>
 using WithSharedOperations =
     std::variant<Own..., op::Assert, op::Attention, op::Concatenate,
                  op::Cumulative, op::CustomCall, op::Decomposition, op::Fft,
-                 op::Gather, op::Reduce, op::ReduceWindow, op::Scatter,
-                 op::SelectAndScatter, op::SizeValues, op::Sort, op::TopK,
-                 op::TriangularSolve>;
+                 op::FindTrue, op::Gather, op::GroupRows, op::Reduce,
+                 op::ReduceWindow, op::RoiPool, op::Scatter,
+                 op::SelectAndScatter, op::SizeValues, op::Sort,
+                 op::SuppressOverlaps, op::TopK, op::TriangularSolve>;
 
 static_assert([]<op::Defined... Op>(std::variant<Op...>*) {
   return ((Op::kTraits.tag != 0) && ...);
