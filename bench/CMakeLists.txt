@@ -9,8 +9,10 @@ foreach(source ${sources})
   target_compile_options(${name} PRIVATE -O1)
 endforeach()
 
-add_executable(host_memory host_memory.cc)
-target_link_libraries(host_memory PRIVATE thunkrt)
+foreach(host bind_time host_memory)
+  add_executable(${host} ${host}.cc)
+  target_link_libraries(${host} PRIVATE thunkrt)
+endforeach()
 
 add_executable(speedup_model speedup_model.cc)
 target_link_libraries(speedup_model PRIVATE thunkrt_runtime)

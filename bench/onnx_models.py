@@ -33,9 +33,13 @@ class Model:
     headline: bool = True  # False for the further convolutional networks.
 
     @property
+    def alias_flags(self) -> list[str]:
+        return [f"--alias={new}={old}" for new, old in self.aliases.items()]
+
+    @property
     def compile_flags(self) -> list[str]:
         dims = ",".join(f"{name}={size}" for name, size in self.sizes.items())
-        return [*(["--dims", dims] if dims else []), *(f"--alias={new}={old}" for new, old in self.aliases.items())]
+        return [*(["--dims", dims] if dims else []), *self.alias_flags]
 
     @property
     def unquantised(self) -> Path | None:

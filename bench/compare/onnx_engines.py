@@ -5,7 +5,6 @@ Usage: python -m compare.onnx_engines ENGINE MODELS NAME DATA CALLERS. It writes
 
 import importlib
 import os
-import re
 import sys
 import time
 from collections.abc import Callable
@@ -17,7 +16,7 @@ import numpy as np
 from onnx_models import Model, models
 from safetensors.numpy import load_file, save_file
 
-from compare.worker import median_us, serve
+from compare.worker import median_us, memory_bytes, serve
 
 # Runs the model once, and gives a function that returns the first output.
 Call = Callable[[], Callable[[], np.ndarray]]
@@ -74,12 +73,6 @@ def openvino_calls(openvino: Any, model: Model, callers: int) -> list[Call]:
 
 
 ENGINES = {"ONNX Runtime": ("onnxruntime", onnx_runtime_calls), "OpenVINO": ("openvino", openvino_calls)}
-
-
-def memory_bytes(field: str) -> int:
-    found = re.search(rf"{field}:\s*(\d+) kB", Path("/proc/self/status").read_text())
-    assert found is not None
-    return int(found[1]) * 1024
 
 
 def us_per_call_done(calls: list[Call], seconds: float) -> float:

@@ -72,10 +72,13 @@ def table(suite: Suite, results: list[Result], brief: bool = False) -> str:
     if brief:
         close = [f"`{result.name}` {result.speedup:.3g}" for result in results if result.speedup < DRAW]
         return f"{summary} Below {DRAW}: {', '.join(close) or 'none'}."
-    rows = [row(result) for result in results]
+    return f"{summary}\n\n{markdown([row(result) for result in results])}"
+
+
+def markdown(rows: list[dict[str, str]]) -> str:
     columns = list(dict.fromkeys(column for cells in rows for column in cells))
     lines = [columns, ["---", *["---:"] * (len(columns) - 1)], *([cells.get(c, "") for c in columns] for cells in rows)]
-    return "\n".join([summary, "", *(f"| {' | '.join(line)} |" for line in lines)])
+    return "\n".join(f"| {' | '.join(line)} |" for line in lines)
 
 
 def against(results: list[Result]) -> str:
@@ -109,7 +112,8 @@ def chart(groups: dict[str, list[Result]]) -> str:
 
 
 def replace_block(page: Path, name: str, text: str) -> None:
-    """Replaces what stands between the page's two comments that carry `name`."""
+    """Replaces what stands between the page's two comments that carry `name`, or else adds them at its end."""
     begin, end = f"<!-- {name} -->", f"<!-- end of {name} -->"
-    before, rest = page.read_text().split(begin)
+    whole = page.read_text()
+    before, rest = (whole if begin in whole else f"{whole}\n{begin}{end}\n").split(begin)
     page.write_text(f"{before}{begin}\n{text}\n{end}{rest.split(end)[1]}")

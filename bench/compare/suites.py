@@ -49,12 +49,16 @@ def jax_cases(module: str, _cache: Path, folder: Path) -> list[Case]:
     ]
 
 
+def ensure_made(wanted: list[Model]) -> None:
+    if not all(model.path.exists() for model in wanted):
+        subprocess.run([DEV, "models", "--make-only"], check=True)
+
+
 def onnx_cases(
     wanted: Callable[[Model], bool], engines: list[str], callers: int, cache: Path, folder: Path
 ) -> list[Case]:
     chosen = [model for model in models(cache / "models") if wanted(model)]
-    if not all(model.path.exists() for model in chosen):
-        subprocess.run([DEV, "models", "--make-only"], check=True)
+    ensure_made(chosen)
 
     def case(model: Model) -> Case:
         data = folder / f"{model.name}.safetensors"

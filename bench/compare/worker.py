@@ -6,24 +6,32 @@ of seconds, it times calls for that long and prints their median in microseconds
 
 import json
 import os
+import re
 import statistics
 import subprocess
 import sys
 import time
 from collections.abc import Callable, Sequence
+from pathlib import Path
 
 MIN_CALLS = 5
 
 
-def median_us(call: Callable[[], object], seconds: float) -> float:
+def median_us(call: Callable[[], object], seconds: float, min_calls: int = MIN_CALLS) -> float:
     call()
     samples: list[float] = []
     deadline = time.perf_counter() + seconds
-    while time.perf_counter() < deadline or len(samples) < MIN_CALLS:
+    while time.perf_counter() < deadline or len(samples) < min_calls:
         start = time.perf_counter()
         call()
         samples.append(time.perf_counter() - start)
     return statistics.median(samples) * 1e6
+
+
+def memory_bytes(field: str) -> int:
+    found = re.search(rf"{field}:\s*(\d+) kB", Path("/proc/self/status").read_text())
+    assert found is not None
+    return int(found[1]) * 1024
 
 
 def serve(figures: dict[str, float], measure: Callable[[float], float]) -> None:

@@ -88,7 +88,8 @@ FreeProgram Layers() {
   layer.epilogue.results = {layer.epilogue.AddOp(
       ScalarOp::kTanh, kF32, {layer.epilogue.AddInput(0, kF32)})};
   for (int i = 0; i < 3; ++i) {
-    program.Add(layer, {x, program.Constant(RandomTensor(kWeights, i))},
+    const SymbolicOperand weights = program.Constant(RandomTensor(kWeights, i));
+    program.Add(layer, {x, weights},
                 {program.Result(absl::StrCat("y", i), shape)});
   }
   return program;

@@ -42,7 +42,8 @@ ProductCase AnyLayer(Chooser& c, Chooser::Types types) {
         {types.lhs, {1, 10, 11, channels * groups}},
         {types.rhs, {2, 2, channels, RoundUp(columns, 2) * groups}}};
     test.inputs = {c.Dense(shapes[0]), c.Dense(shapes[1], true)};
-    const Shape result = Fixed(op.InferShapes({shapes[0], shapes[1]}).value()[0]);
+    const Shape result =
+        Fixed(op.InferShapes({shapes[0], shapes[1]}).value()[0]);
     test.spec = spec::Convolution{op, c.AnyEpilogue(result, test.inputs)};
   }
   test.inputs[0].storage = c.Among({Storage::kDense, Storage::kPadded});
@@ -113,8 +114,8 @@ TEST(SparseProduct, IsTakenOnlyIfTheInputIsMostlyZeros) {
     const ScopedVariable sparse("THUNKRT_SPARSE", wish);
     TestProgram p;
     p.Add(spec::Matmul{},
-          {p.Parameter(lhs), p.Constant(RandomTensor({kF32, {1200, 64}}, 1))},
-          {p.Result({kF32, {64, 64}})});
+          {p.Parameter(lhs), p.Constant(RandomTensor({kF32, {1200, 256}}, 1))},
+          {p.Result({kF32, {64, 256}})});
     return p.Run().value()[0];
   };
   Tensor lhs = RandomTensor({kF32, {64, 1200}}, 2);

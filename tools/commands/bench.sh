@@ -1,4 +1,4 @@
 # Times thunkrt beside other engines. See ./dev bench --help.
-build thunkrt_command host_memory
+build thunkrt_command bind_time host_memory _runtime
 python="$(python_with peers)"
-PYTHONPATH="$ROOT/bench:$ROOT/bench/workloads" exec "$python" -m compare --cache "$CACHE" "$@"
+PYTHONPATH="$ROOT/bench:$ROOT/bench/workloads:$ROOT/build/python" exec "$python" -m compare --cache "$CACHE" "$@"

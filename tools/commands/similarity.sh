@@ -1,4 +1,4 @@
 # Ranks sentences by their likeness to the first, with a pretrained ONNX model (examples/sentence_similarity).
-build thunkrt_command
+build thunkrt_python
 python="$(python_with similarity)"
-exec "$python" examples/sentence_similarity/similarity.py "$@"
+PYTHONPATH="$ROOT/build/python" exec "$python" examples/sentence_similarity/similarity.py "$@"
