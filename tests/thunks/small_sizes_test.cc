@@ -145,7 +145,9 @@ TEST(SmallSizesTest, LinearAlgebra) {
         Agrees(op::TriangularSolve{.left_side = true}, {ones, Numbers(d)}));
     for (const auto kind :
          {op::Decomposition::Kind::kCholesky, op::Decomposition::Kind::kLu}) {
-      EXPECT_TRUE(Agrees(op::Decomposition{kind}, {ones}));
+      ASSERT_OK_AND_ASSIGN(const Tensors factors,
+                           RunOperation(op::Decomposition{kind}, {ones}));
+      EXPECT_EQ(factors[0], ones);
     }
     EXPECT_TRUE(Agrees(
         op::Fft{op::Fft::Kind::kRealForward, {std::min<int64_t>(d[1], 2)}},
