@@ -278,6 +278,13 @@ absl::StatusOr<std::vector<Dims>> ParameterDims(
   return all;
 }
 
+bool MayFit(const Shape& shape, const SymbolicShape& port) {
+  return shape.type == port.type &&
+         std::ranges::equal(shape.dims, port.dims, [](int64_t size, Size own) {
+           return !own.is_fixed() || own == kFreeDimension || own == size;
+         });
+}
+
 Dims CommonDims(const EntryDef& entry, bool of_result, int32_t port) {
   const auto dims_in = [&](const EntryDef& one) -> const Sizes& {
     const SymbolicSignature& all = one.signature;

@@ -63,8 +63,11 @@ absl::StatusOr<std::vector<Dims>> ParameterDims(
 
 // A port's dimensions, with kFreeDimension for each that is not the same in
 // every call. Where even the rank is not, it is that of the entry's own case.
-inline constexpr int64_t kFreeDimension = -1;
+
 Dims CommonDims(const EntryDef& entry, bool of_result, int32_t port);
+
+// False if no call can give `port` that shape.
+bool MayFit(const Shape& shape, const SymbolicShape& port);
 
 }  // namespace thunkrt
 

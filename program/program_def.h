@@ -8,11 +8,15 @@
 
 #include "base/tensor.h"
 #include "program/operand.h"
+#include "program/script.h"
 #include "program/signature.h"
 #include "program/sizes/size_space.h"
 #include "program/thunk_def.h"
 
 namespace thunkrt {
+
+// A dimension of a port that is not the same in every call.
+inline constexpr int64_t kFreeDimension = -1;
 
 // Each parameter and result has exactly one allocation, of its size. An aliased
 // parameter has none of its own: its result's stands for both.
@@ -26,14 +30,23 @@ struct EntryDef {
   // runs in its place. They have its ports and aliases, and no cases
   // themselves.
   std::vector<EntryDef> special_cases;
+  // Where sizes depend on data, these take the place of allocations, thunks and
+  // special cases. Its results' dimensions are then numbers or kFreeDimension,
+  // and its ports are row-major, without aliases. A stage has no stages.
+  std::vector<EntryDef> stages;
+  Script script;
   friend THUNKRT_FIELDS(EntryDef, signature, allocations, thunks, sizes,
-                        special_cases);
+                        special_cases, stages, script);
 
   // If not, it must be bound before it can run: see bind.h.
-  bool is_fixed() const { return sizes == nullptr && special_cases.empty(); }
+  bool is_fixed() const {
+    return sizes == nullptr && special_cases.empty() && !is_staged();
+  }
+  bool is_staged() const { return !stages.empty() || !script.empty(); }
   bool operator==(const EntryDef& other) const {
     return signature == other.signature && allocations == other.allocations &&
            thunks == other.thunks && special_cases == other.special_cases &&
+           stages == other.stages && script == other.script &&
            (sizes && other.sizes ? *sizes == *other.sizes
                                  : sizes == other.sizes);
   }

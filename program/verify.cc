@@ -7,6 +7,7 @@
 
 #include "base/status.h"
 #include "program/operand_checks.h"
+#include "program/verify_script.h"
 
 namespace thunkrt {
 namespace {
@@ -324,16 +325,60 @@ absl::Status ExpectSameInterface(const SymbolicSignature& a,
 absl::Status VerifyCases(const EntryDef& entry,
                          absl::Span<const Tensor> constants,
                          const Limits& limits, int64_t& thunk_count) {
+  if (entry.is_staged()) return InvalidArgument("it cannot have stages");
   for (size_t i = 0; i < entry.special_cases.size(); ++i) {
     const EntryDef& special = entry.special_cases[i];
     absl::Status status =
         ExpectSameInterface(special.signature, entry.signature);
-    if (!special.special_cases.empty())
+    if (!special.special_cases.empty() || special.is_staged())
       status.Update(InvalidArgument("it has cases of its own"));
     status.Update(VerifyCase(special, constants, limits, thunk_count));
     RETURN_IF_ERROR(Annotate(status, absl::StrCat("special case ", i)));
   }
   return VerifyCase(entry, constants, limits, thunk_count);
+}
+
+absl::Status ExpectRowMajor(const SymbolicSignature& signature) {
+  for (const auto* ports : {&signature.parameters, &signature.results}) {
+    for (const SymbolicPort& port : *ports) {
+      if (port.host_layout == Layout::RowMajor(port.shape.rank())) continue;
+      return InvalidArgument("'", port.name,
+                             "' must be row-major, since sizes depend on data");
+    }
+  }
+  if (signature.aliases.empty()) return absl::OkStatus();
+  return InvalidArgument("there can be no alias, since sizes depend on data");
+}
+
+absl::Status VerifyStages(const EntryDef& entry,
+                          absl::Span<const Tensor> constants,
+                          const Limits& limits, int64_t& thunk_count) {
+  if (!entry.is_staged())
+    return VerifyCases(entry, constants, limits, thunk_count);
+  if (!entry.allocations.empty() || !entry.thunks.empty() ||
+      !entry.special_cases.empty()) {
+    return InvalidArgument("it has both a script and thunks of its own");
+  }
+  std::vector<SymbolicPort> results = entry.signature.results;
+  for (SymbolicPort& port : results) {
+    if (!port.shape.is_fixed())
+      return InvalidArgument("the result '", port.name, "' cannot be ",
+                             port.shape);
+    std::ranges::replace(port.shape.dims, Size(kFreeDimension), Size(1));
+  }
+  RETURN_IF_ERROR(VerifyPorts(entry.signature.parameters, "parameter"));
+  RETURN_IF_ERROR(VerifyPorts(results, "result"));
+  RETURN_IF_ERROR(ExpectRowMajor(entry.signature));
+  if (entry.sizes != nullptr) RETURN_IF_ERROR(VerifyVariables(entry));
+  for (size_t i = 0; i < entry.stages.size(); ++i) {
+    const EntryDef& stage = entry.stages[i];
+    absl::Status status = VerifyCases(stage, constants, limits, thunk_count);
+    status.Update(ExpectRowMajor(stage.signature));
+    for (const EntryDef& special : stage.special_cases)
+      status.Update(ExpectRowMajor(special.signature));
+    RETURN_IF_ERROR(Annotate(status, absl::StrCat("stage ", i)));
+  }
+  return VerifyScript(entry, limits);
 }
 
 }  // namespace
@@ -342,7 +387,7 @@ absl::Status VerifyEntry(const EntryDef& entry,
                          absl::Span<const Tensor> constants,
                          const Limits& limits) {
   int64_t thunk_count = 0;
-  return VerifyCases(entry, constants, limits, thunk_count);
+  return VerifyStages(entry, constants, limits, thunk_count);
 }
 
 absl::Status VerifyShapes(const ThunkDef& thunk,
@@ -362,7 +407,7 @@ absl::Status VerifyProgram(const ProgramDef& program, const Limits& limits) {
       return InvalidArgument("two entries are called '", name, "'");
     }
     RETURN_IF_ERROR(
-        Annotate(VerifyCases(entry, program.constants, limits, thunk_count),
+        Annotate(VerifyStages(entry, program.constants, limits, thunk_count),
                  absl::StrCat("entry '", name, "'")));
   }
   return absl::OkStatus();

@@ -193,21 +193,27 @@ class Decoder {
     }
   }
 
+  void Read(Pointer vector, Script& script) {
+    if (!Expect(CheckLimit("max_nesting", depth_, limits_.max_nesting))) return;
+    ++depth_;
+    Read<Statement>(vector, script);
+    --depth_;
+  }
+
+  void Read(Pointer vector, std::vector<EntryDef>& entries) {
+    // Entries, their stages, and the special cases of those.
+    constexpr int kMaxLevels = 3;
+    if (Expect(++entry_level_ <= kMaxLevels, "entries are nested too deeply"))
+      Read<EntryDef>(vector, entries);
+    --entry_level_;
+  }
+
   void Read(Pointer table, EntryDef& entry) {
     Cursor cursor = Open(table);
     ForEachField<EntryDef>([&](const char*, auto member) {
       if constexpr (std::is_same_v<decltype(member),
                                    decltype(&EntryDef::sizes)>) {
         if (Pointer sizes = NextObject(cursor)) ReadSizes(sizes, entry);
-      } else if constexpr (std::is_same_v<decltype(member),
-                                          decltype(&EntryDef::special_cases)>) {
-        Pointer cases = NextObject(cursor);
-        if (cases == nullptr ||
-            !Expect(!in_special_case_, "a special case has cases of its own"))
-          return;
-        in_special_case_ = true;
-        Read(cases, entry.special_cases);
-        in_special_case_ = false;
       } else {
         ReadField(cursor, entry.*member);
       }
@@ -334,7 +340,7 @@ class Decoder {
   int64_t data_left_;
   int64_t thunks_ = 0;
   int64_t depth_ = 0;
-  bool in_special_case_ = false;
+  int entry_level_ = 0;
 };
 
 }  // namespace

@@ -33,7 +33,7 @@ absl::Status ExpectShapes(absl::Span<const Tensor> tensors,
                            ports.size());
   }
   for (size_t i = 0; i < ports.size(); ++i) {
-    if (Never(Equal(tensors[i].shape(), ports[i].shape))) {
+    if (!MayFit(tensors[i].shape(), ports[i].shape)) {
       return InvalidArgument("'", ports[i].name, "' is ",
                              tensors[i].shape().ToString(), ", not ",
                              ports[i].shape.ToString());
@@ -60,7 +60,7 @@ absl::Status VerifyRecordedCall(const RecordedCall& call,
     std::vector<SymbolicPort> results = sizes->entry->signature.results;
     SizeBinding value_of(sizes->values);
     ForEachSize(results,
-                [&](Size& size) { size = value_of(size).value_or(-1); });
+                [&](Size& size) { size = value_of(size).value_or(INT64_MIN); });
     if (call.results.empty()) return absl::OkStatus();
     return Annotate(ExpectShapes(call.results, results),
                     "the recorded results");

@@ -36,6 +36,8 @@ class Builder {
   void Name(Value value, std::string_view name);
   const absl::Status& status() const { return status_; }
   Value Fail(absl::Status status);
+  // Goes on after a failure. What was given out since then must not be used.
+  void Recover() { status_ = absl::OkStatus(); }
   int64_t num_nodes() const;
 
   // Adds exactly this operation, and returns its only result or all of them.

@@ -12,6 +12,7 @@
 
 #include "base/tensor.h"
 #include "program/operations.h"
+#include "program/script.h"
 #include "program/signature.h"
 #include "program/sizes/size_space.h"
 
@@ -159,6 +160,9 @@ struct Module {
   // As in EntryDef. ImportCases sets them.
   std::shared_ptr<SizeSpace> sizes;
   std::vector<Module> special_cases;
+  // As in EntryDef too. With these, there is no graph.
+  std::vector<Module> stages;
+  Script script;
 };
 
 }  // namespace thunkrt

@@ -93,6 +93,17 @@ void SetDeviceLayouts(const Emission& emission,
 
 absl::StatusOr<EntryDef> LowerModule(Module module, const LowerOptions& options,
                                      ConstantPool& constants) {
+  if (module.graph == nullptr) {
+    EntryDef entry{.signature = std::move(module.signature),
+                   .sizes = module.sizes,
+                   .script = std::move(module.script)};
+    if (entry.sizes != nullptr) entry.sizes->Seal();
+    for (Module& stage : module.stages) {
+      ASSIGN_OR_RETURN(entry.stages.emplace_back(),
+                       LowerModule(std::move(stage), options, constants));
+    }
+    return entry;
+  }
   const int64_t max_instructions = options.limits.max_instructions;
   RETURN_IF_ERROR(Annotate(
       CheckLimit("max_instructions",

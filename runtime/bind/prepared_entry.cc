@@ -55,6 +55,11 @@ absl::StatusOr<std::shared_ptr<const PreparedEntry>> PreparedEntry::Create(
                          SettingsFor(setup.options, entry.signature.rounding));
         const std::shared_ptr<PreparedEntry> self(
             new PreparedEntry(std::move(setup), entry, settings));
+        for (const EntryDef& stage : entry.stages) {
+          ASSIGN_OR_RETURN(self->stages_.emplace_back(),
+                           Create(self->setup_, stage));
+        }
+        if (entry.is_staged()) return self;
         RETURN_IF_ERROR(entry.is_fixed() ? self->CreateFixed()
                                          : self->PackWeights());
         return self;
@@ -111,6 +116,11 @@ absl::StatusOr<std::shared_ptr<const Executable>> PreparedEntry::Bind(
 
 absl::StatusOr<std::shared_ptr<Binding>> PreparedEntry::FindBinding(
     absl::Span<const Argument> arguments, const Dims* key) const {
+  if (entry_.is_staged()) {
+    return InvalidArgument("the sizes in entry '", entry_.signature.name,
+                           "' depend on data, so it cannot be bound: call it, "
+                           "and it makes its results");
+  }
   if (key != nullptr) {
     if (auto kept = FindKept(*key)) return kept;
   }

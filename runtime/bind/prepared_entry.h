@@ -38,6 +38,11 @@ class PreparedEntry {
   ~PreparedEntry();
 
   const EntryDef& def() const { return entry_; }
+  const Runtime& runtime() const { return *setup_.runtime; }
+  // A staged entry has no executables of its own: see ScriptRunner.
+  const std::vector<std::shared_ptr<const PreparedEntry>>& stages() const {
+    return stages_;
+  }
   // The only executable, or null if there are free sizes.
   const std::shared_ptr<const Executable>& fixed() const { return fixed_; }
 
@@ -71,6 +76,7 @@ class PreparedEntry {
   const ThunkSettings settings_;
   const SizeKeys keys_;
   std::shared_ptr<const Executable> fixed_;
+  std::vector<std::shared_ptr<const PreparedEntry>> stages_;
 
   // Held while binding, which calls with known sizes do not wait for.
   mutable std::mutex binding_mutex_;

@@ -157,6 +157,13 @@ class Scrambler {
     FillCase(entry);
     entry.special_cases.resize(random_() % 2);
     for (EntryDef& special : entry.special_cases) FillCase(special);
+    entry.stages.resize(random_() % 2);
+    for (EntryDef& stage : entry.stages) FillCase(stage);
+    Fill(entry.script);
+  }
+  void Fill(Script& script) {
+    script.resize(random_() % 3 == 0);
+    for (Statement& statement : script) Fill(statement);
   }
   void Fill(std::array<int32_t, 3>& arguments) {
     for (int32_t& argument : arguments) argument = random_() % 3 - 1;
@@ -299,7 +306,7 @@ TEST_F(SchemaTest, RefusesWhatFlatBuffersAllows) {
        "cannot be from -1"},
       {"entries: [{allocations: [{size: -9223372036854775808}], sizes: {}}]",
        "has no formula"},
-      {"entries: [{special_cases: [{special_cases: [{}]}]}]", "of its own"},
+      {"entries: [{stages: [{stages: [{stages: [{}]}]}]}]", "too deeply"},
       {"entries: [{thunks: [{}]}]", "no kind"},
       {"entries: [{thunks: [{spec_type: Copy}]}]", "no kind"},
       {"entries: [{thunks: [{spec_type: Fusion, spec: {expression: "

@@ -1,0 +1,194 @@
+#include "runtime/stages/script_runner.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "absl/cleanup/cleanup.h"
+#include "base/catch_exceptions.h"
+#include "base/status.h"
+
+namespace thunkrt {
+namespace {
+
+using Kind = Statement::Kind;
+
+// A loop's body need not run any thunk.
+absl::Status CheckStillWanted(const RunOptions& options) {
+  if (options.cancel != nullptr && options.cancel->load())
+    return absl::CancelledError("the run was cancelled");
+  if (options.deadline && std::chrono::steady_clock::now() >= *options.deadline)
+    return absl::DeadlineExceededError("the run passed its deadline");
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+absl::StatusOr<std::unique_ptr<ScriptRunner>> ScriptRunner::Create(
+    std::shared_ptr<const PreparedEntry> entry, std::shared_ptr<Arena> arena) {
+  return CatchExceptions(
+      [&]() -> absl::StatusOr<std::unique_ptr<ScriptRunner>> {
+        std::unique_ptr<ScriptRunner> self(new ScriptRunner);
+        self->entry_ = entry;
+        self->pool_ = std::make_shared<ArrayPool>(
+            std::min(entry->runtime().limits().max_context_bytes, kMaxBytes));
+        if (!entry->def().is_staged()) {
+          ASSIGN_OR_RETURN(self->contexts_.emplace_back(),
+                           Context::Create(entry, arena));
+          return self;
+        }
+        if (arena == nullptr) {
+          ASSIGN_OR_RETURN(arena, Arena::Create(0));
+        }
+        for (const auto& stage : entry->stages()) {
+          // A fixed stage cannot make an arena grow.
+          ASSIGN_OR_RETURN(
+              self->contexts_.emplace_back(),
+              Context::Create(stage, stage->fixed() ? nullptr : arena));
+        }
+        self->script_ = NumberedScript::Of(entry->def());
+        self->variables_.resize(self->script_.num_variables);
+        return self;
+      });
+}
+
+absl::StatusOr<std::vector<Tensor>> ScriptRunner::Call(
+    absl::Span<const Argument> arguments, const RunOptions& options) {
+  return CatchExceptions([&] {
+    return entry_->def().is_staged() ? RunScript(arguments, options)
+                                     : RunStage(0, arguments, options);
+  });
+}
+
+absl::StatusOr<Arrays> ScriptRunner::RunStage(
+    int32_t stage, absl::Span<const Argument> arguments,
+    const RunOptions& options) {
+  Context& context = *contexts_[stage];
+  RETURN_IF_ERROR(context.Bind(arguments));
+  std::vector<const void*> parameters;
+  parameters.reserve(arguments.size());
+  for (const Argument& argument : arguments)
+    parameters.push_back(argument.data);
+  Arrays results;
+  std::vector<void*> buffers;
+  for (const Port& port : context.executable().signature().results) {
+    ASSIGN_OR_RETURN(results.emplace_back(), pool_->New(port.shape));
+    buffers.push_back(results.back().mutable_data());
+  }
+  if (listener_) listener_(stage, context.executable());
+  RETURN_IF_ERROR(context.Run(parameters, buffers, options));
+  return results;
+}
+
+absl::StatusOr<Arrays> ScriptRunner::RunScript(
+    absl::Span<const Argument> arguments, const RunOptions& options) {
+  const EntryDef& def = entry_->def();
+  RETURN_IF_ERROR(SolveSizes(def, arguments).status());
+  const absl::Cleanup forget = [&] {
+    for (Arrays& variable : variables_) variable.clear();
+  };
+  for (size_t i = 0; i < arguments.size(); ++i) {
+    const auto& [dims, data] = arguments[i];
+    const SymbolicPort& port = def.signature.parameters[i];
+    const Shape shape{port.shape.type, {dims.begin(), dims.end()}};
+    RETURN_IF_ERROR(ValidateShape(shape));
+    if (data == nullptr && shape.num_elements() > 0)
+      return InvalidArgument("the buffer of '", port.name, "' is null");
+    // It owns nothing, which is how a result knows to copy it.
+    variables_[i] = {Tensor(
+        shape, {std::shared_ptr<void>(), static_cast<const std::byte*>(data)})};
+  }
+  RETURN_IF_ERROR(Run(script_.statements, options));
+  Arrays results;
+  for (size_t i = 0; i < script_.results.size(); ++i) {
+    ASSIGN_OR_RETURN(results.emplace_back(), TakeResult(i));
+  }
+  return results;
+}
+
+absl::StatusOr<Tensor> ScriptRunner::TakeResult(size_t index) {
+  const SymbolicPort& port = entry_->def().signature.results[index];
+  const Tensor value = std::move(variables_[script_.results[index]].front());
+  if (!MayFit(value.shape(), port.shape)) {
+    return InvalidArgument("the result '", port.name, "' is ",
+                           value.shape().ToString(), ", not ", port.shape);
+  }
+  // No two results share memory, so that a host may write to them.
+  const bool comes_again =
+      std::count(script_.results.begin() + index + 1, script_.results.end(),
+                 script_.results[index]) > 0;
+  if (comes_again) variables_[script_.results[index]] = {value};
+  if (value.shared_data().use_count() == 1) return value;
+  ASSIGN_OR_RETURN(Tensor copy, pool_->New(value.shape()));
+  std::copy_n(value.data(), value.shape().num_bytes(), copy.mutable_data());
+  return copy;
+}
+
+absl::Status ScriptRunner::Run(const Statements& statements,
+                               const RunOptions& options) {
+  for (const NumberedStatement& statement : statements) {
+    const absl::Status status = Run(statement, options);
+    if (status.ok()) continue;
+    const std::string& source = statement.def->source;
+    return source.empty() ? status : Annotate(status, source);
+  }
+  return absl::OkStatus();
+}
+
+absl::StatusOr<bool> ScriptRunner::IsTrue(
+    const NumberedStatement& statement) const {
+  const Tensor& condition = variables_[statement.inputs[0].variable].front();
+  const Shape& shape = condition.shape();
+  if (shape.type == ElementType::kPred && shape.num_elements() == 1)
+    return condition.Get(0).AsInt() != 0;
+  return InvalidArgument("the condition must be one pred, not ",
+                         shape.ToString());
+}
+
+absl::Status ScriptRunner::Run(const NumberedStatement& statement,
+                               const RunOptions& options) {
+  const Statement& def = *statement.def;
+  if (def.kind == Kind::kIf) {
+    ASSIGN_OR_RETURN(const bool holds, IsTrue(statement));
+    return Run(holds ? statement.body : statement.otherwise, options);
+  }
+  while (def.kind == Kind::kWhile) {
+    ASSIGN_OR_RETURN(const bool holds, IsTrue(statement));
+    if (!holds) return absl::OkStatus();
+    RETURN_IF_ERROR(CheckStillWanted(options));
+    RETURN_IF_ERROR(Run(statement.body, options));
+  }
+
+  std::vector<Arrays> values;
+  values.reserve(statement.inputs.size());
+  for (const auto& [variable, is_last] : statement.inputs) {
+    values.push_back(is_last ? std::move(variables_[variable])
+                             : Arrays(variables_[variable]));
+  }
+  if (def.kind == Kind::kRun) {
+    const auto& ports = entry_->def().stages[def.stage].signature.parameters;
+    std::vector<Argument> arguments;
+    for (size_t i = 0; i < values.size(); ++i) {
+      const Tensor& array = values[i].front();
+      if (array.shape().type != ports[i].shape.type) {
+        return InvalidArgument("'", def.inputs[i], "' is ",
+                               array.shape().ToString(), ", not ",
+                               ports[i].shape);
+      }
+      arguments.push_back({array.shape().dims, array.data()});
+    }
+    ASSIGN_OR_RETURN(Arrays results, RunStage(def.stage, arguments, options));
+    values.assign(results.size(), {});
+    for (size_t i = 0; i < results.size(); ++i)
+      values[i].push_back(std::move(results[i]));
+  } else if (def.kind != Kind::kMove) {
+    ASSIGN_OR_RETURN(Arrays result,
+                     RunListStatement(def, absl::MakeSpan(values), *pool_));
+    values.resize(1);
+    values[0] = std::move(result);
+  }
+  for (size_t i = 0; i < statement.outputs.size(); ++i)
+    variables_[statement.outputs[i]] = std::move(values[i]);
+  return absl::OkStatus();
+}
+
+}  // namespace thunkrt
