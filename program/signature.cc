@@ -109,8 +109,9 @@ template <typename To, typename From>
 std::vector<BasicPort<To>> Converted(absl::Span<const BasicPort<From>> ports) {
   std::vector<BasicPort<To>> result;
   result.reserve(ports.size());
-  for (const auto& [name, number, shape, host_layout, device_layout] : ports) {
-    result.push_back({name, number, {}, host_layout, device_layout});
+  for (const auto& [name, number, shape, host_layout, device_layout, labels] :
+       ports) {
+    result.push_back({name, number, {}, host_layout, device_layout, labels});
     if constexpr (std::is_same_v<To, Size>) {
       result.back().shape = shape;
     } else {

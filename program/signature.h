@@ -24,8 +24,12 @@ struct BasicPort {
   ShapeFor<S> shape;
   Layout host_layout;    // How the host's buffer holds it.
   Layout device_layout;  // How the thunks next to it hold it.
+  // The names of classes, for the host. Integer elements are indices into them,
+  // and other elements belong to the class of their place in the last
+  // dimension.
+  std::vector<std::string> labels;
   friend THUNKRT_FIELDS(BasicPort, name, number, shape, host_layout,
-                        device_layout);
+                        device_layout, labels);
   bool operator==(const BasicPort&) const = default;
 };
 using Port = BasicPort<int64_t>;

@@ -13,6 +13,7 @@ namespace thunkrt {
 class Thunk;
 class ThunkState;
 class Worker;
+struct RandomDraws;
 
 // What a thunk sees of the run that it is part of. It belongs to one thread,
 // except that Data may be called from tasks.
@@ -50,6 +51,9 @@ struct ExecuteParams {
   // Runs one of a control-flow thunk's nested sequences. Fails if a thunk in
   // it does, or if the run is cancelled or past its deadline.
   absl::Status RunSequence(const Thunk& owner, int sequence) const;
+
+  // Only for a thunk that has a side effect.
+  RandomDraws& random_draws() const;
 
   int64_t DynamicBytes(const Operand& operand) const;
 };

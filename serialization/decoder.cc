@@ -296,6 +296,7 @@ class Decoder {
   }
 
   void Read(Pointer vector, std::string& text) {
+    if (vector == nullptr) return;  // A list's offset was bad.
     const Elements elements = OpenVector(vector, 1, 1);
     text = std::string_view(reinterpret_cast<const char*>(elements.data),
                             elements.count);

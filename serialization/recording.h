@@ -21,7 +21,9 @@ struct RecordedCall {
   std::vector<Tensor> inputs;   // As they were before any was donated.
   std::vector<Tensor> results;  // None if the call failed.
   int32_t num_threads = 0;      // The same count gives the same bits.
-  friend THUNKRT_FIELDS(RecordedCall, entry, inputs, results, num_threads);
+  uint64_t seed = 0;            // Of its random numbers.
+  friend THUNKRT_FIELDS(RecordedCall, entry, inputs, results, num_threads,
+                        seed);
   bool operator==(const RecordedCall&) const = default;
 };
 

@@ -130,14 +130,15 @@ absl::Status BufferTable::DeclarePort(const Json& json, Kind kind) {
                                          ? entry_.signature.parameters
                                          : entry_.signature.results;
   const int32_t index = ports.size();
-  ASSIGN_OR_RETURN(
-      Declaration declaration,
-      ReadDeclaration(json, sizes_,
-                      {"name", "shape", "buffer", "number", "device_layout"}));
+  ASSIGN_OR_RETURN(Declaration declaration,
+                   ReadDeclaration(json, sizes_,
+                                   {"name", "shape", "buffer", "number",
+                                    "device_layout", "labels"}));
   SymbolicPort& port =
       ports.emplace_back(SymbolicPort{declaration.name, index});
   RETURN_IF_ERROR(ReadKey(json, "buffer", declaration.name));
   RETURN_IF_ERROR(ReadKey(json, "number", port.number));
+  RETURN_IF_ERROR(ReadKey(json, "labels", port.labels));
   RETURN_IF_ERROR(
       ReadKey(json, "device_layout", port.device_layout.minor_to_major));
   ASSIGN_OR_RETURN(Buffer * buffer,

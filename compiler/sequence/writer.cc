@@ -105,6 +105,7 @@ class EntryWriter {
       if (port.device_layout != port.host_layout) {
         json.Set("device_layout", ToJson(port.device_layout.minor_to_major));
       }
+      if (!port.labels.empty()) json.Set("labels", ToJson(port.labels));
       list.items.push_back(json.items.size() > 2
                                ? std::move(json)
                                : ToJson(absl::StrCat(name, ": ", shape)));

@@ -147,6 +147,7 @@ absl::Status Executor::Run(std::byte* arena, const RunOptions& options) {
       std::memory_order_relaxed);
   failed_.store(false, std::memory_order_relaxed);
   if (options.shuffle_seed) shuffle_.seed(*options.shuffle_seed);
+  draws_ = {options.seed};
 
   // The clock decides only who does the work, never how it is divided, so it
   // cannot change a result.
@@ -274,6 +275,10 @@ void ExecuteParams::ParallelFor(
 
 ThunkState* ExecuteParams::StateOf(const Thunk& thunk) const {
   return worker->executor->StateOf(sharer != nullptr ? *sharer : thunk);
+}
+
+RandomDraws& ExecuteParams::random_draws() const {
+  return worker->executor->random_draws();
 }
 
 absl::Status ExecuteParams::RunSequence(const Thunk& owner,

@@ -51,6 +51,9 @@ class Executor {
     return states_[thunk.id()].get();
   }
   absl::Status RunNested(Worker& worker, const Thunk& owner, int sequence);
+  RandomDraws& random_draws() {
+    return options_->draws != nullptr ? *options_->draws : draws_;
+  }
 
  private:
   using Clock = std::chrono::steady_clock;
@@ -103,6 +106,7 @@ class Executor {
   std::atomic<bool> failed_ = false;
   absl::Status failure_;  // Written by whoever sets `failed_`.
   std::minstd_rand shuffle_;
+  RandomDraws draws_;
 };
 
 }  // namespace thunkrt

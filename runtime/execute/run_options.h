@@ -7,6 +7,7 @@
 #include <optional>
 
 #include "absl/status/status.h"
+#include "runtime/random_draws.h"
 #include "runtime/thunk.h"
 
 namespace thunkrt {
@@ -36,6 +37,11 @@ struct RunOptions {
   RunObserver* observer = nullptr;
   // Runs thunks one at a time, in a random order that the dependencies allow.
   std::optional<uint64_t> shuffle_seed;
+  // Decides the random numbers. Without one, they differ from run to run.
+  std::optional<uint64_t> seed;
+  // For runs that are parts of one call: what they draw from, in place of
+  // `seed`.
+  RandomDraws* draws = nullptr;
 };
 
 }  // namespace thunkrt

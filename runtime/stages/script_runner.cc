@@ -97,7 +97,10 @@ absl::StatusOr<Arrays> ScriptRunner::RunScript(
     variables_[i] = {Tensor(
         shape, {std::shared_ptr<void>(), static_cast<const std::byte*>(data)})};
   }
-  RETURN_IF_ERROR(Run(script_.statements, options));
+  RandomDraws draws{options.seed};
+  RunOptions of_stages = options;
+  if (of_stages.draws == nullptr) of_stages.draws = &draws;
+  RETURN_IF_ERROR(Run(script_.statements, of_stages));
   Arrays results;
   for (size_t i = 0; i < script_.results.size(); ++i) {
     ASSIGN_OR_RETURN(results.emplace_back(), TakeResult(i));
