@@ -122,7 +122,7 @@ constexpr double kMaxSeconds = 1e6;
 constexpr uint64_t kMaxSeed = UINT64_MAX;
 
 void AddCompileFlags(CLI::App& app, CompileFlags& to) {
-  Flags flags(app, "Compiling a .hlo, .onnx or .json");
+  Flags flags(app, "Compiling a .mlir, .hlo, .onnx or .json");
   flags.List("--weights", "[NAME=]FILE", to.weights,
              "Turn parameters into constants");
   flags.Bounded("-O", "0|1", to.optimization, 0, 1,
@@ -322,7 +322,7 @@ struct CommandSpec {
 
 constexpr CommandSpec kCommands[] = {
     {"compile", Compile, DescribeCompile,
-     "Compile HLO text, ONNX or a JSON sequence into a .thunk file",
+     "Compile StableHLO, HLO, ONNX or a JSON sequence into a .thunk file",
      "  thunkrt compile model.hlo --weights weights.safetensors -o "
      "model.thunk\n"
      "  thunkrt compile model.onnx -o model.thunk\n"
@@ -376,7 +376,7 @@ void Describe(CLI::App& app, Invocation& invocation) {
     command
         .add_option("MODEL", invocation.options.models,
                     compiles ? "The models, each an entry point"
-                             : "A .thunk, .hlo, .onnx or .json file")
+                             : "A .thunk, .mlir, .hlo, .onnx or .json file")
         ->type_name("")
         ->required();
     spec.describe(command, invocation.options);

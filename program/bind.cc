@@ -6,6 +6,7 @@
 #include "absl/strings/str_join.h"
 #include "base/status.h"
 #include "program/for_each_size.h"
+#include "program/size_sources.h"
 #include "program/sizes/scalar_sizes.h"
 #include "program/verify.h"
 
@@ -20,10 +21,6 @@ absl::Span<const SizeVariable> VariablesOf(const EntryDef& entry) {
   return entry.sizes->variables();
 }
 
-const Formula* AsVariable(Size size) {
-  return FormulaOf(size, Formula::Kind::kVariable);
-}
-
 // "length = 7 (dimension 1 of 'tokens')".
 std::string DescribeValue(const EntryDef& entry, int32_t index, int64_t value) {
   const SizeVariable& variable = VariablesOf(entry)[index];
@@ -34,13 +31,11 @@ std::string DescribeValue(const EntryDef& entry, int32_t index, int64_t value) {
                         ScalarFromSize(port.shape.type, value).ToString(),
                         " (from '", port.name, "')");
   }
-  for (const SymbolicPort& port : ports) {
-    for (int d = 0; d < port.shape.rank(); ++d) {
-      const Formula* own = AsVariable(port.shape.dims[d]);
-      if (own == nullptr || own->variable != index) continue;
-      return absl::StrCat(variable.name, " = ", value, " (dimension ", d,
-                          " of '", port.name, "')");
-    }
+  for (const SizeSource& source : SourcesOf(ports, VariablesOf(entry))) {
+    if (source.variable != index) continue;
+    return absl::StrCat(variable.name, " = ", value, " (dimension ",
+                        source.dimension, " of '", ports[source.parameter].name,
+                        "')");
   }
   return variable.name;
 }
@@ -109,9 +104,13 @@ class Solver {
         const int64_t given = arguments_[i].dims[d];
         if (given < 0 || dims[d].known().value_or(given) != given)
           return WrongShape(i, absl::StrCat(": see dimension ", d));
-        if (const Formula* variable = AsVariable(dims[d]))
-          sizes_.values[variable->variable] = given;
       }
+    }
+    for (const SizeSource& source :
+         SourcesOf(ports_, VariablesOf(*sizes_.entry))) {
+      sizes_.values[source.variable] = source.Solve(
+          ports_, arguments_[source.parameter].dims[source.dimension],
+          sizes_.values);
     }
     return absl::OkStatus();
   }

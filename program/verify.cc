@@ -7,6 +7,7 @@
 
 #include "base/status.h"
 #include "program/operand_checks.h"
+#include "program/size_sources.h"
 #include "program/verify_script.h"
 
 namespace thunkrt {
@@ -270,11 +271,7 @@ absl::Status VerifyVariables(const EntryDef& entry) {
   }
   for (size_t i = 0; i < variables.size(); ++i) {
     const SizeVariable& variable = variables[i];
-    if (variable.is_dimension()) {
-      if (is_in_shape[i]) continue;
-      return InvalidArgument("the size '", variable.name,
-                             "' is not by itself a dimension of any parameter");
-    }
+    if (variable.is_dimension()) continue;
     RETURN_IF_ERROR(ExpectIndex("parameter", variable.parameter, ports.size()));
     const SymbolicShape& shape = ports[variable.parameter].shape;
     if (is_in_shape[i] || !shape.is_fixed() || IsComplex(shape.type) ||
@@ -285,7 +282,7 @@ absl::Status VerifyVariables(const EntryDef& entry) {
                              shape);
     }
   }
-  return absl::OkStatus();
+  return CheckSolvable(ports, variables);
 }
 
 absl::Status VerifyCase(const EntryDef& entry,

@@ -41,10 +41,11 @@ absl::StatusOr<GraphPtr> RunPasses(GraphPtr graph, const Limits& limits) {
     ASSIGN_OR_RETURN(graph, Apply(*graph, {HoistInvariants}));
     ASSIGN_OR_RETURN(graph, Apply(*graph, {DropDeadState}));
   }
-  ASSIGN_OR_RETURN(graph, Apply(*graph, {ExpandArgExtremum, RecognizeCumulative,
-                                         RecognizeUpsampling, ExpandLoneScatter,
-                                         UngroupScores, UngroupMixing,
-                                         RecognizeInterleaving}));
+  ASSIGN_OR_RETURN(
+      graph, Apply(*graph,
+                   {ExpandArgExtremum, RecognizeCumulative, RecognizeUpsampling,
+                    ExpandLoneScatter, UngroupScores, UngroupMixing,
+                    RecognizeInterleaving, JoinConcatenations}));
   ASSIGN_OR_RETURN(graph, Simplify(*graph, limits));
   ASSIGN_OR_RETURN(graph, FoldScales(*graph));
   ASSIGN_OR_RETURN(graph, Apply(*graph, {RecognizeAttention}));

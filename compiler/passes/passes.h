@@ -59,6 +59,10 @@ std::optional<Values> RecognizeInterleaving(const Site& site);
 // fuses.
 std::optional<Values> SplitAtConcatenation(const Site& site);
 
+// concatenations.cc
+// A tree of concatenations, as JAX makes of a long one, becomes one.
+std::optional<Values> JoinConcatenations(const Site& site);
+
 // products.cc
 // A product that is only used transposed is computed that way round.
 std::optional<Values> AbsorbTranspose(const Site& site);

@@ -12,15 +12,18 @@ from numpy.typing import DTypeLike
 
 from thunkrt import _room, _trees
 from thunkrt._compile import finish
+from thunkrt._dimensions import Dimensions, names_in
 from thunkrt._executable import Executable, Path
 
 if TYPE_CHECKING:
+    from jax.export import Exported
+
     from thunkrt._lowering import Lowered
 
 
 @dataclass(frozen=True)
 class Spec:
-    """Stands for an example array. A dimension may be a name, whose values are in `export`'s `sizes`."""
+    """Stands for an example array. A dimension may be a name, or a formula such as "2*n + 1"."""
 
     shape: Sequence[int | str]
     dtype: DTypeLike = np.float32
@@ -31,13 +34,13 @@ class Function:
 
     def __init__(
         self,
-        function: Callable[..., Any],
+        function: "Callable[..., Any] | Exported",
         /,
         *example_args: Any,
         example_kwargs: Mapping[str, Any] | None = None,
         donate: Collection[str] = (),
     ) -> None:
-        self._function = function
+        self._function: Any = function
         self._args = example_args
         self._kwargs = dict(example_kwargs or {})
         self._donate = {donate} if isinstance(donate, str) else set(donate)
@@ -54,60 +57,79 @@ class _Variant:
 
 
 def export(
-    function: Callable[..., Any] | Mapping[str, Function],
+    function: "Callable[..., Any] | Exported | Mapping[str, Function]",
     /,
     *example_args: Any,
     example_kwargs: Mapping[str, Any] | None = None,
     weights: Any = None,
     path: Path | None = None,
     sizes: Mapping[str, Sequence[int]] | None = None,
+    constraints: Sequence[str] = (),
     donate: Collection[str] = (),
     optimize: bool = True,
 ) -> Executable:
-    """Compiles a JAX function, or several by name, and saves the result to `path` if there is one.
+    """Compiles a JAX function or export, or several by name, and saves the result to `path` if there is one.
 
     Example arguments are pytrees of arrays, `jax.ShapeDtypeStruct` or `Spec`; only shapes and types matter. `weights`
-    is a pytree that each function takes before its other arguments, and that is stored in the file once. `sizes` gives
-    the values of named dimensions, and each combination becomes an entry point. `donate` names the arguments whose
-    memory a call may hand over to results.
+    is a pytree that each function takes before its other arguments, and that is stored in the file once. A named
+    dimension is free, within `constraints` such as "n >= 2", unless `sizes` lists its values: then each combination
+    becomes an entry point. `donate` names the arguments whose memory a call may hand over to results.
     """
     _room.check_for("_compiler")
     from thunkrt import _compiler
 
-    if callable(function):
+    if not isinstance(function, Mapping):
         function = {"main": Function(function, *example_args, example_kwargs=example_kwargs, donate=donate)}
     elif example_args or example_kwargs or donate:
         raise TypeError("with several functions, give each thunkrt.Function its own examples and donations")
-    if unused := set(sizes or ()).difference(*map(_named_dimensions, function.values())):
+    functions = {name: _as_function(one, weights is not None) for name, one in function.items()}
+    sizes = sizes or {}
+    constraints = [constraints] if isinstance(constraints, str) else constraints
+    named = {name: names_in(_dimensions_of(one), sizes) for name, one in functions.items()}
+    if unused := {*sizes, *names_in(constraints)}.difference(*named.values()):
         raise ValueError(f"no thunkrt.Spec has the dimensions {sorted(unused)}")
     variants: dict[str, _Variant] = {}
-    for name, one in function.items():
-        for bound in _combinations(_named_dimensions(one), sizes or {}):
+    for name, one in functions.items():
+        for bound in _combinations(named[name], sizes):
             entry = "_".join([name, *(f"{dimension}{size}" for dimension, size in bound.items())])
             if entry in variants:
                 raise ValueError(f"two entry points would be called {entry}")
-            variants[entry] = _lower(name, one, weights, bound)
+            variants[entry] = _lower(name, one, weights, Dimensions(_dimensions_of(one), bound, constraints))
     lowered = [variant.lowered for variant in variants.values()]
-    program = _compiler.compile_hlo(
-        [one.stablehlo for one in lowered], [*variants], [one.weights for one in lowered], [], optimize
-    )
+    texts, constants = [one.stablehlo for one in lowered], [one.weights for one in lowered]
+    program = _compiler.compile_hlo(texts, [*variants], constants, [one.shapes for one in lowered], optimize)
     for index, variant in enumerate(variants.values()):
         program.name_ports(index, variant.parameters, variant.results)
     program.metadata = {_trees.METADATA_KEY: json.dumps({name: variant.trees for name, variant in variants.items()})}
     return finish(program, path)
 
 
-def _named_dimensions(function: Function) -> set[str]:
+def _as_function(function: Function, has_weights: bool) -> Function:
+    """An export is called as any function is, and has examples of its own."""
     import jax
 
-    specs = [leaf for leaf in jax.tree.leaves((function._args, function._kwargs)) if isinstance(leaf, Spec)]
-    return {size for spec in specs for size in spec.shape if isinstance(size, str)}
+    exported = function._function
+    if not isinstance(exported, jax.export.Exported):
+        return function
+    args, kwargs = function._args, function._kwargs
+    if not args and not kwargs:
+        structs = [jax.ShapeDtypeStruct(aval.shape, aval.dtype) for aval in exported.in_avals]
+        args, kwargs = jax.tree.unflatten(exported.in_tree, structs)
+        args = args[1:] if has_weights else args
+    return Function(exported.call, *args, example_kwargs=kwargs, donate=function._donate)
+
+
+def _dimensions_of(function: Function) -> list[Any]:
+    import jax
+
+    leaves = jax.tree.leaves((function._args, function._kwargs))
+    return [size for leaf in leaves if isinstance(leaf, Spec | jax.ShapeDtypeStruct) for size in leaf.shape]
 
 
 def _combinations(dimensions: set[str], sizes: Mapping[str, Sequence[int]]) -> Iterator[dict[str, int]]:
-    if missing := sorted(name for name in dimensions if len(sizes.get(name, ())) == 0):
-        raise ValueError(f"`sizes` must list values for the dimensions {missing}")
     names = [name for name in sizes if name in dimensions]
+    if empty := [name for name in names if len(sizes[name]) == 0]:
+        raise ValueError(f"`sizes` must list values for the dimensions {empty}")
     for values in itertools.product(*(dict.fromkeys(sizes[name]) for name in names)):
         yield dict(zip(names, values, strict=True))
 
@@ -132,7 +154,7 @@ def _describe(node: Any, name: str, names: list[str], is_port: Callable[[Any], b
     return _trees.describe(node, name, visit)
 
 
-def _lower(name: str, function: Function, weights: Any, sizes: dict[str, int]) -> _Variant:
+def _lower(name: str, function: Function, weights: Any, dimensions: Dimensions) -> _Variant:
     import jax
 
     from thunkrt._lowering import is_dynamic, lower, with_leaves
@@ -153,15 +175,7 @@ def _lower(name: str, function: Function, weights: Any, sizes: dict[str, int]) -
             donated += range(first, len(parameters))
 
     inputs, make_arguments = with_leaves([*arguments.values()], is_dynamic)
-    inputs = [
-        jax.ShapeDtypeStruct(
-            [sizes[size] if isinstance(size, str) else size for size in leaf.shape],
-            jax.dtypes.canonicalize_dtype(leaf.dtype),
-        )
-        if isinstance(leaf, Spec)
-        else leaf
-        for leaf in inputs
-    ]
+    inputs = [dimensions.struct(leaf) if isinstance(leaf, Spec | jax.ShapeDtypeStruct) else leaf for leaf in inputs]
     # Python's own numbers in the weights are settings, such as a count of heads, and stay as they are.
     arrays, make_weights = with_leaves(weights, lambda leaf: hasattr(leaf, "shape"))
 

@@ -1,5 +1,6 @@
 """From a JAX function to StableHLO, with its weights and closed-over arrays kept apart as binary data."""
 
+import re
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
@@ -10,6 +11,7 @@ from jax.extend.core import ClosedJaxpr, JaxprEqn, Primitive, jaxpr_as_fun, prim
 
 from thunkrt._arrays import convert
 from thunkrt._compile import as_weight
+from thunkrt._dimensions import spell
 from thunkrt._mlir import generic_form
 
 if TYPE_CHECKING:
@@ -20,6 +22,8 @@ if TYPE_CHECKING:
 class Lowered:
     stablehlo: str
     weights: list["Weight"]
+    shapes: dict[str, list[str]]
+    """Those of the inputs that have free sizes."""
     results: Any
     """A pytree of jax.ShapeDtypeStruct."""
 
@@ -60,12 +64,34 @@ def lower(
     avals = [*traced.in_avals, *(variable.aval for variable in traced.jaxpr.constvars)]
     structs = [jax.ShapeDtypeStruct(aval.shape, aval.dtype, weak_type=aval.weak_type) for aval in avals]
     jitted = jax.jit(main, keep_unused=True, donate_argnums=tuple(donated))
-    module = jitted.trace(*structs).lower(lowering_platforms=("cpu",)).as_text(debug_info=True)
+    shapes = {f"arg{i}": [*map(spell, _stored(aval).shape)] for i, aval in enumerate(avals) if _is_free(aval)}
     constants = [
         as_weight(f"arg{number}", _with_dtype(value, avals[number].dtype))
         for number, value in enumerate([*weights, *traced.consts], len(inputs))
     ]
-    return Lowered(generic_form(module), constants, results)
+    return Lowered(generic_form(_module(jitted, structs)), constants, shapes, results)
+
+
+def _stored(array: Any) -> Any:
+    """The type of an array as the module has it, where a random key is its integers."""
+    is_key = jax.dtypes.issubdtype(array.dtype, jax.dtypes.prng_key)
+    return jax.eval_shape(jax.random.key_data, array) if is_key else array
+
+
+def _is_free(array: Any) -> bool:
+    return any(map(jax.export.is_symbolic_dim, array.shape))
+
+
+def _module(jitted: Any, structs: Sequence[Any]) -> str | bytes:
+    """Only an export reads and checks free sizes. It keeps to the operations of older releases, which can be slower."""
+    lowered = jitted.trace(*structs).lower(lowering_platforms=("cpu",))
+    if not any(map(_is_free, structs)):
+        return str(lowered.as_text(debug_info=True))
+    # JAX's own promise about a custom call's future is no concern of ours.
+    targets = set(re.findall(r'custom_call @"?([^"(]+)', lowered.as_text()))
+    unchecked = [*map(jax.export.DisabledSafetyCheck.custom_call, targets)]
+    exported = jax.export.export(jitted, platforms=["cpu"], disabled_checks=unchecked)(*structs)
+    return bytes(exported.mlir_module_serialized)
 
 
 def _with_dtype(value: Any, dtype: Any) -> Any:

@@ -15,8 +15,8 @@ std::vector<std::string> OwnFolders(std::string_view target) {
   const std::string inputs = "tests/fuzz/inputs/";
   std::vector<std::string> folders = {inputs + std::string(target)};
   if (target == "thunk") {
-    folders.insert(folders.end(),
-                   {inputs + "hlo", inputs + "onnx", inputs + "sequence"});
+    folders.insert(folders.end(), {inputs + "hlo", inputs + "stablehlo",
+                                   inputs + "onnx", inputs + "sequence"});
   }
   if (target == "thunk" || target == "sequence")
     folders.emplace_back("tests/compatibility");

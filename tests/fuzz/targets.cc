@@ -177,6 +177,7 @@ absl::Status RunThunkFile(std::string_view bytes) {
   return program.ok() ? RunEntries(*program) : program.status();
 }
 
+// HLO or StableHLO.
 absl::Status RunHlo(std::string_view bytes) {
   return RunCompiled(CompileHlo({bytes}, {.import = {.limits = kLimits}}));
 }
@@ -220,6 +221,7 @@ std::string MutateEitherWay(std::string bytes, std::string_view other,
 
 constexpr Target kTargets[] = {{"thunk", ".thunk", RunThunkFile, MutateProgram},
                                {"hlo", ".hlo", RunHlo, MutateText},
+                               {"stablehlo", ".mlir", RunHlo, MutateText},
                                {"onnx", ".onnx", RunOnnx, MutateOnnx},
                                {"sequence", ".json", RunSequence, MutateText},
                                {"tensors", "", RunTensors, MutateEitherWay}};

@@ -31,7 +31,7 @@ struct Target {
                         Random& random);
 };
 
-// thunk, hlo, onnx, sequence and tensors.
+// thunk, hlo, stablehlo, onnx, sequence and tensors.
 absl::Span<const Target> Targets();
 // Null if there is none.
 const Target* FindTarget(std::string_view name);

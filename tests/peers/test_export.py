@@ -276,7 +276,7 @@ def test_functions_and_sizes_share_one_copy_of_the_weights():
         assert_trees_close(encode(x), x @ weights["w"])
     assert_array_equal(executable["look_up"](5), weights["w"][5])
     with pytest.raises(ValueError, match="batch"):
-        thunkrt.export(functions, weights=weights)
+        thunkrt.export(functions, weights=weights, sizes={"batch": []})
 
 
 def test_jit_compiles_once_for_each_shape_and_static_value():

@@ -1,7 +1,7 @@
 # Fuzzes the file readers with libFuzzer, ASan and UBSan: [SECONDS [TARGET]...]; 1200 s each by default.
 seconds="${1:-1200}"
 targets=("${@:2}")
-((${#targets[@]})) || targets=(thunk hlo onnx sequence tensors)
+((${#targets[@]})) || targets=(thunk hlo stablehlo onnx sequence tensors)
 
 folder=build/instrumented
 build_instrumented "$folder" "-O2 -fsanitize=fuzzer-no-link" fuzzer mutate

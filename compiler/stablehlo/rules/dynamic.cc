@@ -13,13 +13,6 @@ namespace {
 using enum ScalarOp;
 using hlo::Site;
 
-// (operand, indices, slice sizes)
-Values Gather(Site& site) {
-  Sizes sizes = site.SizesIn(site.inputs[2], site.inputs[0]->rank());
-  site.inputs.pop_back();
-  return site.Add(hlo::ReadGather(site, std::move(sizes)));
-}
-
 // (operand, scalar, low, high, interior)
 Values Pad(Site& site) {
   const int rank = site.inputs[0]->rank();
@@ -53,6 +46,50 @@ Value ElementOf(Builder& b, Value vector, int64_t index) {
   return b.Reshape(is_list ? vector->operands[index]
                            : b.SliceInDim(vector, 0, index, index + 1),
                    {});
+}
+
+// The window that a gather with one index vector takes.
+Value WindowAt(hlo::FoldingBuilder& b, Value x, Value indices,
+               const op::Gather& gather) {
+  const Dims& moved = gather.start_index_map;
+  const Sizes& sizes = gather.slice_sizes;
+  const Value vector = b.Reshape(indices, {moved.size()});
+  if (const std::optional<Sizes> known = b.sizes.Fold(vector)) {
+    Sizes starts(x->rank());
+    Sizes limits = sizes;
+    for (size_t i = 0; i < moved.size(); ++i) {
+      const int64_t d = moved[i];
+      starts[d] = Clamp((*known)[i], 0, x->dims()[d] - sizes[d]);
+      limits[d] += starts[d];
+    }
+    return b.Slice(x, starts, limits, Sizes(x->rank(), 1));
+  }
+  Values operands(x->rank() + 1, b.Constant(indices->type(), 0));
+  operands[0] = x;
+  for (int64_t i = 0; i < std::ssize(moved); ++i)
+    operands[moved[i] + 1] = ElementOf(b, vector, i);
+  return b.Add(op::DynamicSlice{sizes}, operands);
+}
+
+// (operand, indices) or (operand, indices, slice sizes). Where sizes are free,
+// JAX spells x[0] and x[:, :n] as gathers, which would copy.
+Values Gather(Site& site) {
+  const Value x = site.inputs[0];
+  const Value indices = site.inputs[1];
+  const op::Gather gather = hlo::ReadGather(
+      site, site.inputs.size() == 3 ? site.SizesIn(site.inputs[2], x->rank())
+                                    : site.attributes.Integers("slice_sizes"));
+  site.inputs.resize(2);
+  Values results = site.Add(gather);
+  if (site.ok() && site.translator.computes_shapes() &&
+      indices->type() != ElementType::kU64 &&
+      gather.operand_batching_dims.empty() && !gather.start_index_map.empty() &&
+      indices->shape().num_elements() == gather.start_index_map.size() &&
+      results[0]->shape().num_elements() == Product(gather.slice_sizes)) {
+    results[0] = site.builder.Reshape(
+        WindowAt(site.builder, x, indices, gather), results[0]->dims());
+  }
+  return results;
 }
 
 // The `sizes` for which `limits` is `starts` + `sizes`, if they are formulas.
@@ -94,6 +131,7 @@ Values Slice(Site& site) {
 
 hlo::Rules DynamicRules() {
   return {{"stablehlo.dynamic_gather", 3, Gather},
+          {"stablehlo.gather", 2, Gather},
           {"stablehlo.dynamic_pad", 5, Pad},
           {"stablehlo.real_dynamic_slice", 4, Slice}};
 }

@@ -103,6 +103,8 @@ Values ShapeAssertion(Site& site) {
   std::string message =
       AssertionMessage(site, ValuesView(site.inputs).subspan(1));
   if (const std::optional<Sizes> known = site.builder.sizes.Fold(holds)) {
+    // The message says where it comes from.
+    if (SizeSpace* space = known->front().space()) space->set_place("");
     return Assume(Claim::FromValue(known->front()), message)
                ? Values()
                : site.Fail(message);
