@@ -28,12 +28,15 @@ std::vector<std::string_view> NamesIn(std::string_view formula) {
 
 class Declarer {
  public:
-  Declarer(const SizeRanges& ranges, SizeSpace& space)
-      : ranges_(ranges), space_(space) {}
+  Declarer(const SizeRanges& ranges, SizeSpace& space,
+           std::set<std::string> names)
+      : ranges_(ranges), space_(space), declared_(std::move(names)) {}
 
   absl::StatusOr<Size> Dimension(std::string_view text, std::string own_name,
                                  bool is_batch) {
     if (text == "?") return Declare(std::move(own_name), is_batch);
+    if (text.starts_with('?'))
+      return Declare(std::string(text.substr(1)), is_batch);
     const std::vector<std::string_view> names = NamesIn(text);
     for (const std::string_view name : names) {
       const Size size = Declare(std::string(name), is_batch);
@@ -112,8 +115,9 @@ absl::StatusOr<std::vector<const SpeltDims*>> MatchShapes(
 
 absl::Status DeclareDimensions(absl::Span<const SpeltDims> spelt,
                                const SizeRanges& ranges, SizeSpace& space,
-                               absl::Span<SymbolicPort> ports) {
-  Declarer declarer(ranges, space);
+                               absl::Span<SymbolicPort> ports,
+                               std::set<std::string> further_names) {
+  Declarer declarer(ranges, space, std::move(further_names));
   for (size_t i = 0; i < ports.size(); ++i) {
     SymbolicPort& port = ports[i];
     const std::string what = "the input " + port.name;

@@ -2,6 +2,7 @@
 #define THUNKRT_COMPILER_IR_FREE_SIZES_H_
 
 #include <map>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -25,6 +26,7 @@ absl::StatusOr<std::vector<Module>> ImportEntryPoints(
         import);
 
 // Each dimension is a number, a name, a formula, or "?" for a size of its own.
+// Any text after the "?" is that size's name.
 using SpeltDims = std::vector<std::string>;
 
 // For each of `ports`, what `options.input_shapes` gives it, or null.
@@ -33,10 +35,12 @@ absl::StatusOr<std::vector<const SpeltDims*>> MatchShapes(
 
 // Gives each of `ports` the dimensions that `spelt` has for it, and declares
 // their names in `space`. Dimension D of port P is called P.D if it has no
-// name. `ranges` fix or bound them, and may have no other name.
+// name. `ranges` fix or bound them, and may have no other name than these
+// and the `further_names`.
 absl::Status DeclareDimensions(absl::Span<const SpeltDims> spelt,
                                const SizeRanges& ranges, SizeSpace& space,
-                               absl::Span<SymbolicPort> ports);
+                               absl::Span<SymbolicPort> ports,
+                               std::set<std::string> further_names = {});
 
 }  // namespace thunkrt
 

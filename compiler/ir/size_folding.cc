@@ -129,7 +129,12 @@ bool SizeFolder::IsMadeOfArguments(Value value) const {
     const Value node = pending.back();
     pending.pop_back();
     if (!IsSmall(node)) return false;
-    if (node->Is<op::Parameter>() && !arguments_.contains(node)) return false;
+    if (const auto capture = captures_.find(node); capture != captures_.end()) {
+      const auto& [outer, source] = capture->second;
+      if (!outer->IsMadeOfArguments(source)) return false;
+    } else if (node->Is<op::Parameter>() && !arguments_.contains(node)) {
+      return false;
+    }
     for (Value operand : node->operands) {
       if (seen.insert(operand).second) pending.push_back(operand);
     }
@@ -138,6 +143,10 @@ bool SizeFolder::IsMadeOfArguments(Value value) const {
 }
 
 std::optional<Sizes> SizeFolder::ReadArgument(Value parameter) const {
+  if (const auto capture = captures_.find(parameter);
+      capture != captures_.end()) {
+    return capture->second.outer->Demand(capture->second.source);
+  }
   const auto& [port, space] = arguments_.at(parameter);
   const ElementType type = parameter->type();
   const bool is_bits = IsFloat(type) || type == ElementType::kU64;

@@ -22,6 +22,11 @@ class SizeFolder {
   // Lets the elements of `parameter`, which is the entry's port number `port`,
   // become variables of `space`.
   void AddArgument(Value parameter, int32_t port, SizeSpace& space);
+  // Lets Demand read `parameter` of a nested graph as `source`, which belongs
+  // to `outer`.
+  void AddCapture(Value parameter, SizeFolder& outer, Value source) {
+    captures_[parameter] = {&outer, source};
+  }
 
   // The elements of `value`, if they follow from constants and op::SizeValues.
   std::optional<Sizes> Fold(Value value) { return Run(value, false); }
@@ -34,6 +39,10 @@ class SizeFolder {
     int32_t port;
     SizeSpace* space;
   };
+  struct Capture {
+    SizeFolder* outer;
+    Value source;
+  };
   using Known = absl::flat_hash_map<Value, std::optional<Sizes>>;
 
   std::optional<Sizes> Run(Value value, bool reads_arguments);
@@ -42,6 +51,7 @@ class SizeFolder {
   std::optional<Sizes> ReadArgument(Value parameter) const;
 
   absl::flat_hash_map<Value, Argument> arguments_;
+  absl::flat_hash_map<Value, Capture> captures_;
   Known folded_;
   Known demanded_;
 };

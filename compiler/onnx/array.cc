@@ -9,13 +9,18 @@ namespace thunkrt::onnx_import {
 namespace {
 
 // `dims`, with any -1 replaced so that their product is `total`.
-Dims Completed(Dims dims, int64_t total) {
-  const auto unknown = std::ranges::find(dims, -1);
+Sizes Completed(Sizes dims, Size total) {
+  const auto unknown = std::ranges::find(dims, Size(-1));
   if (unknown == dims.end()) return dims;
   *unknown = 1;
-  const int64_t known =
-      ValidateShape(Shape{kU8, dims}).ok() ? Product(dims) : 0;
-  *unknown = known > 0 && total % known == 0 ? total / known : -1;
+  const Size known = Product(dims);
+  if (const std::optional<Size> exact = ExactQuotient(total, known)) {
+    *unknown = *exact;
+  } else if (known == 0 || (known.is_fixed() && total.is_fixed())) {
+    *unknown = -1;
+  } else {
+    *unknown = FloorDiv(total, Max(known, 1));
+  }
   return dims;
 }
 
@@ -25,7 +30,9 @@ int64_t Gap(Array x, int64_t position) {
 }
 
 Value ValueOf(Operand operand, Operand other) {
-  return (operand.array ? *operand.array : other.array->Like(operand.number))
+  if (operand.array) return operand.array->value();
+  return (operand.size ? other.array->LikeSize(*operand.size)
+                       : other.array->Like(operand.number))
       .value();
 }
 
@@ -48,27 +55,30 @@ Dims Array::AxesFrom(int64_t first) const {
   return OtherDimensions(rank(), Sequence(Gap(*this, first)));
 }
 
-int64_t Array::dim(int64_t axis) const {
+Size Array::dim(int64_t axis) const {
   axis = Axis(axis);
   return axis < rank() ? dims()[axis] : 1;
 }
 
-Dims Array::DimsBefore(int64_t position) const {
-  const Dims all = dims();
-  return {all.begin(), all.begin() + Gap(*this, position)};
+Sizes Array::DimsBefore(int64_t position) const {
+  return {dims().begin(), dims().begin() + Gap(*this, position)};
 }
 
-Dims Array::DimsFrom(int64_t position) const {
-  const Dims all = dims();
-  return {all.begin() + Gap(*this, position), all.end()};
+Sizes Array::DimsFrom(int64_t position) const {
+  return {dims().begin() + Gap(*this, position), dims().end()};
 }
 
-Dims Array::DimsWith(int64_t axis, int64_t size) const {
-  return JoinDims({DimsBefore(axis), {size}, DimsFrom(Axis(axis) + 1)});
+Sizes Array::DimsWith(int64_t axis, Size size) const {
+  return JoinSizes({DimsBefore(axis), {size}, DimsFrom(Axis(axis) + 1)});
 }
 
 Array Array::Like(double value) const {
   return emitter_->Constant(Scalar::FromDouble(type(), value));
+}
+
+Array Array::LikeSize(Size value) const {
+  return value.is_fixed() ? Like(value.fixed())
+                          : emitter_->Integer(value, type());
 }
 
 Array Array::Positions(int64_t axis, ElementType type) const {
@@ -87,45 +97,45 @@ Array Array::Map(ScalarOp op) const {
   return With(emitter_->builder().Unary(op, value_));
 }
 
-Array Array::Reshape(Dims dims) const {
+Array Array::Reshape(Sizes dims) const {
   dims = Completed(std::move(dims), size());
-  if (std::ranges::count(dims, -1) > 0) {
+  if (std::ranges::count(dims, Size(-1)) > 0) {
     return emitter_->Invalid("cannot reshape ", shape().ToString(), " to ",
                              DimsToString(dims));
   }
   return With(emitter_->builder().Reshape(value_, std::move(dims)));
 }
 
-Array Array::Unflatten(int64_t axis, Dims dims) const {
+Array Array::Unflatten(int64_t axis, Sizes dims) const {
   return Reshape(
-      JoinDims({DimsBefore(axis), Completed(std::move(dims), dim(axis)),
-                DimsFrom(Axis(axis) + 1)}));
+      JoinSizes({DimsBefore(axis), Completed(std::move(dims), dim(axis)),
+                 DimsFrom(Axis(axis) + 1)}));
 }
 
 Array Array::Flatten(int64_t axis, int64_t count) const {
-  Dims merged = DimsFrom(axis);
+  Sizes merged = DimsFrom(axis);
   merged.resize(count, 1);
-  return Reshape(JoinDims({DimsBefore(axis),
-                           {Product(merged)},
-                           DimsFrom(Gap(*this, axis) + count)}));
+  return Reshape(JoinSizes({DimsBefore(axis),
+                            {Product(merged)},
+                            DimsFrom(Gap(*this, axis) + count)}));
 }
 
 Array Array::Unsqueeze(int64_t position) const {
   if (position < 0 && position >= -rank() - 1) position += rank() + 1;
-  return Reshape(JoinDims({DimsBefore(position), {1}, DimsFrom(position)}));
+  return Reshape(JoinSizes({DimsBefore(position), {1}, DimsFrom(position)}));
 }
 
 Array Array::Squeeze(int64_t axis) const {
-  return Reshape(JoinDims({DimsBefore(axis), DimsFrom(Axis(axis) + 1)}));
+  return Reshape(JoinSizes({DimsBefore(axis), DimsFrom(Axis(axis) + 1)}));
 }
 
 Array Array::Along(Array other, int64_t axis) const {
-  Dims dims(std::max(other.rank(), 1), 1);
+  Sizes dims(std::max(other.rank(), 1), 1);
   dims[other.Axis(axis)] = size();
   return Reshape(std::move(dims));
 }
 
-Array Array::BroadcastTo(Dims dims) const {
+Array Array::BroadcastTo(Sizes dims) const {
   return With(emitter_->builder().BroadcastTo(value_, std::move(dims)));
 }
 
@@ -144,33 +154,37 @@ Array Array::Reverse(Dims axes) const {
   return emitter_->Add(op::Reverse{Axes(std::move(axes))}, {*this});
 }
 
-Array Array::Slice(int64_t axis, int64_t start, int64_t limit,
-                   int64_t step) const {
+Array Array::Slice(int64_t axis, Size start, Size limit, Size step) const {
   axis = Axis(axis);
   if (rank() == 0) return *this;
-  Dims starts(rank(), 0);
-  Dims steps(rank(), 1);
+  Sizes starts(rank(), 0);
+  Sizes steps(rank(), 1);
   starts[axis] = start;
   steps[axis] = step;
   return With(emitter_->builder().Slice(
       value_, std::move(starts), DimsWith(axis, limit), std::move(steps)));
 }
 
-Array Array::At(int64_t axis, int64_t index) const {
+Array Array::RepeatEach(int64_t axis, Size count) const {
+  axis = Axis(axis);
+  const Array single = Unsqueeze(axis + 1);
+  return single.BroadcastTo(single.DimsWith(axis + 1, count)).Flatten(axis, 2);
+}
+
+Array Array::At(int64_t axis, Size index) const {
   return Slice(axis, index, index + 1).Squeeze(axis);
 }
 
-Array Array::Pad(Dims low, Dims high, Array fill) const {
+Array Array::Pad(Sizes low, Sizes high, Array fill) const {
   const Dims none(rank(), 0);
-  if (low == none && high == none) return *this;
+  if (low == Sizes(none) && high == Sizes(none)) return *this;
   return emitter_->Add(op::Pad{std::move(low), std::move(high), none},
                        {*this, fill.Reshape({})});
 }
 
-Array Array::PadAxis(int64_t axis, int64_t low, int64_t high,
-                     Array fill) const {
-  Dims lows(std::max(rank(), 1), 0);
-  Dims highs = lows;
+Array Array::PadAxis(int64_t axis, Size low, Size high, Array fill) const {
+  Sizes lows(std::max(rank(), 1), 0);
+  Sizes highs = lows;
   lows[Axis(axis)] = low;
   highs[Axis(axis)] = high;
   return Pad(std::move(lows), std::move(highs), fill);

@@ -25,25 +25,26 @@ class Array {
 
   Emitter& emitter() const { return *emitter_; }
   Value value() const { return value_; }
-  Shape shape() const { return Fixed(value_->shape()); }
+  const SymbolicShape& shape() const { return value_->shape(); }
   ElementType type() const { return value_->type(); }
-  Dims dims() const { return Fixed(value_->dims()); }
+  const Sizes& dims() const { return value_->dims(); }
   int rank() const { return value_->rank(); }
-  int64_t size() const { return shape().num_elements(); }
+  Size size() const { return shape().num_elements(); }
 
   // `axis`, counted from the start. 0 if there is none such.
   int64_t Axis(int64_t axis) const;
   Dims Axes(Dims axes) const;
   Dims AxesFrom(int64_t first) const;
-  int64_t dim(int64_t axis) const;
+  Size dim(int64_t axis) const;
   // The sizes before, and from, `position`, which may also be the rank.
-  Dims DimsBefore(int64_t position) const;
-  Dims DimsFrom(int64_t position) const;
-  Dims DimsWith(int64_t axis, int64_t size) const;
+  Sizes DimsBefore(int64_t position) const;
+  Sizes DimsFrom(int64_t position) const;
+  Sizes DimsWith(int64_t axis, Size size) const;
 
   // A scalar of this array's type.
   Array Like(double value) const;
-  Array Zeros(Dims dims) const { return Like(0).BroadcastTo(std::move(dims)); }
+  Array LikeSize(Size value) const;
+  Array Zeros(Sizes dims) const { return Like(0).BroadcastTo(std::move(dims)); }
   // The position of each element along `axis`; the other sizes are 1.
   Array Positions(int64_t axis, ElementType type) const;
 
@@ -53,8 +54,8 @@ class Array {
   Array Map(ScalarOp op) const;
 
   // One size may be -1, for whatever is left.
-  Array Reshape(Dims dims) const;
-  Array Unflatten(int64_t axis, Dims dims) const;
+  Array Reshape(Sizes dims) const;
+  Array Unflatten(int64_t axis, Sizes dims) const;
   // Merges the `count` axes from `axis` on.
   Array Flatten(int64_t axis, int64_t count) const;
   // `position` is in the result.
@@ -62,16 +63,17 @@ class Array {
   Array Squeeze(int64_t axis) const;
   // These elements in a row along `axis` of `other`, ready to broadcast.
   Array Along(Array other, int64_t axis) const;
-  Array BroadcastTo(Dims dims) const;
+  Array BroadcastTo(Sizes dims) const;
   Array Transpose(Dims permutation) const;
   Array MoveAxis(int64_t from, int64_t to) const;
   Array Reverse(Dims axes) const;
-  Array Slice(int64_t axis, int64_t start, int64_t limit,
-              int64_t step = 1) const;
+  Array Slice(int64_t axis, Size start, Size limit, Size step = 1) const;
+  // Each element `count` times in a row along `axis`.
+  Array RepeatEach(int64_t axis, Size count) const;
   // The slice at `index`, without the axis.
-  Array At(int64_t axis, int64_t index) const;
-  Array Pad(Dims low, Dims high, Array fill) const;
-  Array PadAxis(int64_t axis, int64_t low, int64_t high, Array fill) const;
+  Array At(int64_t axis, Size index) const;
+  Array Pad(Sizes low, Sizes high, Array fill) const;
+  Array PadAxis(int64_t axis, Size low, Size high, Array fill) const;
 
   // These keep the reduced axes, with size 1.
   Array Reduce(ScalarOp combiner, Dims axes) const;
@@ -88,14 +90,17 @@ class Array {
 using Arrays = std::vector<Array>;
 using OptionalArray = std::optional<Array>;
 
-// An operand of the functions below. A number takes the other operand's type.
+// An operand of the functions below. A number or a size takes the other
+// operand's type.
 struct Operand {
   // NOLINTBEGIN(google-explicit-constructor)
   Operand(Array array) : array(array) {}
   Operand(double number) : number(number) {}
+  Operand(Size size) : size(size) {}
   // NOLINTEND(google-explicit-constructor)
 
   OptionalArray array;
+  std::optional<Size> size;
   double number = 0;
 };
 

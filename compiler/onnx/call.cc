@@ -53,35 +53,45 @@ Tensor Call::ConstantInput(int index) const {
   return {};
 }
 
-std::vector<Scalar> Call::InputElements(int index, int64_t least,
-                                        int64_t most) const {
+Scalar Call::ConstantScalar(int index) const {
   const Array input = Input(index);
-  if (input.size() < least || input.size() > most)
-    Invalid("input ", index, " cannot be ", input.shape().ToString());
+  Expect(Equal(input.size(), 1), "input ", index, " cannot be ", input.shape());
   const Tensor tensor = ConstantInput(index);
-  std::vector<Scalar> elements(ok() ? input.size() : 0);
-  for (size_t i = 0; i < elements.size(); ++i) elements[i] = tensor.Get(i);
-  return elements;
+  return ok() ? tensor.Get(0) : Scalar();
 }
 
-Scalar Call::InputScalar(int index) const {
-  const std::vector<Scalar> elements = InputElements(index, 1, 1);
-  return elements.empty() ? Scalar() : elements[0];
-}
-
-Dims Call::InputInts(int index, std::optional<Dims> fallback) const {
+Sizes Call::InputSizes(int index, std::optional<Sizes> fallback) const {
   if (fallback && !HasInput(index)) return *fallback;
-  Dims values;
-  for (const Scalar& element : InputElements(index, 0, kMaxListLength))
-    values.push_back(element.AsInt());
-  return values;
+  const Array input = Input(index);
+  if (!ok()) return {};
+  const std::string& name = node_.inputs[index];
+  if (emitter().Number(input.size(), "the length of " + name) > kMaxListLength)
+    Invalid("input ", index, " cannot be ", input.shape());
+  absl::StatusOr<Sizes> sizes = emitter().Demand(input);
+  Fail(Annotate(sizes.status(), name + " must be known before the run"));
+  return std::move(sizes).value_or(Sizes());
 }
 
-std::vector<double> Call::InputFloats(int index) const {
-  std::vector<double> values;
-  for (const Scalar& element : InputElements(index, 0, kMaxListLength))
-    values.push_back(element.AsDouble());
-  return values;
+Size Call::InputSize(int index) const {
+  const Array input = Input(index);
+  if (!Expect(Equal(input.size(), 1), "input ", index, " cannot be ",
+              input.shape())) {
+    return 0;
+  }
+  return emitter().DemandOne(input, node_.inputs[index]);
+}
+
+int64_t Call::InputAxis(int index, Array x) const {
+  const Size given = InputSize(index);
+  if (given.is_fixed()) return x.Axis(given.fixed());
+  const int rank = x.rank();
+  if (!Expect((given >= -rank) & (given < rank), x.shape(), " has no axis ",
+              given)) {
+    return 0;
+  }
+  int64_t axis = rank - 1;
+  while (axis > 0 && !Branch(Equal(Mod(given, rank), axis))) --axis;
+  return axis;
 }
 
 bool Call::Flag(Name name, bool fallback) const {

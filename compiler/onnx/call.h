@@ -33,6 +33,10 @@ class Call {
   Emitter& emitter() const { return importer_.emitter(); }
   int64_t opset() const { return importer_.opset(); }
   bool ok() const { return emitter().ok(); }
+  template <typename... Parts>
+  bool Expect(Claim claim, const Parts&... parts) const {
+    return emitter().Expect(claim, parts...);
+  }
 
   // Each fails the emitter, and returns no results.
   template <typename... Parts>
@@ -64,12 +68,15 @@ class Call {
   // `y` as the only result, in the type of the first input.
   Arrays Result(Array y) const { return {y.As(Input(0).type())}; }
 
-  // Inputs that must be known when compiling, as lists or as one number.
+  // An input that must be known when compiling.
   Tensor ConstantInput(int index) const;
-  Dims InputInts(int index, std::optional<Dims> fallback = {}) const;
-  std::vector<double> InputFloats(int index) const;
-  int64_t InputInt(int index) const { return InputScalar(index).AsInt(); }
-  double InputFloat(int index) const { return InputScalar(index).AsDouble(); }
+  Scalar ConstantScalar(int index) const;
+  // Inputs that decide a shape, as a list or as one integer. They may follow
+  // from free sizes and from small arguments.
+  Sizes InputSizes(int index, std::optional<Sizes> fallback = {}) const;
+  Size InputSize(int index) const;
+  // An input that is an axis of `x`. Each that it may be is a case of its own.
+  int64_t InputAxis(int index, Array x) const;
 
   // Attributes. One without a fallback is required.
   bool Has(Name name) const { return node_.attributes.contains(name); }
@@ -110,11 +117,11 @@ class Call {
   int64_t Count(Name name, std::optional<int64_t> fallback = {}) const;
 
   // A list that older opsets give as an attribute and newer ones as an input.
-  Dims IntsOrInput(Name name, int index,
-                   std::optional<Dims> fallback = {}) const {
+  Sizes IntsOrInput(Name name, int index,
+                    std::optional<Sizes> fallback = {}) const {
     return Has(name) && !HasInput(index)
-               ? Ints(name)
-               : InputInts(index, std::move(fallback));
+               ? Sizes(Ints(name))
+               : InputSizes(index, std::move(fallback));
   }
 
   // For what cannot change the results. Say why in a comment.
@@ -130,11 +137,6 @@ class Call {
   static constexpr int64_t kMaxCount = int64_t{1} << 30;
 
  private:
-  // Empty after a failure.
-  std::vector<Scalar> InputElements(int index, int64_t least,
-                                    int64_t most) const;
-  Scalar InputScalar(int index) const;
-
   const NodeDef& node_;
   const std::vector<OptionalArray> inputs_;
   GraphImporter& importer_;

@@ -1,23 +1,22 @@
 #ifndef THUNKRT_COMPILER_ONNX_DIMENSIONS_H_
 #define THUNKRT_COMPILER_ONNX_DIMENSIONS_H_
 
-#include <cstdint>
-#include <map>
 #include <optional>
-#include <set>
 #include <string>
+#include <vector>
+
+#include "compiler/ir/free_sizes.h"
 
 namespace thunkrt::onnx_import {
 
-// The sizes of symbolic dimensions, by name.
-using NamedSizes = std::map<std::string, int64_t>;
+// The values that a dimension's symbol may have, if `ranges` has it, or has all
+// the names in it. It may be arithmetic with + - * / // and parentheses, where
+// divisions round down.
+std::optional<SizeRange> RangeOfSymbol(const std::string& symbol,
+                                       const SizeRanges& ranges);
 
-// The value of a dimension's symbol: a name in `sizes`, or an expression of
-// names, numbers, + - * / // and parentheses. Divisions round down. The names
-// that `sizes` lacks go into `missing`; text that has no value is one name.
-std::optional<int64_t> EvaluateDimension(const std::string& symbol,
-                                         const NamedSizes& sizes,
-                                         std::set<std::string>& missing);
+// None if it is not arithmetic.
+std::vector<std::string> NamesInSymbol(const std::string& symbol);
 
 }  // namespace thunkrt::onnx_import
 

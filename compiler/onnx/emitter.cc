@@ -1,6 +1,11 @@
 #include "compiler/onnx/emitter.h"
 
+#include <algorithm>
+
+#include "absl/strings/str_join.h"
+#include "absl/strings/str_replace.h"
 #include "compiler/ir/evaluator.h"
+#include "program/for_each_size.h"
 
 namespace thunkrt::onnx_import {
 namespace {
@@ -27,7 +32,47 @@ absl::Status VisitOperandsFirst(Value root, absl::FunctionRef<bool(Value)> done,
   return absl::OkStatus();
 }
 
+// The first of the sizes in `node` that is free, or else a constant.
+Size FreeSizeOf(const Node& node) {
+  Size free;
+  const auto note = [&](Size size) {
+    if (free.is_fixed()) free = size;
+  };
+  ForEachSize(node.shapes, note);
+  ForEachSize(node.operation, note);
+  if (const auto* loop = node.As<op::While>())
+    ForEachSize(loop->trip_count, note);
+  for (const GraphPtr& graph : node.graphs()) {
+    if (graph == nullptr) continue;
+    for (const Node& inner : graph->nodes()) note(FreeSizeOf(inner));
+  }
+  return free;
+}
+
+// "the dimension n, which --dims can fix", for a free size.
+std::string Causes(Size size) {
+  std::vector<std::string> causes;
+  for (const int32_t index : VariablesOf(size)) {
+    const SizeVariable& variable = size.space()->variables()[index];
+    causes.push_back(
+        variable.is_dimension()
+            ? "the dimension " + variable.name + ", which --dims can fix"
+            : "the input " + variable.name + ", which --weights can bind");
+  }
+  return absl::StrJoin(causes, ", and ");
+}
+
 }  // namespace
+
+bool PresumeIfUsual(Claim claim) {
+  const Size holds = claim.value();
+  const auto is_dimension = [&](int32_t index) {
+    return holds.space()->variables()[index].is_dimension();
+  };
+  return Usually(claim) &&
+         std::ranges::all_of(VariablesOf(holds), is_dimension) &&
+         Presume(claim);
+}
 
 Values ValuesOf(const Arrays& arrays) {
   Values values;
@@ -37,7 +82,9 @@ Values ValuesOf(const Arrays& arrays) {
 
 Emitter::Emitter(Emitter* outer)
     : limits_(outer->limits_),
+      space_(outer->space_),
       outer_(outer),
+      is_in_rolled_loop_(outer->is_in_rolled_loop_),
       outer_instructions_(outer->outer_instructions_ + outer->instructions_ +
                           outer->builder_.num_nodes()) {
   builder_.set_origin(outer->builder_.origin());
@@ -49,6 +96,11 @@ Emitter::~Emitter() {
   }
 }
 
+void Emitter::set_origin(Origin origin) {
+  space_.set_place(origin.source);
+  builder_.set_origin(std::move(origin));
+}
+
 bool Emitter::ok() {
   Fail(CheckLimit("max_instructions",
                   outer_instructions_ + instructions_ + builder_.num_nodes(),
@@ -56,16 +108,44 @@ bool Emitter::ok() {
   return status().ok();
 }
 
+int64_t Emitter::Number(Size size, std::string_view what) {
+  if (size.is_fixed()) return size.fixed();
+  Fail(Unimplemented(what, " must be known when compiling: it depends on ",
+                     Causes(size)));
+  return 1;
+}
+
+Array Emitter::Argument(const SymbolicShape& shape, int32_t port) {
+  const Array parameter = Parameter(shape);
+  if (ok()) folder_.AddArgument(parameter.value(), port, space_);
+  return parameter;
+}
+
+Array Emitter::Capture(Array outer) {
+  if (const absl::StatusOr<Tensor> value = outer_->Evaluate(outer); value.ok())
+    return Constant(value);
+  if (const std::optional<Sizes> known = outer_->folder_.Fold(outer.value()))
+    return Wrap(builder_.SizeValues(Fixed(outer.shape()), *known));
+  const Array parameter = Parameter(outer.shape());
+  if (ok())
+    folder_.AddCapture(parameter.value(), outer_->folder_, outer.value());
+  return parameter;
+}
+
 Array Emitter::Constant(const absl::StatusOr<Tensor>& value) {
   return value.ok() ? Wrap(builder_.Constant(*value)) : Fail(value.status());
 }
 
-Array Emitter::Integer(int64_t value, ElementType type) {
-  return Constant(Scalar::FromInt(type, value));
+Array Emitter::Integer(Size value, ElementType type) {
+  return value.is_fixed() ? Constant(Scalar::FromInt(type, value.fixed()))
+                          : Wrap(builder_.SizeValue(type, value));
 }
 
-Array Emitter::Vector(DimsView values) {
-  return Constant(Tensor::CopyOf({kS64, {std::ssize(values)}}, values.data()));
+Array Emitter::Vector(const Sizes& values) {
+  const Shape shape{kS64, {std::ssize(values)}};
+  return AreFixed(values)
+             ? Constant(Tensor::CopyOf(shape, Fixed(values).data()))
+             : Wrap(builder_.SizeValues(shape, values));
 }
 
 Array Emitter::Vector(ElementType type, const std::vector<double>& values) {
@@ -76,7 +156,7 @@ Array Emitter::Vector(ElementType type, const std::vector<double>& values) {
   return Constant(tensor);
 }
 
-Array Emitter::Iota(ElementType type, int64_t size) {
+Array Emitter::Iota(ElementType type, Size size) {
   return Wrap(builder_.Iota({type, Sizes{size}}, 0));
 }
 
@@ -117,8 +197,18 @@ void Emitter::Require(Array holds, const std::string& message,
   }
   if (known.size() == operands.size()) {
     Fail(op::Assert{message}.Evaluate(known, {}));
-  } else {
+    return;
+  }
+  const std::optional<Sizes> claims = Known(holds);
+  if (claims && *claims == Sizes(claims->size(), 1)) return;
+  const std::optional<Sizes> values = Known(operands.back());
+  if (!claims || !values || outer_ != nullptr) {
     AddMulti(op::Assert{message}, operands);
+    return;
+  }
+  for (size_t i = 0; i < claims->size(); ++i) {
+    Expect(Claim::FromValue((*claims)[i]),
+           absl::StrReplaceAll(message, {{"{}", (*values)[i].ToString()}}));
   }
 }
 
@@ -128,33 +218,37 @@ Arrays Emitter::Wrap(const Values& values) {
   return arrays;
 }
 
-Value Emitter::FindParameterBehind(Value value) {
-  const auto done = [&](Value node) {
-    return parameter_behind_.contains(node);
-  };
+Value Emitter::FindUnknownBehind(Value value) {
+  const auto done = [&](Value node) { return unknown_behind_.contains(node); };
   VisitOperandsFirst(value, done, [&](Value node) {
-    Value parameter = node->Is<op::Parameter>() ? node : nullptr;
+    Value unknown = node->Is<op::Parameter>() ? node : nullptr;
     for (Value operand : node->operands) {
-      if (parameter == nullptr) parameter = parameter_behind_.at(operand);
+      const Value behind = unknown_behind_.at(operand);
+      if (behind == nullptr || (unknown && unknown->Is<op::Parameter>()))
+        continue;
+      unknown = behind;
     }
-    parameter_behind_[node] = parameter;
+    if (unknown == nullptr && !FreeSizeOf(*node).is_fixed()) unknown = node;
+    unknown_behind_[node] = unknown;
     return absl::OkStatus();
   }).IgnoreError();
-  return parameter_behind_.at(value);
+  return unknown_behind_.at(value);
 }
 
 bool Emitter::IsConstant(Array x) {
-  return status().ok() && FindParameterBehind(x.value()) == nullptr;
+  return status().ok() && FindUnknownBehind(x.value()) == nullptr;
 }
 
 absl::StatusOr<Tensor> Emitter::Evaluate(Array x) {
   RETURN_IF_ERROR(status());
-  if (const Value parameter = FindParameterBehind(x.value())) {
+  if (const Value unknown = FindUnknownBehind(x.value())) {
+    if (!unknown->Is<op::Parameter>())
+      return Unimplemented("it depends on ", Causes(FreeSizeOf(*unknown)));
     if (outer_ != nullptr) {
       return Unimplemented(
           "it depends on a value that a loop or branch is given");
     }
-    return Unimplemented("it depends on the input ", parameter->origin.name,
+    return Unimplemented("it depends on the input ", unknown->origin.name,
                          ", which --weights can bind");
   }
   absl::flat_hash_map<Value, std::vector<Tensor>> large;
@@ -184,9 +278,11 @@ absl::StatusOr<Tensor> Emitter::Evaluate(Array x) {
 }
 
 std::optional<double> Emitter::UniformValue(Array x) {
+  while (!x.shape().is_fixed() && x.value()->Is<op::Broadcast>())
+    x = Wrap(x.value()->operands[0]);
   const absl::StatusOr<Tensor> tensor = Evaluate(x);
-  const int64_t size = x.size();
-  if (!tensor.ok() || size == 0) return std::nullopt;
+  const int64_t size = tensor.ok() ? tensor->shape().num_elements() : 0;
+  if (size == 0) return std::nullopt;
   for (int64_t i = 1; i < size; ++i) {
     if (tensor->Get(i) != tensor->Get(0)) return std::nullopt;
   }
@@ -196,6 +292,43 @@ std::optional<double> Emitter::UniformValue(Array x) {
 Array Emitter::Folded(Array x) {
   const absl::StatusOr<Tensor> tensor = Evaluate(x);
   return tensor.ok() ? Constant(tensor) : x;
+}
+
+Array Emitter::WithSizesFolded(Array x) {
+  if (!ok() || IsConstant(x) || x.size() == 0) return x;
+  const std::optional<Sizes> known = folder_.Fold(x.value());
+  return known ? Wrap(builder_.SizeValues(Fixed(x.shape()), *known)) : x;
+}
+
+std::optional<Sizes> Emitter::Known(Array x) {
+  if (!ok() || IsComplex(x.type())) return std::nullopt;
+  if (const absl::StatusOr<Tensor> tensor = Evaluate(x); tensor.ok()) {
+    Sizes elements(tensor->shape().num_elements());
+    for (size_t i = 0; i < elements.size(); ++i)
+      elements[i] = tensor->Get(i).AsInt();
+    return elements;
+  }
+  if (!folder_.Fold(x.value())) return std::nullopt;
+  return folder_.Fold(x.type() == kPred ? x.value() : x.As(kS64).value());
+}
+
+absl::StatusOr<Sizes> Emitter::Demand(Array x) {
+  std::optional<Sizes> elements = Known(x);
+  if (!elements && ok())
+    elements = folder_.Demand((x.type() == kPred ? x : x.As(kS64)).value());
+  if (elements) return *std::move(elements);
+  const absl::Status status = Evaluate(x).status();
+  if (ok() && !IsConstant(x)) return UnknownUntilRun(status.message());
+  RETURN_IF_ERROR(status);
+  return InvalidArgument(x.shape(), " cannot hold sizes");
+}
+
+Size Emitter::DemandOne(Array x, std::string_view what) {
+  const absl::StatusOr<Sizes> elements = Demand(x.Reshape({}));
+  if (elements.ok()) return elements->front();
+  Fail(Annotate(elements.status(),
+                absl::StrCat(what, " must be known before the run")));
+  return 0;
 }
 
 void Emitter::NoteDequantized(Array x, const Quantized& source) {

@@ -6,6 +6,7 @@
 #include "absl/strings/str_join.h"
 #include "base/status.h"
 #include "compiler/onnx/call.h"
+#include "compiler/onnx/dimensions.h"
 #include "compiler/onnx/operators/quantization.h"
 #include "compiler/onnx/operators/table.h"
 
@@ -91,6 +92,14 @@ NodeDef Resolved(NodeDef node, const Attributes& outer) {
   return node;
 }
 
+// What an If's condition says, if that is known before the run.
+std::optional<Claim> ClaimOf(Array condition) {
+  const absl::StatusOr<Sizes> value =
+      condition.emitter().Demand(condition.Reshape({}).As(kPred));
+  if (!value.ok()) return std::nullopt;
+  return Claim::FromValue(value->front());
+}
+
 std::string Describe(const NodeDef& node) {
   if (!node.name.empty()) return absl::StrCat(node.op, " node ", node.name);
   if (node.outputs.empty()) return node.op;
@@ -145,12 +154,19 @@ Arrays GraphImporter::ImportSubgraph(const GraphDef& graph, Emitter& emitter,
 }
 
 const GraphDef* GraphImporter::KnownBranch(const NodeDef& node) const {
-  if (node.op != "If" || node.inputs.empty()) return nullptr;
-  const std::optional<double> known =
-      emitter_.UniformValue(Get(node.inputs[0]));
-  if (!known) return nullptr;
+  if (node.op != "If" || node.inputs.empty() || node.graphs().empty())
+    return nullptr;
+  const Array condition = Get(node.inputs[0]);
+  std::optional<bool> holds;
+  if (const std::optional<double> known = emitter_.UniformValue(condition)) {
+    holds = *known != 0;
+  } else if (entry_.splitting.contains(node.graphs()[0])) {
+    if (const std::optional<Claim> claim = ClaimOf(condition))
+      holds = Branch(*claim);
+  }
+  if (!holds) return nullptr;
   const auto found =
-      node.attributes.find(*known != 0 ? "then_branch" : "else_branch");
+      node.attributes.find(*holds ? "then_branch" : "else_branch");
   if (found == node.attributes.end()) return nullptr;
   const auto* taken = std::get_if<GraphDefPtr>(&found->second);
   if (taken == nullptr) return nullptr;
@@ -160,6 +176,12 @@ const GraphDef* GraphImporter::KnownBranch(const NodeDef& node) const {
   return taken->get();
 }
 
+bool GraphImporter::SplitAt(const NodeDef& node) const {
+  if (!emitter_.ok() || !ClaimOf(Get(node.inputs[0]))) return false;
+  entry_.splitting.insert(node.graphs()[0]);
+  return true;
+}
+
 std::optional<int64_t> GraphImporter::DeclaredSize(const std::string& name,
                                                    int axis) const {
   for (const ValueInfo& output : entry_.model.graph.outputs) {
@@ -167,8 +189,9 @@ std::optional<int64_t> GraphImporter::DeclaredSize(const std::string& name,
       continue;
     }
     const auto& [size, symbol] = (*output.dims)[axis];
-    std::set<std::string> missing;
-    return size ? size : EvaluateDimension(symbol, entry_.sizes, missing);
+    if (size) return size;
+    const std::optional<SizeRange> range = RangeOfSymbol(symbol, entry_.ranges);
+    if (range && range->least == range->most) return range->least;
   }
   return std::nullopt;
 }
@@ -193,10 +216,10 @@ Arrays GraphImporter::Run(const GraphDef& graph,
   for (const NamedTensor& weight : graph.initializers) {
     if (!emitter_.ok()) return {};
     if (values_.contains(weight.name)) continue;
-    emitter_.builder().set_origin({weight.name});
+    emitter_.set_origin({weight.name});
     values_[weight.name] = emitter_.Constant(weight.tensor);
   }
-  emitter_.builder().set_origin(outer);
+  emitter_.set_origin(outer);
   const auto is_taken = [&](size_t i) {
     return !caller || caller->WantsOutput(i);
   };
@@ -206,7 +229,7 @@ Arrays GraphImporter::Run(const GraphDef& graph,
   }
   ImportNeeded(graph, names);
   if (!emitter_.ok()) return {};
-  emitter_.builder().set_origin(outer);
+  emitter_.set_origin(outer);
   Arrays results;
   for (size_t i = 0; i < names.size(); ++i) {
     results.push_back(is_taken(i) ? Get(names[i])
@@ -226,10 +249,9 @@ void GraphImporter::ImportNeeded(const GraphDef& graph,
     const int next = *pending.begin();
     const NodeDef node = Resolved(graph.nodes[next], attributes_);
     // The nodes of a function keep the origin of its call.
-    emitter_.builder().set_origin(
-        in_function_ && node.name.empty()
-            ? outer
-            : Origin{node.outputs[0], Describe(node)});
+    emitter_.set_origin(in_function_ && node.name.empty()
+                            ? outer
+                            : Origin{node.outputs[0], Describe(node)});
     const GraphDef* taken = KnownBranch(node);
     for (const GraphDef* inner : taken ? std::vector{taken} : node.graphs()) {
       pending.merge(graph.FindNeeded(inner->captures, found));
@@ -243,7 +265,7 @@ void GraphImporter::ImportNeeded(const GraphDef& graph,
 OptionalArray GraphImporter::Find(const std::string& name) const {
   if (name.empty()) return std::nullopt;
   if (refused_.contains(name) && emitter_.ok()) {
-    emitter_.builder().set_origin(refused_.at(name).first);
+    emitter_.set_origin(refused_.at(name).first);
     return emitter_.Fail(Refusal(entry_, refused_.at(name).second));
   }
   const auto found = values_.find(name);
@@ -274,7 +296,7 @@ void GraphImporter::ImportNode(const NodeDef& node) {
     if (node.outputs[i].empty()) continue;
     values_[node.outputs[i]] =
         i < results.size()
-            ? results[i]
+            ? emitter_.WithSizesFolded(results[i])
             : emitter_.Fail(Unimplemented("output ", i, " is not supported"));
   }
 }
@@ -303,7 +325,7 @@ Arrays GraphImporter::Lower(const NodeDef& node,
     }
     return results;
   }
-  std::vector<std::optional<Shape>> shapes;
+  std::vector<std::optional<SymbolicShape>> shapes;
   for (const OptionalArray& input : inputs) {
     shapes.push_back(input ? std::optional(input->shape()) : std::nullopt);
   }

@@ -11,7 +11,7 @@
 #include "absl/container/flat_hash_map.h"
 #include "absl/container/flat_hash_set.h"
 #include "absl/status/status.h"
-#include "compiler/onnx/dimensions.h"
+#include "compiler/ir/free_sizes.h"
 #include "compiler/onnx/emitter.h"
 #include "compiler/onnx/model.h"
 
@@ -20,7 +20,9 @@ namespace thunkrt::onnx_import {
 // What the graphs of one entry point share while they are imported.
 struct EntryPoint {
   const ModelDef& model;
-  NamedSizes sizes;
+  SizeRanges ranges;
+  // The first branch of each If that splits the entry into cases.
+  absl::flat_hash_set<const GraphDef*>& splitting;
   absl::flat_hash_set<const GraphDef*> dead_branches;
   std::set<std::string> aliased_outputs;
 };
@@ -46,10 +48,14 @@ class GraphImporter {
   // Imports a graph of one of this graph's nodes. The arrays are `emitter`'s.
   Arrays ImportSubgraph(const GraphDef& graph, Emitter& emitter,
                         const Arrays& arguments, const Arrays& captures) const;
-  // The only branch of an If that can be taken, if its condition is known.
+  // The only branch of an If that can be taken, if its condition is known in
+  // this case of the entry.
   const GraphDef* KnownBranch(const NodeDef& node) const;
+  // Asks for a case for each branch of an If. False if it cannot have them,
+  // since its condition is not known before the run.
+  bool SplitAt(const NodeDef& node) const;
 
-  // The size that the model declares along `axis` for its output `name`.
+  // The fixed size that the model declares along `axis` for its output `name`.
   std::optional<int64_t> DeclaredSize(const std::string& name, int axis) const;
   // Whether the model's output `name` is computed in an input's buffer.
   bool IsAliased(const std::string& name) const {

@@ -1,10 +1,8 @@
 #include "compiler/onnx/importer.h"
 
-#include <algorithm>
 #include <filesystem>
 #include <new>
 
-#include "absl/strings/str_join.h"
 #include "base/status.h"
 #include "compiler/onnx/graph_importer.h"
 #include "compiler/onnx/inputs.h"
@@ -13,10 +11,9 @@ namespace thunkrt {
 namespace onnx_import {
 namespace {
 
-absl::StatusOr<Module> ImportEntryPoint(const ModelDef& model,
-                                        const NamedSizes& sizes,
-                                        const ImportOptions& options) {
-  EntryPoint entry{model, sizes};
+absl::StatusOr<Module> ImportCase(EntryPoint entry, SizeSpace& space,
+                                  const ImportOptions& options) {
+  const ModelDef& model = entry.model;
   for (const NamedAlias& alias : options.aliases) {
     for (size_t i = 0; i < model.graph.outputs.size(); ++i) {
       const std::string& name = model.graph.outputs[i].name;
@@ -27,46 +24,33 @@ absl::StatusOr<Module> ImportEntryPoint(const ModelDef& model,
   RETURN_IF_ERROR(CheckSupport(entry));
   Module module;
   module.signature.rounding = Rounding::kSeparate;
-  Emitter emitter(options.limits);
-  ASSIGN_OR_RETURN(const auto arguments,
-                   BindInputs(entry, options, emitter, module.signature));
+  Emitter emitter(options.limits, space);
+  ASSIGN_OR_RETURN(const auto arguments, BindInputs(entry, options, space,
+                                                    emitter, module.signature));
   const Arrays results = GraphImporter::Import(entry, emitter, arguments);
   ASSIGN_OR_RETURN(module.graph, emitter.Finish(results));
   for (int32_t i = 0; i < results.size(); ++i) {
     module.signature.results.push_back(
-        {model.graph.outputs[i].name, i, results[i].shape()});
+        {model.graph.outputs[i].name, i, module.graph->results()[i]->shape()});
   }
+  emitter.set_origin({});
   RETURN_IF_ERROR(ApplyOptions(options, module.signature));
   return module;
 }
 
-absl::StatusOr<std::vector<Module>> ImportEntryPoints(
-    const ModelDef& model, const std::string& model_name,
-    const ImportOptions& options) {
-  std::vector<NamedSizes> sets(std::max<size_t>(options.dims.size(), 1));
-  for (size_t i = 0; i < options.dims.size(); ++i) {
-    for (const auto& [name, range] : options.dims[i]) {
-      if (range.least != range.most)
-        return Unimplemented("--dims: ", name, " cannot be a range");
-      sets[i][name] = range.least;
-    }
+absl::StatusOr<std::vector<Module>> ImportModel(const ModelDef& model,
+                                                const ImportOptions& options) {
+  // To find that an If must split the entry is to have assumed what each of its
+  // branches needs, so the import then starts afresh.
+  absl::flat_hash_set<const GraphDef*> splitting;
+  while (true) {
+    const size_t num_known = splitting.size();
+    absl::StatusOr<std::vector<Module>> modules = ImportEntryPoints(
+        options, [&](const SizeRanges& ranges, SizeSpace& space) {
+          return ImportCase({model, ranges, splitting}, space, options);
+        });
+    if (splitting.size() == num_known) return modules;
   }
-  const bool several = sets.size() > 1;
-  std::vector<Module> modules;
-
-  for (const NamedSizes& sizes : sets) {
-    const std::string name =
-        several ? absl::StrJoin(sizes, ",", absl::PairFormatter("="))
-                : model_name;
-    if (std::ranges::count(sets, sizes) > 1) {
-      return InvalidArgument("--dims ", name, " is given twice");
-    }
-    absl::StatusOr<Module> module = ImportEntryPoint(model, sizes, options);
-    if (several) RETURN_IF_ERROR(Annotate(module.status(), "with " + name));
-    ASSIGN_OR_RETURN(modules.emplace_back(), std::move(module));
-    modules.back().signature.name = name;
-  }
-  return modules;
 }
 
 }  // namespace
@@ -76,9 +60,11 @@ absl::StatusOr<std::vector<Module>> ImportOnnx(
     const std::string& path, const ImportOptions& options) try {
   ASSIGN_OR_RETURN(const onnx_import::ModelDef model,
                    onnx_import::ReadModel(path, options.limits));
-  absl::StatusOr<std::vector<Module>> modules = onnx_import::ImportEntryPoints(
-      model, std::filesystem::path(path).stem().string(), options);
+  absl::StatusOr<std::vector<Module>> modules =
+      onnx_import::ImportModel(model, options);
   RETURN_IF_ERROR(Annotate(modules.status(), path));
+  if (modules->size() == 1)
+    modules->front().signature.name = std::filesystem::path(path).stem();
   return modules;
 } catch (const std::bad_alloc&) {
   return absl::ResourceExhaustedError("out of memory while importing " + path);

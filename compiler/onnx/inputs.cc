@@ -6,6 +6,7 @@
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_join.h"
 #include "base/status.h"
+#include "compiler/onnx/dimensions.h"
 
 namespace thunkrt::onnx_import {
 namespace {
@@ -18,93 +19,112 @@ std::string DeclaredDims(const ValueInfo& info) {
   return absl::StrCat("[", absl::StrJoin(*info.dims, ",", print), "]");
 }
 
-absl::Status CheckSizes(const GraphDef& graph, const NamedSizes& sizes) {
-  // Every name that --dims could bind: whole symbols and the names in them.
+// What some exporters call every dimension that has no name.
+bool IsPlaceholder(const std::string& symbol) {
+  return symbol.empty() || symbol == "?" || symbol == "None" || symbol == "-1";
+}
+
+// The symbols of the model's inputs and outputs, and the names in them.
+std::set<std::string> ModelNames(const GraphDef& graph) {
   std::set<std::string> names;
   for (const auto* values :
        {&graph.inputs, &graph.optional_inputs, &graph.outputs}) {
     for (const ValueInfo& value : *values) {
       if (!value.dims) continue;
       for (const Dimension& dimension : *value.dims) {
-        names.insert(dimension.symbol);
-        EvaluateDimension(dimension.symbol, {}, names);
+        if (!names.insert(dimension.symbol).second) continue;
+        for (const std::string& name : NamesInSymbol(dimension.symbol))
+          names.insert(name);
       }
     }
   }
   names.erase("");
-  for (const auto& [name, size] : sizes) {
-    if (size < 0) return InvalidArgument("--dims: ", name, " cannot be ", size);
-    if (names.contains(name)) continue;
-    return InvalidArgument("--dims: the model has no dimension called ", name,
-                           "; it has ",
-                           names.empty() ? "none" : absl::StrJoin(names, ", "));
-  }
-  return absl::OkStatus();
+  return names;
 }
 
-// For each input, the dimensions that --shape gives it, or null.
-absl::StatusOr<std::vector<std::optional<Dims>>> MatchShapes(
-    const std::vector<SymbolicPort>& ports, const ImportOptions& options) {
-  std::vector<NamedTensor> names;
-  for (const auto& [name, dims] : options.input_shapes) names.push_back({name});
-  const absl::StatusOr<std::vector<int>> taken = MatchTensors(ports, names);
-  RETURN_IF_ERROR(Annotate(taken.status(), "--shape"));
-  std::vector<std::optional<Dims>> shapes;
-  for (int i : *taken) {
-    std::optional<Dims>& dims = shapes.emplace_back();
-    if (i < 0) continue;
-    dims.emplace();
-    for (const std::string& text : options.input_shapes.at(names[i].name)) {
-      if (!absl::SimpleAtoi(text, &dims->emplace_back()))
-        return Unimplemented("--shape: ", text, " is not a number");
+// Works out how each dimension of the inputs is spelt.
+class Speller {
+ public:
+  explicit Speller(SizeRanges& ranges) : ranges_(ranges) {}
+
+  // Checks `given` against the declaration, and learns what its symbols are.
+  absl::Status Learn(const ValueInfo& info, const SpeltDims& given) {
+    if (!info.dims) return absl::OkStatus();
+    bool fits = info.dims->size() == given.size();
+    for (size_t d = 0; fits && d < given.size(); ++d) {
+      const auto& [size, symbol] = (*info.dims)[d];
+      int64_t number = 0;
+      const bool is_number = absl::SimpleAtoi(given[d], &number);
+      fits = !size || (is_number && number == size);
+      // Models reuse a name for sizes that differ, so the first one stands.
+      if (symbol.empty() || renamed_.contains(symbol)) continue;
+      if (is_number) {
+        ranges_.emplace(symbol, SizeRange{number});
+      } else if (given[d] != "?" && !IsPlaceholder(symbol)) {
+        renamed_.emplace(symbol, given[d]);
+      }
     }
+    if (fits) return absl::OkStatus();
+    return InvalidArgument("the input ", info.name, " is ", DeclaredDims(info),
+                           ", but is given [", absl::StrJoin(given, ","), "]");
   }
-  return shapes;
-}
 
-// Checks `dims` against the declaration, and learns the symbols' sizes.
-absl::Status LearnSizes(const ValueInfo& info, const Dims& dims,
-                        NamedSizes& sizes) {
-  if (!info.dims) return absl::OkStatus();
-  bool fits = info.dims->size() == dims.size();
-  for (size_t d = 0; fits && d < dims.size(); ++d) {
-    const Dimension& dimension = (*info.dims)[d];
-    fits = dimension.size.value_or(dims[d]) == dims[d];
-    // Models reuse a name for sizes that differ, so the first one stands.
-    if (!dimension.symbol.empty()) sizes.emplace(dimension.symbol, dims[d]);
+  // A symbol such as "past + 1" is a size of its own, since exporters' formulas
+  // are often untrue.
+  std::string Spell(const Dimension& dimension) {
+    const auto& [size, symbol] = dimension;
+    if (size) return absl::StrCat(*size);
+    if (IsPlaceholder(symbol) && !ranges_.contains(symbol)) return "?";
+    const std::optional<SizeRange> range = RangeOfSymbol(symbol, ranges_);
+    if (range && range->least == range->most) return absl::StrCat(range->least);
+    if (renamed_.contains(symbol)) return renamed_.at(symbol);
+    if (range) ranges_.emplace(symbol, *range);
+    return "?" + symbol;
   }
-  if (fits) return absl::OkStatus();
-  return InvalidArgument("the input ", info.name, " is ", DeclaredDims(info),
-                         ", but is given ", DimsToString(dims));
-}
 
-// What is still unknown goes into `names`, or as a flag that would give it into
-// `flags`.
-Dims EvaluateDims(const ValueInfo& info, const NamedSizes& sizes,
-                  std::set<std::string>& names,
-                  std::vector<std::string>& flags) {
-  Dims dims;
-  std::vector<std::string> pattern;
-  bool needs_shape = !info.dims;
-  for (auto [size, symbol] : info.dims.value_or(std::vector<Dimension>())) {
-    needs_shape |= !size && symbol.empty();
-    if (!size && !symbol.empty())
-      size = EvaluateDimension(symbol, sizes, names);
-    dims.push_back(size.value_or(0));
-    pattern.push_back(size ? absl::StrCat(*size) : "N");
+ private:
+  SizeRanges& ranges_;
+  std::map<std::string, std::string> renamed_;  // By --shape.
+};
+
+// A weight's shape wins over --shape, which wins over the declaration.
+absl::StatusOr<std::vector<SpeltDims>> SpellInputs(
+    const std::vector<ValueInfo>& infos, const std::vector<SymbolicPort>& ports,
+    const ImportOptions& options, SizeRanges& ranges) {
+  ASSIGN_OR_RETURN(const auto weights, MatchWeights(ports, options));
+  ASSIGN_OR_RETURN(const auto shapes, MatchShapes(ports, options));
+  Speller speller(ranges);
+  std::vector<SpeltDims> spelt(ports.size());
+  for (size_t i = 0; i < ports.size(); ++i) {
+    if (weights[i] != nullptr) {
+      for (const int64_t size : weights[i]->shape().dims)
+        spelt[i].push_back(absl::StrCat(size));
+    } else if (shapes[i] != nullptr) {
+      spelt[i] = *shapes[i];
+    } else {
+      continue;
+    }
+    RETURN_IF_ERROR(speller.Learn(infos[i], spelt[i]));
   }
-  const std::string shape = info.dims ? absl::StrJoin(pattern, ",") : "N,...";
-  if (needs_shape) flags.push_back("--shape " + info.name + "=" + shape);
-  return dims;
+  for (size_t i = 0; i < ports.size(); ++i) {
+    if (weights[i] != nullptr || shapes[i] != nullptr) continue;
+    if (!infos[i].dims) {
+      return InvalidArgument("the input ", infos[i].name,
+                             " has no rank; add --shape ", infos[i].name,
+                             "=N,... with a size or a name for each N");
+    }
+    for (const Dimension& dimension : *infos[i].dims)
+      spelt[i].push_back(speller.Spell(dimension));
+  }
+  return spelt;
 }
 
 }  // namespace
 
 absl::StatusOr<std::map<std::string, Array>> BindInputs(
-    EntryPoint& entry, const ImportOptions& options, Emitter& emitter,
-    SymbolicSignature& signature) {
+    EntryPoint& entry, const ImportOptions& options, SizeSpace& space,
+    Emitter& emitter, SymbolicSignature& signature) {
   const GraphDef& graph = entry.model.graph;
-  RETURN_IF_ERROR(CheckSizes(graph, entry.sizes));
   std::vector<ValueInfo> infos = graph.inputs;
   for (const ValueInfo& info : graph.optional_inputs) {
     if (options.input_shapes.contains(info.name) ||
@@ -121,35 +141,18 @@ absl::StatusOr<std::map<std::string, Array>> BindInputs(
     ports.push_back({name, i, {*type}});
   }
   std::erase_if(infos, [](const ValueInfo& info) { return info.name.empty(); });
-  ASSIGN_OR_RETURN(const auto weights, MatchWeights(ports, options));
-  ASSIGN_OR_RETURN(auto given, MatchShapes(ports, options));
-  for (size_t i = 0; i < ports.size(); ++i) {
-    if (weights[i] != nullptr) given[i] = weights[i]->shape().dims;
-    if (given[i]) RETURN_IF_ERROR(LearnSizes(infos[i], *given[i], entry.sizes));
-  }
-  std::set<std::string> unknown;
-  std::vector<std::string> flags;
-  for (size_t i = 0; i < ports.size(); ++i) {
-    ports[i].shape.dims =
-        given[i] ? *given[i]
-                 : EvaluateDims(infos[i], entry.sizes, unknown, flags);
-    RETURN_IF_ERROR(
-        Annotate(ValidateShape(ports[i].shape), "the input " + ports[i].name));
-  }
-  if (!unknown.empty())
-    flags.push_back("--dims " + absl::StrJoin(unknown, "=N,") + "=N");
-  if (!flags.empty()) {
-    return InvalidArgument("the inputs have dimensions of unknown size; add ",
-                           absl::StrJoin(flags, " "),
-                           " with a size for each N");
-  }
-  RETURN_IF_ERROR(BindWeights(ports, options).status());
+  ASSIGN_OR_RETURN(const std::vector<SpeltDims> spelt,
+                   SpellInputs(infos, ports, options, entry.ranges));
+  RETURN_IF_ERROR(DeclareDimensions(spelt, entry.ranges, space,
+                                    absl::MakeSpan(ports), ModelNames(graph)));
+  ASSIGN_OR_RETURN(const auto weights, BindWeights(ports, options));
   std::map<std::string, Array> arguments;
   for (size_t i = 0; i < ports.size(); ++i) {
-    emitter.builder().set_origin({ports[i].name});
-    arguments.emplace(ports[i].name, weights[i]
-                                         ? emitter.Constant(*weights[i])
-                                         : emitter.Parameter(ports[i].shape));
+    emitter.set_origin({ports[i].name});
+    const auto port = static_cast<int32_t>(signature.parameters.size());
+    arguments.emplace(ports[i].name,
+                      weights[i] ? emitter.Constant(*weights[i])
+                                 : emitter.Argument(ports[i].shape, port));
     if (weights[i] == nullptr) signature.parameters.push_back(ports[i]);
   }
   return arguments;

@@ -11,12 +11,13 @@
 namespace thunkrt::onnx_import {
 
 // Gives each input of the main graph a weight from the options, or else a
-// parameter, which is added to `signature`. The dimensions that the options'
-// shapes and weights fix are added to the entry's sizes. An input with an
-// initializer is among them only if a weight or a shape is given for it.
+// parameter, which is added to `signature`. Its dimensions are declared in
+// `space`, and those that shapes and weights fix join the entry's ranges. An
+// input with an initializer is among them only if a weight or a shape is given
+// for it.
 absl::StatusOr<std::map<std::string, Array>> BindInputs(
-    EntryPoint& entry, const ImportOptions& options, Emitter& emitter,
-    SymbolicSignature& signature);
+    EntryPoint& entry, const ImportOptions& options, SizeSpace& space,
+    Emitter& emitter, SymbolicSignature& signature);
 
 }  // namespace thunkrt::onnx_import
 

@@ -16,6 +16,7 @@
 #include "absl/types/span.h"
 #include "base/limits.h"
 #include "base/tensor.h"
+#include "program/sizes/symbolic_shape.h"
 
 // An ONNX model in plain structures. Only proto/, which implements the
 // functions below, sees protobuf and the onnx library.
@@ -125,7 +126,7 @@ bool IsStandardFunction(const std::string& op, int64_t opset);
 
 // That definition, for `node` and the shapes of the inputs that it has.
 absl::StatusOr<FunctionDef> ExpandStandardFunction(
-    const NodeDef& node, absl::Span<const std::optional<Shape>> inputs,
+    const NodeDef& node, absl::Span<const std::optional<SymbolicShape>> inputs,
     int64_t opset);
 
 }  // namespace thunkrt::onnx_import

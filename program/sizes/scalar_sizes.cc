@@ -87,12 +87,18 @@ std::optional<Size> ApplyToIntegers(ScalarOp op, bool are_preds, Size a,
   }
 }
 
+// The conversion of an integer that `value` is, or null.
+const Formula* AsConvertedInteger(Size value) {
+  const Formula* atom = FormulaOf(value, Formula::Kind::kScalar);
+  return atom && atom->op == kConvert && IsCounted(atom->argument_type)
+             ? atom
+             : nullptr;
+}
+
 // The integer that the float `value` was converted from, if that was exact.
 std::optional<Size> IntegerBehind(Size value) {
-  const Formula* atom = FormulaOf(value, Formula::Kind::kScalar);
-  if (atom == nullptr || atom->op != kConvert ||
-      !IsCounted(atom->argument_type) ||
-      (atom->type != kF32 && atom->type != kF64)) {
+  const Formula* atom = AsConvertedInteger(value);
+  if (atom == nullptr || (atom->type != kF32 && atom->type != kF64)) {
     return std::nullopt;
   }
   const Size integer = atom->arguments[0];
@@ -156,6 +162,7 @@ Size ApplyToSizes(ScalarOp op, ElementType type, ElementType argument_type,
   if (op == kSelect)
     return Select(Claim::FromValue(a), arguments[1], arguments[2]);
   if (op == kConvert && type == argument_type) return a;
+  if ((op == kFloor || op == kCeil) && AsConvertedInteger(a)) return a;
   std::optional<Size> exact;
   if (IsCounted(type) && !std::ranges::all_of(arguments, &Size::is_fixed)) {
     if (op == kConvert) {

@@ -98,6 +98,10 @@ void SizeSpace::Assume(Claim claim, std::string_view what, bool selects_case) {
 
 bool SizeSpace::Choose(Claim claim, bool is_presumption) {
   if (IsAssumed(claim.value())) return true;
+  if (const Claim opposite = !claim;
+      Always(opposite) || IsAssumed(opposite.value())) {
+    return false;
+  }
   if (chooser_ == nullptr) {
     if (is_presumption) return false;
     throw std::logic_error("nothing can branch on " + claim.value().ToString());

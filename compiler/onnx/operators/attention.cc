@@ -14,20 +14,22 @@ namespace {
 constexpr double kLowest = std::numeric_limits<float>::lowest();
 
 // Which of the `keys` each query may see, for the forms that a mask may take.
-Array Visible(Array mask, int64_t batch, int64_t keys) {
+Array Visible(Array mask, Size batch, Size keys) {
   if (mask.rank() == 2) return (mask > 0).Unsqueeze(1).Unsqueeze(1);
   if (mask.rank() == 3) return (mask > 0).Unsqueeze(1);
   Emitter& emitter = mask.emitter();
   // The ends of the sequences, and then their starts, or else offsets that only
   // a GPU has a use for.
-  const bool has_starts = mask.size() == 2 * batch;
-  if (mask.rank() != 1 ||
-      (mask.size() != batch && !has_starts && mask.size() != 3 * batch + 2)) {
+  const Size size = mask.size();
+  const bool has_starts = mask.rank() == 1 && !Branch(Equal(size, batch)) &&
+                          Branch(Equal(size, 2 * batch));
+  if (mask.rank() != 1 || !(has_starts || Branch(Equal(size, batch)) ||
+                            Branch(Equal(size, 3 * batch + 2)))) {
     return emitter.Fail(Unimplemented("a mask of ", mask.shape().ToString(),
                                       " is not supported"));
   }
   CheckRange(mask, 0, INT32_MAX, "the mask's length");
-  const auto bounds = [&](int64_t first) {
+  const auto bounds = [&](Size first) {
     return mask.Slice(0, first, first + batch).Reshape({batch, 1, 1, 1});
   };
   const Array key = emitter.Iota(mask.type(), keys);
@@ -38,14 +40,14 @@ Array Visible(Array mask, int64_t batch, int64_t keys) {
 // Completes `a` as ONNX Runtime's two operators do. `past` of the keys come
 // before the first query.
 Attended AttendWithMask(const Call& call, Attention a, OptionalArray mask,
-                        OptionalArray bias, int64_t past) {
-  const int64_t queries = a.q.dim(2);
-  const int64_t keys = a.k.dim(2);
+                        OptionalArray bias, Size past) {
+  const Size queries = a.q.dim(2);
+  const Size keys = a.k.dim(2);
   const Array zero = a.q.Widened().Like(0);
   const double hidden = call.Float("mask_filter_value", -10000);
   OptionalArray filter;
   if (mask) filter = Where(Visible(*mask, a.q.dim(0), keys), zero, hidden);
-  if (call.Flag("unidirectional") && queries > 1) {
+  if (call.Flag("unidirectional") && !Always(queries <= 1)) {
     // The last query sees every key, even if there are more keys than queries.
     const Array query = a.q.Positions(2, kS32);
     const Array last = Where(query < queries - 1, query + past, keys);
@@ -60,7 +62,7 @@ Attended AttendWithMask(const Call& call, Attention a, OptionalArray mask,
 
 // Puts the inputs `first` and the next, if given, before the keys and values of
 // `a`. Returns how many rows that adds.
-int64_t PrependPast(const Call& call, int first, Attention& a) {
+Size PrependPast(const Call& call, int first, Attention& a) {
   if (!call.HasInput(first)) return 0;
   a.k = Concatenate({call.Input(first), a.k}, 2);
   a.v = Concatenate({call.Input(first + 1), a.v}, 2);
@@ -74,12 +76,15 @@ Arrays PackedAttention(const Call& call) {
   call.Ignore({"rotary_embedding_dim"});  // Means nothing without do_rotary.
   const Array x = call.Input(0);
   const Array packed = call.PlusInput(Matmul(x, call.Input(1)), 2);
-  const Dims sizes = call.Ints("qkv_hidden_sizes", Dims(3, packed.dim(2) / 3));
-  if (sizes.size() != 3 || !ValidateShape(Shape{kU8, sizes}).ok() ||
-      sizes[0] + sizes[1] + sizes[2] != packed.dim(2)) {
-    return call.Invalid("qkv_hidden_sizes cannot be ", DimsToString(sizes));
+  Sizes sizes(3, FloorDiv(packed.dim(2), 3));
+  if (call.Has("qkv_hidden_sizes")) sizes = call.Ints("qkv_hidden_sizes");
+  if (!call.Expect(sizes.size() == 3 && ValidateShape({kU8, sizes}).ok()
+                       ? Equal(sizes[0] + sizes[1] + sizes[2], packed.dim(2))
+                       : Claim(false),
+                   "qkv_hidden_sizes cannot be ", sizes)) {
+    return {};
   }
-  const auto part = [&](int64_t start, int64_t size) {
+  const auto part = [&](Size start, Size size) {
     return SplitHeads(packed.Slice(2, start, start + size).As(x.type()),
                       call.Count("num_heads"));
   };
@@ -91,7 +96,14 @@ Arrays PackedAttention(const Call& call) {
   }
   OptionalArray mask = call.Optional(3);
   // One column stands for no mask.
-  if (mask && mask->rank() == 2 && mask->dim(1) == 1) mask.reset();
+  if (mask && mask->rank() == 2) {
+    const Claim is_none = Equal(mask->dim(1), 1);
+    if (Always(is_none)) {
+      mask.reset();
+    } else if (!Never(is_none) && mask->dim(1) != a.k.dim(2)) {
+      mask = Where(call.emitter().Flag(is_none), 1, *mask);
+    }
+  }
   const Attended result =
       AttendWithMask(call, a, mask, call.Optional(5), a.k.dim(2) - a.q.dim(2));
   const Array y = MergeHeads(result.y).As(x.type());
@@ -104,7 +116,7 @@ Attention ReadHeads(const Call& call) {
   const int64_t heads = call.Count("num_heads");
   const OptionalArray bias = call.Optional(3);
   Arrays parts;
-  int64_t start = 0;
+  Size start = 0;
   for (int i = 0; i < 3; ++i) {
     // An input of rank 5 holds the later ones too.
     int holder = i;
@@ -127,7 +139,7 @@ Arrays MultiHeadAttention(const Call& call) {
   if (call.HasInput(8) || call.HasInput(9))
     return call.Unsupported("past_sequence_length or cache_indirection");
   Attention a = ReadHeads(call);
-  const int64_t past = PrependPast(call, 6, a);
+  const Size past = PrependPast(call, 6, a);
   const Attended result =
       AttendWithMask(call, a, call.Optional(4), call.Optional(5), past);
   return {MergeHeads(result.y).As(a.q.type()), a.k, a.v,
@@ -135,19 +147,21 @@ Arrays MultiHeadAttention(const Call& call) {
 }
 
 // Gives `a` the standard Attention's mask, lengths and windows.
-void MaskAsStandard(const Call& call, int64_t past_rows, Attention& a) {
-  const int64_t queries = a.q.dim(2);
-  const int64_t keys = a.k.dim(2);
+void MaskAsStandard(const Call& call, Size past_rows, Attention& a) {
+  const Size queries = a.q.dim(2);
+  const Size keys = a.k.dim(2);
   const Array zero = a.q.Widened().Like(0);
   OptionalArray bias = call.Optional(3);
   if (bias) {
-    if (bias->dim(-1) > keys) call.Invalid("the mask is wider than the keys");
+    const Size width = bias->dim(-1);
+    call.Expect(width <= keys, "the mask is wider than the keys");
     bias = bias->type() == kPred ? Where(*bias, zero, -INFINITY)
                                  : bias->As(zero.type());
-    bias = bias->PadAxis(-1, 0, keys - bias->dim(-1), zero.Like(-INFINITY));
+    if (width == 1 || !Presume(Equal(width, keys)))
+      bias = bias->PadAxis(-1, 0, keys - width, zero.Like(-INFINITY));
   }
   const Array key = call.emitter().Iota(kS32, keys);
-  Array past = key.Like(past_rows);
+  Array past = key.LikeSize(past_rows);
   if (const OptionalArray lengths = call.Optional(6)) {
     if (call.HasInput(4)) call.Invalid("nonpad_kv_seqlen cannot have a past");
     CheckRange(*lengths, 0, keys, "nonpad_kv_seqlen");
@@ -158,18 +172,20 @@ void MaskAsStandard(const Call& call, int64_t past_rows, Attention& a) {
   const auto window = [&](std::string_view name) {
     const int64_t size = call.Int(name, -1);
     if (size < -1) call.Invalid("the attribute ", name, " cannot be ", size);
-    return std::min(size, keys + queries);
+    return size;
   };
   const int64_t left = window("left_window_size");
   int64_t right = window("right_window_size");
   if (call.Flag("is_causal")) right = 0;
-  a.may_hide_all = bias || a.visible || keys == 0 ||
-                   (left >= 0 && past_rows + queries - left > keys);
+  a.may_hide_all = bias || a.visible ||
+                   (keys != queries && !Presume(keys > 0)) ||
+                   (left >= 0 && !Never(past_rows + queries - left > keys));
   const Array query = a.q.Positions(2, kS32) + past;
+  const auto reach = [&](int64_t size) { return Min(size, keys + queries); };
   if (left >= 0)
-    bias = Where(key >= query - left, bias.value_or(zero), -INFINITY);
+    bias = Where(key >= query - reach(left), bias.value_or(zero), -INFINITY);
   if (right >= 0)
-    bias = Where(key <= query + right, bias.value_or(zero), -INFINITY);
+    bias = Where(key <= query + reach(right), bias.value_or(zero), -INFINITY);
   if (bias) a.biases = {*bias};
 }
 
@@ -177,14 +193,16 @@ Arrays StandardAttention(const Call& call) {
   const auto heads = [&](int index, std::string_view count) {
     const Array x = call.Input(index);
     if (x.rank() == 3) return SplitHeads(x, call.Count(count));
-    if (x.rank() != 4 || call.Int(count, x.dim(1)) != x.dim(1))
-      call.Invalid(x.shape().ToString(), " does not fit ", count);
+    call.Expect(
+        (x.rank() == 4) &
+            (call.Has(count) ? Equal(x.dim(1), call.Int(count)) : Claim(true)),
+        x.shape(), " does not fit ", count);
     return x;
   };
   Attention a = {heads(0, "q_num_heads"), heads(1, "kv_num_heads"),
                  heads(2, "kv_num_heads")};
   MaskAsStandard(call, PrependPast(call, 4, a), a);
-  a.scale = call.Float("scale", 1 / std::sqrt(a.q.dim(3)));
+  a.scale = call.Has("scale") ? call.Float("scale") : UsualScale(a.q);
   a.softcap = call.Float("softcap", 0);
   const ElementType type = a.q.type();
   const ElementType precision = call.Type("softmax_precision", type);

@@ -1,6 +1,5 @@
 #include <algorithm>
 
-#include "compiler/ir/shape_inference.h"
 #include "compiler/onnx/operators/loops.h"
 #include "compiler/onnx/operators/table.h"
 
@@ -10,23 +9,54 @@ namespace {
 // Loops of more trips are not unrolled: the program would be too large.
 constexpr int64_t kMaxUnrolledTrips = 4096;
 
+Claim HaveEqualShapes(ValuesView a, ValuesView b) {
+  Claim equal = a.size() == b.size();
+  for (size_t i = 0; i < a.size() && !Never(equal); ++i)
+    equal = equal & Equal(a[i]->shape(), b[i]->shape());
+  return equal;
+}
+
+Claim AreAlike(const op::Conditional& choice) {
+  return HaveEqualShapes(choice.branches[0]->results(),
+                         choice.branches[1]->results());
+}
+
+// A condition that is known before the run splits the entry into cases if the
+// branches differ in shape, or if one holds only for some sizes.
 Arrays If(const Call& call) {
   GraphImporter& importer = call.importer();
+  Emitter& emitter = call.emitter();
   const GraphDef& yes = call.Subgraph("then_branch");
   const GraphDef& no = call.Subgraph("else_branch");
   const Array condition = call.Input(0).Reshape({});
   if (const GraphDef* taken = importer.KnownBranch(call.node())) {
-    return importer.ImportSubgraph(*taken, call.emitter(), {},
+    return importer.ImportSubgraph(*taken, emitter, {},
                                    importer.Captures(*taken));
   }
   // Both branches take what either captures.
   const size_t count = yes.captures.size();
-  return Branch(condition, Join(importer.Captures(yes), importer.Captures(no)),
-                [&](bool holds, Emitter& inner, const Arrays& all) {
-                  return importer.ImportSubgraph(
-                      holds ? yes : no, inner, {},
-                      holds ? Part(all, 0, count) : Part(all, count));
-                });
+  const size_t num_conditions = emitter.space().conditions().size();
+  const absl::StatusOr<Choice> choice =
+      BuildChoice(emitter, Join(importer.Captures(yes), importer.Captures(no)),
+                  [&](bool holds, Emitter& inner, const Arrays& all) {
+                    return importer.ImportSubgraph(
+                        holds ? yes : no, inner, {},
+                        holds ? Part(all, 0, count) : Part(all, count));
+                  });
+  const bool splits =
+      choice.ok() ? !Always(AreAlike(choice->op)) ||
+                        emitter.space().conditions().size() > num_conditions
+                  : emitter.Known(condition).has_value();
+  if (splits && importer.SplitAt(call.node()) &&
+      importer.KnownBranch(call.node())) {
+    return If(call);
+  }
+  if (!choice.ok()) return call.Fail(choice.status());
+  if (!Presume(AreAlike(choice->op))) {
+    return call.Fail(UnknownUntilRun(
+        "its branches differ in shape, and its condition depends on data"));
+  }
+  return emitter.AddMulti(choice->op, Join({condition}, choice->passed));
 }
 
 // A Loop node. Its body gives a condition, the next state, and rows to stack.
@@ -47,16 +77,16 @@ class LoopImporter {
       return call_.Invalid("its body does not fit its ", state_.size(),
                            " carried values");
     }
-    const bool may_be_counted =
-        call_.Optional(0) && emitter_.UniformValue(goes_) == 1 &&
-        emitter_.UniformValue(limit_).value_or(INT64_MAX) <= INT32_MAX;
+    const std::optional<Size> trips = MostTrips();
+    const bool can_unroll =
+        emitter_.IsConstant(limit_) && emitter_.IsConstant(goes_);
     bool counted = false;
     const absl::StatusOr<Closure> once = BuildClosure(
         emitter_, Join({emitter_.Integer(0)}, state_), captures_,
         [&](Emitter& inner, const Arrays& in, const Arrays& captured) {
+          inner.set_in_rolled_loop(!can_unroll);
           const Arrays out = RunBody(inner, in[0], Part(in, 1), captured);
-          counted =
-              may_be_counted && !out.empty() && inner.UniformValue(out[0]) == 1;
+          counted = trips && !out.empty() && inner.UniformValue(out[0]) == 1;
           return Part(out, counted ? 1 : 0);
         });
     if (absl::IsResourceExhausted(once.status()))
@@ -65,11 +95,27 @@ class LoopImporter {
         once.ok() ? CheckResults(*once->graph, counted) : once.status();
     if (!fits.ok()) return Unroll(fits);
     if (!counted) return RunWhile(*once);
-    return Repeat(emitter_, *once, std::max<int64_t>(call_.InputInt(0), 0),
-                  state_);
+    return Repeat(emitter_, *once, *trips, state_);
   }
 
  private:
+  // How many trips there are unless the body stops them. Arguments are read for
+  // this only if rows are stacked: otherwise the loop can count for itself.
+  std::optional<Size> MostTrips() const {
+    if (!call_.Optional(0)) return std::nullopt;
+    const bool stacks = body_.outputs.size() > state_.size() + 1;
+    const auto read = [&](Array x) -> std::optional<Sizes> {
+      if (!stacks) return emitter_.Known(x);
+      absl::StatusOr<Sizes> demanded = emitter_.Demand(x);
+      return demanded.ok() ? std::optional(*demanded) : std::nullopt;
+    };
+    const std::optional<Sizes> limit = read(limit_);
+    if (!limit || Always(limit->front() > INT32_MAX)) return std::nullopt;
+    const std::optional<Sizes> goes = read(goes_.As(kPred));
+    if (!goes) return std::nullopt;
+    return Select(Claim::FromValue(goes->front()), Max(limit->front(), 0), 0);
+  }
+
   // Gives nothing after a failure.
   Arrays RunBody(Emitter& emitter, Array trip, const Arrays& state,
                  const Arrays& captures) const {
@@ -89,11 +135,11 @@ class LoopImporter {
   absl::Status CheckResults(const Graph& once, bool counted) const {
     const ValuesView results =
         ValuesView(once.results()).subspan(counted ? 0 : 1);
-    if (ShapesOf(results.first(state_.size())) != ShapesOf(ValuesOf(state_))) {
-      return Unimplemented("a value that it carries changes its shape");
-    }
+    if (!Presume(
+            HaveEqualShapes(results.first(state_.size()), ValuesOf(state_))))
+      return UnknownUntilRun("a value that it carries changes its shape");
     if (counted || results.size() == state_.size()) return absl::OkStatus();
-    return Unimplemented("the length of its scan outputs depends on data");
+    return UnknownUntilRun("the length of its scan outputs depends on data");
   }
 
   // The loop carries the limit, the condition, the trip's number, the state and
@@ -168,13 +214,13 @@ Dims ReadEntries(const Call& call, std::string_view name, size_t count) {
 // Scans `sequences` along their first axis, and stacks along the results'.
 Arrays ScanRows(const Call& call, const Arrays& state, Arrays sequences) {
   const GraphDef& body = call.Subgraph("body");
-  const int64_t trips = sequences[0].dim(0);
+  const Size trips = sequences[0].dim(0);
   const Dims directions = ReadEntries(
       call, call.opset() < 9 ? "directions" : "scan_input_directions",
       sequences.size());
   for (size_t i = 0; i < sequences.size(); ++i) {
-    if (sequences[i].dim(0) != trips)
-      return call.Invalid("its inputs differ in length");
+    call.Expect(Equal(sequences[i].dim(0), trips),
+                "its inputs differ in length");
     if (directions[i] != 0) sequences[i] = sequences[i].Reverse({0});
   }
   return Repeat(
@@ -193,7 +239,8 @@ Arrays ScanRows(const Call& call, const Arrays& state, Arrays sequences) {
 // In opset 8 every input has a batch axis in front, which is scanned apart.
 Arrays ScanBatches(const Call& call, const Arrays& inputs, size_t num_states) {
   std::vector<Arrays> batches(call.num_outputs());
-  for (int64_t b = 0; b < inputs[0].dim(0) && call.ok(); ++b) {
+  const int64_t count = call.emitter().Number(inputs[0].dim(0), "its batch");
+  for (int64_t b = 0; b < count && call.ok(); ++b) {
     Arrays one;
     for (const Array& input : inputs) one.push_back(input.At(0, b));
     const Arrays out =

@@ -2,6 +2,7 @@
 // transposes between the two cancel out later.
 
 #include "compiler/onnx/operators/activations.h"
+#include "compiler/onnx/operators/indexing.h"
 #include "compiler/onnx/operators/quantization.h"
 #include "compiler/onnx/operators/table.h"
 #include "compiler/onnx/operators/window.h"
@@ -14,10 +15,20 @@ Array KernelLast(Array w) {
   return w.Transpose(JoinDims({w.AxesFrom(2), {1, 0}}));
 }
 
-op::Convolution ReadConvolution(const Call& call, Array x, Array w,
-                                ElementType type) {
-  return {type, ReadWindowOver(call, w.DimsFrom(2), x.DimsFrom(2)),
-          call.Count("group", 1)};
+// A convolution, and its input with channels last.
+struct Convolving {
+  op::Convolution op;
+  Array input;
+};
+
+// Padding that depends on a free size is made of `fill`.
+Convolving ReadConvolution(const Call& call, Array x, Array w, Array fill,
+                           ElementType type) {
+  const PaddedWindow padded =
+      ReadWindowOver(call, w.DimsFrom(2), x.DimsFrom(2));
+  PresumeItFits(padded, x.DimsFrom(2));
+  return {{type, padded.window, call.Count("group", 1)},
+          padded.Pad(x.MoveAxis(1, -1), 1, fill)};
 }
 
 // Makes the window's padding part of `x`, which has channels last.
@@ -35,12 +46,11 @@ Array PadExplicitly(Array x, Array fill, Window& window) {
 // may have a zero point for each output channel.
 Array IntegerConvolution(const Call& call, const Quantized& x, Quantized w) {
   Emitter& emitter = call.emitter();
-  if (x.scale.rank() != 0 || !VariesOnlyAlong(w, 0)) {
-    call.Invalid("only weights may have several scales, one for each output");
-  }
+  call.Expect(Equal(x.scale.size(), 1) & VariesOnlyAlong(w, 0),
+              "only weights may have several scales, one for each output");
   w = AsSignedWeights(w);
-  op::Convolution op = ReadConvolution(call, x.integers, w.integers, kS32);
-  Array input = x.integers.MoveAxis(1, -1);
+  auto [op, input] =
+      ReadConvolution(call, x.integers, w.integers, x.zero_point, kS32);
   if (HasZeroPoint(x)) input = PadExplicitly(input, x.zero_point, op.window);
   const Array kernel = KernelLast(w.integers);
   Array y = emitter.Add(op, {input, kernel});
@@ -49,13 +59,13 @@ Array IntegerConvolution(const Call& call, const Quantized& x, Quantized w) {
     const Array ones =
         kernel.Like(1).BroadcastTo(kernel.DimsWith(-1, op.groups));
     const Array window_sums = emitter.Add(op, {input, ones}).Unsqueeze(-1);
-    const Dims by_group = y.Unflatten(-1, {op.groups, -1}).dims();
+    const Sizes by_group = y.Unflatten(-1, {op.groups, -1}).dims();
     y = y - window_sums.BroadcastTo(by_group).Reshape(y.dims()) * w_zero;
   }
   if (HasZeroPoint(x)) {
     const Array sums =
         w.integers.As(kS32).Sum(w.integers.AxesFrom(1)).Reshape({-1});
-    const double depth = Product(w.integers.DimsFrom(1));
+    const Size depth = Product(w.integers.DimsFrom(1));
     y = y - x.zero_point.As(kS32) * emitter.Folded(sums - w_zero * depth);
   }
   return y;
@@ -78,13 +88,13 @@ Arrays Conv(const Call& call) {
   const std::optional<Quantized> qx = FindQuantizedBytes(call.Input(0));
   const std::optional<Quantized> qw = FindQuantizedBytes(w);
   if (qx && qw && qx->scale.rank() == 0 && VariesOnlyAlong(*qw, 0) &&
-      Product(w.DimsFrom(1)) <= kMaxExactDepth) {
+      Always(Product(w.DimsFrom(1)) <= kMaxExactDepth)) {
     return {Finish(call, IntegerConvolution(call, *qx, *qw).As(kF32) *
                              OutputScales(*qx, *qw))};
   }
   const Array x = call.Input(0).Widened();
-  return {Finish(call, call.emitter().Add(ReadConvolution(call, x, w, x.type()),
-                                          {x.MoveAxis(1, -1), KernelLast(w)}))};
+  const auto [op, input] = ReadConvolution(call, x, w, x.Like(0), x.type());
+  return {Finish(call, call.emitter().Add(op, {input, KernelLast(w)}))};
 }
 
 Arrays FusedConv(const Call& call) {
@@ -110,9 +120,10 @@ Arrays QLinearConv(const Call& call) {
 }
 
 // The window of the plain convolution, over the dilated input, that a
-// transposed one is.
-Window TransposedWindow(const Call& call, const Dims& sizes, const Dims& dims) {
-  Window window = ReadWindow(call, sizes);
+// transposed one is. Its further padding is for the result.
+PaddedWindow TransposedWindow(const Call& call, const Sizes& sizes,
+                              const Sizes& dims) {
+  PaddedWindow padded(ReadWindow(call, sizes));
   const Dims extra = ReadSizes(call, "output_padding", dims.size(), 0);
   const std::string mode = ReadAutoPad(call);
   Dims wanted = call.Ints("output_shape", Dims());
@@ -123,60 +134,54 @@ Window TransposedWindow(const Call& call, const Dims& sizes, const Dims& dims) {
       (has_shape && wanted.size() != dims.size()) ||
       !ValidateShape(Shape{kU8, wanted}).ok()) {
     call.Invalid("its input, weights and output_shape do not match");
-    return {};
+    return padded;
   }
   for (size_t d = 0; d < dims.size(); ++d) {
-    WindowDimension& w = window[d];
-    const int64_t size = std::min(dims[d], Call::kMaxCount);
-    const int64_t full = (size - 1) * w.stride + Extent(w) + extra[d];
-    int64_t growth = extra[d];
+    WindowDimension& w = padded.window[d];
+    if (w.stride > 1) Presume(dims[d] > 0);  // Then it has one gap fewer.
+    const Size full = (dims[d] - 1) * w.stride + Extent(w) + extra[d];
+    Size growth = extra[d];
     if (has_shape || mode.starts_with("SAME")) {
-      const int64_t excess = full - (has_shape ? wanted[d] : size * w.stride);
-      SplitPadding(std::max<int64_t>(excess, 0), mode == "SAME_UPPER", w);
-      growth -= std::min<int64_t>(excess, 0);
+      const Size excess = full - (has_shape ? wanted[d] : dims[d] * w.stride);
+      padded.Split(d, Max(excess, 0), mode == "SAME_UPPER");
+      growth -= Min(excess, 0);
     }
+    const int64_t own_growth = growth.known().value_or(extra[d]);
     w.padding_low = Extent(w) - 1 - w.padding_low;
-    w.padding_high = Extent(w) - 1 - w.padding_high + growth;
+    w.padding_high =
+        (Size(Extent(w) - 1) - w.padding_high + own_growth).fixed();
     w.base_dilation = std::exchange(w.stride, 1);
+    padded.low[d] = -padded.low[d];
+    padded.high[d] = growth - own_growth - padded.high[d];
   }
-  return window;
+  return padded;
 }
 
 Arrays ConvTranspose(const Call& call) {
   const Array x = call.Input(0).Widened();
   const Array w = call.Input(1);
   const int64_t groups = call.Count("group", 1);
-  const op::Convolution op{
-      x.type(), TransposedWindow(call, w.DimsFrom(2), x.DimsFrom(2)), groups};
+  const PaddedWindow padded =
+      TransposedWindow(call, w.DimsFrom(2), x.DimsFrom(2));
+  const op::Convolution op{x.type(), padded.window, groups};
   // From [C, O / groups, spatial...] to the [O, C / groups, spatial...] of
   // Conv.
   const Array mirrored = w.Reverse(w.AxesFrom(2))
                              .Unflatten(0, {groups, -1})
                              .MoveAxis(2, 1)
                              .Flatten(0, 2);
-  return {Finish(
-      call, call.emitter().Add(op, {x.MoveAxis(1, -1), KernelLast(mirrored)}))};
+  const Array y =
+      call.emitter().Add(op, {x.MoveAxis(1, -1), KernelLast(mirrored)});
+  return {Finish(call, padded.Pad(y, 1, y.Like(0)))};
 }
 
-// Sums the taps of the block, each spread to where it lies in the image.
-Arrays Col2Im(const Call& call) {
-  const Dims image = call.InputInts(1);
-  const Dims block = call.InputInts(2);
-  call.Fail(ValidateShape(Shape{kU8, JoinDims({image, block})}));
-  if (!call.ok()) return {};
-  const Window window = ReadWindowOver(call, block, image);
-  if (!call.ok()) return {};
+// Sums the taps of the block, each spread to where it lies in the image. `x` is
+// [batch, channels, taps, places...].
+Array SpreadTaps(const Call& call, Array x, const Window& window,
+                 const Dims& block, const Sizes& image) {
   // Each tap takes instructions of its own.
   call.Fail(CheckLimit("max_instructions", Product(block),
                        call.emitter().limits().max_instructions));
-  Dims places;
-  for (size_t d = 0; d < image.size(); ++d) {
-    const WindowDimension& w = window[d];
-    places.push_back(
-        (image[d] + w.padding_low + w.padding_high - Extent(w)) / w.stride + 1);
-  }
-  const Array x = call.Input(0).Widened().Unflatten(2, places).Unflatten(
-      1, {-1, Product(block)});
   OptionalArray sum;
   Dims tap(block.size(), 0);
   int64_t number = 0;
@@ -186,14 +191,65 @@ Arrays Col2Im(const Call& call) {
       const WindowDimension& w = window[d];
       pad.low.push_back(tap[d] * w.window_dilation - w.padding_low);
       pad.high.push_back(image[d] - pad.low.back() -
-                         (places[d] - 1) * w.stride - 1);
+                         Max((x.dim(3 + d) - 1) * w.stride + 1, 0));
       pad.interior.push_back(w.stride - 1);
     }
     const Array spread =
         call.emitter().Add(pad, {x.At(2, number++), x.Like(0)});
     sum = sum ? *sum + spread : spread;
   } while (call.ok() && NextIndex(block, absl::MakeSpan(tap)));
-  return call.Result(*sum);
+  return *sum;
+}
+
+// The same for a block whose size is free.
+Array ScatterTaps(Array x, const Window& window, const Sizes& block,
+                  const Sizes& image) {
+  Emitter& emitter = x.emitter();
+  const Array taps =
+      emitter.Integer(0).BroadcastTo(JoinSizes({block, x.DimsFrom(3)}));
+  Array offsets = taps;
+  Array inside = emitter.Flag(true);
+  for (size_t d = 0; d < image.size(); ++d) {
+    const WindowDimension& w = window[d];
+    const Array position = taps.Positions(d, kS64) * w.window_dilation +
+                           taps.Positions(image.size() + d, kS64) * w.stride -
+                           w.padding_low;
+    inside = inside & (position >= 0) & (position < image[d]);
+    offsets = offsets * image[d] + position;
+  }
+  // What falls in the padding goes to one more element.
+  const Size size = Product(image);
+  const Array updates = x.Flatten(2, x.rank() - 2);
+  const Array indices = Where(inside, offsets, size).Along(updates, 2);
+  return ScatterAlong(x.Zeros(updates.DimsWith(2, size + 1)),
+                      indices.BroadcastTo(updates.dims()), updates, 2, kAdd)
+      .Slice(2, 0, size)
+      .Unflatten(2, image);
+}
+
+Arrays Col2Im(const Call& call) {
+  const Sizes image = call.InputSizes(1);
+  const Sizes block = call.InputSizes(2);
+  call.Fail(ValidateShape({kU8, JoinSizes({image, block})}));
+  if (!call.Expect(block.size() == image.size() && !image.empty(),
+                   "a block of ", block, " does not fit an image of ", image)) {
+    return {};
+  }
+  const bool is_fixed = AreFixed(block);
+  const Window window =
+      ReadWindow(call, is_fixed ? block : Sizes(block.size(), 1));
+  Sizes places;
+  for (size_t d = 0; d < image.size(); ++d) {
+    const WindowDimension& w = window[d];
+    call.Expect(block[d] > 0, "its block is empty");
+    places.push_back(
+        Places(w, image[d] - (block[d] - w.size) * w.window_dilation));
+  }
+  if (!call.ok()) return {};
+  const Array x = call.Input(0).Widened().Unflatten(2, places).Unflatten(
+      1, {-1, Product(block)});
+  return call.Result(is_fixed ? SpreadTaps(call, x, window, Fixed(block), image)
+                              : ScatterTaps(x, window, block, image));
 }
 
 }  // namespace

@@ -13,16 +13,16 @@ namespace {
 // `positions`, which are [batch or 1, sequence].
 Array Rotate(Array x, Array positions, Array cosines, Array sines,
              bool interleaved) {
-  CheckRange(positions, 0, std::min(cosines.dim(0), sines.dim(0)) - 1,
+  CheckRange(positions, 0, Min(cosines.dim(0), sines.dim(0)) - 1,
              "the position");
   const Array cos = GatherAxis(cosines, positions, 0).Widened().Unsqueeze(1);
   const Array sin = GatherAxis(sines, positions, 0).Widened().Unsqueeze(1);
-  const int64_t half = cos.dim(-1);
+  const Size half = cos.dim(-1);
   const int64_t pair_axis = interleaved ? 4 : 3;
   const Array pairs =
       x.Widened()
           .Slice(3, 0, 2 * half)
-          .Unflatten(3, interleaved ? Dims{half, 2} : Dims{2, half});
+          .Unflatten(3, interleaved ? Sizes{half, 2} : Sizes{2, half});
   const Array signs =
       x.emitter().Vector(pairs.type(), {-1, 1}).Along(pairs, pair_axis);
   const Array turned =
@@ -35,7 +35,7 @@ Array Rotate(Array x, Array positions, Array cosines, Array sines,
 }
 
 // The `length` positions from the one in `first` on.
-Array RunFrom(Array first, int64_t length) {
+Array RunFrom(Array first, Size length) {
   return first.Reshape({1, 1}) + first.emitter().Iota(first.type(), length);
 }
 
@@ -43,7 +43,7 @@ Arrays RotaryEmbedding(const Call& call) {
   call.OnlyDefault("is_packed_batching", int64_t{0});
   call.OnlyDefault("scale", 1.0);
   const Array x = call.Input(0);
-  const int64_t width = 2 * call.Input(2).dim(1);
+  const Size width = 2 * call.Input(2).dim(1);
   const bool counts_heads = call.Int("num_heads", 0) > 0;
   Array heads = x;
   if (x.rank() == 3) {
@@ -52,11 +52,17 @@ Arrays RotaryEmbedding(const Call& call) {
   }
   // ONNX Runtime accepts wider tables, but then does not read them by rows.
   const int64_t turned = call.Int("rotary_embedding_dim", 0);
-  if (width != (turned == 0 ? heads.dim(3) : turned))
-    return call.Invalid("cos_cache must be half rotary_embedding_dim wide");
+  if (!call.Expect(Equal(width, turned == 0 ? heads.dim(3) : turned),
+                   "cos_cache must be half rotary_embedding_dim wide")) {
+    return {};
+  }
   const Array given = call.Input(1);
+  // One position is the first of a run.
+  const bool is_first = given.size() == 1 ||
+                        ((given.rank() != 2 || given.dim(1) != heads.dim(2)) &&
+                         Branch(Equal(given.size(), 1)));
   const Array y =
-      Rotate(heads, given.size() == 1 ? RunFrom(given, heads.dim(2)) : given,
+      Rotate(heads, is_first ? RunFrom(given, heads.dim(2)) : given,
              call.Input(2), call.Input(3), call.Flag("interleaved"));
   return {x.rank() == 3 ? MergeHeads(y) : y};
 }
@@ -89,54 +95,71 @@ Attention ReadGroups(const Call& call) {
           all.Slice(1, heads + groups, all.dim(1))};
 }
 
-// The total length if it is constant, or else the size that the model declares
-// along `axis` of the call's `output`.
-int64_t TotalLength(const Call& call, int output, int axis) {
+// The total length. If that is an argument, a fixed size that the model
+// declares along `axis` of the call's `output` stands in for it.
+Size TotalLength(const Call& call, int output, int axis) {
   if (call.WantsOutput(output) &&
-      !call.emitter().IsConstant(call.Input(kTotalLength))) {
+      !call.emitter().Known(call.Input(kTotalLength))) {
     const std::optional<int64_t> declared =
         call.importer().DeclaredSize(call.node().outputs[output], axis);
     if (declared) return *declared;
   }
-  return call.InputInt(kTotalLength);
+  return call.InputSize(kTotalLength);
 }
 
 // Where one call's tokens go. The arrays are [batch, 1, 1, 1].
 struct Placement {
-  int64_t past_rows;  // Of the past cache.
-  int64_t rows;       // Of the cache that is attended to.
-  int64_t window;     // Negative for none.
-  bool slides;        // The cache keeps only the latest tokens.
-  Array start;        // How many tokens came before.
-  Array end;          // How many there are afterwards.
+  Size past_rows;  // Of the past cache.
+  Size rows;       // Of the cache that is attended to.
+  int64_t window;  // Negative for none.
+  bool slides;     // The cache keeps only the latest tokens.
+  bool appends;    // There are new keys and values.
+  Array start;     // How many tokens came before.
+  Array end;       // How many there are afterwards.
 
   // How many of `count` tokens a sliding cache has dropped. Whenever it is
   // full, it keeps just what the next window needs.
   Array Dropped(Array count) const {
-    const int64_t at_once = past_rows - window + 1;
+    const Size at_once = past_rows - window + 1;
     return Max(count - window, 0) / at_once * at_once;
   }
 };
 
+bool HasAliasedCache(const Call& call) {
+  return call.WantsOutput(2) &&
+         call.importer().IsAliased(call.node().outputs[2]);
+}
+
+// The rows of a present cache that does not slide.
+Size PresentRows(const Call& call, Size past_rows, Size queries) {
+  if (past_rows == 0 && !call.emitter().Known(call.Input(kTotalLength)))
+    return queries;
+  // So that the sizes stay the same from token to token.
+  if (HasAliasedCache(call)) return past_rows;
+  return Max(TotalLength(call, 1, 2), past_rows);
+}
+
 Placement ReadPlacement(const Call& call, const Attention& a) {
-  const int64_t queries = a.q.dim(2);
-  const int64_t new_rows = a.k.dim(2);
-  if (a.k.dims() != a.v.dims() || (new_rows != queries && new_rows != 0))
-    call.Invalid("the key and value must be alike, and as long as the query");
-  const int64_t past_rows =
+  const Size queries = a.q.dim(2);
+  const Size new_rows = a.k.dim(2);
+  const bool appends =
+      new_rows == queries ? new_rows != 0 : Branch(new_rows > 0);
+  call.Expect(
+      AllEqual(a.k.dims(), a.v.dims()) & Equal(new_rows, appends ? queries : 0),
+      "the key and value must be alike, and as long as the query");
+  const Size past_rows =
       call.HasInput(kPastKey) ? call.Input(kPastKey).dim(2) : 0;
   const int64_t window =
       std::min<int64_t>(call.Int("local_window_size", -1), INT32_MAX);
   const bool slides = call.Flag("sliding_window_cache");
-  if (slides && (window < 1 || window > past_rows || new_rows == 0))
-    call.Invalid(
-        "a sliding_window_cache needs new keys and a window that fits");
+  if (slides) {
+    call.Expect((window >= 1 && appends) & (past_rows >= window),
+                "a sliding_window_cache needs new keys and a window that fits");
+  }
   const Array total = call.Input(kTotalLength).Reshape({});
-  const int64_t rows =
-      slides || (past_rows == 0 && !call.emitter().IsConstant(total))
-          ? past_rows + queries
-          : std::max(TotalLength(call, 1, 2), past_rows);
-  const Dims each = {a.q.dim(0), 1, 1, 1};
+  const Size rows =
+      slides ? past_rows + queries : PresentRows(call, past_rows, queries);
+  const Sizes each = {a.q.dim(0), 1, 1, 1};
   const Array end = call.Input(kLastPositions).Reshape(each) + 1;
   const OptionalArray counts = call.Optional(kQueryCounts);
   const Array start =
@@ -147,7 +170,7 @@ Placement ReadPlacement(const Call& call, const Attention& a) {
   if (counts) fits = fits & (start >= Max(end - queries, 0)) & (start <= end);
   if (!slides) {
     fits = fits & (start <= rows - new_rows) &
-           ((new_rows > 0 ? start : end) <= past_rows);
+           ((appends ? start : end) <= past_rows);
   }
   if (call.HasInput(kBias)) fits = fits & (end <= call.Input(kBias).dim(3));
   call.emitter().Require(
@@ -157,7 +180,7 @@ Placement ReadPlacement(const Call& call, const Attention& a) {
                    slides ? past_rows : rows, ", total_sequence_length",
                    counts ? ", query_seqlens" : ""),
       end - 1);
-  return {past_rows, rows, window, slides, start, end};
+  return {past_rows, rows, window, slides, appends, start, end};
 }
 
 void RotateGroups(const Call& call, const Placement& place, Attention& a) {
@@ -167,7 +190,7 @@ void RotateGroups(const Call& call, const Placement& place, Attention& a) {
       call.IgnoreInput(input);
     return;
   }
-  const int64_t queries = a.q.dim(2);
+  const Size queries = a.q.dim(2);
   const OptionalArray counts = call.Optional(kQueryCounts);
   Array positions =
       place.start.Reshape({-1, 1}) + call.emitter().Iota(kS32, queries);
@@ -195,36 +218,35 @@ Arrays AppendToCaches(const Call& call, const Placement& place, Array first,
                       Attention& a) {
   // As in ONNX Runtime, a cache that is copied has zeros in its unused rows,
   // and one that is updated in place keeps what they hold.
-  const bool in_place = place.rows == place.past_rows && call.WantsOutput(2) &&
-                        call.importer().IsAliased(call.node().outputs[2]);
+  const bool in_place = place.rows == place.past_rows && HasAliasedCache(call);
   if (in_place) a.used_rows = place.end;
   const Array start = place.start - first;
   const Array count = place.end - place.start;
-  const Array used = a.k.dim(2) > 0 ? start : place.end;
+  const Array used = place.appends ? start : place.end;
   // A cache that grows has unused rows only in a ragged batch.
-  const bool grows =
-      !place.slides && place.past_rows > 0 && place.rows > place.past_rows;
+  const bool grows = !place.slides && place.past_rows != 0 &&
+                     !Never(place.rows > place.past_rows);
   Arrays presents;
   for (const int i : {0, 1}) {
     Array& heads = i == 0 ? a.k : a.v;
     Array rows = heads;
     if (call.HasInput(kQueryCounts)) {
       rows = FirstRows(rows, count);
-    } else if (i == 1 && rows.dim(2) > 1) {
+    } else if (i == 1 && !Always(rows.dim(2) <= 1)) {
       // A prompt's padding is stored too, and a weight of 0 must cancel it.
       rows = Where(rows.Map(kIsFinite), rows, FirstRows(rows, count));
     }
     Array cache = call.HasInput(kPastKey) ? call.Input(kPastKey + i)
                                           : rows.Slice(2, 0, 0);
-    if (cache.dims() != rows.DimsWith(2, place.past_rows))
-      call.Invalid("a past of ", cache.shape().ToString(), " does not fit");
+    call.Expect(AllEqual(cache.dims(), rows.DimsWith(2, place.past_rows)),
+                "a past of ", cache.shape(), " does not fit");
     if (!in_place && !grows) cache = FirstRows(cache, used);
     cache = cache.PadAxis(2, 0, place.rows - cache.dim(2), cache.Like(0));
     if (grows) {
       cache = RepairedIf(used < place.past_rows, {cache, used},
                          [](const Arrays& x) { return FirstRows(x[0], x[1]); });
     }
-    if (rows.dim(2) > 0) cache = UpdateCache(cache, rows, start, 2);
+    if (place.appends) cache = UpdateCache(cache, rows, start, 2);
     heads = cache;
     if (place.slides) {
       const Array kept = (place.Dropped(place.end) - first).Reshape({-1, 1}) +

@@ -60,7 +60,8 @@ Labelled Contract(Labelled a, Labelled b, const Dims& needed) {
   for (int64_t i = 0; i < a.labels.size(); ++i) {
     if (!Contains(b.labels, a.labels[i])) continue;
     const int64_t j = AxisOf(b.labels, a.labels[i]);
-    const int64_t size = a.array.dim(i) == 1 ? b.array.dim(j) : a.array.dim(i);
+    const Size size =
+        BroadcastSize(a.array.dim(i), b.array.dim(j)).value_or(a.array.dim(i));
     a.array = a.array.BroadcastTo(a.array.DimsWith(i, size));
     b.array = b.array.BroadcastTo(b.array.DimsWith(j, size));
     const bool is_batch = Contains(needed, a.labels[i]);

@@ -31,8 +31,13 @@ Arrays Variadic(const Call& call) {
 // No integer could stand for the result of a division by zero.
 void CheckDivisor(const Call& call) {
   const Array divisor = call.Input(1);
-  if (IsInteger(divisor.type()) && call.Input(0).size() > 0)
-    call.emitter().Require(NotEqual(divisor, 0), "integer division by zero");
+  const Claim is_unused = Equal(call.Input(0).size(), 0);
+  if (!IsInteger(divisor.type()) || Always(is_unused)) return;
+  Emitter& emitter = call.emitter();
+  Array holds = NotEqual(divisor, 0);
+  if (!Never(is_unused) && emitter.UniformValue(holds) != 1)
+    holds = holds | emitter.Flag(is_unused);
+  emitter.Require(holds, "integer division by zero");
 }
 
 Arrays Div(const Call& call) {
@@ -126,10 +131,11 @@ Arrays BitCast(const Call& call) {
 Arrays Identity(const Call& call) { return {call.Input(0)}; }
 
 Arrays Dropout(const Call& call) {
-  const bool trains = call.opset() < 7
-                          ? !call.Flag("is_test")
-                          : call.HasInput(2) && call.InputInt(2) != 0;
-  if (trains && (!call.HasInput(1) || call.InputFloat(1) != 0)) {
+  const bool trains =
+      call.opset() < 7
+          ? !call.Flag("is_test")
+          : call.HasInput(2) && call.ConstantScalar(2).AsInt() != 0;
+  if (trains && (!call.HasInput(1) || call.ConstantScalar(1).AsDouble() != 0)) {
     return call.Unsupported("training mode");
   }
   // Nothing is dropped.
@@ -141,7 +147,7 @@ Arrays Dropout(const Call& call) {
 }
 
 Arrays OptionalHasElement(const Call& call) {
-  return {call.emitter().Integer(call.Optional(0).has_value(), kPred)};
+  return {call.emitter().Flag(call.Optional(0).has_value())};
 }
 
 }  // namespace

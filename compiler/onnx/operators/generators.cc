@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "compiler/onnx/operators/runs.h"
 #include "compiler/onnx/operators/table.h"
 
 namespace thunkrt::onnx_import {
@@ -26,26 +27,46 @@ Arrays ConstantOfShape(const Call& call) {
   const Array value = call.Has("value")
                           ? call.emitter().Constant(call.Get<Tensor>("value"))
                           : call.emitter().Constant(Scalar());
-  return {value.Reshape({}).BroadcastTo(call.InputInts(0))};
+  return {value.Reshape({}).BroadcastTo(call.InputSizes(0))};
 }
 
-// The length of an integer range, without overflow.
-double CountSteps(int64_t start, int64_t limit, int64_t delta) {
-  if (delta > 0 ? limit <= start : limit >= start) return 0;
-  const uint64_t sign = delta > 0 ? 1 : -1;
-  const uint64_t distance = (static_cast<uint64_t>(limit) - start) * sign;
-  const uint64_t steps_after_first = (distance - 1) / (delta * sign);
-  return static_cast<double>(steps_after_first) + 1;
+// The length of an integer range, which may be negative if it is empty.
+Size CountIntegers(const Call& call) {
+  const Size delta = call.InputSize(2);
+  if (!call.Expect(!Equal(delta, 0), "its step is 0")) return 0;
+  const Size stride = Max(Abs(delta), 1);
+  const auto forwards = [&](Size size) {
+    return Select(delta > 0, size, -size);
+  };
+  if (const std::optional<Size> span = DistanceTo(call.Input(1), call.Input(0)))
+    return CeilDiv(forwards(*span), stride);
+  const Size start = forwards(call.InputSize(0));
+  const Size limit = forwards(call.InputSize(1));
+  if (!start.is_fixed() || !limit.is_fixed())
+    return CeilDiv(limit - start, stride);
+  // The difference of two constants could saturate.
+  return FloorDiv(limit, stride) - FloorDiv(start, stride) +
+         (Mod(limit, stride) > Mod(start, stride)).value();
 }
 
-// The constant n, if `limit` is spelt `start + n`: then only n need be known.
-OptionalArray DistanceTo(Array limit, Array start) {
-  if (!IsInteger(limit.type()) || !limit.value()->Is(kAdd)) return std::nullopt;
-  const std::vector<Value>& terms = limit.value()->operands;
-  if (terms[0] != start.value() && terms[1] != start.value())
-    return std::nullopt;
-  return Array(limit.emitter(),
-               terms[0] == start.value() ? terms[1] : terms[0]);
+Size CountFloats(const Call& call) {
+  Emitter& emitter = call.emitter();
+  const Array start = call.Input(0).Reshape({});
+  const Array delta = call.Input(2).Reshape({});
+  Array count = call.Input(1).Reshape({});
+  if (emitter.UniformValue(start) != 0 || emitter.UniformValue(delta) != 1) {
+    call.Expect(
+        Claim::FromValue(emitter.DemandOne(NotEqual(delta, 0), "its step")),
+        "its step is 0");
+    const Array span =
+        (count.As(kF64) - start.As(kF64)).As(start.Widened().type());
+    count = span.As(kF64) / delta.As(kF64);
+  }
+  if (const std::optional<double> known = emitter.UniformValue(count);
+      known && !(*known <= kMaxBytes)) {
+    call.Invalid("it has ", *known, " elements");
+  }
+  return emitter.DemandOne(count.Map(kCeil), "its length");
 }
 
 Arrays Range(const Call& call) {
@@ -54,32 +75,18 @@ Arrays Range(const Call& call) {
       call.Input(2).type() != start.type()) {
     return call.Invalid("its start, limit and step must have one type");
   }
-  if (call.InputFloat(2) == 0) return call.Invalid("its step is 0");
-  const OptionalArray distance = DistanceTo(call.Input(1), start);
-  const std::optional<double> known =
-      distance ? call.emitter().UniformValue(*distance) : std::nullopt;
-  double count = 0;
-  if (known) {
-    count = std::ceil(*known / call.InputFloat(2));
-  } else if (IsInteger(start.type())) {
-    const Dims bounds = {call.InputInt(0), call.InputInt(1), call.InputInt(2)};
-    if (!call.ok()) return {};  // What cannot be read is 0, the step too.
-    count = CountSteps(bounds[0], bounds[1], bounds[2]);
-  } else {
-    const Scalar span = Scalar::FromDouble(
-        start.Widened().type(), call.InputFloat(1) - call.InputFloat(0));
-    count = std::ceil(span.AsDouble() / call.InputFloat(2));
-  }
-  if (!(count <= kMaxBytes)) return call.Invalid("it has ", count, " elements");
+  const Size count =
+      Max(IsInteger(start.type()) ? CountIntegers(call) : CountFloats(call), 0);
+  if (Always(count > kMaxBytes))
+    return call.Invalid("it has ", count, " elements");
   const bool in_doubles = call.Type("stash_type", kF32) == kF64 &&
                           start.Widened().type() != start.type();
   const Array first =
       (in_doubles ? start.As(kF64) : start.Widened()).Reshape({});
-  const Array steps =
-      call.emitter().Iota(kS64, static_cast<int64_t>(std::max(count, 0.0)));
-  return {(first +
-           steps.As(first.type()) * call.Input(2).As(first.type()).Reshape({}))
-              .As(start.type())};
+  Array steps = call.emitter().Iota(kS64, count).As(first.type());
+  if (call.emitter().UniformValue(call.Input(2)) != 1)
+    steps = steps * call.Input(2).As(first.type()).Reshape({});
+  return {(first + steps).As(start.type())};
 }
 
 // How far each element of the matrices of `x` is above their diagonal.
@@ -103,7 +110,7 @@ Arrays Trilu(const Call& call) {
 
 Arrays OneHot(const Call& call) {
   const int64_t axis = call.Int("axis", -1);
-  const int64_t depth = call.InputInt(1);
+  const Size depth = call.InputSize(1);
   const Array values = call.Input(2);
   const Array indices = call.Input(0).As(kS64).Unsqueeze(axis);
   const Array classes = call.emitter().Iota(kS64, depth).Along(indices, axis);

@@ -1,5 +1,3 @@
-#include <algorithm>
-
 #include "compiler/onnx/operators/indexing.h"
 #include "compiler/onnx/operators/table.h"
 
@@ -34,14 +32,15 @@ std::vector<Tap> TapsAround(const Call& call, Array position) {
 }
 
 // Brings a tap inside an axis of `size`, by the call's padding mode.
-Tap Padded(const Call& call, Tap tap, int64_t size) {
+Tap Padded(const Call& call, Tap tap, Size size) {
   const std::string mode =
       call.Choice("padding_mode", {"zeros", "border", "reflection"});
   if (mode == "zeros") {
     tap.weight = Where((tap.index >= 0) & (tap.index < size), tap.weight, 0);
   } else if (mode == "reflection") {
-    const double margin = call.Flag("align_corners") ? 0 : 0.5;
-    const double span = std::max(size - 1 + 2 * margin, 1.0);
+    const bool aligns = call.Flag("align_corners");
+    const double margin = aligns ? 0 : 0.5;
+    const Size span = Max(aligns ? size - 1 : size, 1);
     const Array phase =
         Apply(kRemainder, (tap.index + margin).Map(kAbs), 2 * span);
     tap.index = Min(phase, 2 * span - phase) - margin;
@@ -53,15 +52,17 @@ Arrays GridSample(const Call& call) {
   const Array image = call.Input(0);
   const Array grid = call.Input(1).Widened();
   const int spatial = image.rank() - 2;
-  if (spatial < 1 || grid.rank() != image.rank() || grid.dim(-1) != spatial ||
-      Product(image.DimsFrom(2)) == 0) {
-    return call.Invalid("the grid ", grid.shape().ToString(), " does not fit ",
-                        image.shape().ToString());
+  if (!call.Expect(
+          spatial >= 1 && grid.rank() == image.rank()
+              ? Equal(grid.dim(-1), spatial) & (Product(image.DimsFrom(2)) > 0)
+              : Claim(false),
+          "the grid ", grid.shape(), " does not fit ", image.shape())) {
+    return {};
   }
   // Every combination of the axes' taps, with offsets into a flat image.
   std::vector<Tap> taps = {{grid.Like(0).As(kS64), grid.Like(1)}};
   for (int d = 0; d < spatial; ++d) {
-    const int64_t size = image.dim(2 + d);
+    const Size size = image.dim(2 + d);
     const Array unit = grid.At(-1, spatial - 1 - d) + 1;
     const Array position = call.Flag("align_corners") ? unit / 2 * (size - 1)
                                                       : (unit * size - 1) / 2;
@@ -89,21 +90,23 @@ Arrays GridSample(const Call& call) {
 
 Arrays AffineGrid(const Call& call) {
   const Array theta = call.Input(0).Widened();
-  const Dims size = call.InputInts(1);
+  const Sizes size = call.InputSizes(1);
   const int64_t spatial = std::ssize(size) - 2;
-  if (spatial < 1 || theta.dims() != Dims{size[0], spatial, spatial + 1}) {
-    return call.Invalid(theta.shape().ToString(), " does not fit the size ",
-                        DimsToString(size));
+  if (!call.Expect(spatial >= 1
+                       ? AllEqual(theta.dims(), {size[0], spatial, spatial + 1})
+                       : Claim(false),
+                   theta.shape(), " does not fit the size ", size)) {
+    return {};
   }
   const Dims ones(spatial, 1);
-  const Array columns = theta.Unflatten(0, JoinDims({{size[0]}, ones}));
+  const Array columns = theta.Unflatten(0, JoinSizes({{theta.dim(0)}, ones}));
   Array grid = columns.At(-1, spatial);
   for (int64_t d = 0; d < spatial; ++d) {
-    const double count = size[2 + d];
-    const double span = call.Flag("align_corners") ? count - 1 : count;
+    const Size count = size[2 + d];
+    const Size span = call.Flag("align_corners") ? count - 1 : count;
     const Array position =
         (call.emitter().Iota(theta.type(), size[2 + d]) * 2 - (count - 1)) /
-        std::max(span, 1.0);
+        Max(span, 1);
     grid = grid + columns.At(-1, spatial - 1 - d) * position.Along(grid, 1 + d);
   }
   return call.Result(grid);

@@ -16,8 +16,9 @@ Array StackGroups(Array x, Array q, Array k) {
   x.BroadcastTo(q.DimsWith(3, x.dim(-1)));  // Fails if it does not fit.
   while (x.rank() < 4 && x.emitter().ok()) x = x.Unsqueeze(0);
   if (q.dim(1) == k.dim(1) || x.dim(1) * x.dim(2) == 1) return x;
-  const int64_t group = q.Unflatten(1, {k.dim(1), -1}).dim(2);
-  x = x.Unflatten(1, {x.dim(1) == 1 ? 1 : k.dim(1), -1});
+  const Size group = q.Unflatten(1, {k.dim(1), -1}).dim(2);
+  if (!x.dim(1).is_fixed()) x = x.BroadcastTo(x.DimsWith(1, q.dim(1)));
+  x = x.Unflatten(1, {x.dim(1) == 1 ? 1 : k.dim(1), x.dim(1) == 1 ? 1 : group});
   return x.BroadcastTo({x.dim(0), x.dim(1), group, q.dim(2), x.dim(4)})
       .Flatten(2, 2);
 }
@@ -94,9 +95,13 @@ Array SplitHeads(Array x, int64_t heads) {
 
 Array MergeHeads(Array x) { return x.MoveAxis(1, 2).Flatten(2, 2); }
 
+double UsualScale(Array q) {
+  return 1 / std::sqrt(q.emitter().Number(q.dim(-1), "the size of a head"));
+}
+
 double ScaleOrUsual(const Call& call, Array q) {
   const double scale = call.Float("scale", 0);
-  return scale == 0 ? 1 / std::sqrt(q.dim(-1)) : scale;
+  return scale == 0 ? UsualScale(q) : scale;
 }
 
 Attended Attend(const Attention& attention) {

@@ -15,6 +15,8 @@ namespace thunkrt::onnx_import {
 Array SplitHeads(Array x, int64_t heads);
 Array MergeHeads(Array x);
 
+// One over the root of the size of a head.
+double UsualScale(Array q);
 // The call's scale for `q`, where 0 asks for the usual one.
 double ScaleOrUsual(const Call& call, Array q);
 

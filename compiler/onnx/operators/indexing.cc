@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "absl/functional/function_ref.h"
+#include "compiler/onnx/operators/runs.h"
 #include "compiler/onnx/operators/table.h"
 
 namespace thunkrt::onnx_import {
@@ -22,23 +23,27 @@ Dims Range(int64_t first, int64_t count) {
 }
 
 // `indices` into a dimension of `size`, checked, and none counted from the end.
-Array Wrapped(Array indices, int64_t size) {
+Array Wrapped(Array indices, Size size) {
   CheckRange(indices, -size, size - 1, "index");
   return Where(indices < 0, indices + size, indices);
 }
 
-// The same as a list, if they are constant, few and in range.
-std::optional<Dims> KnownIndices(Array indices, int64_t size) {
-  if (indices.size() > kMaxKnownIndices || !IsInteger(indices.type())) {
+// The same as a list, if they are constant, few and may be in range. If `size`
+// is free they must have one sign, and negative ones stay so.
+std::optional<Dims> KnownIndices(Array indices, Size size) {
+  if (!Always(indices.size() <= kMaxKnownIndices) ||
+      !IsInteger(indices.type())) {
     return std::nullopt;
   }
   const absl::StatusOr<Tensor> tensor = indices.emitter().Evaluate(indices);
   if (!tensor.ok()) return std::nullopt;
-  Dims known(indices.size());
+  Dims known(tensor->shape().num_elements());
+  const int64_t most = std::min(size.most(), kMaxBytes);
   for (size_t i = 0; i < known.size(); ++i) {
     const int64_t index = tensor->Get(i).AsInt();
-    if (index < -size || index >= size) return std::nullopt;
-    known[i] = index < 0 ? index + size : index;
+    if (index < -most || index >= most) return std::nullopt;
+    known[i] = index < 0 ? index + size.known().value_or(0) : index;
+    if ((known[i] < 0) != (known[0] < 0)) return std::nullopt;
   }
   return known;
 }
@@ -49,12 +54,12 @@ Array AddGather(Array x, Array indices, int64_t index_vector_dim,
                 const Dims& addressed, const Dims& batched,
                 const Dims& offset_dims) {
   if (!x.emitter().ok()) return x;
-  Dims sizes = x.dims();
+  Sizes sizes = x.dims();
   for (int64_t d : addressed) sizes[d] = 1;
   // An empty `x` has no slice to take. Its result is empty too, or else its
   // indices fail their check, so zeros may stand in.
   if (x.size() == 0) x = x.Zeros(sizes);
-  for (int64_t d : batched) sizes[d] = std::min<int64_t>(sizes[d], 1);
+  for (int64_t d : JoinDims({addressed, batched})) sizes[d] = Min(x.dim(d), 1);
   return x.emitter().Add(op::Gather{.offset_dims = offset_dims,
                                     .collapsed_slice_dims = addressed,
                                     .operand_batching_dims = batched,
@@ -87,10 +92,11 @@ std::vector<Run> FindRuns(const Dims& indices) {
 }
 
 Array TakeRun(Array x, const Run& run, int64_t axis) {
-  const int64_t last = run.first + (run.count - 1) * run.step;
+  const Size first = run.first < 0 ? x.dim(axis) + run.first : run.first;
+  const Size last = first + (run.count - 1) * run.step;
   if (run.step < 0)
-    return x.Slice(axis, last, run.first + 1, -run.step).Reverse({axis});
-  return x.Slice(axis, run.first, last + 1, std::max<int64_t>(run.step, 1))
+    return x.Slice(axis, last, first + 1, -run.step).Reverse({axis});
+  return x.Slice(axis, first, last + 1, std::max<int64_t>(run.step, 1))
       .BroadcastTo(x.DimsWith(axis, run.count));
 }
 
@@ -101,6 +107,24 @@ bool RepeatsEach(const Dims& indices, int64_t size) {
     if (indices[i] != i / (indices.size() / size)) return false;
   }
   return true;
+}
+
+// For indices that KnownIndices gave.
+Array TakeKnown(Array x, const Dims& indices, int64_t axis) {
+  if (indices.empty() || x.size() == 0)
+    return x.Zeros(x.DimsWith(axis, indices.size()));
+  if (const std::optional<int64_t> size = x.dim(axis).known();
+      size && indices.size() > *size && RepeatsEach(indices, *size)) {
+    return x.RepeatEach(axis, indices.size() / *size);
+  }
+  const std::vector<Run> runs = FindRuns(indices);
+  if (runs.size() > kMaxRuns) {
+    const Array list = x.emitter().Vector(indices);
+    return GatherAxis(x, indices[0] < 0 ? list + x.dim(axis) : list, axis);
+  }
+  Arrays pieces;
+  for (const Run& run : runs) pieces.push_back(TakeRun(x, run, axis));
+  return Concatenate(pieces, axis);
 }
 
 // The corner of `x` that `indices` cover, with all of `axis`.
@@ -165,7 +189,8 @@ Arrays ScatterElements(const Call& call) {
 OptionalArray IndexVectors(const Call& call, int64_t first) {
   const Array x = call.Input(0);
   const Array indices = call.Input(1);
-  const int64_t length = indices.dim(-1);
+  const int64_t length =
+      call.emitter().Number(indices.dim(-1), "the length of an index");
   if (first < 0 || first >= indices.rank() || length > x.rank() - first) {
     call.Invalid("the indices ", indices.shape().ToString(), " do not address ",
                  x.shape().ToString());
@@ -183,7 +208,7 @@ Arrays GatherND(const Call& call) {
   const int64_t batch = call.Int("batch_dims", 0);
   const OptionalArray indices = IndexVectors(call, batch);
   if (!call.ok()) return {};
-  const int64_t length = indices->dim(-1);
+  const int64_t length = indices->dim(-1).fixed();
   const int64_t last = indices->rank() - 1;
   return {AddGather(x, *indices, last, Range(batch, length), Sequence(batch),
                     Range(last, x.rank() - batch - length))};
@@ -192,7 +217,7 @@ Arrays GatherND(const Call& call) {
 Arrays ScatterND(const Call& call) {
   const OptionalArray indices = IndexVectors(call, 0);
   if (!call.ok()) return {};
-  const int64_t length = indices->dim(-1);
+  const int64_t length = indices->dim(-1).fixed();
   return {Scattered(call, [&](Array x, Array updates, auto combiner) {
     const op::Scatter op{
         .update_window_dims = Range(indices->rank() - 1, x.rank() - length),
@@ -233,8 +258,7 @@ Arrays ReverseSequence(const Call& call) {
 
 }  // namespace
 
-void CheckRange(Array values, int64_t low, int64_t high,
-                std::string_view what) {
+void CheckRange(Array values, Size low, Size high, std::string_view what) {
   const Array wide = values.As(kS64);
   Emitter& emitter = values.emitter();
   emitter.Require(
@@ -252,28 +276,31 @@ Array GatherAxis(Array x, Array indices, int64_t axis, int64_t batch) {
 
 Array Take(Array x, Array indices, int64_t axis) {
   axis = x.Axis(axis);
-  if (const std::optional<Dims> known = KnownIndices(indices, x.dim(axis))) {
+  const Size size = x.dim(axis);
+  if (const std::optional<Dims> known = KnownIndices(indices, size)) {
+    for (const int64_t index :
+         known->empty()
+             ? Dims()
+             : Dims{std::ranges::min(*known), std::ranges::max(*known)}) {
+      x.emitter().Expect((index >= -size) & (index < size), "index ", index,
+                         " is outside ", -size, " to ", size - 1);
+    }
     return TakeKnown(x, *known, axis).Unflatten(axis, indices.dims());
   }
   if (!x.emitter().ok()) return x;
-  return GatherAxis(x, Wrapped(indices, x.dim(axis)), axis);
+  if (const std::optional<Size> first = FirstOfRun(indices)) {
+    const Size limit = *first + indices.size();
+    if (PresumeIfUsual((*first >= 0) & (limit <= size)))
+      return x.Slice(axis, *first, limit).Unflatten(axis, indices.dims());
+  }
+  return GatherAxis(x, Wrapped(indices, size), axis);
 }
 
-Array TakeKnown(Array x, const Dims& indices, int64_t axis) {
-  if (indices.empty() || x.size() == 0)
-    return x.Zeros(x.DimsWith(axis, indices.size()));
-  if (indices.size() > x.dim(axis) && RepeatsEach(indices, x.dim(axis))) {
-    const Array single = x.Unsqueeze(axis + 1);
-    return single
-        .BroadcastTo(single.DimsWith(axis + 1, indices.size() / x.dim(axis)))
-        .Flatten(axis, 2);
-  }
-  const std::vector<Run> runs = FindRuns(indices);
-  if (runs.size() > kMaxRuns)
-    return GatherAxis(x, x.emitter().Vector(indices), axis);
-  Arrays pieces;
-  for (const Run& run : runs) pieces.push_back(TakeRun(x, run, axis));
-  return Concatenate(pieces, axis);
+Array TakeInRange(Array x, Array indices, int64_t axis) {
+  axis = x.Axis(axis);
+  const std::optional<Dims> known = KnownIndices(indices, x.dim(axis));
+  return known ? TakeKnown(x, *known, axis).Unflatten(axis, indices.dims())
+               : GatherAxis(x, indices, axis);
 }
 
 Array TakeAlong(Array x, Array indices, int64_t axis) {

@@ -9,10 +9,10 @@
 
 namespace thunkrt::onnx_import {
 
-// Fails unless the integers `values` are all from `low` to `high`: when
-// compiling if they are constant, and otherwise when running. The message is
+// Fails unless the integers `values` are all from `low` to `high`: as
+// soon as they are known, which may be only when running. The message is
 // "WHAT 9 is outside 0 to 3".
-void CheckRange(Array values, int64_t low, int64_t high, std::string_view what);
+void CheckRange(Array values, Size low, Size high, std::string_view what);
 
 // NumPy's take. It checks the indices; negative ones count from the end.
 Array Take(Array x, Array indices, int64_t axis);
@@ -21,8 +21,9 @@ Array Take(Array x, Array indices, int64_t axis);
 // axes of the two go together.
 Array GatherAxis(Array x, Array indices, int64_t axis, int64_t batch = 0);
 
-// The same for indices in range, as views and copies where they are regular.
-Array TakeKnown(Array x, const Dims& indices, int64_t axis);
+// The same for indices in range, as views and copies where they are constant
+// and regular.
+Array TakeInRange(Array x, Array indices, int64_t axis);
 
 // NumPy's take_along_axis, for indices from 0 that are in range.
 Array TakeAlong(Array x, Array indices, int64_t axis);

@@ -41,8 +41,9 @@ Arrays LinearAttention(const Call& call) {
       delta ? call.Input(5).As(kF32).Unflatten(2, {-1, 1, 1}).MoveAxis(1, 0)
             : one};
   for (const Array& x : tokens) {
-    if (x.rank() > 0 && x.DimsBefore(2) != q.DimsBefore(2))
-      return call.Invalid("its inputs differ in batch size or length");
+    if (x.rank() == 0) continue;
+    call.Expect(AllEqual(x.DimsBefore(2), q.DimsBefore(2)),
+                "its inputs differ in batch size or length");
   }
   const ElementType state_type = call.Input(3, call.Input(0)).type();
   const Array initial =
@@ -76,7 +77,8 @@ Arrays CausalConvWithState(const Call& call) {
   const Array x = call.Input(0);
   const Array weights = call.Input(1).Widened().Squeeze(1);
   const int64_t dilation = call.Count("dilation", 1);
-  const int64_t taps = weights.dim(1);
+  const int64_t taps =
+      call.emitter().Number(weights.dim(1), "the size of its kernel");
   if (x.rank() != 3 || taps < 1 || taps > Call::kMaxCount)
     return call.Invalid("it needs an input of rank 3 and a kernel");
   const int64_t history = (taps - 1) * dilation;

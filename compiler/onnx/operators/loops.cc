@@ -12,6 +12,9 @@ Arrays WithRowStart(Arrays operands, Array index, int rank) {
   return operands;
 }
 
+// Room for the row that a loop's body reads or writes, even if it never runs.
+Size AtLeastOne(Size rows) { return Presume(rows > 0) ? rows : Max(rows, 1); }
+
 }  // namespace
 
 absl::StatusOr<Closure> BuildClosure(Emitter& outer, const Arrays& like,
@@ -24,24 +27,25 @@ absl::StatusOr<Closure> BuildClosure(Emitter& outer, const Arrays& like,
   Closure closure;
   Arrays captured;
   for (const Array& capture : captures) {
-    const absl::StatusOr<Tensor> value = outer.Evaluate(capture);
-    captured.push_back(value.ok() ? inner.Constant(value)
-                                  : inner.Parameter(capture.shape()));
-    if (!value.ok()) closure.passed.push_back(capture);
+    captured.push_back(inner.Capture(capture));
+    if (captured.back().value()->Is<op::Parameter>())
+      closure.passed.push_back(capture);
   }
   ASSIGN_OR_RETURN(closure.graph,
                    inner.Finish(body(inner, arguments, captured)));
   return closure;
 }
 
-Arrays Repeat(Emitter& emitter, const Closure& body, int64_t trips,
+Arrays Repeat(Emitter& emitter, const Closure& body, Size trips,
               const Arrays& state) {
   // The loop carries the state, the stacks, and what the body is passed.
   Arrays carried = state;
+  const bool stacks = body.graph->results().size() > state.size();
+  const Size height = stacks && trips != 0 ? AtLeastOne(trips) : trips;
   for (size_t i = state.size(); i < body.graph->results().size(); ++i) {
-    const Shape row = Fixed(body.graph->results()[i]->shape());
+    const SymbolicShape& row = body.graph->results()[i]->shape();
     carried.push_back(emitter.Integer(0, row.type)
-                          .BroadcastTo(JoinDims({{trips}, row.dims})));
+                          .BroadcastTo(JoinSizes({{height}, row.dims})));
   }
   if (trips == 0) return carried;
   const size_t count = carried.size();
@@ -65,10 +69,13 @@ Arrays Repeat(Emitter& emitter, const Closure& body, int64_t trips,
   emitter.Fail(loop.status());
   if (!loop.ok()) return {};
   const op::While op{nullptr, loop->graph, trips};
-  return Part(emitter.AddMulti(op, carried), 0, count);
+  Arrays results = Part(emitter.AddMulti(op, carried), 0, count);
+  for (size_t i = state.size(); i < results.size(); ++i)
+    results[i] = results[i].Slice(0, 0, trips);
+  return results;
 }
 
-Arrays Repeat(Emitter& emitter, int64_t trips, const Arrays& state,
+Arrays Repeat(Emitter& emitter, Size trips, const Arrays& state,
               const Arrays& captures, NestedBody body) {
   const absl::StatusOr<Closure> closure =
       BuildClosure(emitter, Join({emitter.Integer(0)}, state), captures, body);
@@ -76,26 +83,32 @@ Arrays Repeat(Emitter& emitter, int64_t trips, const Arrays& state,
   return closure.ok() ? Repeat(emitter, *closure, trips, state) : Arrays();
 }
 
-Arrays Branch(Array condition, const Arrays& captures,
-              absl::FunctionRef<Arrays(bool, Emitter&, const Arrays&)> branch) {
-  Emitter& emitter = condition.emitter();
-  op::Conditional choice;
-  Arrays passed;
+absl::StatusOr<Choice> BuildChoice(Emitter& outer, const Arrays& captures,
+                                   NestedBranch branch) {
+  Choice choice;
   for (const bool holds : {true, false}) {
-    const absl::StatusOr<Closure> closure = BuildClosure(
-        emitter, {}, captures,
-        [&](Emitter& inner, const Arrays&, const Arrays& captured) {
-          return branch(holds, inner, captured);
-        });
-    if (!closure.ok()) return {emitter.Fail(closure.status())};
-    choice.branches.push_back(closure->graph);
-    passed = closure->passed;
+    ASSIGN_OR_RETURN(
+        const Closure closure,
+        BuildClosure(outer, {}, captures,
+                     [&](Emitter& inner, const Arrays&, const Arrays& known) {
+                       return branch(holds, inner, known);
+                     }));
+    choice.op.branches.push_back(closure.graph);
+    choice.passed = closure.passed;
   }
-  return emitter.AddMulti(choice, Join({condition}, passed));
+  return choice;
+}
+
+Arrays Branch(Array condition, const Arrays& captures, NestedBranch branch) {
+  Emitter& emitter = condition.emitter();
+  const absl::StatusOr<Choice> choice = BuildChoice(emitter, captures, branch);
+  if (!choice.ok()) return {emitter.Fail(choice.status())};
+  return emitter.AddMulti(choice->op, Join({condition}, choice->passed));
 }
 
 Array RowAt(Array x, Array index) {
   if (x.size() == 0) return x.Zeros(x.DimsFrom(1));
+  x = x.PadAxis(0, 0, AtLeastOne(x.dim(0)) - x.dim(0), x.Like(0));
   return x.emitter()
       .Add(op::DynamicSlice{x.DimsWith(0, 1)},
            WithRowStart({x}, index, x.rank()))

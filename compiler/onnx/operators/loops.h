@@ -21,7 +21,7 @@ using NestedBody = absl::FunctionRef<Arrays(
     Emitter& emitter, const Arrays& arguments, const Arrays& captures)>;
 
 // Builds a graph with arguments shaped as `like`. The `captures` that are
-// constant stay so inside it. A failure leaves `outer` as it was.
+// known stay so inside it. A failure leaves `outer` as it was.
 absl::StatusOr<Closure> BuildClosure(Emitter& outer, const Arrays& like,
                                      const Arrays& captures, NestedBody body);
 
@@ -29,18 +29,29 @@ absl::StatusOr<Closure> BuildClosure(Emitter& outer, const Arrays& like,
 // and gives the next state and then any further arrays. Returns the last state,
 // and then those arrays stacked along a new first axis; nothing after a
 // failure.
-Arrays Repeat(Emitter& emitter, const Closure& body, int64_t trips,
+Arrays Repeat(Emitter& emitter, const Closure& body, Size trips,
               const Arrays& state);
-Arrays Repeat(Emitter& emitter, int64_t trips, const Arrays& state,
+Arrays Repeat(Emitter& emitter, Size trips, const Arrays& state,
               const Arrays& captures, NestedBody body);
 
-// What `branch` gives for the value that the scalar `condition` has in a run.
-Arrays Branch(Array condition, const Arrays& captures,
-              absl::FunctionRef<Arrays(bool holds, Emitter& emitter,
-                                       const Arrays& captures)>
-                  branch);
+using NestedBranch = absl::FunctionRef<Arrays(bool holds, Emitter& emitter,
+                                              const Arrays& captures)>;
 
-// x[index], for a scalar that is known only when running.
+// Two branches, and what they must be passed after the condition.
+struct Choice {
+  op::Conditional op;
+  Arrays passed;
+};
+
+// A failure leaves `outer` as it was.
+absl::StatusOr<Choice> BuildChoice(Emitter& outer, const Arrays& captures,
+                                   NestedBranch branch);
+
+// What `branch` gives for the value that the scalar `condition` has in a run.
+Arrays Branch(Array condition, const Arrays& captures, NestedBranch branch);
+
+// x[index], for a scalar that is known only when running. `x` may have no rows,
+// since a loop's body is compiled even if it makes no trip.
 Array RowAt(Array x, Array index);
 
 Arrays Join(Arrays first, const Arrays& second);

@@ -46,12 +46,12 @@ Array ScaledMatmul(const Quantized& a, const Quantized& b) {
   return IntegerMatmul(a, b).As(kF32) * scale;
 }
 
-// `weights` is a matrix whose blocks, if any, run down its columns.
+// `weights` is a constant matrix whose blocks, if any, run down its columns.
 Array WeightOnlyMatmul(Array a, const Quantized& weights) {
-  const int64_t depth = weights.integers.dim(0);
+  const int64_t depth = weights.integers.dim(0).fixed();
   const int64_t block_size =
       weights.block_size > 0 ? weights.block_size : depth;
-  const Dims blocks = weights.integers.DimsWith(0, CeilDiv(depth, block_size));
+  const Sizes blocks = weights.integers.DimsWith(0, CeilDiv(depth, block_size));
   const Array rows = (a.rank() == 1 ? a.Unsqueeze(0) : a).As(kF32);
   Emitter& emitter = a.emitter();
   const Array product = emitter.Add(
@@ -64,7 +64,7 @@ Array WeightOnlyMatmul(Array a, const Quantized& weights) {
 
 bool SuitsWeightOnly(const Quantized& q) {
   const Array& w = q.integers;
-  return w.rank() == 2 && w.size() > 0 && IsInteger(w.type()) &&
+  return w.rank() == 2 && w.size() != 0 && IsInteger(w.type()) &&
          BitWidth(w.type()) <= 8 && w.emitter().IsConstant(w) &&
          (q.block_size > 0 ? q.block_axis == 0 : VariesOnlyAlong(q, -1));
 }
@@ -219,8 +219,11 @@ Arrays MatMulNBits(const Call& call) {
     return {PlusBias(a.Zeros(a.DimsWith(-1, columns)), call.Optional(5))};
   }
   const Dims blocks = {columns, CeilDiv(depth, block_size)};
-  if (call.Input(1).size() / columns != blocks[1] * block_size * bits / 8)
-    return call.Invalid("the weights do not fit K, N, bits and block_size");
+  if (!call.Expect(Equal(FloorDiv(call.Input(1).size(), columns),
+                         blocks[1] * block_size * bits / 8),
+                   "the weights do not fit K, N, bits and block_size")) {
+    return {};
+  }
   const Array scales = call.Input(2).Reshape(blocks);
   Array zero_points = scales.Like(1 << (bits - 1)).BroadcastTo(blocks);
   if (const OptionalArray given = call.Optional(3)) {
@@ -231,14 +234,15 @@ Arrays MatMulNBits(const Call& call) {
   const Quantized weights{
       TransposeMatrices(UnpackRows(call, 1, columns, depth, bits)),
       TransposeMatrices(scales), TransposeMatrices(zero_points), 0, block_size};
+  if (!call.ok()) return {};
   return {
       PlusBias(WeightOnlyMatmul(a, weights), call.Optional(5)).As(a.type())};
 }
 
 Arrays Det(const Call& call) {
   const Array x = call.Input(0).Widened();
-  if (x.dim(-1) != x.dim(-2))
-    return call.Invalid("its matrices must be square");
+  if (!call.Expect(Equal(x.dim(-1), x.dim(-2)), "its matrices must be square"))
+    return {};
   const Arrays lu = call.emitter().AddMulti(
       op::Decomposition{op::Decomposition::Kind::kLu}, {x});
   const Array on_diagonal = Equal(x.Positions(-1, kS32), x.Positions(-2, kS32));
@@ -259,7 +263,7 @@ Array Matmul(Array a, Array b) {
   const std::optional<Quantized> left = FindQuantizedBytes(a);
   const std::optional<Quantized> right = FindQuantizedBytes(b);
   if (left && right && a.rank() > 1 && b.rank() > 1 &&
-      a.dim(-1) <= kMaxExactDepth && VariesOnlyAlong(*left, -2) &&
+      Always(a.dim(-1) <= kMaxExactDepth) && VariesOnlyAlong(*left, -2) &&
       VariesOnlyAlong(*right, -1)) {
     return ScaledMatmul(*left, *right);
   }

@@ -84,7 +84,7 @@ Arrays EmbedLayerNormalization(const Call& call) {
 Array PerChannel(Array parameter, Array x) {
   const int trailing = std::max(x.rank() - 1 - parameter.rank(), 0);
   return parameter.As(x.type()).Reshape(
-      JoinDims({parameter.dims(), Dims(trailing, 1)}));
+      JoinSizes({parameter.dims(), Dims(trailing, 1)}));
 }
 
 Arrays BatchNormalization(const Call& call) {
@@ -138,7 +138,8 @@ Arrays GroupNormalization(const Call& call) {
       Normalize(groups, groups.AxesFrom(2), call.Float("epsilon", kEpsilon)).y;
   // Before opset 21 there is a scale for each group, and since for each
   // channel.
-  const bool by_group = call.Input(1).size() != call.Input(0).dim(1);
+  const bool by_group =
+      !Branch(Equal(call.Input(1).size(), call.Input(0).dim(1)));
   return FinishGroups(call, by_group ? y : y.Flatten(1, 2));
 }
 

@@ -8,25 +8,33 @@
 namespace thunkrt::onnx_import {
 namespace {
 
-// The window over every dimension of `x`, with the padding that is stated.
-Window StatedWindow(const Call& call, Array x) {
-  Window window =
-      ReadWindowOver(call, call.Ints("kernel_shape"), x.DimsFrom(2));
-  window.insert(window.begin(), 2, WindowDimension());
-  return window;
+// The window over the spatial dimensions of `x`, with the padding that is
+// stated.
+PaddedWindow StatedWindow(const Call& call, Array x) {
+  return ReadWindowOver(call, call.Ints("kernel_shape"), x.DimsFrom(2));
 }
 
 // The same, padded further to make room for the last place of ceil_mode.
-Window PoolWindow(const Call& call, Array x) {
-  Window window = StatedWindow(call, x);
-  if (!call.Flag("ceil_mode")) return window;
-  for (size_t d = 2; d < window.size(); ++d) {
-    WindowDimension& w = window[d];
-    const int64_t end = w.padding_low + x.dim(d);
-    const int64_t last = RoundUp(end + w.padding_high - Extent(w), w.stride);
+PaddedWindow PoolWindow(const Call& call, Array x) {
+  PaddedWindow padded = StatedWindow(call, x);
+  const bool rounds_up = call.Flag("ceil_mode");
+  for (size_t d = 0; rounds_up && d < padded.window.size(); ++d) {
+    WindowDimension& w = padded.window[d];
+    const int64_t stated = w.padding_high;
     // A window may not start in the padding at the end.
-    if (last < end) w.padding_high = last + Extent(w) - end;
+    w.padding_high =
+        std::max(stated, std::min(stated + w.stride - 1, Extent(w) - 1));
+    const Size unused = Mod(
+        x.dim(2 + d) + w.padding_low + w.padding_high - Extent(w), w.stride);
+    w.padding_high =
+        std::max(stated, w.padding_high - unused.known().value_or(0));
   }
+  PresumeItFits(padded, x.DimsFrom(2));
+  return padded;
+}
+
+Window WithBatchAndChannels(Window window) {
+  window.insert(window.begin(), 2, WindowDimension());
   return window;
 }
 
@@ -34,6 +42,12 @@ Array Pool(ScalarOp combiner, Array x, const Window& window) {
   return x.emitter().Add(
       op::ReduceWindow{window, Expression::Binary(combiner, x.type())},
       {x, x.emitter().Constant(IdentityOf(combiner, x.type()))});
+}
+
+Array Pool(ScalarOp combiner, Array x, const PaddedWindow& padded) {
+  const Array fill = x.emitter().Constant(IdentityOf(combiner, x.type()));
+  return Pool(combiner, padded.Pad(x, 2, fill),
+              WithBatchAndChannels(padded.window));
 }
 
 // (best, its index, next, its index) -> the larger, or of equals the earlier.
@@ -59,30 +73,37 @@ Array ToColumnMajor(Array offsets, Array x) {
 
 Arrays MaxPool(const Call& call) {
   const Array x = call.Input(0);
-  const Window window = PoolWindow(call, x);
+  const PaddedWindow padded = PoolWindow(call, x);
   if (IsComplex(x.type())) return call.Unsupported("a complex input");
   const bool column_major = call.Flag("storage_order");
-  if (!call.WantsOutput(1)) return {Pool(kMaximum, x, window)};
+  if (!call.WantsOutput(1)) return {Pool(kMaximum, x, padded)};
   Emitter& emitter = call.emitter();
   const Expression combiner =
       emitter.Trace({x.type(), kS64, x.type(), kS64}, LargerWithIndex);
+  const Array offsets = emitter.Iota(kS64, x.size()).Reshape(x.dims());
+  const Array lowest = emitter.Constant(Scalar::Lowest(x.type()));
+  const Array nowhere = emitter.Integer(INT64_MAX);
   Arrays results = emitter.AddMulti(
-      op::ReduceWindow{window, combiner},
-      {x, emitter.Iota(kS64, x.size()).Reshape(x.dims()),
-       emitter.Constant(Scalar::Lowest(x.type())), emitter.Integer(INT64_MAX)});
+      op::ReduceWindow{WithBatchAndChannels(padded.window), combiner},
+      {padded.Pad(x, 2, lowest), padded.Pad(offsets, 2, nowhere), lowest,
+       nowhere});
   if (column_major) results[1] = ToColumnMajor(results[1], x);
   return results;
 }
 
-// How many elements each of `places` windows averages along one dimension.
-Array CountTaps(const Call& call, const WindowDimension& w, int64_t size,
-                int64_t places) {
+// How many elements each of `places` windows averages along dimension `d`.
+Array CountTaps(const Call& call, const PaddedWindow& padded, size_t d,
+                Size size, Size places) {
+  const WindowDimension& w = padded.window[d];
   const bool with_padding = call.Flag("count_include_pad");
-  const int64_t low = with_padding ? 0 : w.padding_low;
-  const int64_t high =
-      w.padding_low + size + (with_padding ? w.padding_high : 0);
+  const Size before = padded.low[d] + w.padding_low;
+  const Size low = with_padding ? 0 : before;
+  const Size high =
+      before + size + (with_padding ? padded.high[d] + w.padding_high : 0);
+  if (low == 0 && Always((places - 1) * w.stride + Extent(w) <= high))
+    return call.emitter().Integer(w.size);
   const Array start = call.emitter().Iota(kS64, places) * w.stride;
-  const auto taps_before = [&](int64_t position) {
+  const auto taps_before = [&](Size position) {
     return Clamp((position + w.window_dilation - 1 - start) / w.window_dilation,
                  0, w.size);
   };
@@ -94,13 +115,14 @@ Array CountTaps(const Call& call, const WindowDimension& w, int64_t size,
 
 Array Average(const Call& call, Array x) {
   // Only in ONNX Runtime's own operator is what ceil_mode adds also padding.
-  const Window stated = call.node().op == "AveragePool" ? StatedWindow(call, x)
-                                                        : PoolWindow(call, x);
+  const PaddedWindow stated = call.node().op == "AveragePool"
+                                  ? StatedWindow(call, x)
+                                  : PoolWindow(call, x);
   const Array sums = Pool(kAdd, x.Widened(), PoolWindow(call, x));
   Array counts = sums.Like(1);
-  for (size_t d = 2; d < stated.size(); ++d) {
+  for (int d = 2; d < x.rank(); ++d) {
     const Array taps =
-        CountTaps(call, stated[d], x.dim(d), sums.dim(d)).As(sums.type());
+        CountTaps(call, stated, d - 2, x.dim(d), sums.dim(d)).As(sums.type());
     counts = counts * (taps.rank() == 0 ? taps : taps.Along(sums, d));
   }
   return (sums / counts).As(x.type());
@@ -139,14 +161,14 @@ Arrays LpPool(const Call& call) {
 
 Arrays MaxUnpool(const Call& call) {
   const Array x = call.Input(0);
-  const Window window = StatedWindow(call, x);
-  Dims dims;
-  for (size_t d = 0; d < window.size(); ++d) {
-    const WindowDimension& w = window[d];
-    dims.push_back((std::min(x.dim(d), Call::kMaxCount) - 1) * w.stride +
-                   Extent(w) - w.padding_low - w.padding_high);
+  const PaddedWindow padded = StatedWindow(call, x);
+  Sizes dims = x.dims();
+  for (int d = 2; d < x.rank(); ++d) {
+    const WindowDimension& w = padded.window[d - 2];
+    dims[d] = (dims[d] - 1) * w.stride + Extent(w) - w.padding_low -
+              w.padding_high - padded.low[d - 2] - padded.high[d - 2];
   }
-  const Array zeros = x.Zeros(call.InputInts(2, dims));
+  const Array zeros = x.Zeros(call.InputSizes(2, dims));
   CheckRange(call.Input(1), 0, zeros.size() - 1, "index");
   return {ScatterAlong(zeros.Reshape({-1}), call.Input(1).Reshape({-1}),
                        x.Reshape({-1}), 0, std::nullopt)

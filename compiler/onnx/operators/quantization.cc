@@ -17,9 +17,7 @@ constexpr int kMaxRescaledDepth = 5;
 Array Spread(Array parameter, const Quantized& q) {
   if (q.block_size == 0) return parameter;
   const int64_t axis = q.block_axis;
-  const Array blocks = parameter.Unsqueeze(axis + 1);
-  return blocks.BroadcastTo(blocks.DimsWith(axis + 1, q.block_size))
-      .Flatten(axis, 2)
+  return parameter.RepeatEach(axis, q.block_size)
       .Slice(axis, 0, q.integers.dim(axis));
 }
 
@@ -94,12 +92,10 @@ Quantized WithGranularity(Quantized q, const Call& call) {
   }
   q.block_axis = q.integers.Axis(axis);
   q.block_size = call.Count("block_size");
-  const Dims blocks =
+  const Sizes blocks =
       q.integers.DimsWith(axis, CeilDiv(q.integers.dim(axis), q.block_size));
-  if (q.scale.dims() != blocks) {
-    call.Invalid("the scales are ", DimsToString(q.scale.dims()),
-                 ", but the blocks are ", DimsToString(blocks));
-  }
+  call.Expect(AllEqual(q.scale.dims(), blocks), "the scales are ",
+              q.scale.dims(), ", but the blocks are ", blocks);
   return q;
 }
 
@@ -165,7 +161,7 @@ Quantized MakeQuantized(Array integers, OptionalArray scale,
   for (Array* parameter : {&q.scale, &q.zero_point}) {
     if (parameter->size() == 1) *parameter = parameter->Reshape({});
   }
-  const Dims dims = q.scale.rank() > 0 ? q.scale.dims() : q.zero_point.dims();
+  const Sizes dims = q.scale.rank() > 0 ? q.scale.dims() : q.zero_point.dims();
   q.scale = q.scale.BroadcastTo(dims);
   q.zero_point = q.zero_point.BroadcastTo(dims);
   return q;
@@ -182,10 +178,9 @@ Array DequantizedInput(const Call& call, int first) {
 
 Quantized PerAxis(Quantized q, int64_t axis) {
   if (q.scale.rank() != 1) return q;
-  if (q.scale.size() != q.integers.dim(axis)) {
-    q.scale.emitter().Invalid(q.scale.size(), " scales do not fit axis ", axis,
-                              " of ", q.integers.shape().ToString());
-  }
+  q.scale.emitter().Expect(Stretches(q.scale.size(), q.integers.dim(axis)),
+                           q.scale.size(), " scales do not fit axis ", axis,
+                           " of ", q.integers.shape());
   q.scale = q.scale.Along(q.integers, axis);
   q.zero_point = q.zero_point.Along(q.integers, axis);
   return q;

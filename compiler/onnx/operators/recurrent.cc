@@ -23,7 +23,7 @@ struct CellInputs {
   Arrays state;
 
   Array Gates(Array all, int64_t first, int64_t count = 1) const {
-    const int64_t size = state[0].dim(-1);
+    const Size size = state[0].dim(-1);
     return all.Slice(-1, first * size, (first + count) * size);
   }
   Array Recurrence(Array h, int64_t first, int64_t count) const {
@@ -101,13 +101,13 @@ Arrays RunDirection(const Call& call, const Cell& cell, int direction,
                     bool backwards, absl::Span<const Activation> activations) {
   const int64_t batch_axis = call.Flag("layout") ? 0 : 1;
   const Array x = call.Input(kX).Widened().MoveAxis(batch_axis, 1);
-  const int64_t size = call.Input(kR).dim(2);
-  const auto own = [&](int index, int64_t axis, const Dims& dims) {
+  const Size size = call.Input(kR).dim(2);
+  const auto own = [&](int index, int64_t axis, const Sizes& dims) {
     const OptionalArray given = call.Optional(index);
     return (given ? given->Widened().At(axis, direction) : x.Like(0))
         .BroadcastTo(dims);
   };
-  const int64_t width = cell.gates * size;
+  const Size width = cell.gates * size;
   const Array biases = own(kBias, 0, {2 * width});
   const Array inputs =
       Matmul(x, TransposeMatrices(own(kW, 0, {width, x.dim(2)}))) +
@@ -149,11 +149,14 @@ Arrays Recur(const Call& call, const Cell& cell) {
   const std::string direction =
       call.Choice("direction", {"forward", "reverse", "bidirectional"});
   const int count = direction == "bidirectional" ? 2 : 1;
-  if (call.Input(kW).dim(0) != count)
-    return call.Invalid("its weights are not for ", count, " directions");
-  const int64_t size = call.Input(kR).dim(2);
-  if (call.Int("hidden_size", size) != size)
-    return call.Invalid("its weights are for a hidden_size of ", size);
+  call.Expect(Equal(call.Input(kW).dim(0), count), "its weights are not for ",
+              count, " directions");
+  const Size size = call.Input(kR).dim(2);
+  if (call.Has("hidden_size")) {
+    call.Expect(Equal(size, call.Int("hidden_size")),
+                "its weights are for a hidden_size of ", size);
+  }
+  if (!call.ok()) return {};
   if (call.opset() < 7)
     call.Ignore({"output_sequence"});  // It is always given.
   const std::vector<Activation> activations =

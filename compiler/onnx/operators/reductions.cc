@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "compiler/onnx/operators/axis_list.h"
 #include "compiler/onnx/operators/indexing.h"
 #include "compiler/onnx/operators/table.h"
 
@@ -22,7 +23,7 @@ Array Plain(Array x, const Dims& axes) {
 Array Mean(Array x, const Dims& axes) {
   if (!IsInteger(x.type())) return x.Mean(axes);
   const Array wide = BitWidth(x.type()) < 64 ? x.As(kS64) : x;
-  return x.size() == 0 ? wide.Sum(axes) : wide.Mean(axes);
+  return wide.Sum(axes) / Max(Product(Pick(x.dims(), axes)), 1);
 }
 
 Array L1(Array x, const Dims& axes) { return x.Map(kAbs).Sum(axes); }
@@ -53,9 +54,26 @@ Array Dropping(const Call& call, Array reduced, const Dims& axes) {
 template <Reducer kReducer>
 Arrays Reduce(const Call& call) {
   const Array x = call.Input(0);
-  Dims axes = x.Axes(call.IntsOrInput("axes", 1, Dims()));
-  if (!call.Flag("noop_with_empty_axes") && axes.empty()) axes = x.AxesFrom(0);
-  return {Dropping(call, kReducer(x.Widened(), axes), axes).As(x.type())};
+  Sizes listed = call.IntsOrInput("axes", 1, Sizes());
+  if (!call.Flag("noop_with_empty_axes") && listed.empty())
+    listed = x.AxesFrom(0);
+  const AxisList axes(x, listed);
+  if (const std::optional<Dims> known = axes.known())
+    return call.Result(Dropping(call, kReducer(x.Widened(), *known), *known));
+  // Each axis becomes one that is kept and one that is reduced. One has size 1.
+  Sizes kept;
+  Sizes pairs;
+  Dims reduced;
+  for (int d = 0; d < x.rank(); ++d) {
+    kept.push_back(Select(axes.Has(d), 1, x.dim(d)));
+    pairs.push_back(kept.back());
+    pairs.push_back(Select(axes.Has(d), x.dim(d), 1));
+    reduced.push_back(2 * d + 1);
+  }
+  return call.Result(kReducer(x.Widened().Reshape(pairs), reduced)
+                         .Reshape(call.Flag("keepdims", true)
+                                      ? kept
+                                      : axes.Dropped(x.dims())));
 }
 
 // Two plain reductions, which fuse where one over pairs would not. A NaN wins.
@@ -63,10 +81,13 @@ template <ScalarOp kCombiner>
 Arrays ArgBest(const Call& call) {
   const Array x = call.Input(0);
   const Dims axes = {x.Axis(call.Int("axis", 0))};
-  const int64_t size = x.dim(axes[0]);
-  if (size == 0 && Product(x.DimsWith(axes[0], 1)) > 0)
-    return call.Invalid("its axis has no element to choose");
-  const Array positions = x.Positions(axes[0], size <= INT32_MAX ? kS32 : kS64);
+  const Size size = x.dim(axes[0]);
+  if (!call.Expect((size > 0) | Equal(Product(x.DimsWith(axes[0], 1)), 0),
+                   "its axis has no element to choose")) {
+    return {};
+  }
+  const Array positions =
+      x.Positions(axes[0], Always(size <= INT32_MAX) ? kS32 : kS64);
   const Array is_best = Equal(x, x.Reduce(kCombiner, axes)) | NotEqual(x, x);
   const Array index =
       call.Flag("select_last_index")
@@ -78,7 +99,7 @@ Arrays ArgBest(const Call& call) {
 template <ScalarOp kCombiner>
 Arrays Cumulative(const Call& call) {
   Array x = call.Input(0).Widened();
-  const int64_t axis = x.Axis(call.InputInt(1));
+  const int64_t axis = call.InputAxis(1, x);
   const bool reverse = call.Flag("reverse");
   if (call.Flag("exclusive")) {
     const int64_t shift = reverse ? -1 : 1;
@@ -107,7 +128,7 @@ Arrays LogCumSumExp(const Call& call) {
 Arrays TopK(const Call& call) {
   call.Ignore({"sorted"});  // Unsorted results may be in any order.
   const int64_t axis = call.Int("axis", -1);
-  const op::TopK op{call.Has("k") ? call.Int("k") : call.InputInt(1),
+  const op::TopK op{call.Has("k") ? call.Int("k") : call.InputSize(1),
                     call.Flag("largest", true)};
   const Array x = call.Input(0).MoveAxis(axis, -1);
   // ONNX ties -0 with 0 and NaNs with each other, above all numbers. The total

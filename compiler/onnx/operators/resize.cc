@@ -1,5 +1,5 @@
 // Resize works on one axis at a time. Which elements each result reads, and by
-// what weights, is worked out here, when compiling.
+// what weights, are small arrays: constants unless a size is free.
 
 #include <algorithm>
 #include <cmath>
@@ -10,189 +10,265 @@
 namespace thunkrt::onnx_import {
 namespace {
 
-struct ResizedAxis {
-  int64_t axis = 0;
-  int64_t from = 0;
-  int64_t to = 0;
-  double factor = 1;  // The scale that is given, or else a size...
-  int64_t per = 0;    // ...and the size that it replaces.
-  float roi_start = 0;
-  float roi_end = 1;
+// A scale that is a multiple of one over this gives a size by a plain formula,
+// which can be seen to equal others.
+constexpr int64_t kFinestPlainScale = 256;
 
-  double scale() const { return per > 0 ? factor / per : factor; }
+// The arrays are f64 scalars.
+struct ResizedAxis {
+  int64_t axis;
+  Size from;
+  Size to;
+  Array factor;       // The scale that is given, or else a size...
+  OptionalArray per;  // ...and the size that it replaces.
+  Array is_same;      // A pred: whether the axis is left alone.
+  OptionalArray roi_start;
+  OptionalArray roi_end;
+
+  Array scale() const { return per ? factor / *per : factor; }
   // A ratio of sizes is exact, so that ties stay ties. A given scale is only
   // as good as an f32, and so is its quotient: 3 / 0.6F must be 5.
-  double Unscaled(double x) const {
-    return per > 0 ? x * per / factor : static_cast<float>(x / factor);
+  Array Unscaled(Array x) const {
+    return per ? x * *per / factor : (x / factor).As(kF32).As(kF64);
   }
 };
 
 // Where each of the results lies along the input.
-std::vector<double> SourcePositions(const Call& call, std::string_view mode,
-                                    const ResizedAxis& a) {
-  const auto last = static_cast<double>(a.from - 1);
-  std::vector<double> positions;
-  for (int64_t i = 0; i < a.to && call.ok(); ++i) {
-    const auto x = static_cast<double>(i);
-    if (mode == "half_pixel" || mode == "pytorch_half_pixel") {
-      const bool at_start = a.to == 1 && mode != "half_pixel";
-      positions.push_back(at_start ? 0 : a.Unscaled(x + 0.5) - 0.5);
-    } else if (mode == "half_pixel_symmetric") {
-      positions.push_back(last / 2 + a.Unscaled(x - (a.to - 1) / 2.0));
-    } else if (mode == "align_corners") {
-      positions.push_back(a.to > 1 ? x * last / (a.to - 1) : 0);
-    } else if (mode == "asymmetric") {
-      positions.push_back(a.Unscaled(x));
-    } else if (mode == "tf_half_pixel_for_nn") {
-      positions.push_back(a.Unscaled(x + 0.5));
-    } else if (mode == "tf_crop_and_resize") {
-      const double span = (double{a.roi_end} - a.roi_start) * last;
-      positions.push_back(static_cast<float>(
-          a.roi_start * last + (a.to > 1 ? x * span / (a.to - 1) : span / 2)));
-    } else {
-      call.Unsupported("the coordinate transformation ", mode);
-    }
+Array SourcePositions(const Call& call, std::string_view mode,
+                      const ResizedAxis& a) {
+  Emitter& emitter = call.emitter();
+  const Array x = emitter.Iota(kF64, a.to);
+  const Array last = x.LikeSize(a.from - 1);
+  const Array are_several = emitter.Flag(a.to > 1);
+  if (mode == "half_pixel") return a.Unscaled(x + 0.5) - 0.5;
+  if (mode == "pytorch_half_pixel")
+    return Where(are_several, a.Unscaled(x + 0.5) - 0.5, 0);
+  if (mode == "half_pixel_symmetric")
+    return last / 2 + a.Unscaled(x - x.LikeSize(a.to - 1) / 2);
+  if (mode == "align_corners") return x * last / Max(a.to - 1, 1);
+  if (mode == "asymmetric") return a.Unscaled(x);
+  if (mode == "tf_half_pixel_for_nn") return a.Unscaled(x + 0.5);
+  if (mode != "tf_crop_and_resize") {
+    call.Unsupported("the coordinate transformation ", mode);
+    return x;
   }
-  return positions;
+  const Array span = (*a.roi_end - *a.roi_start) * last;
+  const Array offset = Where(are_several, x * span / (a.to - 1), span / 2);
+  return (*a.roi_start * last + offset).As(kF32).As(kF64);
 }
 
 // NaN gives 0.
-int64_t ClampedIndex(double position, int64_t size) {
-  return position > 0
-             ? static_cast<int64_t>(std::min<double>(position, size - 1))
-             : 0;
+Array ClampedIndices(Array positions, Size size) {
+  return Where(positions > 0, Min(positions, size - 1), 0).As(kS64);
+}
+
+// Empty for the oldest rule, which depends on the scale.
+std::string ReadNearestMode(const Call& call) {
+  if (call.opset() < 11 && !call.Has("nearest_mode")) return "";
+  return call.Choice("nearest_mode", {"round_prefer_floor", "round_prefer_ceil",
+                                      "floor", "ceil"});
+}
+
+// How often each element is repeated, if that is all that Nearest would do.
+std::optional<int64_t> Repeats(const Call& call,
+                               std::string_view transformation,
+                               const ResizedAxis& a, bool is_stretched) {
+  const std::string mode = ReadNearestMode(call);
+  const bool stays_in_its_element =
+      mode.starts_with("round")
+          ? transformation.starts_with("half_pixel") ||
+                transformation == "pytorch_half_pixel"
+          : mode != "ceil" && (transformation == "asymmetric" ||
+                               transformation == "tf_half_pixel_for_nn");
+  const std::optional<int64_t> count =
+      ExactQuotient(a.to, a.from).value_or(0).known();
+  if (!stays_in_its_element || count.value_or(0) < 2) return std::nullopt;
+  const bool is_exact =
+      is_stretched ||
+      call.emitter().UniformValue(a.scale()) == static_cast<double>(*count);
+  return is_exact ? count : std::nullopt;
 }
 
 Array Nearest(const Call& call, Array x, const ResizedAxis& a,
-              const std::vector<double>& positions) {
-  const char* oldest = a.scale() < 1 ? "ceil" : "floor";
-  const std::string mode =
-      call.opset() < 11 && !call.Has("nearest_mode")
-          ? oldest
-          : call.Choice("nearest_mode", {"round_prefer_floor",
-                                         "round_prefer_ceil", "floor", "ceil"});
-  const auto round = [&](double position) {
-    if (mode == "floor") return std::floor(position);
-    if (mode == "ceil") return std::ceil(position);
-    if (mode == "round_prefer_ceil") return std::floor(position + 0.5);
-    return std::ceil(position - 0.5);
+              Array positions) {
+  const std::string mode = ReadNearestMode(call);
+  const auto rounded = [&] {
+    if (mode == "floor") return positions.Map(kFloor);
+    if (mode == "ceil") return positions.Map(kCeil);
+    if (mode == "round_prefer_ceil") return (positions + 0.5).Map(kFloor);
+    if (mode == "round_prefer_floor") return (positions - 0.5).Map(kCeil);
+    return Where(a.scale() < 1, positions.Map(kCeil), positions.Map(kFloor));
   };
-  Dims indices;
-  for (double position : positions)
-    indices.push_back(ClampedIndex(round(position), a.from));
-  return TakeKnown(x, indices, a.axis);
+  return TakeInRange(x, ClampedIndices(rounded(), a.from), a.axis);
 }
 
-double CubicWeight(double distance, double a) {
-  if (distance <= 1)
-    return ((a + 2) * distance - (a + 3)) * distance * distance + 1;
-  return distance < 2 ? (((distance - 5) * distance + 8) * distance - 4) * a
-                      : 0;
+Array CubicWeight(Array distance, double a) {
+  const Array near = ((a + 2) * distance - (a + 3)) * distance * distance + 1;
+  const Array far = (((distance - 5) * distance + 8) * distance - 4) * a;
+  return Where(distance <= 1, near, Where(distance < 2, far, 0));
+}
+
+// What each result reads. Both are [results, taps].
+struct Taps {
+  Array indices;
+  Array weights;
+};
+
+Taps FindTaps(const Call& call, const ResizedAxis& a, Array positions,
+              bool cubic) {
+  Emitter& emitter = call.emitter();
+  const Array stretch =
+      call.Flag("antialias") ? Min(a.scale(), 1) : positions.Like(1);
+  const Array width = (cubic ? 2 : 1) / Max(stretch, 1.0 / Call::kMaxCount);
+  const Size reach = emitter.DemandOne(width.Map(kCeil), "its scale");
+  if (const std::optional<int64_t> work = (2 * reach * a.to).known())
+    emitter.CheckWork(*work);
+  const Array centres = positions.Unsqueeze(1);
+  const Array sources =
+      centres.Map(kFloor) - (reach - 1) + emitter.Iota(kF64, 2 * reach);
+  const Array distances = (sources - centres).Map(kAbs) * stretch;
+  Array weights =
+      cubic ? CubicWeight(distances, call.Float("cubic_coeff_a", -0.75))
+            : Max(1 - distances, 0);
+  if (call.Flag("exclude_outside"))
+    weights = Where((sources < 0) | (sources >= a.from), 0, weights);
+  const Array totals = weights.Sum({1});
+  return {emitter.Folded(ClampedIndices(sources, a.from)),
+          emitter.Folded(Where(Equal(totals, 0), 0, weights / totals))};
 }
 
 Array Interpolate(const Call& call, Array x, const ResizedAxis& a,
-                  const std::vector<double>& positions, bool cubic) {
-  const double stretch =
-      call.Flag("antialias") ? std::min<double>(a.scale(), 1) : 1;
-  const double reach =
-      std::ceil((cubic ? 2 : 1) / std::max(stretch, 1.0 / Call::kMaxCount));
-  const auto taps = static_cast<int64_t>(2 * reach);
-  call.emitter().CheckWork(taps * a.to);
-  const double coefficient = call.Float("cubic_coeff_a", -0.75);
-  const bool excludes_outside = call.Flag("exclude_outside");
-  const auto source = [&](int64_t i, int64_t tap) {
-    return std::floor(positions[i]) - reach + 1 + tap;
+                  const Taps& taps) {
+  const bool may_be_same = call.emitter().UniformValue(a.is_same) != 0;
+  const auto weighted = [&](Array indices, Array weights) {
+    weights = call.emitter().Folded(weights.As(x.type()));
+    weights = weights.Reshape(
+        JoinSizes({weights.dims(), Sizes(x.rank() - 1 - a.axis, 1)}));
+    const Array term = TakeInRange(x, indices, a.axis) * weights;
+    // An axis that is left alone takes nothing from an infinite neighbour.
+    return may_be_same ? Where(a.is_same & Equal(weights, 0), 0, term) : term;
   };
-  const auto weight = [&](int64_t i, int64_t tap) {
-    const double index = source(i, tap);
-    if (excludes_outside && (index < 0 || index >= a.from)) return 0.0;
-    const double distance = std::abs(index - positions[i]) * stretch;
-    return cubic ? CubicWeight(distance, coefficient)
-                 : std::max(1 - distance, 0.0);
-  };
-  if (!call.ok()) return x;
-  std::vector<double> totals(a.to, 0);
-  for (int64_t i = 0; i < a.to; ++i) {
-    for (int64_t tap = 0; tap < taps; ++tap) totals[i] += weight(i, tap);
+  const std::optional<int64_t> count = taps.indices.dim(1).known();
+  if (!count) {
+    return weighted(taps.indices, taps.weights)
+        .Sum({a.axis + 1})
+        .Squeeze(a.axis + 1);
   }
   OptionalArray sum;
-  for (int64_t tap = 0; tap < taps && call.ok(); ++tap) {
-    Dims indices;
-    std::vector<double> weights;
-    for (int64_t i = 0; i < a.to; ++i) {
-      indices.push_back(ClampedIndex(source(i, tap), a.from));
-      weights.push_back(totals[i] == 0 ? 0 : weight(i, tap) / totals[i]);
-    }
+  for (int64_t tap = 0; tap < *count && call.ok(); ++tap) {
     const Array term =
-        TakeKnown(x, indices, a.axis) *
-        call.emitter().Vector(x.type(), weights).Along(x, a.axis);
+        weighted(taps.indices.At(1, tap), taps.weights.At(1, tap));
     sum = sum ? *sum + term : term;
   }
   return sum.value_or(x);
 }
 
-// `sizes` fix the scales, which a policy may then make equal.
-void ApplySizes(const Call& call, const Dims& sizes,
-                std::vector<ResizedAxis>& axes) {
-  for (size_t i = 0; i < axes.size(); ++i) {
-    axes[i].to = sizes[i];
-    if (axes[i].from == 0) continue;
-    axes[i].factor = sizes[i];
-    axes[i].per = axes[i].from;
+ResizedAxis ByScale(Array x, int64_t axis, Array scale) {
+  Emitter& emitter = x.emitter();
+  const Size from = x.dim(axis);
+  emitter.Require(scale >= 0, "cannot resize by {}", scale);
+  const double steps =
+      emitter.UniformValue(scale).value_or(NAN) * kFinestPlainScale;
+  const bool is_plain = !from.is_fixed() && steps == std::floor(steps) &&
+                        steps >= 0 && steps <= Call::kMaxCount;
+  const Size to =
+      is_plain ? FloorDiv(from * static_cast<int64_t>(steps), kFinestPlainScale)
+               : emitter.DemandOne((scale * from).As(kF32), "its scale");
+  return {axis, from, to, scale, std::nullopt, Equal(scale, 1)};
+}
+
+ResizedAxis BySize(Array x, int64_t axis, Size to) {
+  Emitter& emitter = x.emitter();
+  const Size from = x.dim(axis);
+  return {axis,
+          from,
+          to,
+          emitter.Integer(Select(from > 0, to, 1), kF64),
+          emitter.Integer(Max(from, 1), kF64),
+          emitter.Flag(Equal(to, from))};
+}
+
+// Gives all the `axes` the least of their scales, or the greatest.
+void KeepAspectRatio(std::vector<ResizedAxis>& axes, bool least) {
+  ResizedAxis chosen = axes[0];
+  for (const ResizedAxis& a : axes) {
+    const Array wins =
+        least ? a.scale() < chosen.scale() : a.scale() >= chosen.scale();
+    chosen.factor = Where(wins, a.factor, chosen.factor);
+    chosen.per = Where(wins, *a.per, *chosen.per);
   }
-  const std::string policy = call.Choice(
-      "keep_aspect_ratio_policy", {"stretch", "not_larger", "not_smaller"});
-  if (policy == "stretch" || axes.empty()) return;
-  const auto [least, most] = std::ranges::minmax(axes, {}, &ResizedAxis::scale);
-  const ResizedAxis& chosen = policy == "not_larger" ? least : most;
   for (ResizedAxis& a : axes) {
     a.factor = chosen.factor;
     a.per = chosen.per;
-    a.to = ClampedIndex(
-        std::round(a.factor * a.from / std::max<int64_t>(a.per, 1)), kMaxBytes);
+    a.is_same = Equal(a.factor, *a.per);
+    a.to = a.factor.emitter().DemandOne(a.factor * a.from / *a.per + 0.5,
+                                        "its size");
   }
+}
+
+bool HasElements(const Call& call, int index) {
+  return call.HasInput(index) &&
+         call.emitter().Number(call.Input(index).size(),
+                               "the length of " + call.node().inputs[index]) >
+             0;
+}
+
+std::string ReadPolicy(const Call& call) {
+  return call.Choice("keep_aspect_ratio_policy",
+                     {"stretch", "not_larger", "not_smaller"});
 }
 
 std::vector<ResizedAxis> ReadAxes(const Call& call, bool crops) {
   const Array x = call.Input(0);
-  std::vector<ResizedAxis> axes;
-  for (int64_t axis : x.Axes(call.Ints("axes", x.AxesFrom(0))))
-    axes.push_back({axis, x.dim(axis)});
-  const bool has_sizes = call.Optional(3) && call.Input(3).size() > 0;
-  const Dims sizes = has_sizes ? call.InputInts(3) : Dims();
-  std::vector<double> scales = call.Floats("scales");
-  if (has_sizes && call.HasInput(2) && call.Input(2).size() > 0)
+  const Dims listed = x.Axes(call.Ints("axes", x.AxesFrom(0)));
+  const bool has_sizes = HasElements(call, 3);
+  if (has_sizes && HasElements(call, 2))
     call.Invalid("it has both scales and sizes");
-  if (!has_sizes && scales.empty())
-    scales = call.InputFloats(call.num_inputs() == 2 ? 1 : 2);
-  const std::vector<double> roi =
-      crops ? call.InputFloats(1) : std::vector<double>();
-  if ((has_sizes ? sizes.size() : scales.size()) != axes.size() ||
-      (crops && roi.size() != 2 * axes.size())) {
-    call.Invalid("its scales, sizes or region are not for ", axes.size(),
-                 " axes");
-    return {};
+  const Array given = has_sizes ? call.Input(3)
+                      : call.Has("scales")
+                          ? call.emitter().Vector(kF64, call.Floats("scales"))
+                          : call.Input(call.num_inputs() == 2 ? 1 : 2);
+  const size_t count = listed.size();
+  call.Expect(
+      Equal(given.size(), count) &
+          (crops ? Equal(call.Input(1).size(), 2 * count) : Claim(true)),
+      "its scales, sizes or region are not for ", count, " axes");
+  const Sizes sizes = has_sizes ? call.InputSizes(3) : Sizes();
+  const auto element = [](Array list, size_t i) {
+    return list.Reshape({-1}).At(0, i).As(kF64);
+  };
+  std::vector<ResizedAxis> axes;
+  for (size_t i = 0; i < count && call.ok(); ++i) {
+    axes.push_back(has_sizes ? BySize(x, listed[i], sizes[i])
+                             : ByScale(x, listed[i], element(given, i)));
   }
-  if (has_sizes) ApplySizes(call, sizes, axes);
+  if (has_sizes && !axes.empty() && ReadPolicy(call) != "stretch")
+    KeepAspectRatio(axes, ReadPolicy(call) == "not_larger");
   for (size_t i = 0; i < axes.size(); ++i) {
     ResizedAxis& a = axes[i];
-    if (crops)
-      std::tie(a.roi_start, a.roi_end) =
-          std::pair(roi[i], roi[axes.size() + i]);
-    if (!has_sizes) {
-      a.factor = scales[i];
-      a.to = ClampedIndex(static_cast<float>(a.factor * a.from), kMaxBytes);
-    }
-    if (!(a.factor >= 0) || a.to < 0 || a.to > Call::kMaxCount ||
-        (a.from == 0 && a.to > 0)) {
-      call.Invalid("cannot resize ", a.from, " elements by ", a.scale());
-    }
-    call.emitter().CheckWork(a.to);
+    call.Expect((a.to >= 0) & !Always(a.to > Call::kMaxCount) &
+                    ((a.from > 0) | Equal(a.to, 0)),
+                "cannot resize ", a.from, " elements to ", a.to);
+    if (!crops) continue;
+    a.roi_start = element(call.Input(1).As(kF32), i);
+    a.roi_end = element(call.Input(1).As(kF32), count + i);
+    a.is_same = a.is_same & Equal(*a.roi_start, 0) & Equal(*a.roi_end, 1);
   }
   return axes;
 }
 
+// It is presumed of the batch and the channels of images, though their scales
+// arrive with the call.
+bool IsLeftAlone(const ResizedAxis& a, int rank) {
+  Emitter& emitter = a.factor.emitter();
+  if (const std::optional<double> known = emitter.UniformValue(a.is_same))
+    return *known != 0;
+  if (rank < 4 || a.axis >= 2 || a.roi_start) return false;
+  return Presume(Claim::FromValue(emitter.DemandOne(a.is_same, "its scale")));
+}
+
 Arrays Resize(const Call& call) {
+  Emitter& emitter = call.emitter();
   const std::string mode = call.Choice("mode", {"nearest", "linear", "cubic"});
   const std::string transformation =
       call.Get<std::string>("coordinate_transformation_mode",
@@ -206,20 +282,29 @@ Arrays Resize(const Call& call) {
   const ElementType type = call.Input(0).type();
   Array x = call.Input(0);
   if (mode != "nearest") x = IsFloat(type) ? x.Widened() : x.As(kF32);
-  Array outside = x.Like(0).As(kPred);
+  Array outside = emitter.Flag(false);
   std::vector<ResizedAxis> axes = ReadAxes(call, crops);
   // Inner axes are the dearer to index, so they go while the array is smallest.
   std::ranges::sort(axes, std::greater(), &ResizedAxis::axis);
   for (const ResizedAxis& a : axes) {
-    if (a.scale() == 1 && a.to == a.from && a.roi_start == 0 && a.roi_end == 1)
-      continue;
-    const std::vector<double> positions =
-        SourcePositions(call, transformation, a);
     if (!call.ok()) return {};
-    x = mode == "nearest" ? Nearest(call, x, a, positions)
-                          : Interpolate(call, x, a, positions, mode == "cubic");
+    if (IsLeftAlone(a, x.rank())) continue;
+    const bool is_stretched = a.per && ReadPolicy(call) == "stretch";
+    if (const std::optional<int64_t> count =
+            mode == "nearest" ? Repeats(call, transformation, a, is_stretched)
+                              : std::nullopt) {
+      x = x.RepeatEach(a.axis, *count);
+      continue;
+    }
+    const Array positions =
+        emitter.Folded(Where(a.is_same, emitter.Iota(kF64, a.to),
+                             SourcePositions(call, transformation, a)));
+    x = mode == "nearest"
+            ? Nearest(call, x, a, positions)
+            : Interpolate(call, x, a,
+                          FindTaps(call, a, positions, mode == "cubic"));
     if (!crops) continue;
-    const Array at = call.emitter().Vector(kF32, positions).Along(x, a.axis);
+    const Array at = positions.As(kF32).Along(x, a.axis);
     outside = outside | (at < 0) | (at > a.from - 1);
   }
   if (crops) x = Where(outside, call.Float("extrapolation_value", 0), x);

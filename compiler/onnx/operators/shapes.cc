@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "compiler/onnx/operators/axis_list.h"
 #include "compiler/onnx/operators/matmul.h"
 #include "compiler/onnx/operators/table.h"
 
@@ -17,30 +18,57 @@ Arrays ShapeOf(const Call& call) {
   };
   const int64_t start = position("start", 0);
   const int64_t end = std::max(position("end", x.rank()), start);
-  return {
-      call.emitter().Vector(DimsView(x.dims()).subspan(start, end - start))};
+  return {call.emitter().Vector(
+      Sizes(SizesView(x.dims()).subspan(start, end - start)))};
 }
 
-Arrays Size(const Call& call) {
+Arrays SizeOf(const Call& call) {
   return {call.emitter().Integer(call.Input(0).size())};
+}
+
+// What -1 stands for when `x` is reshaped, where `others` has 1 in its place.
+Size Remaining(Array x, const Sizes& others) {
+  const Size known = Product(others);
+  if (const std::optional<Size> exact = ExactQuotient(x.size(), known))
+    return *exact;
+  if (PresumeIfUsual(known > 0)) return FloorDiv(x.size(), known);
+  // Of an empty array, it takes what the sizes other than 0 leave.
+  const auto without_zeros = [](Sizes sizes) {
+    for (Size& size : sizes) size = Max(size, 1);
+    return Product(sizes);
+  };
+  const Size from = Select(known > 0, x.size(), without_zeros(x.dims()));
+  const Size to = without_zeros(others);
+  return FloorDiv(from, to);
 }
 
 Arrays Reshape(const Call& call) {
   const Array x = call.Input(0);
-  Dims dims = call.InputInts(1);
-  if (call.Flag("allowzero")) return {x.Reshape(dims)};
+  const Sizes given = call.InputSizes(1);
+  const bool copies = !call.Flag("allowzero");
+  if (given.size() > kMaxRank) return {x.Reshape(given)};
+  Sizes dims = given;
+  std::vector<Claim> is_rest;
+  Size num_rests = 0;
   for (size_t d = 0; d < dims.size(); ++d) {
-    if (dims[d] == 0) dims[d] = x.dim(d);
+    Size& size = dims[d];
+    const Size own = d < x.rank() ? x.dim(d) : 0;
+    const bool is_plain = size == own || PresumeIfUsual(size > 0);
+    is_rest.push_back(is_plain ? Claim(false) : Equal(size, -1));
+    num_rests += is_rest[d].value();
+    if (is_plain) continue;
+    if (copies && d >= x.rank())
+      call.Expect(!Equal(size, 0), x.shape(), " has no axis ", d, " to copy");
+    if (copies) size = Select(Equal(size, 0), own, size);
+    size = Select(is_rest[d], 1, size);
   }
-  // Of an empty array, -1 takes what the sizes other than 0 leave.
-  const auto unknown = std::ranges::find(dims, -1);
-  if (unknown != dims.end() && std::ranges::count(dims, 0) > 0) {
-    Dims from = x.dims();
-    Dims to = dims;
-    std::ranges::replace(from, 0, 1);
-    std::ranges::replace(to, 0, 1);
-    *unknown = x.Zeros(from).Reshape(to).dim(unknown - dims.begin());
-  }
+  if (num_rests == 0) return {x.Reshape(dims)};
+  const Size rest = Remaining(x, dims);
+  const bool is_decided = copies || Product(dims) != 0;
+  for (size_t d = 0; d < dims.size(); ++d)
+    dims[d] = Select(is_rest[d], rest, dims[d]);
+  call.Expect((num_rests <= 1) & is_decided & Equal(Product(dims), x.size()),
+              "cannot reshape ", x.shape(), " to ", given);
   return {x.Reshape(dims)};
 }
 
@@ -52,21 +80,22 @@ Arrays Flatten(const Call& call) {
 
 Arrays Squeeze(const Call& call) {
   const Array x = call.Input(0);
-  const Dims axes = x.Axes(call.IntsOrInput("axes", 1, Dims()));
-  Dims dims = Pick(x.dims(), OtherDimensions(x.rank(), axes));
-  if (axes.empty()) std::erase(dims, 1);
+  const AxisList axes(x, call.IntsOrInput("axes", 1, Sizes()));
+  Sizes dims = axes.Dropped(x.dims());
+  if (axes.size() == 0)
+    std::erase_if(dims, [](Size size) { return Branch(Equal(size, 1)); });
+  for (int d = 0; d < x.rank(); ++d) {
+    call.Expect(!axes.Has(d) | Equal(x.dim(d), 1), "cannot squeeze axis ", d,
+                " of ", x.shape());
+  }
   return {x.Reshape(dims)};
 }
 
 Arrays Unsqueeze(const Call& call) {
   const Array x = call.Input(0);
-  const Dims axes = call.IntsOrInput("axes", 1);
-  const Array like = x.Zeros(Dims(x.rank() + axes.size(), 1));
-  const Dims kept = OtherDimensions(like.rank(), like.Axes(axes));
-  if (!call.ok()) return {};
-  Dims dims = like.dims();
-  for (int d = 0; d < x.rank(); ++d) dims[kept[d]] = x.dim(d);
-  return {x.Reshape(dims)};
+  const Sizes axes = call.IntsOrInput("axes", 1);
+  const Array like = x.Zeros(Sizes(x.rank() + axes.size(), 1));
+  return {x.Reshape(AxisList(like, axes).Inserted(x.dims()))};
 }
 
 Arrays Transpose(const Call& call) {
@@ -79,12 +108,12 @@ Arrays Transpose(const Call& call) {
 
 Arrays Expand(const Call& call) {
   const Array x = call.Input(0);
-  return {x.BroadcastTo(Equal(x, x.Zeros(call.InputInts(1))).dims())};
+  return {x.BroadcastTo(Equal(x, x.Zeros(call.InputSizes(1))).dims())};
 }
 
 Arrays Tile(const Call& call) {
   Array x = call.Input(0);
-  const Dims repeats = call.InputInts(1);
+  const Sizes repeats = call.InputSizes(1);
   if (repeats.size() != x.rank()) {
     return call.Invalid("cannot tile ", x.shape().ToString(), " by ",
                         DimsToString(repeats));
@@ -126,7 +155,7 @@ Operators ShapeOperators() {
       {"Flatten", Flatten, kOnlySelects},
       {"Reshape", Reshape, kOnlySelects},
       {"Shape", ShapeOf},
-      {"Size", Size},
+      {"Size", SizeOf},
       {"SpaceToDepth", SpaceToDepth, kOnlySelects},
       {"Squeeze", Squeeze, kOnlySelects},
       {"Tile", Tile, kOnlySelects},

@@ -12,8 +12,9 @@ using Kind = op::Fft::Kind;
 
 Array ToComplex(Array x) {
   const Array real = x.Widened().At(-1, 0);
-  return Apply(kComplex, real,
-               x.dim(-1) == 1 ? real.Like(0) : x.Widened().At(-1, 1));
+  return Apply(
+      kComplex, real,
+      Branch(Equal(x.dim(-1), 1)) ? real.Like(0) : x.Widened().At(-1, 1));
 }
 
 Array ToParts(Array x) {
@@ -23,11 +24,12 @@ Array ToParts(Array x) {
 }
 
 // Along the last axis, which is first cut or padded to what `length` needs.
-Array Transform(Array x, int64_t length, bool inverse, bool one_sided) {
-  if (length < 1 || length > Call::kMaxCount) {
-    return x.emitter().Invalid("a transform cannot have length ", length);
+Array Transform(Array x, Size length, bool inverse, bool one_sided) {
+  if (!x.emitter().Expect((length >= 1) & (length <= Call::kMaxCount),
+                          "a transform cannot have length ", length)) {
+    return x;
   }
-  const int64_t half = length / 2 + 1;
+  const Size half = FloorDiv(length, 2) + 1;
   const Array fitted = x.PadAxis(
       -1, 0, (inverse && one_sided ? half : length) - x.dim(-1), x.Like(0));
   const Kind backward = one_sided ? Kind::kRealInverse : Kind::kInverse;
@@ -39,14 +41,14 @@ Array Transform(Array x, int64_t length, bool inverse, bool one_sided) {
 Arrays Dft(const Call& call) {
   const Array x = call.Input(0);
   const int64_t axis =
-      x.Axis(call.Optional(2) ? call.InputInt(2)
-                              : call.Int("axis", call.opset() < 20 ? 1 : -2));
+      call.Optional(2) ? call.InputAxis(2, x)
+                       : x.Axis(call.Int("axis", call.opset() < 20 ? 1 : -2));
   const bool inverse = call.Flag("inverse");
   const bool one_sided = call.Flag("onesided");
-  const int64_t natural =
+  const Size natural =
       inverse && one_sided ? 2 * (x.dim(axis) - 1) : x.dim(axis);
   const Array y = Transform(ToComplex(x).MoveAxis(axis, -1),
-                            call.Optional(1) ? call.InputInt(1) : natural,
+                            call.Optional(1) ? call.InputSize(1) : natural,
                             inverse, one_sided);
   return {ToParts(y.MoveAxis(-1, axis)).As(x.type())};
 }
@@ -54,18 +56,19 @@ Arrays Dft(const Call& call) {
 Arrays Stft(const Call& call) {
   const Array signal =
       call.Input(0).rank() == 2 ? call.Input(0).Unsqueeze(2) : call.Input(0);
-  const int64_t step = call.InputInt(1);
-  const int64_t length =
-      call.Optional(3) ? call.InputInt(3) : call.Input(2).size();
-  if (step < 1 || length < 1 || length > signal.dim(1)) {
-    return call.Invalid("frames of ", length, " every ", step, " do not fit ",
-                        signal.shape().ToString());
+  const Size step = call.InputSize(1);
+  const Size length =
+      call.Optional(3) ? call.InputSize(3) : call.Input(2).size();
+  if (!call.Expect((step >= 1) & (length >= 1) & (length <= signal.dim(1)),
+                   "frames of ", length, " every ", step, " do not fit ",
+                   signal.shape())) {
+    return {};
   }
   Emitter& emitter = call.emitter();
   const Array starts =
-      emitter.Iota(kS64, (signal.dim(1) - length) / step + 1) * step;
+      emitter.Iota(kS64, FloorDiv(signal.dim(1) - length, step) + 1) * step;
   Array frames =
-      Take(signal, starts.Unsqueeze(1) + emitter.Iota(kS64, length), 1);
+      TakeInRange(signal, starts.Unsqueeze(1) + emitter.Iota(kS64, length), 1);
   if (const OptionalArray window = call.Optional(2))
     frames = frames * window->Unsqueeze(1);
   return {ToParts(Transform(ToComplex(frames), length, /*inverse=*/false,
@@ -77,8 +80,9 @@ Arrays HammingWindow(const Call& call) {
   const bool is_old = call.opset() < 29;
   const double alpha = call.Float("alpha", is_old ? 25.0 / 46 : 0.54);
   const double beta = call.Float("beta", is_old ? 21.0 / 46 : 0.46);
-  const int64_t size = call.InputInt(0);
-  const double period = size - (call.Flag("periodic", true) ? 0.0 : 1.0);
+  const Size size = call.InputSize(0);
+  const Array period = call.emitter().Integer(
+      call.Flag("periodic", true) ? size : size - 1, kF64);
   const Array angles =
       call.emitter().Iota(kF64, size) * (2 * std::numbers::pi / period);
   return {
@@ -88,12 +92,12 @@ Arrays HammingWindow(const Call& call) {
 // Triangles whose corners are spaced evenly on the mel scale.
 Arrays MelWeightMatrix(const Call& call) {
   constexpr double kBreakHertz = 700;
-  const int64_t bands = call.InputInt(0);
-  const int64_t length = call.InputInt(1);
-  if (bands < 1 || bands > Call::kMaxCount || length < 1 ||
-      length > Call::kMaxCount) {
-    return call.Invalid("it cannot have ", bands, " bands of ", length,
-                        " bins");
+  const Size bands = call.InputSize(0);
+  const Size length = call.InputSize(1);
+  if (!call.Expect(
+          (Min(bands, length) >= 1) & (Max(bands, length) <= Call::kMaxCount),
+          "it cannot have ", bands, " bands of ", length, " bins")) {
+    return {};
   }
   const auto hertz = [&](int index) {
     return call.Input(index).Reshape({}).As(kF64);
@@ -108,7 +112,7 @@ Arrays MelWeightMatrix(const Call& call) {
   const Array left = corners.Slice(0, 0, bands);
   const Array peak = corners.Slice(0, 1, bands + 1);
   const Array right = corners.Slice(0, 2, bands + 2);
-  const Array bin = emitter.Iota(kF64, length / 2 + 1).Unsqueeze(1);
+  const Array bin = emitter.Iota(kF64, FloorDiv(length, 2) + 1).Unsqueeze(1);
   const Array slope = Where(bin < peak, (bin - left) / (peak - left),
                             (right - bin) / (right - peak));
   return {Where(Equal(bin, peak), 1, Max(slope, 0))

@@ -67,7 +67,7 @@ void SetValue(const Attribute& value, AttributeProto& proto) {
 }
 
 onnx::NodeProto ToProto(const NodeDef& node,
-                        absl::Span<const std::optional<Shape>> inputs) {
+                        absl::Span<const std::optional<SymbolicShape>> inputs) {
   onnx::NodeProto proto;
   proto.set_op_type(node.op);
   for (size_t i = 0; i < inputs.size(); ++i) {
@@ -84,7 +84,7 @@ onnx::NodeProto ToProto(const NodeDef& node,
 
 absl::StatusOr<onnx::FunctionProto> BuildBody(
     const onnx::OpSchema& schema, const onnx::NodeProto& node,
-    absl::Span<const std::optional<Shape>> inputs) try {
+    absl::Span<const std::optional<SymbolicShape>> inputs) try {
   schema.Verify(node);
   if (schema.HasFunction()) {
     return *schema.GetFunction(schema.function_opset_versions().back());
@@ -95,7 +95,10 @@ absl::StatusOr<onnx::FunctionProto> BuildBody(
     onnx::TypeProto::Tensor& type = *types[i].mutable_tensor_type();
     type.set_elem_type(DataTypeOf(inputs[i]->type));
     onnx::TensorShapeProto& shape = *type.mutable_shape();
-    for (int64_t size : inputs[i]->dims) shape.add_dim()->set_dim_value(size);
+    for (const Size size : inputs[i]->dims) {
+      onnx::TensorShapeProto::Dimension& dimension = *shape.add_dim();
+      if (size.is_fixed()) dimension.set_dim_value(size.fixed());
+    }
   }
   onnx::FunctionProto body;
   if (!schema.BuildContextDependentFunction(
@@ -148,7 +151,7 @@ bool IsStandardFunction(const std::string& op, int64_t opset) {
 }
 
 absl::StatusOr<FunctionDef> ExpandStandardFunction(
-    const NodeDef& node, absl::Span<const std::optional<Shape>> inputs,
+    const NodeDef& node, absl::Span<const std::optional<SymbolicShape>> inputs,
     int64_t opset) {
   if (!IsStandardFunction(node.op, opset))
     return Unimplemented("it has no definition");
