@@ -20,6 +20,14 @@ MINILM_SIZES = ((1, 16), (1, 128), (8, 128))
 MINILM_WORDS = (1000, 30000)  # The range of its token numbers that stand for words.
 CACHE_LENGTH = 128
 GPT2_CACHES = {f"{kind}_{layer}": (1, 12, CACHE_LENGTH, 64) for layer in range(6) for kind in ("key", "value")}
+IMAGE_SIDE = 224
+WHISPER_HEADS, WHISPER_HEAD_SIZE, WHISPER_WORDS = 6, 64, 50000
+WHISPER_CACHES = [f"{kind}_{layer}" for layer in range(4) for kind in ("key", "value")]
+# The sizes at which one file with free sizes is checked.
+FREE_SENTENCES = ((1, 1), (1, 7), (3, 33), (2, 200), (1, 512))
+FREE_IMAGES = ((1, 224, 224), (3, 97, 160), (2, 33, 32), (1, 301, 227))
+FREE_SOUNDS = ((1, 400), (1, 16000), (2, 7777), (1, 50001))
+FREE_STEPS = ((1, 4, 0, 1500), (1, 1, 1, 1500), (1, 1, 4, 1500), (3, 2, 37, 211), (1, 1, 447, 1500))
 LIGHT_MODELS = Path(onnx.__file__).parent / "backend/test/data/light"
 
 
@@ -48,11 +56,40 @@ class Model:
         return self.path.with_stem(stem.removesuffix("_int8")) if stem.endswith("_int8") else None
 
 
-def image(seed: int = 0) -> np.ndarray:
+def image(seed: int = 0, batch: int = 1, height: int = IMAGE_SIDE, width: int = IMAGE_SIDE) -> np.ndarray:
     """Coloured blocks under noise, in the range of a normalised photograph."""
     random = np.random.default_rng(seed)
-    blocks = random.normal(size=(1, 3, 7, 7)).repeat(32, axis=2).repeat(32, axis=3)
+    blocks = random.normal(size=(batch, 3, 7, 7))
+    blocks = blocks.take(np.arange(height) * 7 // height, axis=2).take(np.arange(width) * 7 // width, axis=3)
     return (blocks + random.normal(scale=0.3, size=blocks.shape)).clip(-2.1, 2.6).astype(np.float32)
+
+
+def classifier_path(folder: Path, name: str) -> Path:
+    return folder / "classifiers" / f"{name}.onnx"
+
+
+def classifier(folder: Path, name: str, batch: int = 1, height: int = IMAGE_SIDE, width: int = IMAGE_SIDE) -> Model:
+    """ViT has learnt its positions, so only its batch is free."""
+    sizes = {"batch": batch} | ({} if name == "vit" else {"height": height, "width": width})
+    inputs = {"image": image(0, batch, height, width)}
+    return Model(name, classifier_path(folder, name), inputs, sizes, headline=name not in CONVOLUTIONAL_NETWORKS)
+
+
+def wav2vec2(folder: Path, batch: int, samples: int) -> Model:
+    """A rising tone under noise."""
+    sound = np.sin(np.arange(samples) ** 1.3 / 200) + np.random.default_rng(0).normal(0, 0.3, (batch, samples))
+    inputs = {"sound": sound.astype(np.float32)}
+    return Model("wav2vec2", folder / "wav2vec2.onnx", inputs, {"batch": batch, "samples": samples})
+
+
+def whisper_decoder(folder: Path, batch: int, tokens: int, past: int, frames: int) -> Model:
+    random = np.random.default_rng(0)
+    inputs: dict[str, np.ndarray] = {"tokens": random.integers(WHISPER_WORDS, size=(batch, tokens))}
+    for prefix, length in (("past", past), ("audio", frames)):
+        shape = (batch, WHISPER_HEADS, length, WHISPER_HEAD_SIZE)
+        inputs |= {f"{prefix}_{cache}": random.standard_normal(shape, np.float32) for cache in WHISPER_CACHES}
+    sizes = {"batch": batch, "tokens": tokens, "past": past, "frames": frames}
+    return Model("whisper_decoder", folder / "whisper_decoder.onnx", inputs, sizes)
 
 
 def minilm(path: Path, batch: int, length: int) -> Model:
@@ -82,13 +119,24 @@ def light_model(path: Path) -> Model:
 
 
 def models(folder: Path) -> list[Model]:
-    def classifier(name: str, headline: bool = True) -> Model:
-        return Model(name, folder / f"{name}.onnx", {"image": image()}, headline=headline)
-
     return [
         *(minilm(folder / f"{name}.onnx", *size) for name in ("minilm", "minilm_int8") for size in MINILM_SIZES),
-        *(classifier(name) for name in ("resnet18", "resnet50", "resnet50_int8", "vit")),
+        *(classifier(folder, name) for name in ("resnet18", "resnet50", "resnet50_int8", "vit")),
         decode_step(folder / "distilgpt2.onnx"),
         light_model(LIGHT_MODELS / "light_inception_v2.onnx"),
-        *(classifier(name, headline=False) for name in CONVOLUTIONAL_NETWORKS),
+        *(classifier(folder, name) for name in CONVOLUTIONAL_NETWORKS),
+    ]
+
+
+def at_several_sizes(folder: Path) -> list[list[Model]]:
+    """Each list is of one file."""
+    return [
+        *([minilm(folder / f"{name}.onnx", *size) for size in FREE_SENTENCES] for name in ("minilm", "minilm_int8")),
+        *(
+            [classifier(folder, name, *size) for size in FREE_IMAGES]
+            for name in ("resnet18", "resnet50", "resnet50_int8", *CONVOLUTIONAL_NETWORKS)
+        ),
+        [classifier(folder, "vit", batch) for batch in (1, 2)],
+        [wav2vec2(folder, *size) for size in FREE_SOUNDS],
+        [whisper_decoder(folder, *size) for size in FREE_STEPS],
     ]

@@ -18,7 +18,7 @@ def exact_session(path: Path) -> onnxruntime.InferenceSession:
 
 
 def largest_difference(a: np.ndarray, b: np.ndarray) -> float:
-    return float(np.abs(a - b).max())
+    return float(np.abs(a - b).max()) if a.shape == b.shape else np.inf
 
 
 def reference(model: Model) -> tuple[list[np.ndarray], list[float]]:

@@ -70,7 +70,7 @@ python_with() {
   echo "$folder/bin/python"
 }
 
-# onnx_cases: prints the folder of ONNX's tests with static shapes, which are written once for each
+# onnx_cases: prints the folder of ONNX's tests, which are written once for each
 # version of the script and of the packages.
 onnx_cases() {
   local cases draft python
@@ -79,5 +79,8 @@ onnx_cases() {
     draft="$(mktemp -d "$cases.XXXXXX")" && python="$(python_with peers)" &&
       "$python" tests/conformance/onnx_cases.py "$draft" >&2 && mv -T "$draft" "$cases" || return
   fi
-  echo "$cases/static"
+  echo "$cases"
 }
+
+# The cases of onnx_cases whose shapes depend on data.
+DATA_DEPENDENT_CASES=(compress nonmaxsuppression nonzero unique)

@@ -2,6 +2,6 @@
 build thunkrt_command thunkrt_python
 python="$(python_with peers)"
 cases="$(onnx_cases)"
-"$python" tests/conformance/run_cases.py "$cases" "$@"
+"$python" tests/conformance/run_cases.py "$cases"/{static,dynamic} "$@" --skip "${DATA_DEPENDENT_CASES[@]}"
 export THUNKRT="$ROOT/build/bin/thunkrt" PYTHONPATH="$ROOT/build/python"
 "$python" -m pytest -q -p no:cacheprovider tests/peers/onnx

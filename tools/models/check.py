@@ -5,10 +5,11 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 import numpy as np
-from onnx_models import GPT2_CACHES, LIGHT_MODELS, Model, light_model, models
+from onnx_models import GPT2_CACHES, LIGHT_MODELS, Model, at_several_sizes, light_model, models
 from onnx_reference import exact_session, largest_difference, reference
 from safetensors.numpy import load_file, save_file
 
@@ -19,9 +20,9 @@ NEW_TOKENS = 20
 Run = Callable[[dict[str, np.ndarray]], list[np.ndarray]]
 
 
-def compile_model(model: Model, folder: Path) -> Run:
+def compile_model(model: Model, folder: Path, flags: list[str]) -> Run:
     program, data, results = folder / "model.thunk", folder / "in.safetensors", folder / "out.safetensors"
-    command = [THUNKRT, "compile", model.path, "-o", program, *model.compile_flags]
+    command = [THUNKRT, "compile", model.path, "-o", program, *flags]
     subprocess.run(list(map(str, command)), check=True, stdout=subprocess.DEVNULL)
 
     def run(inputs: dict[str, np.ndarray]) -> list[np.ndarray]:
@@ -45,8 +46,7 @@ def greedy_tokens(run: Run) -> list[int]:
     return tokens[len(PROMPT) :]
 
 
-def check(model: Model, folder: Path) -> bool:
-    run = compile_model(model, folder)
+def check(model: Model, run: Run, label: str) -> bool:
     expected, allowed = reference(model)
     errors = [largest_difference(*pair) for pair in zip(run(model.inputs), expected, strict=True)]
     agrees = all(error <= limit for error, limit in zip(errors, allowed, strict=True))
@@ -57,8 +57,21 @@ def check(model: Model, folder: Path) -> bool:
         same = greedy_tokens(run) == greedy_tokens(lambda inputs: session.run(None, inputs))
         report += f"; {'the same' if same else 'different'} {NEW_TOKENS} greedy tokens"
         agrees &= same
-    print(f"{'ok' if agrees else 'WRONG':6}{model.name:24}{report}", flush=True)
+    print(f"{'ok' if agrees else 'WRONG':6}{label:24} {report}", flush=True)
     return agrees
+
+
+def check_fixed(model: Model, folder: Path) -> bool:
+    return check(model, compile_model(model, folder, model.compile_flags), model.name)
+
+
+def check_free(sized: list[Model], folder: Path) -> bool:
+    """One file, compiled with no flags, at each size."""
+    run = compile_model(sized[0], folder, [])
+    verdicts = [
+        check(model, run, f"{model.path.stem}_free {'x'.join(map(str, model.sizes.values()))}") for model in sized
+    ]
+    return all(verdicts)
 
 
 def main() -> int:
@@ -67,14 +80,15 @@ def main() -> int:
     parser.add_argument("names", nargs="*", help="only these models")
     options = parser.parse_args()
     light = [light_model(path) for path in sorted(LIGHT_MODELS.glob("*.onnx"))]
-    known = {model.name: model for model in [*models(options.folder), *light]}
+    known = {model.name: partial(check_fixed, model) for model in [*models(options.folder), *light]}
+    known |= {f"{sized[0].path.stem}_free": partial(check_free, sized) for sized in at_several_sizes(options.folder)}
     if unknown := set(options.names) - known.keys():
         parser.error(f"no model is called {', '.join(unknown)}; there are {', '.join(known)}")
     failed = False
     for name in options.names or known:
         with tempfile.TemporaryDirectory() as folder:
             try:
-                failed |= not check(known[name], Path(folder))
+                failed |= not known[name](Path(folder))
             except subprocess.CalledProcessError as error:
                 print(f"FAILED {name}: {error.cmd[1]} ended with status {error.returncode}", flush=True)
                 failed = True

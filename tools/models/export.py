@@ -15,7 +15,16 @@ import torch
 import torchvision
 import transformers
 from huggingface_hub import hf_hub_download
-from onnx_models import CACHE_LENGTH, CONVOLUTIONAL_NETWORKS, GPT2_CACHES, image
+from onnx_models import (
+    CACHE_LENGTH,
+    CONVOLUTIONAL_NETWORKS,
+    GPT2_CACHES,
+    WHISPER_CACHES,
+    classifier_path,
+    image,
+    wav2vec2,
+    whisper_decoder,
+)
 from onnxruntime import quantization
 
 OPSET = 17
@@ -26,7 +35,13 @@ def download(file: str, path: Path) -> None:
     shutil.copyfile(hf_hub_download("Xenova/all-MiniLM-L6-v2", file), path)
 
 
-def export(module: torch.nn.Module, inputs: dict[str, torch.Tensor], outputs: list[str], path: Path) -> None:
+def export(
+    module: torch.nn.Module,
+    inputs: dict[str, torch.Tensor],
+    outputs: list[str],
+    path: Path,
+    free: dict[str, dict[int, str]] | None = None,
+) -> None:
     with torch.no_grad():
         torch.onnx.export(
             module.eval(),
@@ -35,12 +50,14 @@ def export(module: torch.nn.Module, inputs: dict[str, torch.Tensor], outputs: li
             input_names=list(inputs),
             output_names=outputs,
             opset_version=OPSET,
+            dynamic_axes=free,
             dynamo=False,
         )
 
 
 def export_classifier(module: torch.nn.Module, path: Path) -> None:
-    export(module, {"image": torch.from_numpy(image())}, ["logits"], path)
+    free = {0: "batch"} | ({} if path.stem == "vit" else {2: "height", 3: "width"})
+    export(module, {"image": torch.from_numpy(image())}, ["logits"], path, {"image": free, "logits": {0: "batch"}})
 
 
 def export_timm(name: str, path: Path) -> None:
@@ -94,6 +111,55 @@ def export_decoder(name: str, path: Path) -> None:
     export(DecodeStep(model), inputs, ["logits", *(f"present_{cache}" for cache in GPT2_CACHES)], path)
 
 
+def export_wav2vec2(name: str, path: Path) -> None:
+    sound = torch.from_numpy(wav2vec2(path.parent, 2, 4000).inputs["sound"])
+    free = {"sound": {0: "batch", 1: "samples"}, "logits": {0: "batch", 1: "frames"}}
+    export(transformers.AutoModelForCTC.from_pretrained(name), {"sound": sound}, ["logits"], path, free)
+
+
+class WhisperStep(torch.nn.Module):
+    """Any number of tokens of Whisper's decoder. It takes the caches, which grow, then the audio's keys and values."""
+
+    def __init__(self, model: Any) -> None:
+        super().__init__()
+        self.model = model
+
+    def forward(self, tokens: torch.Tensor, *caches: torch.Tensor) -> tuple[torch.Tensor, ...]:
+        decoder = self.model.model.decoder
+        batch, count, past = tokens.shape[0], tokens.shape[1], caches[0].shape[2]
+        positions = torch.arange(past, past + count)
+        visible = torch.arange(past + count) <= positions[:, None]
+        x = decoder.embed_tokens(tokens) + decoder.embed_positions.weight[positions]
+
+        def heads(y: torch.Tensor) -> torch.Tensor:
+            return y.view(batch, count, self.model.config.decoder_attention_heads, -1).transpose(1, 2)
+
+        def attend(layer: Any, y: torch.Tensor, *keys_values_and_mask: torch.Tensor) -> torch.Tensor:
+            attended = torch.nn.functional.scaled_dot_product_attention(heads(layer.q_proj(y)), *keys_values_and_mask)
+            return layer.out_proj(attended.transpose(1, 2).reshape(batch, count, -1))
+
+        own, audio = caches[: len(WHISPER_CACHES)], caches[len(WHISPER_CACHES) :]
+        grown = []
+        for i, block in enumerate(decoder.layers):
+            y = block.self_attn_layer_norm(x)
+            keys = torch.cat([own[2 * i], heads(block.self_attn.k_proj(y))], 2)
+            values = torch.cat([own[2 * i + 1], heads(block.self_attn.v_proj(y))], 2)
+            x = x + attend(block.self_attn, y, keys, values, visible)
+            x = x + attend(block.encoder_attn, block.encoder_attn_layer_norm(x), audio[2 * i], audio[2 * i + 1])
+            x = x + block.fc2(block.activation_fn(block.fc1(block.final_layer_norm(x))))
+            grown += [keys, values]
+        return self.model.proj_out(decoder.layer_norm(x)), *grown
+
+
+def export_whisper_decoder(name: str, path: Path) -> None:
+    model = transformers.WhisperForConditionalGeneration.from_pretrained(name)
+    inputs = {key: torch.from_numpy(array) for key, array in whisper_decoder(path.parent, 2, 3, 5, 7).inputs.items()}
+    free = {port: {0: "batch", 1: "tokens"} for port in ("tokens", "logits")}
+    for prefix, length in (("past", "past"), ("audio", "frames"), ("present", "past + tokens")):
+        free |= {f"{prefix}_{cache}": {0: "batch", 2: length} for cache in WHISPER_CACHES}
+    export(WhisperStep(model), inputs, ["logits", *(f"present_{cache}" for cache in WHISPER_CACHES)], path, free)
+
+
 class CalibrationImages(quantization.CalibrationDataReader):
     def __init__(self) -> None:
         self.seeds = iter(range(1, CALIBRATION_IMAGES + 1))
@@ -112,16 +178,21 @@ def quantise(source: Path, path: Path) -> None:
     )
 
 
-def recipes(folder: Path) -> dict[str, Callable[[Path], None]]:
+def recipes(folder: Path) -> dict[Path, Callable[[Path], None]]:
+    classifiers: dict[str, Callable[[Path], None]] = {
+        "resnet18": partial(export_timm, "hf_hub:timm/resnet18.a1_in1k"),
+        "resnet50": partial(export_transformers, "microsoft/resnet-50"),
+        "resnet50_int8": partial(quantise, classifier_path(folder, "resnet50")),
+        "vit": partial(export_transformers, "google/vit-base-patch16-224"),
+        **{name: partial(export_untrained, name) for name in CONVOLUTIONAL_NETWORKS},
+    }
     return {
-        "minilm.onnx": partial(download, "onnx/model.onnx"),
-        "minilm_int8.onnx": partial(download, "onnx/model_quantized.onnx"),
-        "resnet18.onnx": partial(export_timm, "hf_hub:timm/resnet18.a1_in1k"),
-        "resnet50.onnx": partial(export_transformers, "microsoft/resnet-50"),
-        "resnet50_int8.onnx": partial(quantise, folder / "resnet50.onnx"),
-        "vit.onnx": partial(export_transformers, "google/vit-base-patch16-224"),
-        "distilgpt2.onnx": partial(export_decoder, "distilbert/distilgpt2"),
-        **{f"{name}.onnx": partial(export_untrained, name) for name in CONVOLUTIONAL_NETWORKS},
+        folder / "minilm.onnx": partial(download, "onnx/model.onnx"),
+        folder / "minilm_int8.onnx": partial(download, "onnx/model_quantized.onnx"),
+        folder / "distilgpt2.onnx": partial(export_decoder, "distilbert/distilgpt2"),
+        folder / "wav2vec2.onnx": partial(export_wav2vec2, "facebook/wav2vec2-base-960h"),
+        folder / "whisper_decoder.onnx": partial(export_whisper_decoder, "openai/whisper-tiny"),
+        **{classifier_path(folder, name): make for name, make in classifiers.items()},
     }
 
 
@@ -129,15 +200,15 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
     folder = parser.parse_args().folder
-    folder.mkdir(parents=True, exist_ok=True)
     warnings.simplefilter("ignore")
-    for file, make in recipes(folder).items():
-        if (folder / file).exists():
+    for path, make in recipes(folder).items():
+        if path.exists():
             continue
-        print(f"making {folder / file}", flush=True)
+        print(f"making {path}", flush=True)
+        path.parent.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=folder) as drafts:
-            make(Path(drafts, file))
-            Path(drafts, file).rename(folder / file)
+            make(Path(drafts, path.name))
+            Path(drafts, path.name).rename(path)
 
 
 if __name__ == "__main__":

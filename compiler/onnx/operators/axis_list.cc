@@ -64,7 +64,7 @@ Sizes AxisList::Inserted(const Sizes& values) const {
   for (size_t i = 0; i < std::min(values.size(), rank_ - size()); ++i) {
     for (size_t d = i; d <= i + size(); ++d) {
       all[d] =
-          Select(!Has(d) & Equal(PlaceAmongOthers(d), i), values[i], all[d]);
+          Select(Equal(PlaceAmongOthers(d), i) & !Has(d), values[i], all[d]);
     }
   }
   return all;

@@ -85,7 +85,7 @@ Arrays Squeeze(const Call& call) {
   if (axes.size() == 0)
     std::erase_if(dims, [](Size size) { return Branch(Equal(size, 1)); });
   for (int d = 0; d < x.rank(); ++d) {
-    call.Expect(!axes.Has(d) | Equal(x.dim(d), 1), "cannot squeeze axis ", d,
+    call.Expect(Equal(x.dim(d), 1) | !axes.Has(d), "cannot squeeze axis ", d,
                 " of ", x.shape());
   }
   return {x.Reshape(dims)};

@@ -120,7 +120,8 @@ constexpr char kSymbolic[] =
     <float[2] w = {1, 2}> { y = Mul(x, w) })";
 
 TEST_F(OnnxImporterTest, EachSetOfDimensionsIsAnEntryPointWithTheSameWeights) {
-  options_.dims = {{{"batch", 3}, {"past", 0}}, {{"batch", 0}, {"past", 4}}};
+  options_.dims = {{{"batch", {3}}, {"past", {0}}},
+                   {{"batch", {0}}, {"past", {4}}}};
   ASSERT_OK_AND_ASSIGN(const auto modules, Import(kSymbolic));
   ASSERT_EQ(modules.size(), 2);
   EXPECT_EQ(modules[1].signature.name, "batch=0,past=4");
@@ -132,40 +133,84 @@ TEST_F(OnnxImporterTest, EachSetOfDimensionsIsAnEntryPointWithTheSameWeights) {
   EXPECT_EQ(weights(modules[0]), weights(modules[1]));
 }
 
-TEST_F(OnnxImporterTest, SaysWhichFlagBindsADimension) {
-  EXPECT_THAT(Import(kSymbolic), FailsWith("--dims batch=N,past=N"));
-  options_.dims = {{{"bach", 1}}};
+std::string ShapeOf(const SymbolicPort& port) { return port.shape.ToString(); }
+
+TEST_F(OnnxImporterTest, EachSymbolIsASizeOfItsOwn) {
+  ASSERT_OK_AND_ASSIGN(auto modules, Import(kSymbolic));
+  EXPECT_EQ(ShapeOf(modules[0].signature.results[0]), "f32[batch,2]");
+  EXPECT_EQ(ShapeOf(modules[0].signature.parameters[1]), "f32['past + 1']");
+  options_.dims = {{{"past", {2, 9}}}};
+  ASSERT_OK_AND_ASSIGN(modules, Import(kSymbolic));
+  const Size length = modules[0].signature.parameters[1].shape.dims[0];
+  EXPECT_EQ(length.least(), 3);
+  EXPECT_EQ(length.most(), 10);
+  options_.dims = {{{"bach", {1}}}};
   EXPECT_THAT(Import(kSymbolic),
               FailsWith("no dimension called bach; it has batch"));
-  options_.dims.clear();
+}
+
+TEST_F(OnnxImporterTest, ADimensionWithoutANameIsNamedAfterItsPlace) {
   const std::string unnamed = "(float[?,2] x) => (float[?,2] y) { y = Neg(x) }";
-  EXPECT_THAT(Import(unnamed), FailsWith("--shape x=N,2"));
-  options_.input_shapes["x"] = {1, 3};
-  EXPECT_THAT(Import(unnamed), FailsWith("is [?,2], but is given [1,3]"));
-  options_.input_shapes["x"] = {1, 2};
+  ASSERT_OK_AND_ASSIGN(auto modules, Import(unnamed));
+  EXPECT_EQ(ShapeOf(modules[0].signature.results[0]), "f32[x.0,2]");
+  options_.dims = {{{"x.0", {1}}}};
   ExpectGives(Import(unnamed), {Floats({1, 2}, {1, 2})},
               Floats({1, 2}, {-1, -2}));
+  options_.dims.clear();
+  options_.input_shapes["x"] = {"1", "3"};
+  EXPECT_THAT(Import(unnamed), FailsWith("is [?,2], but is given [1,3]"));
+  options_.input_shapes["x"] = {"rows", "2"};
+  ASSERT_OK_AND_ASSIGN(modules, Import(unnamed));
+  EXPECT_EQ(ShapeOf(modules[0].signature.results[0]), "f32[rows,2]");
 }
 
 TEST(DimensionsTest, EvaluatesExpressions) {
-  std::set<std::string> missing;
   const auto evaluate = [&](const char* text) {
-    return onnx_import::EvaluateDimension(text, {{"n", 7}, {"odd-name", 3}},
-                                          missing);
+    return onnx_import::RangeOfSymbol(text, {{"n", {7}}, {"odd-name", {3}}});
   };
-  EXPECT_EQ(evaluate("2*(n - 1) + n//2"), 15);
-  EXPECT_EQ(evaluate("odd-name"), 3);
+  EXPECT_EQ(evaluate("2*(n - 1) + n//2"), SizeRange{15});
+  EXPECT_EQ(evaluate("floor(n/2) + 1"), SizeRange{4});
+  EXPECT_EQ(evaluate("odd-name"), SizeRange{3});
   EXPECT_EQ(evaluate("n / (m - 1)"), std::nullopt);
   EXPECT_EQ(evaluate("n / 0"), std::nullopt);
   EXPECT_EQ(evaluate("n * 9223372036854775807"), std::nullopt);
-  EXPECT_THAT(missing, ElementsAre("m", "n * 9223372036854775807", "n / 0"));
 }
 
-TEST_F(OnnxImporterTest, AShapeThatIsAnInputNeedsAWeight) {
+TEST_F(OnnxImporterTest, NoNodeComputesTheShapeOfAFreeArray) {
+  ASSERT_OK_AND_ASSIGN(const auto modules,
+                       Import(R"((float[b,n,8] x) => (float[?] y)
+      <int64[1] zero = {0}, int64[1] two = {2}, int64[2] heads = {2, -1},
+       int64 last = {-1}> {
+        shape = Shape(x)
+        leading = Slice(shape, zero, two)
+        wanted = Concat<axis = 0>(leading, heads)
+        split = Reshape(x, wanted)
+        split_shape = Shape(split)
+        size = Gather(split_shape, last)
+        scale = Cast<to = 1>(size)
+        y = Div(split, scale) })"));
+  const Module& module = modules[0];
+  EXPECT_EQ(ShapeOf(module.signature.results[0]), "f32[b,n,2,4]");
+  EXPECT_TRUE(module.special_cases.empty());
+  EXPECT_TRUE(NodesOf<op::SizeValues>(module).empty());
+  EXPECT_EQ(NodesOf<op::Elementwise>(module).size(), 1);
+}
+
+TEST_F(OnnxImporterTest, SaysWhichDimensionMustBeFixed) {
+  EXPECT_THAT(Import("(float[1,1,9] x, float[1,1,taps] w) => (float[?] y) "
+                     "{ y = Conv(x, w) }"),
+              FailsWith("the dimension taps, which --dims can fix"));
+}
+
+TEST_F(OnnxImporterTest, AShapeMayComeFromASmallInputOrAWeight) {
+  EXPECT_THAT(Import("(int64[999] data, float[1] x) => (float[?] y) "
+                     "{ size = ReduceMax(data) y = Expand(x, size) }"),
+              AllOf(FailsWith("Expand node"),
+                    FailsWith("input data, which --weights")));
   const std::string graph =
       "(int64[1] size, float[1] x) => (float[?] y) { y = Expand(x, size) }";
-  EXPECT_THAT(Import(graph), AllOf(FailsWith("Expand node"),
-                                   FailsWith("input size, which --weights")));
+  ASSERT_OK_AND_ASSIGN(const auto free, Import(graph));
+  EXPECT_EQ(ShapeOf(free[0].signature.results[0]), "f32['size[0]']");
   options_.weights = {{"size", MakeTensor({kS64, {1}}, {2})}};
   const Modules modules = Import(graph);
   ExpectGives(modules, {Floats({1}, {5})}, Floats({2}, {5, 5}));
@@ -286,7 +331,7 @@ TEST_F(OnnxImporterTest, AnInputWithAnInitializerMayBeGiven) {
   options_.weights = {{"w", Floats({1}, {3})}};
   ExpectGives(Import(graph), {one}, Floats({1}, {-2}));
   options_.weights.clear();
-  options_.input_shapes["w"] = {1};
+  options_.input_shapes["w"] = {"1"};
   ExpectGives(Import(graph), {one, Floats({1}, {5})}, Floats({1}, {-4}));
 }
 
