@@ -2,14 +2,19 @@
 
 import json
 import os
+import re
+import shutil
 import subprocess
 from pathlib import Path
 
 import numpy as np
+import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
 THUNKRT = Path(os.environ.get("THUNKRT", ROOT / "build/bin/thunkrt")).resolve()
 DONE, DIFFER, REFUSED, FAILED = range(4)
+ODD_NAME = '=1+1,"</script><b id=bold>\\N&amp;\x1b[2J\n\u00e9'
+SHOWN_NAME = ODD_NAME.replace("\x1b", "\\x1b").replace("\n", "\\x0a")
 
 
 def run(*arguments, status=DONE, **options):
@@ -37,6 +42,24 @@ def results_of(*arguments):
     run("replay", *arguments, "--output", "results.npz")
     with np.load("results.npz") as results:
         return [results[f"out{number}"] for number in range(len(results))]
+
+
+def rendered(page, script=""):
+    """The page as Chromium has it once `script` has run after its own."""
+    browser = shutil.which("chromium") or pytest.skip("Chromium is not installed")
+    path = Path(page).resolve()
+    path.write_text(path.read_text().replace("</body>", f"<script>{script}</script></body>"))
+    flags = [
+        "--headless",
+        "--no-sandbox",
+        "--disable-gpu",
+        "--disable-background-networking",
+        "--enable-logging=stderr",
+    ]
+    offline = ["--host-resolver-rules=MAP * ~NOTFOUND", f"--user-data-dir={path.parent / 'browser'}"]
+    done = subprocess.run([browser, *flags, *offline, "--dump-dom", path.as_uri()], capture_output=True, timeout=120)
+    assert b"Uncaught" not in done.stderr
+    return re.sub(r"<script.*?</script>", "", done.stdout.decode(), flags=re.S)
 
 
 def write_hlo(name, body, header="", before=""):

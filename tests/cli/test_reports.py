@@ -9,34 +9,13 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from harness import chain, dense, loop, report, run, thunks_of, write_hlo
-
-ODD_NAME = '=1+1,"</script><b id=bold>\\N&amp;\x1b[2J\n\u00e9'
-SHOWN_NAME = ODD_NAME.replace("\x1b", "\\x1b").replace("\n", "\\x0a")
+from harness import ODD_NAME, SHOWN_NAME, chain, dense, loop, rendered, report, run, thunks_of, write_hlo
 
 
 def oddly_named():
     text = run("disassemble", dense(), "-O0").stdout
     Path("odd.json").write_text(text.replace('"hidden"', json.dumps(ODD_NAME)))
     return "odd.json"
-
-
-def rendered(page, script=""):
-    """The page as Chromium has it once `script` has run after its own."""
-    browser = shutil.which("chromium") or pytest.skip("Chromium is not installed")
-    path = Path(page).resolve()
-    path.write_text(path.read_text().replace("</body>", f"<script>{script}</script></body>"))
-    flags = [
-        "--headless",
-        "--no-sandbox",
-        "--disable-gpu",
-        "--disable-background-networking",
-        "--enable-logging=stderr",
-    ]
-    offline = ["--host-resolver-rules=MAP * ~NOTFOUND", f"--user-data-dir={path.parent / 'browser'}"]
-    done = subprocess.run([browser, *flags, *offline, "--dump-dom", path.as_uri()], capture_output=True, timeout=120)
-    assert b"Uncaught" not in done.stderr
-    return re.sub(r"<script.*?</script>", "", done.stdout.decode(), flags=re.S)
 
 
 def test_inspect_lists_nested_thunks():

@@ -1,6 +1,7 @@
 """Files and the schema of every released format version must keep working.
 
 A folder vN holds the schema, every_thunk.json, a `thunkrt replay --record` of it, and custom_call.json compiled.
+From version 2 on it also holds free_sizes.json and a recording of that.
 """
 
 import json
@@ -76,6 +77,28 @@ def test_every_kind_of_thunk_means_what_numpy_says(path):
     assert results.keys() >= expected.keys()
     for name, value in expected.items():
         np.testing.assert_allclose(results[name], value, rtol=1e-5, atol=1e-6, err_msg=name)
+
+
+@pytest.mark.parametrize("path", [HERE / "free_sizes.json", *HERE.glob("v*/free_sizes.*")], ids=str)
+def test_free_sizes_mean_what_numpy_says(path):
+    executable = thunkrt.load(path) if path.suffix == ".thunk" else thunkrt.compile(path)
+    for x, scale, k, steps in [
+        (X, STATE, 3, 7),
+        (X.reshape(2, 8), STATE[1:2], 0, 2),
+        (X[:3, :0], STATE[:0], 0, 3),
+        (X[:1, :2], STATE[:2], 2, 3),
+        (X[:1, :2], STATE[:2], 1, -2),
+    ]:
+        batch, half = len(x), x.shape[1] // 2
+        best_at = np.argsort(-x)[:, :k]
+        best = np.take_along_axis(x, best_at, 1)
+        expected = [x * scale, x[:, half:], -x.ravel()[::-1], best, best_at, [batch, max(half, 3), 7], steps]
+        for result, value in zip(executable(x, scale, np.int64(k)), expected, strict=True):
+            assert result.shape == np.shape(value) and np.array_equal(result, value)
+    with pytest.raises(thunkrt.Error, match="rows are cut in two"):
+        executable(X[:, :3], STATE[:3], np.int64(1))
+    with pytest.raises(thunkrt.Error, match=r"batch = 0 .* at least 1"):
+        executable(X[:0], STATE, np.int64(1))
 
 
 def test_a_stored_assertion_keeps_its_message():

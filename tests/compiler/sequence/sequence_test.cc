@@ -67,7 +67,7 @@ TEST(SequenceTest, RunsWhatWasWrittenByHand) {
 }
 
 TEST(SequenceTest, EveryExampleSurvivesARoundTrip) {
-  std::vector<std::string> paths = {"tests/compatibility/every_thunk.json"};
+  std::vector<std::string> paths = {"tests/compatibility/every_thunk.json", "tests/compatibility/free_sizes.json"};
   for (const auto& file :
        std::filesystem::directory_iterator("bench/sequences")) {
     paths.push_back(file.path());
@@ -100,7 +100,7 @@ TEST(SequenceTest, AwkwardProgramsSurviveARoundTrip) {
   EntryDef& entry = program.entries[0];
   entry.allocations.push_back(entry.allocations[0]);
   entry.signature.denormals = Denormals::kFlush;
-  std::vector<Port>& ports = entry.signature.parameters;
+  std::vector<SymbolicPort>& ports = entry.signature.parameters;
   const char* const names[] = {"", "input:0", "c1", "t0", "t0", "é\x1B\xC3"};
   for (int i = 0; i < 6; ++i) ports[i].name = names[i];
   ports[0].number = 9;
