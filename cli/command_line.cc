@@ -190,6 +190,12 @@ void AddRunFlags(CLI::App& app, Options& to) {
   AddPlanFlags(flags, to);
 }
 
+CLI::Option* AddStageFlag(CLI::App& app, Options& to) {
+  return Flags(app, "Free sizes")
+      .Bounded("--stage", "N", to.stage, 0, INT32_MAX,
+               "Where sizes depend on data, take only this stage's first run");
+}
+
 void AddToleranceFlags(Flags& flags, CheckFlags& to) {
   constexpr double kMaxTolerance = 1e300;
   flags.Bounded("--rtol", "X", to.rtol, 0.0, kMaxTolerance,
@@ -220,8 +226,10 @@ void DescribeReplay(CLI::App& app, Options& to) {
   AddToleranceFlags(results, to.check);
   results.Bounded("--repeat", "N", to.repeat, int64_t{1}, kMaxCount,
                   "Run N times in one context and report the last");
-  results.Text("--record", "FILE", to.record,
-               "Write the program, inputs and results to one file");
+  results
+      .Text("--record", "FILE", to.record,
+            "Write the program, inputs and results to one file")
+      ->excludes(AddStageFlag(app, to));
   Flags debug(app, "Debugging");
   debug.Switch("--check-finite", to.check.finite,
                "Stop at the first thunk to write a NaN or an infinity");
@@ -261,7 +269,8 @@ void DescribeBench(CLI::App& app, Options& to) {
       ->excludes(callers)
       ->excludes(period);
   how.Choice("--sweep", "NAME=SIZES", bench.sweep, ParseSweep,
-             "Plot time against a free size: 1,4,16 or 1..512 or 8..64:8");
+             "Plot time against a free size: 1,4,16 or 1..512 or 8..64:8")
+      ->excludes(AddStageFlag(app, to));
   Flags report(app, "Reporting");
   report.Switch("--profile", bench.profile, "Time each thunk");
   CLI::Option* json = report.Switch("--json", to.json, "Print one JSON object");
@@ -271,6 +280,7 @@ void DescribeBench(CLI::App& app, Options& to) {
 }
 
 void DescribeInspect(CLI::App& app, Options& to) {
+  AddStageFlag(app, to);
   Flags flags(app, "Reporting");
   flags.Text("--entry", "NAME", to.entry, "Show only this entry point");
   flags.List("-i,--input", "[NAME=]FILE", to.inputs,
@@ -303,6 +313,7 @@ void DescribeCompare(CLI::App& app, Options& to) {
 
 void DescribeExtract(CLI::App& app, Options& to) {
   AddRunFlags(app, to);
+  AddStageFlag(app, to);
   Flags flags(app, "Extracting");
   flags
       .Text("--thunk", "N|FIRST-LAST|NAME", to.thunks,

@@ -63,6 +63,7 @@ struct Options {
 
   // What to run, and how.
   std::string entry;
+  std::optional<int> stage;
   std::vector<std::string> inputs;
   std::optional<uint64_t> seed;
   std::vector<int> threads;  // Only bench takes several.

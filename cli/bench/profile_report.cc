@@ -17,21 +17,6 @@ constexpr double kLeastSplitUs = 5;
 // The text shows this much of a long critical path.
 constexpr size_t kMaxListedPath = 24;
 
-// Each thunk's time without that of the thunks inside it.
-std::vector<double> OwnTimes(const Executable& executable,
-                             const Profile& profile) {
-  std::vector<double> own = profile.total_us;
-  for (const Thunk* thunk : executable.thunks()) {
-    double& time = own[thunk->id()];
-    for (const ThunkSequence& sequence : thunk->sequences()) {
-      for (const ThunkPtr& inner : sequence) {
-        time = std::max(0.0, time - profile.total_us[inner->id()]);
-      }
-    }
-  }
-  return own;
-}
-
 struct Path {
   double us = 0;
   std::vector<int32_t> thunks;
@@ -101,39 +86,62 @@ Json DescribeThunks(const Executable& executable, const Profile& profile,
     const double us = own_us[thunk->id()];
     const int64_t calls = profile.calls[thunk->id()];
     const int threads = executable.num_threads(*thunk);
-    const ThunkCost cost =
-        thunk->sequences().empty() ? thunk->cost() : ThunkCost();
+    const ThunkCost cost = OwnCost(*thunk);
     const double gflops = cost.flops * calls / us / 1e3;
     const double gb_per_s = cost.bytes * calls / us / 1e3;
     const double own_peak = peak.gflops * threads / executable.num_threads();
-    rows.push_back(
-        {{"id", thunk->id()},
-         {"time_us", us},
-         {"percent", 100 * us / work_us},
-         {"calls", calls},
-         {"threads", threads},
-         {"gflops", gflops},
-         {"of_peak", 100 * gflops / own_peak},
-         {"gb_per_s", gb_per_s},
-         {"of_memory", 100 * gb_per_s / peak.gb_per_s},
-         {"kind", thunk->kind()},
-         {"implementation", thunk->implementation()},
-         {"shape", thunk->outputs().empty()
-                       ? ""
-                       : AsInSource(thunk->info(), thunk->outputs()[0])
-                             .shape.ToString()},
-         {"name", thunk->info().name},
-         {"backend", BackendOf(*thunk)}});
+    rows.push_back({{"id", thunk->id()},
+                    {"time_us", us},
+                    {"percent", 100 * us / work_us},
+                    {"calls", calls},
+                    {"threads", threads},
+                    {"gflops", gflops},
+                    {"of_peak", 100 * gflops / own_peak},
+                    {"gb_per_s", gb_per_s},
+                    {"of_memory", 100 * gb_per_s / peak.gb_per_s}});
+    rows.back().update(LabelsOf(*thunk));
   }
   return rows;
 }
 
-Json DescribeKinds(const Executable& executable,
-                   const std::vector<double>& own_us, double work_us) {
-  std::map<std::string_view, std::pair<double, int>> totals;
+}  // namespace
+
+std::vector<double> OwnTimes(const Executable& executable,
+                             const Profile& profile) {
+  std::vector<double> own = profile.total_us;
   for (const Thunk* thunk : executable.thunks()) {
-    auto& [us, count] = totals[thunk->kind()];
-    us += own_us[thunk->id()];
+    double& time = own[thunk->id()];
+    for (const ThunkSequence& sequence : thunk->sequences()) {
+      for (const ThunkPtr& inner : sequence) {
+        time = std::max(0.0, time - profile.total_us[inner->id()]);
+      }
+    }
+  }
+  return own;
+}
+
+ThunkCost OwnCost(const Thunk& thunk) {
+  return thunk.sequences().empty() ? thunk.cost() : ThunkCost();
+}
+
+Json LabelsOf(const Thunk& thunk) {
+  return {{"kind", thunk.kind()},
+          {"implementation", thunk.implementation()},
+          {"shape",
+           thunk.outputs().empty()
+               ? ""
+               : AsInSource(thunk.info(), thunk.outputs()[0]).shape.ToString()},
+          {"name", thunk.info().name},
+          {"backend", BackendOf(thunk)}};
+}
+
+Json DescribeKinds(const Json& thunks) {
+  std::map<std::string, std::pair<double, int>> totals;
+  double work_us = 0;
+  for (const Json& thunk : thunks) {
+    auto& [us, count] = totals[thunk["kind"]];
+    us += thunk["time_us"].get<double>();
+    work_us += thunk["time_us"].get<double>();
     ++count;
   }
   std::multimap<double, Json, std::greater<>> slowest_first;
@@ -149,13 +157,13 @@ Json DescribeKinds(const Executable& executable,
   return rows;
 }
 
-}  // namespace
-
 Json DescribeProfile(const Executable& executable, const Profile& profile,
                      const MachinePeak& peak) {
   const std::vector<double> own_us = OwnTimes(executable, profile);
   const double work_us = std::accumulate(own_us.begin(), own_us.end(), 0.0);
   const Path path = LongestPath(executable, executable.plan(), own_us);
+  const Json thunks =
+      DescribeThunks(executable, profile, peak, own_us, work_us);
   return {
       {"runs", profile.runs},
       {"run_us", profile.run_us},
@@ -166,8 +174,8 @@ Json DescribeProfile(const Executable& executable, const Profile& profile,
       {"max_speedup_8x_cores", SpeedupBound(executable, profile, own_us, 8)},
       {"peak_gflops", peak.gflops},
       {"peak_gb_per_s", peak.gb_per_s},
-      {"kinds", DescribeKinds(executable, own_us, work_us)},
-      {"thunks", DescribeThunks(executable, profile, peak, own_us, work_us)}};
+      {"kinds", DescribeKinds(thunks)},
+      {"thunks", thunks}};
 }
 
 std::string ListProfile(const Json& profile) {

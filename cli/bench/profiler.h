@@ -65,6 +65,16 @@ class Profiler final : public RunObserver {
   std::vector<std::vector<float>> total_us_by_thunk_;
 };
 
+// Each thunk's time and cost without those of the thunks inside it.
+std::vector<double> OwnTimes(const Executable& executable,
+                             const Profile& profile);
+ThunkCost OwnCost(const Thunk& thunk);
+
+// The text in a profile's record of a thunk.
+Json LabelsOf(const Thunk& thunk);
+// Adds up such records.
+Json DescribeKinds(const Json& thunks);
+
 // The "profile" record of docs/cli.md, with the slowest thunks first.
 Json DescribeProfile(const Executable& executable, const Profile& profile,
                      const MachinePeak& peak);

@@ -5,6 +5,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "cli/bench/profiler.h"
+#include "cli/bench/stage_profiler.h"
 #include "cli/report/chart.h"
 #include "cli/terminal.h"
 
@@ -131,7 +132,9 @@ void PrintRounds(const std::vector<Json>& rounds, const Json& profile,
         FormatCsv(flags.profile ? profile["thunks"] : Flatten(rounds, flags)));
   } else {
     Print(ListRounds(rounds, flags));
-    if (flags.profile) Print("\n" + ListProfile(profile));
+    if (!flags.profile) return;
+    Print("\n" + (profile.contains("stages") ? ListStageProfile(profile)
+                                             : ListProfile(profile)));
   }
 }
 

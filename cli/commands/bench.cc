@@ -1,14 +1,17 @@
 #include <optional>
 #include <vector>
 
+#include "absl/functional/function_ref.h"
 #include "base/status.h"
 #include "cli/bench/profiler.h"
+#include "cli/bench/stage_profiler.h"
 #include "cli/bench/statistics.h"
 #include "cli/bench/summary_report.h"
 #include "cli/bench/timing.h"
 #include "cli/commands/commands.h"
 #include "cli/report/pictures.h"
 #include "cli/run/call.h"
+#include "cli/run/stage_request.h"
 #include "cli/terminal.h"
 
 namespace thunkrt::cli {
@@ -28,12 +31,10 @@ struct Prepared {
 struct Subject {
   Call call;
   std::vector<Caller> callers;
-  double bind_us = 0;
+  std::optional<double> bind_us;  // Stages are bound as they run.
   double load_ms = 0;
   double first_run_ms = 0;
   int64_t peak_rss_bytes = 0;
-
-  const Executable& executable() const { return callers[0].executable(); }
 };
 
 absl::StatusOr<std::vector<Prepared>> PrepareAll(
@@ -43,8 +44,7 @@ absl::StatusOr<std::vector<Prepared>> PrepareAll(
   std::vector<Prepared> all;
   for (const Request& request : requests) {
     const Clock::time_point start = Clock::now();
-    ASSIGN_OR_RETURN(auto entry, PrepareEntry(request.model, request.entry,
-                                              runtime, options));
+    ASSIGN_OR_RETURN(auto entry, Prepare(request, runtime, options));
     all.push_back({&request, std::move(entry),
                    request.model.open_ms + MillisecondsSince(start)});
   }
@@ -57,15 +57,16 @@ absl::StatusOr<Subject> MakeSubject(const Prepared& prepared,
   ASSIGN_OR_RETURN(Call call, Call::Create(*prepared.request, sizes));
   Subject subject{std::move(call)};
   Clock::time_point start = Clock::now();
-  ASSIGN_OR_RETURN(const std::shared_ptr<const Executable> executable,
-                   subject.call.Bind(*prepared.entry));
-  subject.bind_us = Microseconds(Clock::now() - start);
-  subject.load_ms = prepared.load_ms + subject.bind_us / 1e3;
+  if (!subject.call.def().is_staged()) {
+    RETURN_IF_ERROR(subject.call.Bind(*prepared.entry).status());
+    subject.bind_us = Microseconds(Clock::now() - start);
+  }
+  subject.load_ms = prepared.load_ms + subject.bind_us.value_or(0) / 1e3;
   ASSIGN_OR_RETURN(const std::vector<Tensor> inputs, subject.call.MakeInputs());
   for (int i = 0; i < options.bench.callers; ++i) {
-    ASSIGN_OR_RETURN(
-        Caller caller,
-        Caller::Create(executable, inputs, Caller::Donation::kFeedBack));
+    ASSIGN_OR_RETURN(Caller caller,
+                     subject.call.MakeCaller(prepared.entry, inputs,
+                                             Caller::Donation::kFeedBack));
     subject.callers.push_back(std::move(caller));
   }
   subject.load_ms += subject.callers[0].context_ms();
@@ -86,13 +87,13 @@ absl::StatusOr<Subject> MakeSubject(const Prepared& prepared,
 
 Json Summarize(const Subject& subject, const Timings& timings,
                const BenchFlags& flags) {
-  const Executable& executable = subject.executable();
+  const Caller& caller = subject.callers[0];
   const Request& request = subject.call.request();
   const Model& model = request.model;
   const Distribution calls(timings.call_us);
   Json summary = {{"file", model.path},
-                  {"entry", request.def().signature.name},
-                  {"threads", executable.num_threads()},
+                  {"entry", request.whole().signature.name},
+                  {"threads", caller.num_threads()},
                   {"callers", subject.callers.size()},
                   {"runs", timings.call_us.size()},
                   {"min_us", calls.Quantile(0)},
@@ -104,15 +105,16 @@ Json Summarize(const Subject& subject, const Timings& timings,
                   {"max_us", calls.Quantile(1)},
                   {"calls_per_s", timings.call_us.size() / timings.seconds}};
   if (flags.period_us) summary["overruns"] = timings.overruns;
+  if (request.stage) summary["stage"] = *request.stage;
   if (!request.def().is_fixed()) {
     summary["sizes"] = subject.call.sizes();
-    summary["bind_us"] = subject.bind_us;
+    summary["bind_us"] = subject.bind_us ? Json(*subject.bind_us) : Json();
   }
   summary["compile_ms"] = model.compile_ms ? Json(*model.compile_ms) : Json();
   summary["load_ms"] = subject.load_ms;
   summary["first_run_ms"] = subject.first_run_ms;
-  summary["temp_bytes"] = executable.temp_bytes();
-  summary["scratch_bytes"] = executable.scratch_bytes();
+  summary["temp_bytes"] = caller.temp_bytes();
+  summary["scratch_bytes"] = caller.scratch_bytes();
   summary["peak_rss_bytes"] = subject.peak_rss_bytes;
   return summary;
 }
@@ -125,7 +127,7 @@ absl::StatusOr<Json> Measure(std::vector<Subject>& subjects,
   std::optional<CacheSweeper> sweeper;
   if (flags.cold) {
     ASSIGN_OR_RETURN(
-        sweeper, CacheSweeper::Create(subjects[0].executable().num_threads()));
+        sweeper, CacheSweeper::Create(subjects[0].callers[0].num_threads()));
     pace.sweeper = &*sweeper;
   }
   if (subjects.size() == 1) {
@@ -148,19 +150,40 @@ absl::StatusOr<Json> Measure(std::vector<Subject>& subjects,
   return rows;
 }
 
-absl::StatusOr<Profile> ProfileCalls(Caller& caller, const BenchFlags& flags) {
+// Calls `run` for as long as the flags say, or until it gives false.
+absl::Status Repeat(absl::FunctionRef<absl::StatusOr<bool>()> run,
+                    const BenchFlags& flags) {
   const Progress progress("profiling");
-  Profiler profiler(caller.executable());
   const Clock::time_point start = Clock::now();
-  int64_t runs = 0;
-  do {
+  for (int64_t runs = 1;; ++runs) {
+    ASSIGN_OR_RETURN(const bool wants_more, run());
+    const bool is_over = flags.runs
+                             ? runs >= *flags.runs
+                             : MillisecondsSince(start) >= flags.seconds * 1e3;
+    if (!wants_more || is_over) return absl::OkStatus();
+  }
+}
+
+absl::StatusOr<Profile> ProfileCalls(Caller& caller, const BenchFlags& flags) {
+  Profiler profiler(caller.executable());
+  const auto run = [&]() -> absl::StatusOr<bool> {
     profiler.StartRun();
     RETURN_IF_ERROR(caller.Run({.observer = &profiler}));
     profiler.EndRun();
-  } while (!profiler.IsFull() &&
-           (flags.runs ? ++runs < *flags.runs
-                       : MillisecondsSince(start) < flags.seconds * 1e3));
+    return !profiler.IsFull();
+  };
+  RETURN_IF_ERROR(Repeat(run, flags));
   return profiler.Summarize();
+}
+
+absl::StatusOr<Json> ProfileStages(Caller& caller, const BenchFlags& flags) {
+  StageProfiler profiler;
+  const auto run = [&]() -> absl::StatusOr<bool> {
+    RETURN_IF_ERROR(profiler.Run(caller));
+    return true;
+  };
+  RETURN_IF_ERROR(Repeat(run, flags));
+  return profiler.Describe();
 }
 
 // Profiles the subject if anything needs that, and writes the pictures.
@@ -169,10 +192,12 @@ absl::StatusOr<Json> ProfileIfAsked(Subject& subject,
                                     const Options& options) {
   const BenchFlags& flags = options.bench;
   if (!flags.profile && !WantsPictures(options)) return Json();
+  if (subject.call.def().is_staged())
+    return ProfileStages(subject.callers[0], flags);
   ASSIGN_OR_RETURN(const Profile profile,
                    ProfileCalls(subject.callers[0], flags));
   return ReportProfile(
-      subject.call, subject.executable(), profile, options,
+      subject.call, subject.callers[0].executable(), profile, options,
       flags.sweep ? ChartOfSweep(rounds, *flags.sweep) : Json());
 }
 
@@ -190,8 +215,11 @@ absl::StatusOr<std::vector<Request>> OpenRequests(const Options& options) {
   for (const Model& model : models) {
     ASSIGN_OR_RETURN(Request request,
                      MakeRequest(model, options, /*usual_seed=*/0));
+    ASSIGN_OR_RETURN(request, NarrowToStage(std::move(request), options));
     requests.push_back(std::move(request));
   }
+  if (WantsPictures(options))
+    RETURN_IF_ERROR(ExpectOneStage(requests[0], "--html or --trace"));
   return requests;
 }
 

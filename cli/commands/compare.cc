@@ -19,10 +19,17 @@ bool IsProgram(const std::string& path) {
   return IsThunkFile(path);
 }
 
-absl::StatusOr<Caller> MakeCaller(const Model& model, const Options& options) {
+// One of the two that are compared.
+struct Side {
+  Caller caller;
+  EntryDef def;
+};
+
+absl::StatusOr<Side> MakeSide(const Model& model, const Options& options) {
   ASSIGN_OR_RETURN(const Request request, MakeRequest(model, options));
   ASSIGN_OR_RETURN(const Call call, Call::Create(request));
-  return call.MakeCaller(options);
+  ASSIGN_OR_RETURN(Caller caller, call.MakeCaller(options));
+  return Side{std::move(caller), call.def()};
 }
 
 absl::StatusOr<Divergence> AgainstProgram(const Options& options) {
@@ -41,10 +48,11 @@ absl::StatusOr<Divergence> AgainstProgram(const Options& options) {
   ASSIGN_OR_RETURN(
       const std::vector<Model> models,
       OpenModels({OptionsForOneOfTwo(options, path, other), plain}));
-  ASSIGN_OR_RETURN(Caller subject, MakeCaller(models[0], options));
-  ASSIGN_OR_RETURN(Caller reference, MakeCaller(models[1], options));
+  ASSIGN_OR_RETURN(Side subject, MakeSide(models[0], options));
+  ASSIGN_OR_RETURN(Side reference, MakeSide(models[1], options));
   const Progress progress("comparing");
-  return CompareWithProgram(subject, reference, tolerances);
+  return CompareWithProgram(subject.caller, subject.def, reference.caller,
+                            reference.def, tolerances);
 }
 
 absl::StatusOr<Divergence> AgainstTensors(Options options) {
@@ -61,10 +69,10 @@ absl::StatusOr<Divergence> AgainstTensors(Options options) {
     }
   }
   ASSIGN_OR_RETURN(const Model model, OpenModel(options));
-  ASSIGN_OR_RETURN(Caller subject, MakeCaller(model, options));
+  ASSIGN_OR_RETURN(Side subject, MakeSide(model, options));
   const Progress progress("comparing");
   ASSIGN_OR_RETURN(Divergence divergence,
-                   CompareWithTensors(subject, reference, tolerances));
+                   CompareWithTensors(subject.caller, reference, tolerances));
   if (divergence.compared < reference.tensors.size()) {
     PrintNote(absl::StrCat(reference.tensors.size() - divergence.compared,
                            " of the reference's ", reference.tensors.size(),

@@ -1,4 +1,3 @@
-#include <algorithm>
 #include <set>
 #include <string>
 #include <string_view>
@@ -20,15 +19,8 @@ namespace {
 absl::Status CheckKept(const ProgramDef& program,
                        const std::vector<std::string>& names) {
   std::set<std::string_view> missing(names.begin(), names.end());
-  const auto find_in = [&](const EntryDef& entry) {
-    for (const OutlineItem& item : MakeOutline(entry.thunks)) {
-      for (const SymbolicNamedValue& value : item.def->info.values)
-        missing.erase(value.name);
-    }
-  };
   for (const EntryDef& entry : program.entries) {
-    find_in(entry);
-    std::ranges::for_each(entry.special_cases, find_in);
+    for (const std::string& name : ValueNamesOf(entry)) missing.erase(name);
   }
   if (missing.empty()) return absl::OkStatus();
   return InvalidArgument("--keep: the model computes no value called '",

@@ -5,6 +5,7 @@
 #include "cli/debug/excerpt.h"
 #include "cli/debug/hooks.h"
 #include "cli/run/call.h"
+#include "cli/run/stage_request.h"
 #include "cli/terminal.h"
 #include "program/verify.h"
 #include "serialization/recording.h"
@@ -30,7 +31,7 @@ absl::StatusOr<RecordedCall> Record(const Excerpt& excerpt, ThunkRange range,
                                     Caller& caller) {
   const Signature signature = Fixed(excerpt.program.entries[0].signature);
   RecordedCall call{.entry = signature.name,
-                    .num_threads = caller.executable().num_threads()};
+                    .num_threads = caller.num_threads()};
   bool started = false, finished = false;
   Hooks hooks;
   hooks.Add(
@@ -65,7 +66,10 @@ absl::StatusOr<RecordedCall> Record(const Excerpt& excerpt, ThunkRange range,
 Outcome Extract(const Options& given) {
   Options options = given;
   options.sequential = true;
-  ASSIGN_OR_RETURN(const Request request, OpenRequest(options));
+  ASSIGN_OR_RETURN(Request whole, OpenRequest(options));
+  ASSIGN_OR_RETURN(const Request request,
+                   NarrowToStage(std::move(whole), options));
+  RETURN_IF_ERROR(ExpectOneStage(request, "extract"));
   const ProgramDef& program = request.model.program.def();
   ASSIGN_OR_RETURN(const Call call, Call::Create(request));
   const EntryDef& entry = call.def();

@@ -8,6 +8,7 @@
 #include "cli/report/listing.h"
 #include "cli/report/pictures.h"
 #include "cli/run/call.h"
+#include "cli/run/stage_request.h"
 #include "cli/terminal.h"
 
 namespace thunkrt::cli {
@@ -35,20 +36,26 @@ const Executable* IfPrepared(
 
 // The entry that --dims and the inputs fit, at their sizes.
 absl::StatusOr<Json> DescribeBinding(const Model& model, Options options) {
-  // Nothing runs, so inputs are only needed for their sizes. A recording's
+  // Inputs are only needed for their sizes, or to reach a stage. A recording's
   // serve if there are no others.
   if (!model.dims.empty() || !options.inputs.empty() ||
       model.program.recorded_call() == nullptr) {
     options.seed = 0;
   }
-  ASSIGN_OR_RETURN(const Request request, MakeRequest(model, options));
+  ASSIGN_OR_RETURN(Request whole, MakeRequest(model, options));
+  ASSIGN_OR_RETURN(const Request request,
+                   NarrowToStage(std::move(whole), options));
+  RETURN_IF_ERROR(
+      ExpectOneStage(request, "a picture, or a listing at given sizes,"));
   ASSIGN_OR_RETURN(const Call call, Call::Create(request));
-  return Json::array({DescribeCall(call, IfPrepared(call.Prepare(options)))});
+  const auto entry = call.Prepare(options);
+  return Json::array({DescribeCall(
+      call, IfPrepared(entry.ok() ? call.Bind(**entry) : entry.status()))});
 }
 
 absl::StatusOr<Json> DescribeEntries(const Model& model,
                                      const Options& options) {
-  if (!model.dims.empty() || !options.inputs.empty())
+  if (!model.dims.empty() || !options.inputs.empty() || options.stage)
     return DescribeBinding(model, options);
   ASSIGN_OR_RETURN(const std::vector<int> chosen,
                    ChooseEntries(model.program, options));

@@ -11,6 +11,7 @@
 #include "cli/report/pictures.h"
 #include "cli/run/call.h"
 #include "cli/run/expectation.h"
+#include "cli/run/stage_request.h"
 #include "cli/terminal.h"
 #include "serialization/recording.h"
 
@@ -31,9 +32,8 @@ Options WithImpliedFlags(Options options) {
 
 // From --expect, else from the recording that is being replayed.
 absl::StatusOr<std::optional<Expectation>> FindExpectation(
-    const Call& call, const CheckFlags& flags) {
-  const Request& request = call.request();
-  const Signature signature = Fixed(call.def().signature);
+    const Request& request, const Signature& signature,
+    const CheckFlags& flags) {
   if (!flags.expect.empty()) {
     return ReadExpectation(signature, flags, request.model.limits);
   }
@@ -77,16 +77,15 @@ absl::Status RunRepeatedly(Caller& caller, RunObserver* observer,
 // recording, since that is when they are wanted.
 absl::Status RunAndWatch(const Call& call, Caller& caller,
                          const Options& options) {
-  const Executable& executable = caller.executable();
   Hooks hooks;
   if (options.check.finite || options.check.nan)
     CheckFinite(/*allow_infinities=*/!options.check.finite, hooks);
   std::vector<NamedTensor> dumped;
   if (!options.dump.empty())
-    RETURN_IF_ERROR(DumpValues(executable, options.dump, dumped, hooks));
+    RETURN_IF_ERROR(DumpValues(call.def(), options.dump, dumped, hooks));
   std::optional<Profiler> profiler;
   if (WantsPictures(options)) {
-    profiler.emplace(executable);
+    profiler.emplace(caller.executable());
     hooks.Add(std::bind_front(&Profiler::BeforeThunk, &*profiler),
               std::bind_front(&Profiler::AfterThunk, &*profiler));
   }
@@ -102,14 +101,14 @@ absl::Status RunAndWatch(const Call& call, Caller& caller,
   if (!options.record.empty()) {
     const RecordedCall recorded = {
         call.request().def().signature.name, caller.inputs(),
-        ran ? caller.results() : std::vector<Tensor>(),
-        executable.num_threads()};
+        ran ? caller.results() : std::vector<Tensor>(), caller.num_threads()};
     status.Update(WriteRecording(call.request().model.program.def(), recorded,
                                  options.record));
   }
   if (!ran || !profiler) return status;
   status.Update(
-      ReportProfile(call, executable, profiler->Summarize(), options).status());
+      ReportProfile(call, caller.executable(), profiler->Summarize(), options)
+          .status());
   return status;
 }
 
@@ -117,13 +116,27 @@ absl::Status RunAndWatch(const Call& call, Caller& caller,
 
 Outcome Replay(const Options& given) {
   const Options options = WithImpliedFlags(given);
-  ASSIGN_OR_RETURN(const Request request, OpenRequest(options));
+  ASSIGN_OR_RETURN(Request whole, OpenRequest(options));
+  ASSIGN_OR_RETURN(const Request request,
+                   NarrowToStage(std::move(whole), options));
+  if (WantsPictures(options))
+    RETURN_IF_ERROR(ExpectOneStage(request, "--html or --trace"));
   ASSIGN_OR_RETURN(const Call call, Call::Create(request));
-  ASSIGN_OR_RETURN(const std::optional<Expectation> expectation,
-                   FindExpectation(call, options.check));
+  // It is read as soon as the results' shapes are known.
+  std::optional<Expectation> expectation;
+  const bool has_stages = call.def().is_staged();
+  if (!has_stages) {
+    ASSIGN_OR_RETURN(
+        expectation,
+        FindExpectation(request, Fixed(call.def().signature), options.check));
+  }
   if (request.model.program.outline().timing_only) PrintNote(kTimingOnlyNote);
   ASSIGN_OR_RETURN(Caller caller, call.MakeCaller(options));
   RETURN_IF_ERROR(RunAndWatch(call, caller, options));
+  if (has_stages) {
+    ASSIGN_OR_RETURN(expectation, FindExpectation(request, caller.signature(),
+                                                  options.check));
+  }
 
   ASSIGN_OR_RETURN(const auto results, caller.NamedResults());
   if (!options.output.empty()) {

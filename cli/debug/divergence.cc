@@ -10,6 +10,7 @@
 #include "base/status.h"
 #include "cli/debug/hooks.h"
 #include "cli/report/describe.h"
+#include "cli/run/outline.h"
 
 namespace thunkrt::cli {
 namespace {
@@ -19,7 +20,7 @@ constexpr int64_t kMaxHeldBytes = int64_t{1} << 30;
 
 // What the subject's run made of one source value.
 struct History {
-  const Thunk* thunk = nullptr;
+  std::string thunk;          // That made it.
   std::vector<Tensor> trips;  // The first few.
   int64_t count = 0;
   bool is_reshaped = false;
@@ -36,19 +37,27 @@ std::string SourceName(std::string_view name) {
   return std::string(absl::StripSuffix(name, kReshapedSuffix));
 }
 
-// One name for each source value that exactly one thunk produces: only those
-// mean one thing. A reshaped one serves if there is no better.
-std::set<std::string> UniqueNames(const Executable& executable) {
-  std::map<std::string, std::set<const Thunk*>> producers;
-  for (const Thunk* thunk : executable.thunks()) {
-    for (const NamedValue& value : thunk->info().values)
-      producers[value.name].insert(thunk);
-  }
+std::string DescribeRunning(const Caller& caller, const Thunk& thunk) {
+  const std::optional<int> stage = caller.stage();
+  return DescribeThunk(thunk) +
+         (stage ? absl::StrCat(" in stage ", *stage) : "");
+}
+
+// One name for each source value that exactly one thunk of a case produces:
+// only those mean one thing. A reshaped one serves if there is no better.
+std::set<std::string> UniqueNames(const EntryDef& entry) {
   std::set<std::string> names;
-  for (const auto& [name, thunks] : producers) {
-    const bool has_better =
-        name.ends_with(kReshapedSuffix) && producers.contains(SourceName(name));
-    if (thunks.size() == 1 && !has_better) names.insert(name);
+  for (const EntryDef* part : PartsOf(entry)) {
+    std::map<std::string, std::set<const ThunkDef*>> producers;
+    for (const OutlineItem& item : MakeOutline(part->thunks)) {
+      for (const SymbolicNamedValue& value : item.def->info.values)
+        producers[value.name].insert(item.def);
+    }
+    for (const auto& [name, thunks] : producers) {
+      const bool has_better = name.ends_with(kReshapedSuffix) &&
+                              producers.contains(SourceName(name));
+      if (thunks.size() == 1 && !has_better) names.insert(name);
+    }
   }
   return names;
 }
@@ -59,8 +68,8 @@ struct Tally {
   TensorArguments given;  // Where the wanted values are from, if a file.
   Divergence total;
 
-  // True if they differ. `thunk` is null for a result.
-  bool Add(std::string_view what, const Thunk* thunk, const Tensor& got,
+  // True if they differ. `thunk` is empty for a result.
+  bool Add(std::string_view what, std::string_view thunk, const Tensor& got,
            Tensor want) {
     const ElementType type = got.shape().type;
     if (given.CanFit(want, {type, want.shape().dims})) {
@@ -71,8 +80,8 @@ struct Tally {
     ++total.compared;
     if (difference && total.differing++ == 0) {
       total.first = absl::StrCat(what, " ", got.shape().ToString(),
-                                 thunk ? ", from " + DescribeThunk(*thunk) : "",
-                                 ": ", *difference);
+                                 thunk.empty() ? "" : ", from ", thunk, ": ",
+                                 *difference);
     }
     return difference.has_value();
   }
@@ -81,7 +90,7 @@ struct Tally {
       const Caller& subject, const std::map<std::string, Tensor>& wanted) {
     ASSIGN_OR_RETURN(const auto results, subject.NamedResults());
     for (const auto& [name, got] : results) {
-      if (wanted.contains(name)) Add(name, nullptr, got, wanted.at(name));
+      if (wanted.contains(name)) Add(name, "", got, wanted.at(name));
     }
     return total;
   }
@@ -101,8 +110,8 @@ std::map<std::string, Tensor> ByName(absl::Span<const NamedTensor> tensors) {
 
 // Runs the subject, and keeps by their source names the values among `wanted`.
 absl::StatusOr<std::map<std::string, History>> RecordValues(
-    Caller& subject, const std::set<std::string>& wanted) {
-  const std::set<std::string> names = UniqueNames(subject.executable());
+    Caller& subject, const std::set<std::string>& names,
+    const std::set<std::string>& wanted) {
   std::map<std::string, History> histories;
   int64_t held_bytes = 0;
   RETURN_IF_ERROR(Watch(
@@ -114,7 +123,8 @@ absl::StatusOr<std::map<std::string, History>> RecordValues(
       },
       [&](const Thunk& thunk, const NamedTensor& value) {
         History& history = histories[SourceName(value.name)];
-        history.thunk = &thunk;
+        if (history.trips.empty())
+          history.thunk = DescribeRunning(subject, thunk);
         history.is_reshaped = value.name.ends_with(kReshapedSuffix);
         history.trips.push_back(value.tensor);
         held_bytes += value.tensor.shape().num_bytes() + sizeof(Tensor);
@@ -125,10 +135,13 @@ absl::StatusOr<std::map<std::string, History>> RecordValues(
 }  // namespace
 
 absl::StatusOr<Divergence> CompareWithProgram(Caller& subject,
+                                              const EntryDef& subject_def,
                                               Caller& reference,
+                                              const EntryDef& reference_def,
                                               const Tolerances& tolerances) {
   ASSIGN_OR_RETURN(const auto histories,
-                   RecordValues(subject, UniqueNames(reference.executable())));
+                   RecordValues(subject, UniqueNames(subject_def),
+                                UniqueNames(reference_def)));
   Tally tally{tolerances, {}};
   std::map<std::string, int64_t> trips_seen;
   std::set<std::string> differing;
@@ -169,7 +182,10 @@ absl::StatusOr<Divergence> CompareWithTensors(Caller& subject,
         const std::string name =
             wanted.contains(value.name) ? value.name : SourceName(value.name);
         if (!histories.contains(name)) order.push_back(name);
-        histories[name] = {&thunk, {value.tensor}, 1, name != value.name};
+        histories[name] = {DescribeRunning(subject, thunk),
+                           {value.tensor},
+                           1,
+                           name != value.name};
       }));
   Tally tally{tolerances, reference};
   for (const std::string& name : order) {

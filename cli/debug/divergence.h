@@ -22,7 +22,9 @@ struct Divergence {
 // "First" is in the reference's order. A value in a loop is compared trip by
 // trip.
 absl::StatusOr<Divergence> CompareWithProgram(Caller& subject,
+                                              const EntryDef& subject_def,
                                               Caller& reference,
+                                              const EntryDef& reference_def,
                                               const Tolerances& tolerances);
 
 // `reference` has values by their names, and results as outN. Of a value in a

@@ -7,6 +7,7 @@
 
 #include "base/status.h"
 #include "base/tensor.h"
+#include "program/program_def.h"
 #include "runtime/execute/run_options.h"
 #include "runtime/load/executable.h"
 
@@ -57,7 +58,7 @@ void WatchValues(ValueFilter wants, ValueReceiver take, Hooks& hooks);
 // Collects, in the order in which they first appear, the source values whose
 // names match `patterns`, in which * stands for any text. Of a value inside a
 // loop it keeps the last. Fails if a pattern matches nothing in memory.
-absl::Status DumpValues(const Executable& executable,
+absl::Status DumpValues(const EntryDef& entry,
                         absl::Span<const std::string> patterns,
                         std::vector<NamedTensor>& values, Hooks& hooks);
 

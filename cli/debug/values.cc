@@ -7,6 +7,7 @@
 #include "base/names.h"
 #include "base/status.h"
 #include "cli/debug/hooks.h"
+#include "cli/run/outline.h"
 #include "tensor_io/storage.h"
 
 namespace thunkrt::cli {
@@ -37,15 +38,10 @@ void WatchValues(ValueFilter wants, ValueReceiver take, Hooks& hooks) {
             });
 }
 
-absl::Status DumpValues(const Executable& executable,
+absl::Status DumpValues(const EntryDef& entry,
                         absl::Span<const std::string> patterns,
                         std::vector<NamedTensor>& values, Hooks& hooks) {
-  std::vector<std::string> names;
-  for (const Thunk* thunk : executable.thunks()) {
-    for (const NamedValue& value : thunk->info().values) {
-      names.push_back(value.name);
-    }
-  }
+  const std::vector<std::string> names = ValueNamesOf(entry);
   absl::flat_hash_set<std::string> wanted;
   for (const std::string& pattern : patterns) {
     bool matched = false;

@@ -44,11 +44,12 @@ Json DescribeAllocations(const EntryDef& entry) {
 Json DescribePorts(const std::vector<SymbolicPort>& ports) {
   Json described = Json::array();
   for (const SymbolicPort& port : ports) {
-    described.push_back({{"number", port.number},
-                         {"name", port.name},
-                         {"shape", port.shape.ToString()},
-                         {"host_layout", port.host_layout.ToString()},
-                         {"device_layout", port.device_layout.ToString()}});
+    described.push_back(
+        {{"number", port.number},
+         {"name", port.name},
+         {"shape", sequence::LaidOutShape::RowMajor(port.shape).ToString()},
+         {"host_layout", port.host_layout.ToString()},
+         {"device_layout", port.device_layout.ToString()}});
   }
   return described;
 }
@@ -89,6 +90,10 @@ Json DescribeOperands(const std::vector<SymbolicOperand>& operands,
   return described;
 }
 
+Json FromSequence(const sequence::Json& json) {
+  return Json::parse(sequence::PrintJson(json));
+}
+
 // What a thunk computes beyond its kind.
 struct Details {
   std::vector<std::string> expressions;
@@ -112,7 +117,7 @@ Details DetailsOf(const ThunkSpec& spec) {
       },
       // Nested thunks have records of their own.
       [](const SequenceDef&) { return sequence::Json(); });
-  details.fields = Json::parse(sequence::PrintJson(fields));
+  details.fields = FromSequence(fields);
   return details;
 }
 
@@ -262,15 +267,21 @@ Json DescribeEntry(const EntryDef& entry, const Executable* executable) {
   }
   record["thunks"] = std::move(thunks);
   if (!entry.is_fixed()) AddFreeSizes(entry, record);
+  if (!entry.is_staged()) return record;
+  record["script"] = FromSequence(sequence::ToJson(entry.script));
+  Json& stages = record["script_stages"] = Json::array();
+  for (const EntryDef& stage : entry.stages)
+    stages.push_back(DescribeEntry(stage, nullptr));
   return record;
 }
 
 Json DescribeCall(const Call& call, const Executable* executable) {
   Json record = DescribeEntry(call.def(), executable);
-  const EntryDef& entry = call.request().def();
-  if (entry.is_fixed()) return record;
+  const Request& request = call.request();
+  record["name"] = request.whole().signature.name;
+  if (request.stage) record["stage"] = *request.stage;
+  if (request.def().is_fixed()) return record;
   const std::optional<int> special_case = call.special_case();
-  record["name"] = entry.signature.name;
   record["sizes"] = call.sizes();
   record["special_case"] = special_case ? Json(*special_case) : Json();
   return record;

@@ -136,27 +136,59 @@ std::string ListFreeSizes(const Json& entry) {
                       Section("conditions", required));
 }
 
+// "n, y = run 2 (x)  from NonZero", with what a statement holds indented.
+std::string ListScript(const Json& script) {
+  std::string text;
+  for (const Json& statement : script) {
+    const auto part = [&](const char* key) {
+      return statement.value(key, Json());
+    };
+    const auto after = [&](std::string_view label, const char* key) {
+      return part(key).is_null() ? "" : absl::StrCat(label, ToText(part(key)));
+    };
+    absl::StrAppend(&text, ToText(part("outputs")),
+                    part("outputs").empty() ? "" : " = ", ToText(part("kind")),
+                    after(" stage ", "stage"), after(" along ", "axis"), " (",
+                    ToText(part("inputs")), ")", after("  from ", "source"),
+                    "\n", Indent(ListScript(part("body")), 4));
+    if (part("otherwise").empty()) continue;
+    absl::StrAppend(&text, "otherwise\n",
+                    Indent(ListScript(part("otherwise")), 4));
+  }
+  return text;
+}
+
 std::string ListCase(const std::string& title, const Json& entry,
                      const Options& options) {
-  const Json& thunks = entry["thunks"];
-  std::string text =
-      absl::StrCat("\n", title, ": ", thunks.size(), " thunks, denormals ",
-                   ToText(entry["denormals"]));
+  const bool has_script = entry.contains("script");
+  const Json& parts = entry[has_script ? "script_stages" : "thunks"];
+  std::string text = absl::StrCat("\n", title, ": ", parts.size(),
+                                  has_script ? " stages" : " thunks",
+                                  ", denormals ", ToText(entry["denormals"]));
   if (entry.contains("threads")) {
     absl::StrAppend(&text, ", temporaries ", FormatBytes(entry["temp_bytes"]),
                     ", scratch ", FormatBytes(entry["scratch_bytes"]),
                     ", threads ", entry["threads"].get<int64_t>());
   }
-  if (const size_t cases = entry.value("special_cases", Json()).size()) {
+  if (const size_t cases =
+          entry.contains("special_cases") ? entry["special_cases"].size() : 0) {
     absl::StrAppend(&text, ", after ", cases, " special case",
                     cases > 1 ? "s" : "", " listed below");
   }
   const auto table = [&](const char* key) {
     return Section(key, FormatTable(entry.value(key, Json())));
   };
-  return absl::StrCat(text, "\n", ListFreeSizes(entry), table("parameters"),
-                      table("results"), table("aliases"), table("stages"),
-                      "  thunks\n", ListThunks(thunks, options));
+  absl::StrAppend(&text, "\n", ListFreeSizes(entry), table("parameters"),
+                  table("results"), table("aliases"), table("stages"),
+                  has_script ? Section("script", ListScript(entry["script"]))
+                             : "  thunks\n" + ListThunks(parts, options));
+  for (const auto& [key, role] : {std::pair("special_cases", ", special case "),
+                                  std::pair("script_stages", ", stage ")}) {
+    if (!entry.contains(key)) continue;
+    for (size_t i = 0; i < entry[key].size(); ++i)
+      text += ListCase(absl::StrCat(title, role, i), entry[key][i], options);
+  }
+  return text;
 }
 
 }  // namespace
@@ -179,20 +211,14 @@ std::string ListProgram(const Json& program) {
 }
 
 std::string ListEntry(const Json& entry, const Options& options) {
-  const std::string name = "entry " + ToText(entry["name"]);
-  std::string title = name;
+  std::string title = "entry " + ToText(entry["name"]);
+  if (entry.contains("stage")) title += ", stage " + ToText(entry["stage"]);
   if (const Json sizes = entry.value("sizes", Json()); !sizes.empty())
     absl::StrAppend(&title, " at ", FormatSizes(sizes));
   if (const Json number = entry.value("special_case", Json());
       !number.is_null())
     absl::StrAppend(&title, ", special case ", ToText(number));
-  std::string text = ListCase(title, entry, options);
-  int number = 0;
-  for (const Json& special : entry.value("special_cases", Json())) {
-    text += ListCase(absl::StrCat(name, ", special case ", number++), special,
-                     options);
-  }
-  return text;
+  return ListCase(title, entry, options);
 }
 
 }  // namespace thunkrt::cli

@@ -4,6 +4,7 @@
 
 #include "base/status.h"
 #include "cli/run/seeded_inputs.h"
+#include "cli/run/tensor_arguments.h"
 #include "tensor_io/storage.h"
 
 namespace thunkrt::cli {
@@ -17,12 +18,29 @@ absl::StatusOr<Call> Call::Create(const Request& request,
                    SolveSizes(request.def(), call.Arguments()));
   call.case_ = solved.entry;
   if (request.def().is_fixed()) return call;
-  ASSIGN_OR_RETURN(call.bound_,
-                   BindEntry(solved, model.program.outline().constants,
-                             model.limits, /*with_values=*/true));
-  const absl::Status fits = CheckPortBytes(call.def().signature, model.limits);
+  if (!request.def().is_staged()) {
+    ASSIGN_OR_RETURN(call.bound_,
+                     BindEntry(solved, model.program.outline().constants,
+                               model.limits, /*with_values=*/true));
+  }
+  const absl::Status fits = call.CheckPorts();
   if (!fits.ok()) return WithAllValues(fits, solved);
   return call;
+}
+
+SymbolicSignature Call::BoundSignature() const {
+  SymbolicSignature signature = def().signature;
+  for (size_t i = 0; i < dims_.size(); ++i)
+    signature.parameters[i].shape.dims = dims_[i];
+  return signature;
+}
+
+absl::Status Call::CheckPorts() const {
+  const SymbolicSignature signature = BoundSignature();
+  for (const SymbolicPort& port : signature.parameters)
+    RETURN_IF_ERROR(
+        Annotate(ValidateShape(port.shape), DescribeParameter(port)));
+  return CheckPortBytes(signature, request_->model.limits);
 }
 
 absl::Status Call::FindDims(const NamedSizes& more) {
@@ -62,7 +80,7 @@ std::optional<int> Call::special_case() const {
 }
 
 absl::StatusOr<std::vector<Tensor>> Call::MakeInputs() const {
-  const std::vector<Port> ports = Fixed(def().signature).parameters;
+  const std::vector<Port> ports = Fixed(BoundSignature()).parameters;
   const SeededInputs seeded(def(), request_->seed);
   std::vector<Tensor> inputs;
   for (size_t i = 0; i < ports.size(); ++i) {
@@ -85,20 +103,26 @@ absl::StatusOr<std::shared_ptr<const Executable>> Call::Bind(
   return entry.Bind(Arguments());
 }
 
-absl::StatusOr<std::shared_ptr<const Executable>> Call::Prepare(
+absl::StatusOr<Caller> Call::MakeCaller(
+    const std::shared_ptr<const PreparedEntry>& entry,
+    std::vector<Tensor> inputs, Caller::Donation donation) const {
+  if (def().is_staged()) return Caller::Create(entry, std::move(inputs));
+  ASSIGN_OR_RETURN(const auto executable, Bind(*entry));
+  return Caller::Create(executable, std::move(inputs), donation);
+}
+
+absl::StatusOr<std::shared_ptr<const PreparedEntry>> Call::Prepare(
     const Options& options) const {
-  const Model& model = request_->model;
-  ASSIGN_OR_RETURN(const auto runtime,
-                   Runtime::Create({request_->threads, model.limits}));
-  ASSIGN_OR_RETURN(const auto entry,
-                   PrepareEntry(model, request_->entry, runtime, options));
-  return Bind(*entry);
+  ASSIGN_OR_RETURN(
+      const auto runtime,
+      Runtime::Create({request_->threads, request_->model.limits}));
+  return cli::Prepare(*request_, runtime, options);
 }
 
 absl::StatusOr<Caller> Call::MakeCaller(const Options& options) const {
   ASSIGN_OR_RETURN(std::vector<Tensor> inputs, MakeInputs());
-  ASSIGN_OR_RETURN(const auto executable, Prepare(options));
-  return Caller::Create(executable, std::move(inputs));
+  ASSIGN_OR_RETURN(const auto entry, Prepare(options));
+  return MakeCaller(entry, std::move(inputs), Caller::Donation::kNone);
 }
 
 }  // namespace thunkrt::cli

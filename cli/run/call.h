@@ -22,7 +22,8 @@ class Call {
                                      const NamedSizes& more = {});
 
   const Request& request() const { return *request_; }
-  // The entry, or the special case that suits the call, without formulas.
+  // The entry, or the special case that suits the call, without formulas. One
+  // that has stages stays as it is.
   const EntryDef& def() const { return bound_ ? *bound_ : request_->def(); }
   // Every free dimension.
   const NamedSizes& sizes() const { return sizes_; }
@@ -30,11 +31,14 @@ class Call {
 
   // One for each parameter, in its host layout.
   absl::StatusOr<std::vector<Tensor>> MakeInputs() const;
-  // `entry` is the request's.
+  // `entry` is the request's. Only one without stages can be bound.
   absl::StatusOr<std::shared_ptr<const Executable>> Bind(
       const PreparedEntry& entry) const;
+  absl::StatusOr<Caller> MakeCaller(
+      const std::shared_ptr<const PreparedEntry>& entry,
+      std::vector<Tensor> inputs, Caller::Donation donation) const;
   // These prepare it on a runtime of its own.
-  absl::StatusOr<std::shared_ptr<const Executable>> Prepare(
+  absl::StatusOr<std::shared_ptr<const PreparedEntry>> Prepare(
       const Options& options) const;
   absl::StatusOr<Caller> MakeCaller(const Options& options) const;
 
@@ -43,6 +47,9 @@ class Call {
 
   absl::Status FindDims(const NamedSizes& more);
   std::vector<Argument> Arguments() const;
+  // def()'s, with numbers for all the parameters' dimensions.
+  SymbolicSignature BoundSignature() const;
+  absl::Status CheckPorts() const;
 
   const Request* request_;
   std::vector<Dims> dims_;  // Of each parameter.

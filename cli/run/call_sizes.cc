@@ -6,6 +6,7 @@
 #include "absl/strings/str_join.h"
 #include "base/status.h"
 #include "program/bind.h"
+#include "program/size_sources.h"
 
 namespace thunkrt::cli {
 namespace {
@@ -14,7 +15,7 @@ std::string DimensionOf(const SymbolicPort& port, int dimension) {
   return absl::StrCat("dimension ", dimension, " of '", port.name, "'");
 }
 
-absl::Status CheckNames(const EntryDef& entry, const NamedSizes& named) {
+absl::Status RefuseElements(const EntryDef& entry, const NamedSizes& named) {
   for (const SizeVariable& variable : FreeSizesOf(entry)) {
     if (variable.is_dimension() || !named.contains(variable.name)) continue;
     const std::string& port =
@@ -22,7 +23,30 @@ absl::Status CheckNames(const EntryDef& entry, const NamedSizes& named) {
     return InvalidArgument(variable.name, " is not a dimension, but a value ",
                            "in '", port, "'; give --input ", port, "=VALUE");
   }
-  return ParameterDims(entry, named).status();
+  return absl::OkStatus();
+}
+
+// Checks each given dimension that follows from the names alone.
+absl::Status CheckAgreement(const EntryDef& entry, const GivenDims& given,
+                            const NamedSizes& named) {
+  ASSIGN_OR_RETURN(const std::vector<Dims> asked, ParameterDims(entry, named));
+  const auto is_named = [&](int32_t variable) {
+    return named.contains(FreeSizesOf(entry)[variable].name);
+  };
+  for (size_t i = 0; i < given.size(); ++i) {
+    const SymbolicPort& port = entry.signature.parameters[i];
+    for (int d = 0; given[i] && d < port.shape.rank(); ++d) {
+      const Size size = port.shape.dims[d];
+      if (asked[i][d] == (*given[i])[d] ||
+          !std::ranges::all_of(VariablesOf(size), is_named)) {
+        continue;
+      }
+      return InvalidArgument(size, " = ", asked[i][d], " is asked for, but ",
+                             DimensionOf(port, d), " makes it ",
+                             (*given[i])[d]);
+    }
+  }
+  return absl::OkStatus();
 }
 
 }  // namespace
@@ -39,11 +63,9 @@ std::string OriginOf(const EntryDef& entry, int32_t variable) {
     return absl::StrCat("element ", size.element, " of '",
                         ports[size.parameter].name, "'");
   }
-  for (const SymbolicPort& port : ports) {
-    for (int d = 0; d < port.shape.rank(); ++d) {
-      if (VariablesOf(port.shape.dims[d]) == std::vector{variable})
-        return DimensionOf(port, d);
-    }
+  for (const SizeSource& source : SourcesOf(ports, FreeSizesOf(entry))) {
+    if (source.variable == variable)
+      return DimensionOf(ports[source.parameter], source.dimension);
   }
   return "";
 }
@@ -51,22 +73,27 @@ std::string OriginOf(const EntryDef& entry, int32_t variable) {
 absl::StatusOr<NamedSizes> KnownSizes(const EntryDef& entry,
                                       const GivenDims& given,
                                       const NamedSizes& named) {
-  RETURN_IF_ERROR(CheckNames(entry, named));
-  NamedSizes known = named;
-  const std::vector<SymbolicPort>& ports = entry.signature.parameters;
-  for (size_t i = 0; i < ports.size(); ++i) {
-    for (int d = 0; given[i] && d < ports[i].shape.rank(); ++d) {
-      const Formula* variable =
-          FormulaOf(ports[i].shape.dims[d], Formula::Kind::kVariable);
-      if (variable == nullptr) continue;
-      const std::string& name = FreeSizesOf(entry)[variable->variable].name;
-      const int64_t value = (*given[i])[d];
-      // Where inputs disagree with each other, solving says so.
-      known.emplace(name, value);
-      if (!named.contains(name) || named.at(name) == value) continue;
-      return InvalidArgument(name, " = ", named.at(name), " is asked for, but ",
-                             DimensionOf(ports[i], d), " makes it ", value);
-    }
+  RETURN_IF_ERROR(RefuseElements(entry, named));
+  RETURN_IF_ERROR(CheckAgreement(entry, given, named));
+  // The names come first, as if they were the dimensions of one more input.
+  // Where inputs disagree with each other, binding says so.
+  std::vector<SymbolicPort> ports(1);
+  std::vector<Dims> dims(1);
+  for (const auto& [name, value] : named) {
+    ports[0].shape.dims.push_back(*entry.sizes->Find(name));
+    dims[0].push_back(value);
+  }
+  for (size_t i = 0; i < given.size(); ++i) {
+    if (!given[i]) continue;
+    ports.push_back(entry.signature.parameters[i]);
+    dims.push_back(*given[i]);
+  }
+  const absl::Span<const SizeVariable> variables = FreeSizesOf(entry);
+  std::vector<int64_t> values(variables.size());
+  NamedSizes known;
+  for (const SizeSource& source : SourcesOf(ports, variables)) {
+    known[variables[source.variable].name] = values[source.variable] =
+        source.Solve(ports, dims[source.parameter][source.dimension], values);
   }
   return known;
 }

@@ -25,6 +25,28 @@ Outline MakeOutline(const SequenceDef& thunks) {
   return outline;
 }
 
+std::vector<const EntryDef*> PartsOf(const EntryDef& entry) {
+  std::vector<const EntryDef*> parts = {&entry};
+  for (size_t next = 0; next < parts.size(); ++next) {
+    const EntryDef& part = *parts[next];
+    for (const EntryDef& stage : part.stages) parts.push_back(&stage);
+    for (const EntryDef& special : part.special_cases)
+      parts.push_back(&special);
+  }
+  return parts;
+}
+
+std::vector<std::string> ValueNamesOf(const EntryDef& entry) {
+  std::vector<std::string> names;
+  for (const EntryDef* part : PartsOf(entry)) {
+    for (const OutlineItem& item : MakeOutline(part->thunks)) {
+      for (const SymbolicNamedValue& value : item.def->info.values)
+        names.push_back(value.name);
+    }
+  }
+  return names;
+}
+
 Operand AsInSource(const ThunkInfo& thunk, const Operand& output) {
   const auto fills_slice = [](const Operand& operand) {
     return operand.dynamic_offsets.empty() && HasDistinctElements(operand) &&

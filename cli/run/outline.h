@@ -2,9 +2,10 @@
 #define THUNKRT_CLI_RUN_OUTLINE_H_
 
 #include <cstdint>
+#include <string>
 #include <vector>
 
-#include "program/thunk_def.h"
+#include "program/program_def.h"
 
 namespace thunkrt::cli {
 
@@ -20,6 +21,12 @@ struct OutlineItem {
 // Every thunk, at the position of its id.
 using Outline = std::vector<OutlineItem>;
 Outline MakeOutline(const SequenceDef& thunks);
+
+// `entry`, its stages, and the special cases of either.
+std::vector<const EntryDef*> PartsOf(const EntryDef& entry);
+
+// The names of the source values that any of those has in memory.
+std::vector<std::string> ValueNamesOf(const EntryDef& entry);
 
 // An output in the shape that the source gives its elements, if it names them.
 // Elementwise thunks often see them with dimensions merged.

@@ -153,7 +153,9 @@ absl::Status CheckPortBytes(const SymbolicSignature& signature,
   int64_t bytes = 0;
   for (const auto* ports : {&signature.parameters, &signature.results}) {
     for (const SymbolicPort& port : *ports) {
-      if (!port.shape.is_fixed()) continue;
+      if (!port.shape.is_fixed() ||
+          std::ranges::count(port.shape.dims, Size(kFreeDimension)) > 0)
+        continue;
       bytes = std::min(bytes + Fixed(port.shape).num_bytes(), kMaxBytes);
     }
   }
@@ -193,6 +195,14 @@ absl::StatusOr<Request> MakeRequest(Model opened, const Options& options,
   ASSIGN_OR_RETURN(request.inputs,
                    MatchInputs(request.def(), given, seed.has_value()));
   return request;
+}
+
+absl::StatusOr<std::shared_ptr<const PreparedEntry>> Prepare(
+    const Request& request, std::shared_ptr<Runtime> runtime,
+    const Options& options) {
+  ASSIGN_OR_RETURN(auto entry, PrepareEntry(request.model, request.entry,
+                                            std::move(runtime), options));
+  return request.stage ? entry->stages()[*request.stage] : entry;
 }
 
 absl::StatusOr<Request> OpenRequest(const Options& options) {

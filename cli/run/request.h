@@ -2,6 +2,7 @@
 #define THUNKRT_CLI_RUN_REQUEST_H_
 
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -23,12 +24,18 @@ struct GivenInput {
 struct Request {
   Model model;
   int entry = 0;
+  std::optional<int> stage;  // If it is for that stage of the entry alone.
   std::vector<GivenInput> inputs;  // One for each parameter.
   uint64_t seed = 0;
   int threads = 0;           // 0 means all.
   bool is_recorded = false;  // Whether this is the call that the file holds.
 
-  const EntryDef& def() const { return model.program.outline().entries[entry]; }
+  const EntryDef& whole() const {
+    return model.program.outline().entries[entry];
+  }
+  const EntryDef& def() const {
+    return stage ? whole().stages[*stage] : whole();
+  }
 };
 
 // Takes the inputs from --input, else from a recording, and the rest from
@@ -38,6 +45,10 @@ absl::StatusOr<Request> MakeRequest(Model opened, const Options& options,
                                     std::optional<uint64_t> usual_seed = {});
 // For options.models[0].
 absl::StatusOr<Request> OpenRequest(const Options& options);
+
+absl::StatusOr<std::shared_ptr<const PreparedEntry>> Prepare(
+    const Request& request, std::shared_ptr<Runtime> runtime,
+    const Options& options);
 
 // A small file can describe huge ports, whose buffers we would have to fill.
 // Those with free sizes do not count.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <iterator>
 #include <optional>
 #include <random>
 
@@ -40,9 +41,13 @@ Scalar TrueMask(const Shape& shape) {
 SeededInputs::SeededInputs(const EntryDef& entry, uint64_t seed) : seed_(seed) {
   std::optional<int64_t> bound;
   const auto limit = [&](Size count) {
-    bound = std::clamp<int64_t>(count.fixed(), 1, bound.value_or(kMaxBytes));
+    if (count.is_fixed())
+      bound = std::clamp<int64_t>(count.fixed(), 1, bound.value_or(kMaxBytes));
   };
-  for (const OutlineItem& item : MakeOutline(entry.thunks)) {
+  Outline all;
+  for (const EntryDef* part : PartsOf(entry))
+    std::ranges::copy(MakeOutline(part->thunks), std::back_inserter(all));
+  for (const OutlineItem& item : all) {
     const ThunkDef& thunk = *item.def;
     if (const auto* gather = std::get_if<op::Gather>(&thunk.spec)) {
       for (const int64_t d : gather->start_index_map)

@@ -13,7 +13,7 @@ namespace thunkrt::cli {
 // moderate, integers are valid indices, and masks are true.
 class SeededInputs {
  public:
-  // `entry` is fixed or bound.
+  // Sizes that are still free in `entry` do not limit indices.
   SeededInputs(const EntryDef& entry, uint64_t seed);
 
   // Depends only on the seed, the port and what the entry point indexes.

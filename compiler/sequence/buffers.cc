@@ -212,7 +212,7 @@ absl::Status BufferTable::Declare(const Json& entry) {
   for (const Json& port : parameters) {
     RETURN_IF_ERROR(DeclarePort(port, Kind::kParameter));
   }
-  RETURN_IF_ERROR(sizes_.Close(entry));
+  RETURN_IF_ERROR(sizes_.Close(entry, entry_.signature.parameters));
   for (const Json& port : results) {
     RETURN_IF_ERROR(DeclarePort(port, Kind::kResult));
   }
@@ -337,10 +337,10 @@ absl::StatusOr<BufferTable::NamedOperand> BufferTable::ReadOutput(
   return NamedOperand{name, std::move(operand), is_first_use};
 }
 
-absl::Status BufferTable::Finish() const {
+absl::Status BufferTable::Finish(std::string_view otherwise) const {
   for (const Buffer* port : ports_) {
     if (!port->shape) {
-      return port->declaration->Error("no thunk writes this result");
+      return port->declaration->Error(otherwise);
     }
   }
   return absl::OkStatus();

@@ -45,7 +45,7 @@ class BufferTable {
       const Json& json, const absl::StatusOr<SymbolicShape>& inferred);
 
   // Checks that every result has come by a shape.
-  absl::Status Finish() const;
+  absl::Status Finish(std::string_view otherwise) const;
 
   // Checks all that can be checked before sizes are bound.
   absl::Status Verify(const ThunkDef& thunk) const;

@@ -12,6 +12,7 @@
 #include "absl/strings/strip.h"
 #include "base/names.h"
 #include "base/status.h"
+#include "program/program_def.h"
 
 namespace thunkrt::sequence {
 namespace {
@@ -84,9 +85,17 @@ std::optional<Scalar> TryParseElement(ElementType type, std::string_view text) {
 
 }  // namespace
 
+bool LaidOutShape::depends_on_data() const {
+  return std::ranges::count(shape.dims, Size(kFreeDimension)) > 0;
+}
+
 std::string LaidOutShape::ToString() const {
-  if (layout == Layout::RowMajor(shape.rank())) return shape.ToString();
-  return shape.ToString() + layout.ToString();
+  const auto append = [](std::string* text, Size size) {
+    *text += size == kFreeDimension ? "?" : size.ToString();
+  };
+  return absl::StrCat(
+      ElementTypeName(shape.type), "[", absl::StrJoin(shape.dims, ",", append),
+      "]", layout == Layout::RowMajor(shape.rank()) ? "" : layout.ToString());
 }
 
 absl::StatusOr<SymbolicShape> LaidOutShape::WithoutLayout() const {
@@ -147,11 +156,16 @@ absl::StatusOr<LaidOutShape> ParseShape(
                            "' is not an element type such as f32, s8 or pred");
   }
   parsed.shape.type = *type;
+  SymbolicShape known(*type);
   for (const std::string_view size :
        SplitSizes(text.substr(open + 1, close - open - 1))) {
-    ASSIGN_OR_RETURN(parsed.shape.dims.emplace_back(), parse_size(size));
+    Size& last = known.dims.emplace_back(1);
+    if (size != "?") {
+      ASSIGN_OR_RETURN(last, parse_size(size));
+    }
+    parsed.shape.dims.push_back(size == "?" ? Size(kFreeDimension) : last);
   }
-  RETURN_IF_ERROR(ValidateShape(parsed.shape));
+  RETURN_IF_ERROR(ValidateShape(known));
   if (!has_layout) return LaidOutShape::RowMajor(parsed.shape);
   if (!IsPermutation(parsed.layout.minor_to_major, parsed.shape.rank())) {
     return InvalidArgument(parsed.layout.ToString(), " is not a layout of ",

@@ -21,6 +21,8 @@ struct LaidOutShape {
   static LaidOutShape RowMajor(const SymbolicShape& shape) {
     return {shape, Layout::RowMajor(shape.rank())};
   }
+  // Whether a dimension is kFreeDimension, which is spelt "?".
+  bool depends_on_data() const;
   // Leaves out a row-major layout.
   std::string ToString() const;
   // Refuses any other.

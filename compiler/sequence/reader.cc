@@ -9,6 +9,7 @@
 #include "compiler/sequence/thunk_reader.h"
 #include "compiler/sequence/values.h"
 #include "program/verify.h"
+#include "program/verify_script.h"
 #include "serialization/header.h"
 
 namespace thunkrt {
@@ -18,44 +19,84 @@ namespace {
 constexpr std::string_view kEntryKeys[] = {
     "name",    "parameters", "results",          "aliases",
     "buffers", "denormals",  "rounding",         "thunks",
-    "sizes",   "conditions", "infer_conditions", "special_cases"};
+    "sizes",   "conditions", "infer_conditions", "special_cases",
+    "stages",  "script"};
 
 // A branch is a list in a list in an object, and at the bottom may be a thunk's
 // operands, or else a constant's nested values.
 int64_t MaxJsonDepth(const Limits& limits) {
-  return 3 * std::min(limits.max_nesting, kMaxBytes) + kMaxRank + 10;
+  return 3 * std::min(limits.max_nesting, kMaxBytes) + kMaxRank + 12;
 }
 
-// `general` is the entry that this is a special case of, or null.
+enum class Role : uint8_t { kEntry, kStage, kSpecialCase };
+
 absl::StatusOr<EntryDef> ReadEntry(const Json& json,
                                    const ConstantNames& constants,
-                                   const EntryDef* general = nullptr) {
-  EntryDef entry;
-  SymbolicSignature& signature = entry.signature;
-  signature.name = "main";
-  if (general != nullptr) {
-    signature = {.name = general->signature.name,
-                 .denormals = general->signature.denormals,
-                 .rounding = general->signature.rounding};
+                                   Role role = Role::kEntry,
+                                   const SymbolicSignature& usual = {"main"});
+
+// Reads the stages or the special cases of `entry`.
+absl::StatusOr<std::vector<EntryDef>> ReadParts(absl::Span<const Json> items,
+                                                const ConstantNames& constants,
+                                                Role role,
+                                                const EntryDef& entry) {
+  std::vector<EntryDef> parts;
+  for (const Json& item : items) {
+    RETURN_IF_ERROR(ExpectObject(item, kEntryKeys));
+    ASSIGN_OR_RETURN(parts.emplace_back(),
+                     ReadEntry(item, constants, role, entry.signature));
   }
+  return parts;
+}
+
+absl::Status ReadScript(const Json& json, const ConstantNames& constants,
+                        EntryDef& entry) {
+  for (const char* key : {"thunks", "buffers", "aliases", "special_cases"}) {
+    if (const Json* member = json.Find(key))
+      return member->Error("with a script, only stages have \"", key, "\"");
+  }
+  entry.allocations.clear();
+  ASSIGN_OR_RETURN(const auto stages, ItemsAt(json, "stages"));
+  ASSIGN_OR_RETURN(entry.stages,
+                   ReadParts(stages, constants, Role::kStage, entry));
+  ASSIGN_OR_RETURN(const Json* script, Require(json, "script"));
+  RETURN_IF_ERROR(FromJson(*script, entry.script));
+  // The whole program is held to its limits afterwards.
+  return script->Locate(VerifyScript(entry, {.max_nesting = kMaxBytes}));
+}
+
+// What is left out of the signature's settings is as in `usual`.
+absl::StatusOr<EntryDef> ReadEntry(const Json& json,
+                                   const ConstantNames& constants, Role role,
+                                   const SymbolicSignature& usual) {
+  EntryDef entry{{.name = usual.name,
+                  .denormals = usual.denormals,
+                  .rounding = usual.rounding}};
+  SymbolicSignature& signature = entry.signature;
   RETURN_IF_ERROR(ReadKey(json, "name", signature.name));
   RETURN_IF_ERROR(ReadKey(json, "denormals", signature.denormals));
   RETURN_IF_ERROR(ReadKey(json, "rounding", signature.rounding));
   SizeScope sizes;
   BufferTable buffers(constants, sizes, entry);
   RETURN_IF_ERROR(buffers.Declare(json));
+  if (HasStages(json)) {
+    if (role != Role::kEntry)
+      return json.Error("a stage or a special case has no stages of its own");
+    RETURN_IF_ERROR(buffers.Finish(
+        R"(a script's result needs a shape, as in "y: f32[?,4]")"));
+    entry.sizes = sizes.Finish();
+    RETURN_IF_ERROR(ReadScript(json, constants, entry));
+    return entry;
+  }
   ASSIGN_OR_RETURN(const Json* thunks, Require(json, "thunks"));
   ASSIGN_OR_RETURN(entry.thunks, ReadThunks(*thunks, buffers));
-  RETURN_IF_ERROR(buffers.Finish());
+  RETURN_IF_ERROR(buffers.Finish("no thunk writes this result"));
   entry.sizes = sizes.Finish();
   ASSIGN_OR_RETURN(const auto cases, ItemsAt(json, "special_cases"));
-  for (const Json& item : cases) {
-    if (general != nullptr)
-      return item.Error("a special case has no cases of its own");
-    RETURN_IF_ERROR(ExpectObject(item, kEntryKeys));
-    ASSIGN_OR_RETURN(EntryDef special, ReadEntry(item, constants, &entry));
-    entry.special_cases.push_back(std::move(special));
-  }
+  if (role == Role::kSpecialCase && !cases.empty())
+    return cases[0].Error("a special case has no cases of its own");
+  ASSIGN_OR_RETURN(entry.special_cases,
+                   ReadParts(cases, constants, Role::kSpecialCase, entry));
   return entry;
 }
 

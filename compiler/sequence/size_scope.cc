@@ -6,6 +6,7 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/numbers.h"
 #include "program/for_each_size.h"
+#include "program/size_sources.h"
 
 namespace thunkrt::sequence {
 namespace {
@@ -73,8 +74,30 @@ absl::Status SizeScope::Define(const Json& json, const std::string& name,
   return absl::OkStatus();
 }
 
-absl::Status SizeScope::Close(const Json& entry) {
+absl::Status SizeScope::CheckOrigins(
+    absl::Span<const SymbolicPort> parameters) const {
+  const std::vector<SizeVariable>& variables = space_->variables();
+  std::vector<bool> is_solved(variables.size());
+  for (const SizeSource& source : SourcesOf(parameters, variables))
+    is_solved[source.variable] = true;
+  for (size_t i = 0; i < variables.size(); ++i) {
+    const SizeVariable& variable = variables[i];
+    if (variable.is_dimension() && !is_solved[i]) {
+      return origins_[i]->Error(
+          "no call gives the size '", variable.name,
+          "': it must be a parameter's dimension, alone or as in 2*n + 1");
+    }
+    if (variable.parameter >= std::ssize(parameters))
+      return origins_[i]->Error("there is no parameter ", variable.parameter);
+  }
+  return absl::OkStatus();
+}
+
+absl::Status SizeScope::Close(const Json& entry,
+                              absl::Span<const SymbolicPort> parameters) {
+  RETURN_IF_ERROR(CheckOrigins(parameters));
   takes_new_names_ = false;
+  takes_sizes_from_data_ = HasStages(entry);
   ASSIGN_OR_RETURN(const auto conditions, ItemsAt(entry, "conditions"));
   for (const Json& json : conditions) RETURN_IF_ERROR(ReadCondition(json));
   has_checks_ = !space_->conditions().empty();
@@ -129,8 +152,14 @@ absl::StatusOr<Size> SizeScope::ParseSize(const Json& json,
 
 absl::StatusOr<LaidOutShape> SizeScope::ParseShape(const Json& json,
                                                    std::string_view text) {
-  return json.Locate(sequence::ParseShape(
-      text, [&](std::string_view size) { return Parse(json, size); }));
+  const auto parse_size = [&](std::string_view size) {
+    return Parse(json, size);
+  };
+  ASSIGN_OR_RETURN(LaidOutShape shape,
+                   json.Locate(sequence::ParseShape(text, parse_size)));
+  if (takes_sizes_from_data_ || !shape.depends_on_data()) return shape;
+  return json.Error(
+      "only a script's results can have '?'; give the size a name");
 }
 
 absl::Status SizeScope::Read(const Json& json, Size& size) {

@@ -19,8 +19,9 @@ class SizeScope {
  public:
   // Reads "sizes" and "infer_conditions", before the parameters.
   absl::Status Open(const Json& entry);
-  // Reads "conditions", after them.
-  absl::Status Close(const Json& entry);
+  // Reads "conditions", after them, and checks that a call gives every size.
+  absl::Status Close(const Json& entry,
+                     absl::Span<const SymbolicPort> parameters);
 
   bool is_free() const { return !space_->variables().empty() || has_checks_; }
   bool infers_conditions() const { return infers_conditions_; }
@@ -72,14 +73,21 @@ class SizeScope {
   absl::Status Define(const Json& json, const std::string& name,
                       std::string_view formula);
   absl::Status ExpectNew(const Json& json, const std::string& name) const;
+  absl::Status CheckOrigins(absl::Span<const SymbolicPort> parameters) const;
   absl::Status ReadCondition(const Json& json);
 
   std::shared_ptr<SizeSpace> space_ = std::make_shared<SizeSpace>();
   bool takes_new_names_ = true;
   bool infers_conditions_ = true;
   bool has_checks_ = false;
+  bool takes_sizes_from_data_ = false;
   std::vector<const Json*> origins_;  // Where each variable first stands.
 };
+
+// Whether an entry is a script of stages.
+inline bool HasStages(const Json& entry) {
+  return entry.Find("stages") != nullptr || entry.Find("script") != nullptr;
+}
 
 // Those of `entry` itself, without its special cases.
 StoredSizes StoredSizesOf(const EntryDef& entry);

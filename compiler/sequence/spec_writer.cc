@@ -38,7 +38,8 @@ struct SpecWriter {
   template <typename T>
   void Set(const char* name, const T& value) {
     Json json = Write(value);
-    if (json.kind != Json::Kind::kNull) object.Set(name, std::move(json));
+    if (json.kind != Json::Kind::kNull)
+      object.Set(KeyOfField(name), std::move(json));
   }
 
   Json Write(const Expression& value) const { return write_expression(value); }

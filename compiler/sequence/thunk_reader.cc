@@ -25,7 +25,8 @@ void AddKeys(const Spec& spec, std::vector<std::string_view>& keys) {
     AddKeys(spec.op, keys);
     keys.insert(keys.end(), {"epilogue", "bias", "activation"});
   } else {
-    ForEachField<Spec>([&](const char* name, auto) { keys.push_back(name); });
+    ForEachField<Spec>(
+        [&](const char* name, auto) { keys.push_back(KeyOfField(name)); });
   }
 }
 
@@ -154,7 +155,7 @@ class ThunkReader {
       if (status_.ok()) status_ = ReadEpilogue(spec.epilogue);
     } else {
       ForEachField<Spec>([&](const char* name, auto member) {
-        const Json* json = json_.Find(name);
+        const Json* json = json_.Find(KeyOfField(name));
         if (json != nullptr && status_.ok())
           status_ = ReadValue(*json, spec.*member);
       });

@@ -111,11 +111,17 @@ absl::Status FromJson(const Json& json, Shape& value) {
                    json.Locate(ParseShape(json.text, parse_size)));
   ASSIGN_OR_RETURN(const SymbolicShape shape,
                    json.Locate(parsed.WithoutLayout()));
+  if (parsed.depends_on_data()) return json.Locate(parse_size("?").status());
   value = Fixed(shape);
   return absl::OkStatus();
 }
 
 absl::Status FromJson(const Json& json, WindowDimension& value) {
+  return ReadFields(json, value);
+}
+
+absl::Status FromJson(const Json& json, Statement& value) {
+  RETURN_IF_ERROR(Require(json, "kind").status());
   return ReadFields(json, value);
 }
 
@@ -137,5 +143,11 @@ Json ToJson(Size value) {
 Json ToJson(const SymbolicShape& value) { return ToJson(value.ToString()); }
 
 Json ToJson(const WindowDimension& value) { return FieldsToJson(value); }
+
+Json ToJson(const Statement& value) {
+  const bool runs = value.kind == Statement::Kind::kRun;
+  return runs ? FieldsToJson(value, {"kind", "stage"})
+              : FieldsToJson(value, {"kind"});
+}
 
 }  // namespace thunkrt::sequence

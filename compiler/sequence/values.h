@@ -41,6 +41,7 @@ absl::Status FromJson(const Json& json, std::string& value);
 // SizeScope reads the shapes that may have formulas.
 absl::Status FromJson(const Json& json, Shape& value);
 absl::Status FromJson(const Json& json, WindowDimension& value);
+absl::Status FromJson(const Json& json, Statement& value);
 
 template <typename Enum>
   requires std::is_enum_v<Enum>
@@ -84,6 +85,11 @@ absl::StatusOr<T> ReadRequired(const Json& object, std::string_view key) {
   return value;
 }
 
+// The key for a field of a kind of thunk. Every thunk has "values" of its own.
+constexpr std::string_view KeyOfField(std::string_view name) {
+  return name == "values" ? "elements" : name;
+}
+
 // Reads an object whose keys are among the struct's fields.
 template <typename Struct>
 absl::Status ReadFields(const Json& json, Struct& value) {
@@ -107,6 +113,7 @@ Json ToJson(const char*) = delete;  // It would become a bool.
 Json ToJson(Size value);
 Json ToJson(const SymbolicShape& value);
 Json ToJson(const WindowDimension& value);
+Json ToJson(const Statement& value);
 
 template <typename Enum>
   requires std::is_enum_v<Enum>

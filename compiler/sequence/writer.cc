@@ -51,25 +51,26 @@ class EntryWriter {
   EntryWriter(const EntryDef& entry, absl::Span<const Tensor> constants)
       : entry_(entry), constants_(constants) {}
 
-  // `general` is the entry that this is a special case of, or null.
-  Json WriteEntry(const EntryDef* general = nullptr) && {
+  // `owner` is the entry that this is a stage or a special case of, or null.
+  Json WriteEntry(const EntryDef* owner = nullptr) && {
     const SymbolicSignature& signature = entry_.signature;
     Json json =
         Object("name", signature.name, "denormals", signature.denormals);
     if (signature.rounding !=
-        (general ? general->signature.rounding : Rounding::kMayFuse))
+        (owner ? owner->signature.rounding : Rounding::kMayFuse))
       json.Set("rounding", ToJson(signature.rounding));
     WriteSizes(entry_, json);
     json.Set("parameters", WritePorts(signature.parameters, parameter_names_));
     json.Set("results", WritePorts(signature.results, result_names_));
     SetUnlessEmpty(json, "aliases", Write(signature.aliases));
+    if (entry_.is_staged()) {
+      json.Set("script", ToJson(entry_.script));
+      json.Set("stages", Write(entry_.stages));
+      return json;
+    }
     json.Set("buffers", Write(entry_.allocations));
     json.Set("thunks", Write(entry_.thunks));
-    Json cases{Json::Kind::kList};
-    for (const EntryDef& special : entry_.special_cases)
-      cases.items.push_back(
-          EntryWriter(special, constants_).WriteEntry(&entry_));
-    SetUnlessEmpty(json, "special_cases", std::move(cases));
+    SetUnlessEmpty(json, "special_cases", Write(entry_.special_cases));
     return json;
   }
 
@@ -111,6 +112,10 @@ class EntryWriter {
                                : ToJson(absl::StrCat(name, ": ", shape)));
     }
     return list;
+  }
+
+  Json Write(const EntryDef& part) {
+    return EntryWriter(part, constants_).WriteEntry(&entry_);
   }
 
   Json Write(const Alias& alias) {

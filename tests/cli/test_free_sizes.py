@@ -54,7 +54,7 @@ def test_a_size_is_solved_from_a_multiple():
     assert results_of(model, "-i", "x=[1,2,3,4,5]", "--seed", 0)[0].tolist() == [1, 2]
     assert results_of(model, "-i", "z=[1,2,3]", "-i", "x=8")[0].tolist() == [8]
     assert results_of(model, "--dims", "n=3", "--seed", 0)[0].shape == (3,)
-    assert "dimension 0 of 'z' makes it 1" in refusal("replay", model, "-i", "z=[1,2,3]", "-i", "x=8", "--dims", "n=2")
+    assert "dimension 0 of 'z' makes it 3" in refusal("replay", model, "-i", "z=[1,2,3]", "-i", "x=8", "--dims", "n=2")
     assert "dimension 0" in refusal("replay", model, "-i", "x=[1,2,3,4]", "--seed", 0)
 
 

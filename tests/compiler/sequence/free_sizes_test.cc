@@ -60,9 +60,9 @@ TEST(FreeSequenceTest, WhatAThunkNeedsBecomesAConditionUnlessItIsStated) {
   EXPECT_THAT(
       ConditionsOf(with("")),
       ElementsAre(::testing::StartsWith("m == n: the matmul thunk at line 2")));
-  EXPECT_THAT(
-      ConditionsOf(with(R"("conditions": [{"holds": "n == m", "what": "x"}],)")),
-      ElementsAre("m == n: x"));
+  EXPECT_THAT(ConditionsOf(
+                  with(R"("conditions": [{"holds": "n == m", "what": "x"}],)")),
+              ElementsAre("m == n: x"));
   const ProgramDef bare = with(R"("infer_conditions": false,)");
   EXPECT_THAT(ConditionsOf(bare), ElementsAre());
   EXPECT_THAT(testing::RunProgram(bare, {MakeTensor({kF32, {2, 1}}, {1, 2}),
@@ -86,7 +86,8 @@ TEST(FreeSequenceTest, AwkwardSizesSurviveARoundTrip) {
               {"name": {"hex": "ff"}},
               {"name": "f", "parameter": 3, "element": 1, "least": -9223372036854775808,
                "most": 9223372036854775807},
-              "odd = 'a:b, ]''c''+'", "long = )json" + long_one + R"json("],
+              "odd = 'a:b, ]''c''+'", "long = )json" + long_one +
+                                                       R"json("],
     "parameters": ["x: f32[odd,n]{0,1}", "i: s32[]",
                    {"name": "raw", "shape": {"hex": "75385b27ff275d"}}, "f: f32[2]"],
     "results": ["y"], "buffers": [{"name": "t", "bytes": "4*odd + 4*long"}],
@@ -95,7 +96,7 @@ TEST(FreeSequenceTest, AwkwardSizesSurviveARoundTrip) {
         {"buffer": "x", "shape": "f32[]", "dynamic_offsets": [
           {"index": "i", "limit": "max(n, 1) - 1", "stride": "odd"}]}]},
       {"thunk": "size-values", "shape": "s64[2]", "outputs": ["y"],
-       "values": ["s64.convert.f32(f)", -9223372036854775808]},
+       "elements": ["s64.convert.f32(f)", -9223372036854775808]},
       {"thunk": "custom-call", "target": "f", "results": ["s8[min(n, 4),odd]"],
        "outputs": ["z"]}]})json"));
   ExpectRoundTrip(program);
@@ -109,11 +110,13 @@ TEST(FreeSequenceTest, ErrorsGiveThePlaceAndTheCause) {
            "\n" + input + "]}]";
   };
   const std::pair<std::string, std::string> cases[] = {
-      {"\"parameters\": [\n\"x: f32[2*]\"]", "the size '2*': expected a number"},
-      {"\"parameters\": [\n\"x: f32[n/2]\"]", "expected an operator before '/2'"},
+      {"\"parameters\": [\n\"x: f32[2*]\"]",
+       "the size '2*': expected a number"},
+      {"\"parameters\": [\n\"x: f32[n/2]\"]",
+       "expected an operator before '/2'"},
       {"\"parameters\": [\n\"x: f32[-n - 1]\"]", "negative size"},
-      {"\"parameters\": [\n\"x: f32[n*m]\"]", "the size 'n'"},
-      {"\"sizes\": [\n\"unused\"]", "the size 'unused'"},
+      {"\"parameters\": [\n\"x: f32[n*m]\"]", "no call gives the size 'n'"},
+      {"\"sizes\": [\n\"unused\"]", "no call gives the size 'unused'"},
       {"\"sizes\": [\n\"n: 9..1\"]", "cannot be from 9 to 1"},
       {"\"sizes\": [\n\"n: 1-9\"]", "is not a size such as"},
       {"\"sizes\": [\"n\",\n\"n = 2\"]", "declared or used already"},
@@ -121,6 +124,7 @@ TEST(FreeSequenceTest, ErrorsGiveThePlaceAndTheCause) {
       {"\"sizes\": [\n{\"least\": 1}]", "\"name\" is missing"},
       {"\"sizes\": [{\"name\": \"n\",\n\"max\": 1}]", "unknown key \"max\""},
       {"\"sizes\": [\n{\"name\": \"k\", \"parameter\": 4}]", "parameter 4"},
+      {"\"parameters\": [\n\"x: f32[?]\"]", "give the size a name"},
       {x + "\"conditions\": [\n\"n < 0\"]", "never holds"},
       {x + "\"conditions\": [\n\"n + 1\"]", "is not a comparison"},
       {x + "\"conditions\": [\n\"m > 1\"]", "no size called 'm'"},
