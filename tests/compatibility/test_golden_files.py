@@ -1,7 +1,7 @@
 """Files and the schema of every released format version must keep working.
 
 A folder vN holds the schema, every_thunk.json, a `thunkrt replay --record` of it, and custom_call.json compiled.
-From version 2 on it also holds free_sizes.json and a recording of that.
+From version 2 on it also holds free_sizes.json and a recording of that, and a recording of stages.json.
 """
 
 import json

@@ -67,7 +67,9 @@ TEST(SequenceTest, RunsWhatWasWrittenByHand) {
 }
 
 TEST(SequenceTest, EveryExampleSurvivesARoundTrip) {
-  std::vector<std::string> paths = {"tests/compatibility/every_thunk.json", "tests/compatibility/free_sizes.json"};
+  std::vector<std::string> paths = {"tests/compatibility/every_thunk.json",
+                                    "tests/compatibility/free_sizes.json",
+                                    "tests/compatibility/stages.json"};
   for (const auto& file :
        std::filesystem::directory_iterator("bench/sequences")) {
     paths.push_back(file.path());
