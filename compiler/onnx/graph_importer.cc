@@ -100,18 +100,19 @@ std::optional<Claim> ClaimOf(Array condition) {
   return Claim::FromValue(value->front());
 }
 
-std::string Describe(const NodeDef& node) {
-  if (!node.name.empty()) return absl::StrCat(node.op, " node ", node.name);
-  if (node.outputs.empty()) return node.op;
-  return absl::StrCat(node.op, " node that gives ", node.outputs[0]);
-}
-
 }  // namespace
 
 absl::Status CheckSupport(const EntryPoint& entry) {
   const GraphDef& graph = entry.model.graph;
   std::set<std::string> found(graph.unsupported.begin(),
                               graph.unsupported.end());
+  for (const auto& [role, values] : {std::pair("input ", &graph.inputs),
+                                     std::pair("output ", &graph.outputs)}) {
+    for (const ValueInfo& value : *values) {
+      if (value.is_sequence)
+        found.insert(absl::StrCat("a sequence (", role, value.name, ")"));
+    }
+  }
   std::set<int> needed;
   for (int i : graph.FindNeeded(graph.OutputNames(), needed)) {
     FindUnsupported(entry.model, graph.nodes[i], entry.model.opsets, found);
@@ -251,7 +252,11 @@ void GraphImporter::ImportNeeded(const GraphDef& graph,
     // The nodes of a function keep the origin of its call.
     emitter_.set_origin(in_function_ && node.name.empty()
                             ? outer
-                            : Origin{node.outputs[0], Describe(node)});
+                            : Origin{node.outputs[0], node.Describe()});
+    if (LeavesOut(node)) {
+      pending.erase(next);
+      continue;
+    }
     const GraphDef* taken = KnownBranch(node);
     for (const GraphDef* inner : taken ? std::vector{taken} : node.graphs()) {
       pending.merge(graph.FindNeeded(inner->captures, found));
@@ -259,7 +264,26 @@ void GraphImporter::ImportNeeded(const GraphDef& graph,
     if (*pending.begin() != next) continue;
     pending.erase(next);
     ImportNode(node);
+    LeavesOut(node);
   }
+  if (!left_out_.empty()) emitter_.Fail(entry_.waiting.begin()->second);
+}
+
+bool GraphImporter::LeavesOut(const NodeDef& node) {
+  if (depth_ == 0 && absl::IsFailedPrecondition(emitter_.status())) {
+    entry_.waiting.emplace(
+        *std::ranges::find_if_not(node.outputs, &std::string::empty),
+        Annotate(emitter_.status(), node.Describe()));
+    emitter_.builder().Recover();
+  } else if (left_out_.empty() ||
+             std::ranges::none_of(node.NamesUsed(),
+                                  [&](const std::string& name) {
+                                    return left_out_.contains(name);
+                                  })) {
+    return false;
+  }
+  left_out_.insert(node.outputs.begin(), node.outputs.end());
+  return true;
 }
 
 OptionalArray GraphImporter::Find(const std::string& name) const {

@@ -23,6 +23,8 @@ struct EntryPoint {
   SizeRanges ranges;
   // The first branch of each If that splits the entry into cases.
   absl::flat_hash_set<const GraphDef*>& splitting;
+  // Those of the main graph. If there are any, its import fails.
+  WaitingNodes& waiting;
   absl::flat_hash_set<const GraphDef*> dead_branches;
   std::set<std::string> aliased_outputs;
 };
@@ -76,6 +78,9 @@ class GraphImporter {
              const NodeDef* caller = nullptr);
   void ImportNeeded(const GraphDef& graph,
                     const std::vector<std::string>& names);
+  // Leaves out a node of the main graph if it has just failed for want of data,
+  // or uses one that was left out.
+  bool LeavesOut(const NodeDef& node);
   OptionalArray Find(const std::string& name) const;
   Array Get(const std::string& name) const;
   void ImportNode(const NodeDef& node);
@@ -90,6 +95,7 @@ class GraphImporter {
   const int64_t depth_;
   bool in_function_ = false;
   absl::flat_hash_map<std::string, OptionalArray> values_;
+  absl::flat_hash_set<std::string> left_out_;
   // For each value that cannot be imported, the node at fault and what we lack
   // of it. Only using the value fails: a branch that captures it may not.
   absl::flat_hash_map<std::string, std::pair<Origin, std::set<std::string>>>

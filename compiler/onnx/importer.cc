@@ -6,6 +6,7 @@
 #include "base/status.h"
 #include "compiler/onnx/graph_importer.h"
 #include "compiler/onnx/inputs.h"
+#include "compiler/onnx/stages/stages.h"
 
 namespace thunkrt {
 namespace onnx_import {
@@ -38,19 +39,69 @@ absl::StatusOr<Module> ImportCase(EntryPoint entry, SizeSpace& space,
   return module;
 }
 
-absl::StatusOr<std::vector<Module>> ImportModel(const ModelDef& model,
-                                                const ImportOptions& options) {
+absl::StatusOr<std::vector<Module>> ImportWhole(const ModelDef& model,
+                                                const ImportOptions& options,
+                                                WaitingNodes& waiting) {
   // To find that an If must split the entry is to have assumed what each of its
   // branches needs, so the import then starts afresh.
   absl::flat_hash_set<const GraphDef*> splitting;
   while (true) {
     const size_t num_known = splitting.size();
+    waiting.clear();
     absl::StatusOr<std::vector<Module>> modules = ImportEntryPoints(
         options, [&](const SizeRanges& ranges, SizeSpace& space) {
-          return ImportCase({model, ranges, splitting}, space, options);
+          return ImportCase({model, ranges, splitting, waiting}, space,
+                            options);
         });
     if (splitting.size() == num_known) return modules;
   }
+}
+
+absl::StatusOr<Module> ImportStaged(const ModelDef& model,
+                                    const SizeRanges& ranges, SizeSpace& space,
+                                    const ImportOptions& options) {
+  absl::flat_hash_set<const GraphDef*> splitting;
+  WaitingNodes none;
+  EntryPoint entry{model, ranges, splitting, none};
+  Module module;
+  module.signature.rounding = Rounding::kSeparate;
+  Emitter emitter(options.limits, space);
+  ASSIGN_OR_RETURN(const auto arguments, BindInputs(entry, options, space,
+                                                    emitter, module.signature));
+  std::vector<NamedTensor> weights;
+  for (const auto& [name, array] : arguments) {
+    if (const auto* weight = array.value()->As<op::Constant>())
+      weights.push_back({name, weight->value});
+  }
+  const auto import_stage =
+      [&](const ModelDef& stage,
+          WaitingNodes& waiting) -> absl::StatusOr<Module> {
+    ASSIGN_OR_RETURN(
+        std::vector<Module> modules,
+        ImportWhole(stage,
+                    {.limits = options.limits, .denormals = options.denormals},
+                    waiting));
+    return std::move(modules.front());
+  };
+  RETURN_IF_ERROR(
+      ImportStages(model, weights, options.limits, import_stage, module));
+  if (!options.aliases.empty() || !options.layouts.empty())
+    return Unimplemented(
+        "its sizes depend on data, so it can have no alias or layout");
+  RETURN_IF_ERROR(ApplyOptions(options, module.signature));
+  return module;
+}
+
+absl::StatusOr<std::vector<Module>> ImportModel(const ModelDef& model,
+                                                const ImportOptions& options) {
+  WaitingNodes waiting;
+  absl::StatusOr<std::vector<Module>> modules =
+      ImportWhole(model, options, waiting);
+  if (waiting.empty()) return modules;
+  return ImportEntryPoints(options,
+                           [&](const SizeRanges& ranges, SizeSpace& space) {
+                             return ImportStaged(model, ranges, space, options);
+                           });
 }
 
 }  // namespace

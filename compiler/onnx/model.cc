@@ -12,18 +12,6 @@ namespace {
 
 constexpr int kNoNode = -1;
 
-std::vector<std::string> NamesUsedBy(const NodeDef& node,
-                                     bool with_branches = true) {
-  std::vector<std::string> names = node.inputs;
-  if (with_branches || node.op != "If") {
-    for (const GraphDef* graph : node.graphs()) {
-      names.insert(names.end(), graph->captures.begin(), graph->captures.end());
-    }
-  }
-  std::erase(names, "");
-  return names;
-}
-
 absl::Status FindProducers(GraphDef& graph) {
   const auto is_new = [&](const std::string& name, int node) {
     return name.empty() || graph.producers.emplace(name, node).second;
@@ -71,6 +59,23 @@ std::vector<const GraphDef*> NodeDef::graphs() const {
   return graphs;
 }
 
+std::vector<std::string> NodeDef::NamesUsed(bool with_branches) const {
+  std::vector<std::string> names = inputs;
+  if (with_branches || op != "If") {
+    for (const GraphDef* graph : graphs()) {
+      names.insert(names.end(), graph->captures.begin(), graph->captures.end());
+    }
+  }
+  std::erase(names, "");
+  return names;
+}
+
+std::string NodeDef::Describe() const {
+  if (!name.empty()) return absl::StrCat(op, " node ", name);
+  if (outputs.empty()) return op;
+  return absl::StrCat(op, " node that gives ", outputs[0]);
+}
+
 std::vector<std::string> GraphDef::OutputNames() const {
   std::vector<std::string> names;
   for (const ValueInfo& output : outputs) names.push_back(output.name);
@@ -88,7 +93,7 @@ std::set<int> GraphDef::FindNeeded(std::vector<std::string> names,
       continue;
     }
     needed.insert(producer->second);
-    std::ranges::move(NamesUsedBy(nodes[producer->second], with_branches),
+    std::ranges::move(nodes[producer->second].NamesUsed(with_branches),
                       std::back_inserter(names));
   }
   return needed;
@@ -102,7 +107,7 @@ absl::Status ResolveNames(GraphDef& graph) {
   // Taking the first node that is ready leaves a sorted graph as it is.
   std::priority_queue<int, std::vector<int>, std::greater<>> ready;
   for (int i = 0; i < graph.nodes.size(); ++i) {
-    for (const std::string& name : NamesUsedBy(graph.nodes[i])) {
+    for (const std::string& name : graph.nodes[i].NamesUsed()) {
       const auto producer = producers.find(name);
       if (producer == producers.end() || producer->second == kNoNode) continue;
       users[producer->second].push_back(i);
@@ -127,7 +132,7 @@ absl::Status ResolveNames(GraphDef& graph) {
   KeepNodes(graph.FindNeeded(used, found, /*with_branches=*/true), graph);
 
   for (const NodeDef& node : graph.nodes) {
-    std::ranges::move(NamesUsedBy(node), std::back_inserter(used));
+    std::ranges::move(node.NamesUsed(), std::back_inserter(used));
   }
   std::erase_if(
       used, [&](const std::string& name) { return producers.contains(name); });

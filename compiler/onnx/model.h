@@ -47,6 +47,9 @@ struct NodeDef {
   std::vector<std::string> unsupported;  // Attributes of types that we lack.
 
   std::vector<const GraphDef*> graphs() const;
+  // Its inputs, and what its graphs capture: an If's only `with_branches`.
+  std::vector<std::string> NamesUsed(bool with_branches = true) const;
+  std::string Describe() const;  // "Conv node conv1", for errors.
   bool WantsOutput(size_t index) const {
     return index < outputs.size() && !outputs[index].empty();
   }
@@ -56,12 +59,14 @@ struct NodeDef {
 struct Dimension {
   std::optional<int64_t> size;
   std::string symbol;
+  bool operator==(const Dimension&) const = default;
 };
 
 struct ValueInfo {
   std::string name;  // Empty for an input that only holds its place.
   std::optional<ElementType> type;
   std::optional<std::vector<Dimension>> dims;
+  bool is_sequence = false;  // Of such tensors.
 };
 
 struct GraphDef {
@@ -80,6 +85,10 @@ struct GraphDef {
   std::set<int> FindNeeded(std::vector<std::string> names, std::set<int>& found,
                            bool with_branches = false) const;
 };
+
+// The nodes that cannot be imported until others have run, by their first
+// outputs, and why.
+using WaitingNodes = std::map<std::string, absl::Status>;
 
 // Sorts the nodes of `graph`, drops those that no output needs, and finds its
 // producers and captures.

@@ -52,6 +52,15 @@ Arrays If(const Call& call) {
     return If(call);
   }
   if (!choice.ok()) return call.Fail(choice.status());
+  // What one branch needs of the sizes must not be asked of calls that take the
+  // other.
+  if (!std::ranges::all_of(
+          absl::MakeSpan(emitter.space().conditions()).subspan(num_conditions),
+          &SizeCondition::selects_case)) {
+    return call.Fail(
+        UnknownUntilRun("a branch holds only for some sizes, and its condition "
+                        "depends on data"));
+  }
   if (!Presume(AreAlike(choice->op))) {
     return call.Fail(UnknownUntilRun(
         "its branches differ in shape, and its condition depends on data"));

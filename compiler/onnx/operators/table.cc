@@ -27,7 +27,8 @@ const Operators& AllOperators() {
                               ResizeOperators,
                               ShapeOperators,
                               SignalOperators,
-                              SlicingOperators}) {
+                              SlicingOperators,
+                              StagingOperators}) {
       for (const Operator& op : family()) all->push_back(op);
     }
     std::ranges::sort(*all, {}, &Operator::name);

@@ -49,6 +49,7 @@ Operators ResizeOperators();
 Operators ShapeOperators();
 Operators SignalOperators();
 Operators SlicingOperators();
+Operators StagingOperators();
 
 }  // namespace thunkrt::onnx_import
 

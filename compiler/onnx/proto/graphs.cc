@@ -3,6 +3,7 @@
 #include "absl/container/flat_hash_set.h"
 #include "base/status.h"
 #include "compiler/onnx/proto/conversion.h"
+#include "compiler/onnx/stages/sequences.h"
 
 namespace thunkrt::onnx_import {
 namespace {
@@ -87,7 +88,11 @@ void FindReferences(const GraphDef& graph, std::set<std::string>& names) {
 absl::Status ReadType(const onnx::TypeProto& type, ValueInfo& info) {
   if (type.value_case() == onnx::TypeProto::VALUE_NOT_SET)
     return absl::OkStatus();
-  if (type.has_sequence_type()) return Unimplemented("a sequence");
+  if (type.has_sequence_type()) {
+    if (std::exchange(info.is_sequence, true))
+      return Unimplemented("a sequence of sequences");
+    return ReadType(type.sequence_type().elem_type(), info);
+  }
   if (type.has_map_type()) return Unimplemented("a map");
   if (type.has_optional_type()) return Unimplemented("an optional value");
   if (!type.has_tensor_type()) return Unimplemented("a sparse or opaque value");
@@ -120,6 +125,7 @@ absl::Status TakeNodes(RepeatedPtrField<onnx::NodeProto>& protos,
                                    node.attributes, node.unsupported));
     graph.nodes.push_back(std::move(node));
   }
+  RETURN_IF_ERROR(ExpandSequenceOperators(graph));
   return ResolveNames(graph);
 }
 
