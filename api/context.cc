@@ -22,9 +22,13 @@ absl::StatusOr<thunkrt_arena*> NewArena(size_t size) {
 absl::StatusOr<thunkrt_context*> NewContext(const thunkrt_executable* source,
                                             const thunkrt_arena* arena) {
   RETURN_IF_ERROR(NotNull(source, "executable"));
-  ASSIGN_OR_RETURN(auto context,
-                   Context::Create(source->prepared,
-                                   arena == nullptr ? nullptr : arena->arena));
+  // Runs and calls take turns in it.
+  std::shared_ptr<Arena> memory = arena == nullptr ? nullptr : arena->arena;
+  if (memory == nullptr) {
+    ASSIGN_OR_RETURN(memory,
+                     Arena::Create(thunkrt_executable_arena_size(source)));
+  }
+  ASSIGN_OR_RETURN(auto context, Context::Create(source->prepared, memory));
   std::vector<void*> addresses(source->entry->num_parameters +
                                source->entry->num_results);
   std::vector<Argument> arguments;
@@ -32,8 +36,12 @@ absl::StatusOr<thunkrt_context*> NewContext(const thunkrt_executable* source,
   auto bound = source->entry->has_free_sizes
                    ? std::make_unique<Entry>(source->prepared->def())
                    : nullptr;
-  return new thunkrt_context{*source, std::move(context), std::move(addresses),
-                             std::move(arguments), std::move(bound)};
+  return new thunkrt_context{*source,
+                             std::move(context),
+                             std::move(addresses),
+                             std::move(arguments),
+                             std::move(bound),
+                             std::move(memory)};
 }
 
 // Calls `function` unless another thread is using the context.
@@ -67,25 +75,23 @@ absl::Status ReadArguments(absl::Span<const thunkrt_argument> given,
   return absl::OkStatus();
 }
 
+absl::Status OnlyForCalls(const thunkrt_entry& entry) {
+  return InvalidArgument("the sizes in entry '", entry.name,
+                         "' depend on data, so it cannot be bound or given "
+                         "buffers for its results; use thunkrt_context_call, "
+                         "which is Context::Call in C++");
+}
+
 absl::Status Bind(thunkrt_context& self,
                   absl::Span<const thunkrt_argument> given) {
+  const thunkrt_entry& entry = *self.source.entry;
+  if (entry.sizes_depend_on_data) return OnlyForCalls(entry);
   self.context->Unbind();
   RETURN_IF_ERROR(ReadArguments(given, self.arguments));
   RETURN_IF_ERROR(self.context->Bind(self.arguments));
   if (self.bound != nullptr)
     self.bound->Bind(self.context->executable().signature());
   return absl::OkStatus();
-}
-
-absl::Status BufferMismatch(const char* kind, const thunkrt_port& port,
-                            const thunkrt_buffer& buffer) {
-  const std::string given = buffer.data == nullptr ? "null"
-                            : buffer.type == THUNKRT_UNTYPED
-                                ? absl::StrCat(buffer.size, " bytes")
-                                : absl::StrCat(buffer.size, " bytes of ",
-                                               thunkrt_type_name(buffer.type));
-  return InvalidArgument(kind, " '", port.name, "' is ", ShapeText(port), ", ",
-                         port.size, " bytes, but its buffer is ", given);
 }
 
 absl::Status TakeAddresses(const char* kind, const thunkrt_port* const* ports,
@@ -97,13 +103,8 @@ absl::Status TakeAddresses(const char* kind, const thunkrt_port* const* ports,
   }
   if (!buffers.empty()) RETURN_IF_ERROR(NotNull(buffers.data(), "buffers"));
   for (size_t i = 0; i < buffers.size(); ++i) {
-    const thunkrt_buffer& buffer = buffers[i];
-    if (buffer.size != ports[i]->size ||
-        (buffer.type != ports[i]->type && buffer.type != THUNKRT_UNTYPED) ||
-        (buffer.data == nullptr && buffer.size > 0)) {
-      return BufferMismatch(kind, *ports[i], buffer);
-    }
-    addresses[i] = buffer.data;
+    RETURN_IF_ERROR(CheckBuffer(kind, *ports[i], buffers[i]));
+    addresses[i] = buffers[i].data;
   }
   return absl::OkStatus();
 }
@@ -120,27 +121,24 @@ RunOptions ToRunOptions(const thunkrt_run_options& given) {
   return options;
 }
 
-absl::Status RunOnAddresses(thunkrt_context& self,
-                            absl::Span<void* const> parameters,
-                            absl::Span<void* const> results,
-                            const thunkrt_run_options& given) {
-  const thunkrt_executable& source = self.source;
-  const auto record = [&](const std::string& path) {
-    return RunAndRecord(*self.context, parameters, results, ToRunOptions(given),
-                        source.loaded->program, path);
-  };
+// Takes `run(options)`, and `record(options, path)`, which also runs.
+template <typename Run, typename Record>
+absl::Status RunOrRecord(const thunkrt_executable& source,
+                         const thunkrt_run_options& given, const Run& run,
+                         const Record& record) {
+  const RunOptions options = ToRunOptions(given);
   if (given.record_path != nullptr) {
-    const RecordedRun outcome = record(given.record_path);
+    const RecordedRun outcome = record(options, given.record_path);
     RETURN_IF_ERROR(outcome.run);
     return Annotate(outcome.recording, "the call ran, but was not recorded");
   }
   const auto path = source.trigger == nullptr
                         ? std::nullopt
                         : source.trigger->NextCall(source.entry->name);
-  if (!path) return self.context->Run(parameters, results, ToRunOptions(given));
+  if (!path) return run(options);
 
   // The host did not ask for this recording, so it must not fail the call.
-  const RecordedRun outcome = record(*path);
+  const RecordedRun outcome = record(options, *path);
   if (!outcome.recording.ok()) {
     const std::string_view cause = outcome.recording.message();
     std::fprintf(stderr, "thunkrt: THUNKRT_RECORD: %.*s\n",
@@ -155,6 +153,7 @@ absl::Status Run(thunkrt_context& self,
                  const thunkrt_run_options* given) {
   ASSIGN_OR_RETURN(const auto options, ReadOptions(given));
   const thunkrt_entry& entry = EntryOf(self);
+  if (entry.sizes_depend_on_data) return OnlyForCalls(entry);
   if (!self.context->is_bound()) return SizesAreUnbound(entry.name);
   const absl::Span<void*> addresses = absl::MakeSpan(self.addresses);
   const auto inputs = addresses.first(entry.num_parameters);
@@ -162,7 +161,61 @@ absl::Status Run(thunkrt_context& self,
   RETURN_IF_ERROR(
       TakeAddresses("parameter", entry.parameters, parameters, inputs));
   RETURN_IF_ERROR(TakeAddresses("result", entry.results, results, outputs));
-  return RunOnAddresses(self, inputs, outputs, options);
+  return RunOrRecord(
+      self.source, options,
+      [&](const RunOptions& how) {
+        return self.context->Run(inputs, outputs, how);
+      },
+      [&](const RunOptions& how, const std::string& path) {
+        return RunAndRecord(*self.context, entry.name, inputs, outputs, how,
+                            self.source.loaded->program, path);
+      });
+}
+
+absl::Status Call(thunkrt_context& self,
+                  absl::Span<const thunkrt_array> arguments,
+                  absl::Span<thunkrt_array> results,
+                  const thunkrt_run_options* given) {
+  ASSIGN_OR_RETURN(const auto options, ReadOptions(given));
+  const thunkrt_executable& source = self.source;
+  if (results.size() != source.entry->num_results) {
+    return InvalidArgument("expected room for ", source.entry->num_results,
+                           " results, but got ", results.size());
+  }
+  if (!results.empty()) RETURN_IF_ERROR(NotNull(results.data(), "results"));
+  if (self.runner == nullptr) {
+    ASSIGN_OR_RETURN(self.runner,
+                     ScriptRunner::Create(source.prepared, self.arena));
+  }
+  CallArrays& arrays = self.arrays;
+  RETURN_IF_ERROR(arrays.Start(*source.entry, arguments));
+  RETURN_IF_ERROR(RunOrRecord(
+      source, options,
+      [&](const RunOptions& how) { return arrays.Run(*self.runner, how); },
+      [&](const RunOptions& how, const std::string& path) {
+        return CallAndRecord(*self.runner, arrays, how, source.loaded->program,
+                             path);
+      }));
+  for (size_t i = 0; i < results.size(); ++i) {
+    const Tensor& result = arrays.results()[i];
+    results[i] = ArrayOf(result.shape(), result.data());
+  }
+  return absl::OkStatus();
+}
+
+absl::StatusOr<thunkrt_kept_result*> KeepResult(thunkrt_context* self,
+                                                size_t index) {
+  std::shared_ptr<const std::byte> elements;
+  RETURN_IF_ERROR(Exclusively(self, [&]() -> absl::Status {
+    const std::vector<Tensor>& results = self->arrays.results();
+    if (index >= results.size()) {
+      return InvalidArgument("there is no result ", index,
+                             ": the last call gave ", results.size());
+    }
+    elements = results[index].shared_data();
+    return absl::OkStatus();
+  }));
+  return new thunkrt_kept_result{std::move(elements)};
 }
 
 }  // namespace
@@ -230,3 +283,30 @@ thunkrt_error* thunkrt_context_run(thunkrt_context* context,
     });
   });
 }
+
+thunkrt_error* thunkrt_context_call(thunkrt_context* context,
+                                    const thunkrt_array* arguments,
+                                    size_t num_arguments,
+                                    thunkrt_array* results, size_t num_results,
+                                    const thunkrt_run_options* options) {
+  thunkrt_error* error = api::GuardLocking([&] {
+    return api::Exclusively(context, [&] {
+      absl::Status status = api::Call(*context, {arguments, num_arguments},
+                                      {results, num_results}, options);
+      if (!status.ok()) context->arrays.DropResults();
+      return status;
+    });
+  });
+  if (error != nullptr && results != nullptr)
+    std::fill_n(results, num_results, thunkrt_array{});
+  return error;
+}
+
+thunkrt_error* thunkrt_context_keep_result(thunkrt_context* context,
+                                           size_t index,
+                                           thunkrt_kept_result** kept) {
+  return api::CreateHandle(kept,
+                           [&] { return api::KeepResult(context, index); });
+}
+
+void thunkrt_kept_result_destroy(thunkrt_kept_result* kept) { delete kept; }

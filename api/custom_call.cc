@@ -14,10 +14,7 @@ namespace {
 thunkrt_array ArrayAt(absl::Span<const CustomCallBuffer> buffers,
                       size_t index) {
   if (index >= buffers.size()) return {.type = THUNKRT_UNTYPED};
-  const Shape& shape = *buffers[index].shape;
-  return {buffers[index].data, static_cast<size_t>(shape.num_bytes()),
-          shape.dims.data(), shape.rank(),
-          static_cast<thunkrt_type>(shape.type)};
+  return ArrayOf(*buffers[index].shape, buffers[index].data);
 }
 
 const CustomCallFrame& FrameOf(const thunkrt_call* call) {

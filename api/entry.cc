@@ -57,6 +57,7 @@ Entry::Entry(const EntryDef& def) : thunkrt_entry{}, signature_(def.signature) {
   parameters = pointers_.data();
   results = pointers_.data() + num_parameters;
   has_free_sizes = !def.is_fixed();
+  sizes_depend_on_data = def.is_staged();
 }
 
 void Entry::AddPort(const SymbolicPort& port, Dims dims, bool decides_shapes) {
@@ -64,7 +65,7 @@ void Entry::AddPort(const SymbolicPort& port, Dims dims, bool decides_shapes) {
   const bool is_free = std::ranges::count(sizes.dims, kFreeDimension) > 0;
   if (is_free) {
     for (const Size size : port.shape.dims)
-      sizes.texts.push_back(size.ToString());
+      sizes.texts.push_back(size == kFreeDimension ? "?" : size.ToString());
     for (const std::string& text : sizes.texts)
       sizes.formulas.push_back(text.c_str());
   }
@@ -106,6 +107,17 @@ std::string ShapeText(const thunkrt_port& port) {
   return absl::StrCat(
       type, "[", absl::StrJoin(port.formulas, port.formulas + port.rank, ","),
       "]");
+}
+
+absl::Status BufferMismatch(const char* kind, const thunkrt_port& port,
+                            const thunkrt_buffer& buffer) {
+  const std::string given = buffer.data == nullptr ? "null"
+                            : buffer.type == THUNKRT_UNTYPED
+                                ? absl::StrCat(buffer.size, " bytes")
+                                : absl::StrCat(buffer.size, " bytes of ",
+                                               thunkrt_type_name(buffer.type));
+  return InvalidArgument(kind, " '", port.name, "' is ", ShapeText(port), ", ",
+                         port.size, " bytes, but its buffer is ", given);
 }
 
 absl::StatusOr<size_t> Entry::FindParameter(const char* port_name) const {

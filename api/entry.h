@@ -45,6 +45,18 @@ class Entry : public thunkrt_entry {
 // "f32[batch,384]".
 std::string ShapeText(const thunkrt_port& port);
 
+// `port` has its sizes. `kind` is "parameter" or "result".
+absl::Status BufferMismatch(const char* kind, const thunkrt_port& port,
+                            const thunkrt_buffer& buffer);
+inline absl::Status CheckBuffer(const char* kind, const thunkrt_port& port,
+                                const thunkrt_buffer& buffer) {
+  const bool fits =
+      buffer.size == port.size &&
+      (buffer.type == port.type || buffer.type == THUNKRT_UNTYPED) &&
+      (buffer.data != nullptr || buffer.size == 0);
+  return fits ? absl::OkStatus() : BufferMismatch(kind, port, buffer);
+}
+
 }  // namespace thunkrt::api
 
 #endif  // THUNKRT_API_ENTRY_H_

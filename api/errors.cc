@@ -79,9 +79,8 @@ thunkrt_error* GuardLocking(
   if (forked_in_locking_call) {
     return MakeError(THUNKRT_UNSUPPORTED,
                      "this process was forked while another thread was loading "
-                     "or preparing a program, or binding sizes, so it can only "
-                     "run the contexts "
-                     "that it already has");
+                     "or preparing a program, binding sizes or making results, "
+                     "so it can only run the contexts that it already has");
   }
   ++locking_calls;
   thunkrt_error* error = Guard(function);

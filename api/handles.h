@@ -5,6 +5,7 @@
 #include <memory>
 #include <vector>
 
+#include "api/call_arrays.h"
 #include "api/entry.h"
 #include "api/recorder.h"
 #include "runtime/execute/context.h"
@@ -54,7 +55,14 @@ struct thunkrt_context {
   std::vector<thunkrt::Argument> arguments;
   // The entry at the context's sizes. Null if they are fixed.
   std::unique_ptr<thunkrt::api::Entry> bound;
+  std::shared_ptr<thunkrt::Arena> arena;
+  std::unique_ptr<thunkrt::ScriptRunner> runner;  // Null until the first call.
+  thunkrt::api::CallArrays arrays;
   std::atomic<bool> running = false;
+};
+
+struct thunkrt_kept_result {
+  std::shared_ptr<const std::byte> elements;
 };
 
 struct thunkrt_canceller {

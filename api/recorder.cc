@@ -6,6 +6,7 @@
 #include <utility>
 #include <vector>
 
+#include "absl/functional/function_ref.h"
 #include "absl/strings/ascii.h"
 #include "absl/strings/numbers.h"
 #include "base/catch_exceptions.h"
@@ -18,16 +19,45 @@ namespace {
 // Keeps a file's name within what file systems allow.
 constexpr size_t kMaxEntryNameInPath = 100;
 
-absl::StatusOr<std::vector<Tensor>> Snapshot(
-    const std::vector<Port>& ports, absl::Span<const void* const> buffers) {
-  return CatchExceptions([&]() -> absl::StatusOr<std::vector<Tensor>> {
-    std::vector<Tensor> tensors;
-    for (size_t i = 0; i < ports.size(); ++i) {
-      ASSIGN_OR_RETURN(tensors.emplace_back(),
-                       Tensor::CopyOf(ports[i].shape, buffers[i]));
+using Tensors = absl::StatusOr<std::vector<Tensor>>;
+
+Tensors Snapshot(const std::vector<Port>& ports,
+                 absl::Span<const void* const> buffers) {
+  std::vector<Tensor> tensors;
+  for (size_t i = 0; i < ports.size(); ++i) {
+    ASSIGN_OR_RETURN(tensors.emplace_back(),
+                     Tensor::CopyOf(ports[i].shape, buffers[i]));
+  }
+  return tensors;
+}
+
+// One way to run an entry, and to read the tensors before and after.
+struct Recordable {
+  std::string_view entry;
+  int num_threads = 0;
+  absl::FunctionRef<Tensors()> inputs;
+  absl::FunctionRef<absl::Status(const RunOptions&)> run;
+  absl::FunctionRef<Tensors()> results;
+};
+
+RecordedRun Record(const Recordable& subject, RunOptions options,
+                   const Program& program, const std::string& path) {
+  if (!options.seed) options.seed = FreshSeed();
+  Tensors inputs = CatchExceptions(subject.inputs);
+  RecordedRun outcome{.run = subject.run(options)};
+  outcome.recording = CatchExceptions([&] {
+    RecordedCall call{.entry = std::string(subject.entry),
+                      .num_threads = subject.num_threads,
+                      .seed = *options.seed};
+    ASSIGN_OR_RETURN(call.inputs, std::move(inputs));
+    if (outcome.run.ok()) {
+      ASSIGN_OR_RETURN(call.results, subject.results());
     }
-    return tensors;
+    return program.WithConstants([&](const ProgramDef& def, std::string_view) {
+      return WriteRecording(def, call, path);
+    });
   });
+  return outcome;
 }
 
 }  // namespace
@@ -64,26 +94,34 @@ std::optional<std::string> RecordingTrigger::NextCall(std::string_view entry) {
   }
 }
 
-RecordedRun RunAndRecord(Context& context,
+RecordedRun RunAndRecord(Context& context, std::string_view entry,
                          absl::Span<const void* const> parameters,
                          absl::Span<void* const> results,
                          const RunOptions& options, const Program& program,
                          const std::string& path) {
   const Signature& signature = context.executable().signature();
-  auto inputs = Snapshot(signature.parameters, parameters);
-  RecordedRun outcome{.run = context.Run(parameters, results, options)};
-  outcome.recording = CatchExceptions([&] {
-    RecordedCall call{.entry = signature.name,
-                      .num_threads = context.executable().num_threads()};
-    ASSIGN_OR_RETURN(call.inputs, std::move(inputs));
-    if (outcome.run.ok()) {
-      ASSIGN_OR_RETURN(call.results, Snapshot(signature.results, results));
-    }
-    return program.WithConstants([&](const ProgramDef& def, std::string_view) {
-      return WriteRecording(def, call, path);
-    });
-  });
-  return outcome;
+  return Record({entry, context.executable().num_threads(),
+                 [&] { return Snapshot(signature.parameters, parameters); },
+                 [&](const RunOptions& how) {
+                   return context.Run(parameters, results, how);
+                 },
+                 [&] { return Snapshot(signature.results, results); }},
+                options, program, path);
+}
+
+RecordedRun CallAndRecord(ScriptRunner& runner, CallArrays& arrays,
+                          const RunOptions& options, const Program& program,
+                          const std::string& path) {
+  const EntryDef& entry = runner.entry().def();
+  const auto inputs = [&]() -> Tensors {
+    // A file whose inputs do not fit would not load.
+    RETURN_IF_ERROR(SolveSizes(entry, arrays.arguments()).status());
+    return arrays.CopyArguments();
+  };
+  return Record({entry.signature.name, runner.entry().num_threads(), inputs,
+                 [&](const RunOptions& how) { return arrays.Run(runner, how); },
+                 [&] { return Tensors(arrays.results()); }},
+                options, program, path);
 }
 
 }  // namespace thunkrt::api

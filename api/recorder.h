@@ -9,6 +9,7 @@
 #include <string_view>
 
 #include "absl/status/statusor.h"
+#include "api/call_arrays.h"
 #include "runtime/execute/context.h"
 #include "runtime/load/program.h"
 
@@ -38,11 +39,15 @@ struct RecordedRun {
 
 // Runs, and writes the call to `path` whether it succeeds or not. The buffers
 // must have their ports' sizes.
-RecordedRun RunAndRecord(Context& context,
+RecordedRun RunAndRecord(Context& context, std::string_view entry,
                          absl::Span<const void* const> parameters,
                          absl::Span<void* const> results,
                          const RunOptions& options, const Program& program,
                          const std::string& path);
+// The same for a call that `arrays` has started.
+RecordedRun CallAndRecord(ScriptRunner& runner, CallArrays& arrays,
+                          const RunOptions& options, const Program& program,
+                          const std::string& path);
 
 }  // namespace thunkrt::api
 

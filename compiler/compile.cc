@@ -178,6 +178,13 @@ absl::Status CheckSizesHaveAUse(const std::vector<Format>& formats,
       "dimensions and shapes can be given only for an ONNX model or StableHLO");
 }
 
+void SetDenormals(EntryDef& entry, Denormals denormals) {
+  entry.signature.denormals = denormals;
+  for (auto* parts : {&entry.special_cases, &entry.stages}) {
+    for (EntryDef& part : *parts) SetDenormals(part, denormals);
+  }
+}
+
 absl::StatusOr<ProgramDef> CompileSequence(std::string_view text,
                                            const std::string& path,
                                            const CompileOptions& options) {
@@ -194,8 +201,7 @@ absl::StatusOr<ProgramDef> CompileSequence(std::string_view text,
                    ParseSequence(text, path, import.limits));
   std::vector<SymbolicSignature*> signatures;
   for (EntryDef& entry : program.entries) {
-    entry.signature.denormals =
-        import.denormals.value_or(entry.signature.denormals);
+    if (import.denormals) SetDenormals(entry, *import.denormals);
     signatures.push_back(&entry.signature);
   }
   RETURN_IF_ERROR(NameEntries(signatures, options.entry_names));

@@ -2,10 +2,10 @@
 
 #include <string>
 #include <string_view>
+#include <unordered_map>
+#include <unordered_set>
 #include <vector>
 
-#include "absl/container/flat_hash_map.h"
-#include "absl/container/flat_hash_set.h"
 #include "base/status.h"
 
 namespace thunkrt {
@@ -111,8 +111,8 @@ class ScriptVerifier {
     // A body may not run, so only what both branches assign stays assigned.
     ASSIGN_OR_RETURN(const Names first, Try(statement.body, depth));
     ASSIGN_OR_RETURN(const Names second, Try(statement.otherwise, depth));
-    const absl::flat_hash_set<std::string_view> in_first(first.begin(),
-                                                         first.end());
+    const std::unordered_set<std::string_view> in_first(first.begin(),
+                                                        first.end());
     for (const std::string_view name : second) {
       if (in_first.contains(name)) RETURN_IF_ERROR(Assign(name, IsList(name)));
     }
@@ -149,8 +149,8 @@ class ScriptVerifier {
 
   const EntryDef& entry_;
   const Limits& limits_;
-  absl::flat_hash_map<std::string_view, bool> is_list_;
-  absl::flat_hash_set<std::string_view> assigned_;
+  std::unordered_map<std::string_view, bool> is_list_;
+  std::unordered_set<std::string_view> assigned_;
   Names in_order_;
 };
 

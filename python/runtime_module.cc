@@ -8,6 +8,7 @@
 #include <nanobind/stl/tuple.h>
 #include <nanobind/stl/vector.h>
 
+#include <algorithm>
 #include <map>
 #include <memory>
 #include <string>
@@ -163,28 +164,19 @@ class Executable {
   nb::object Run(std::vector<nb::object> inputs, const nb::tuple& donated,
                  int64_t timeout_ns) {
     if (!Accept(inputs)) return Refusal();
+    if (entry_->sizes_depend_on_data && std::any_of(donated.begin(), donated.end(), [](nb::handle one) { return one.is(Py_True); })) {
+      throw nb::value_error(
+          "the sizes in this entry depend on data, so it makes its own results "
+          "and no argument can be donated");
+    }
     std::unique_ptr<SizedContext> context = TakeContext();
-    const thunkrt_entry& entry = context->Bind(inputs);
-    std::vector<thunkrt_buffer> buffers;
-    buffers.reserve(entry.num_parameters + entry.num_results);
-    for (size_t i = 0; i < entry.num_parameters; ++i) {
-      buffers.push_back(ArrayForm(*entry.parameters[i], parameter_dtypes_[i])
-                            .BufferOf(inputs[i]));
-    }
-    std::vector<nb::object> outputs;
-    outputs.reserve(entry.num_results);
-    for (size_t i = 0; i < entry.num_results; ++i) {
-      const ArrayForm form(*entry.results[i], result_dtypes_[i]);
-      outputs.push_back(MakeOutput(form, inputs, donated));
-      buffers.push_back(form.BufferOf(outputs.back()));
-    }
-
     const thunkrt_run_options options = {.struct_size = sizeof options,
                                          .canceller = exit_canceller,
                                          .timeout_ns = timeout_ns};
-    Call(thunkrt_context_run, context->get(), buffers.data(),
-         entry.num_parameters, buffers.data() + entry.num_parameters,
-         entry.num_results, &options);
+    const std::vector<nb::object> outputs =
+        entry_->sizes_depend_on_data
+            ? context->Call(inputs, result_dtypes_, options)
+            : BindAndRun(*context, inputs, donated, options);
     idle_contexts_.push_back(std::move(context));
     return result_tree_.Build(outputs);
   }
@@ -192,6 +184,7 @@ class Executable {
   void CheckSizes(std::vector<nb::object> inputs) {
     if (!Accept(inputs))
       throw nb::value_error("the inputs do not fit their ports");
+    if (entry_->sizes_depend_on_data) return;  // Only a run can tell.
     std::unique_ptr<SizedContext> context = TakeContext();
     context->Bind(inputs);
     idle_contexts_.push_back(std::move(context));
@@ -208,6 +201,31 @@ class Executable {
         return false;
     }
     return true;
+  }
+
+  std::vector<nb::object> BindAndRun(SizedContext& context,
+                                     const std::vector<nb::object>& inputs,
+                                     const nb::tuple& donated,
+                                     const thunkrt_run_options& options) const {
+    const thunkrt_entry& entry = context.Bind(inputs);
+    std::vector<thunkrt_buffer> buffers;
+    buffers.reserve(entry.num_parameters + entry.num_results);
+    for (size_t i = 0; i < entry.num_parameters; ++i) {
+      buffers.push_back(ArrayForm(*entry.parameters[i], parameter_dtypes_[i])
+                            .BufferOf(inputs[i]));
+    }
+    std::vector<nb::object> outputs;
+    outputs.reserve(entry.num_results);
+    for (size_t i = 0; i < entry.num_results; ++i) {
+      const ArrayForm form(*entry.results[i], result_dtypes_[i]);
+      outputs.push_back(MakeOutput(form, inputs, donated));
+      buffers.push_back(form.BufferOf(outputs.back()));
+    }
+
+    Call(thunkrt_context_run, context.get(), buffers.data(),
+         entry.num_parameters, buffers.data() + entry.num_parameters,
+         entry.num_results, &options);
+    return outputs;
   }
 
   static nb::object MakeOutput(const ArrayForm& form,

@@ -4,6 +4,7 @@
 #include <nanobind/nanobind.h>
 
 #include <algorithm>
+#include <utility>
 #include <vector>
 
 #include "python/array_form.h"
@@ -27,34 +28,73 @@ class SizedContext {
   const thunkrt_entry& Bind(const std::vector<nb::object>& arrays) {
     if (!entry_->has_free_sizes) return *entry_;
     if (IsBoundTo(arrays)) return *bound_;
-    // Copies, since another thread may reshape an array once the GIL is gone.
-    dims_.clear();
+    CopyDims(arrays);
     arguments_.clear();
-    for (const nb::object& value : arrays) {
-      PyArrayObject* array = AsArray(value);
-      const size_t rank = PyArray_NDIM(array);
-      dims_.insert(dims_.end(), PyArray_DIMS(array),
-                   PyArray_DIMS(array) + rank);
-      arguments_.push_back({nullptr, rank, PyArray_DATA(array)});
+    for (const thunkrt_array& array : arrays_) {
+      arguments_.push_back(
+          {array.dims, static_cast<size_t>(array.rank), array.data});
     }
-    const int64_t* next = dims_.data();
-    for (thunkrt_argument& argument : arguments_) {
-      argument.dims = std::exchange(next, next + argument.rank);
-    }
-    thunkrt_error* error =
-        TryCall(thunkrt_context_bind, get(), arguments_.data(),
-                arguments_.size(), &bound_);
-    if (thunkrt_error_code(error) == THUNKRT_INVALID_ARGUMENT) {
-      const Handle<thunkrt_error> owner(error, thunkrt_error_destroy);
-      PyErr_SetObject(PyExc_ValueError,
-                      Decode(thunkrt_error_message(error)).ptr());
-      throw nb::python_error();
-    }
-    Check(error);
+    CheckSizes(TryCall(thunkrt_context_bind, get(), arguments_.data(),
+                       arguments_.size(), &bound_));
     return *bound_;
   }
 
+  // Runs an entry whose sizes depend on data. The results are new arrays over
+  // the memory that it made for them.
+  std::vector<nb::object> Call(const std::vector<nb::object>& arrays,
+                               const std::vector<nb::object>& result_dtypes,
+                               const thunkrt_run_options& options) {
+    CopyDims(arrays);
+    std::vector<thunkrt_array> made(entry_->num_results);
+    CheckSizes(TryCall(thunkrt_context_call, get(), arrays_.data(),
+                       arrays_.size(), made.data(), made.size(), &options));
+    std::vector<nb::object> results;
+    results.reserve(made.size());
+    for (size_t i = 0; i < made.size(); ++i) {
+      thunkrt_port port = *entry_->results[i];
+      port.dims = made[i].dims;
+      results.push_back(
+          ArrayForm(port, result_dtypes[i]).Over(made[i].data, OwnerOf(i)));
+    }
+    return results;
+  }
+
  private:
+  static void CheckSizes(thunkrt_error* error) {
+    if (thunkrt_error_code(error) != THUNKRT_INVALID_ARGUMENT)
+      return Check(error);
+    const Handle<thunkrt_error> owner(error, thunkrt_error_destroy);
+    PyErr_SetObject(PyExc_ValueError,
+                    Decode(thunkrt_error_message(error)).ptr());
+    throw nb::python_error();
+  }
+
+  // Another thread may reshape an array once the GIL is gone.
+  void CopyDims(const std::vector<nb::object>& arrays) {
+    dims_.clear();
+    arrays_.clear();
+    for (const nb::object& value : arrays) {
+      PyArrayObject* array = AsArray(value);
+      const int32_t rank = PyArray_NDIM(array);
+      dims_.insert(dims_.end(), PyArray_DIMS(array),
+                   PyArray_DIMS(array) + rank);
+      arrays_.push_back({PyArray_DATA(array),
+                         static_cast<size_t>(PyArray_NBYTES(array)), nullptr,
+                         rank, THUNKRT_UNTYPED});
+    }
+    const int64_t* next = dims_.data();
+    for (thunkrt_array& array : arrays_)
+      array.dims = std::exchange(next, next + array.rank);
+  }
+
+  nb::object OwnerOf(size_t result) const {
+    thunkrt_kept_result* kept = nullptr;
+    Check(thunkrt_context_keep_result(get(), result, &kept));
+    return nb::capsule(kept, [](void* owned) noexcept {
+      thunkrt_kept_result_destroy(static_cast<thunkrt_kept_result*>(owned));
+    });
+  }
+
   bool IsBoundTo(const std::vector<nb::object>& arrays) const {
     if (bound_ == nullptr) return false;
     for (size_t i = 0; i < arrays.size(); ++i) {
@@ -72,6 +112,7 @@ class SizedContext {
   const thunkrt_entry* entry_;
   const thunkrt_entry* bound_ = nullptr;
   std::vector<int64_t> dims_;
+  std::vector<thunkrt_array> arrays_;
   std::vector<thunkrt_argument> arguments_;
 };
 

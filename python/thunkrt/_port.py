@@ -19,7 +19,7 @@ class Port:
     name: str
     element_type: str
     shape: tuple[int | str, ...]
-    """A dimension that arrives with the call is its formula, such as "batch"."""
+    """A dimension that arrives with the call is its formula, such as "batch". One that depends on data is "?"."""
     layout: tuple[int, ...]
     """Dimension numbers from minor to major: (1, 0) is row-major."""
     alias: int | None

@@ -1,5 +1,7 @@
 #include "runtime/bind/prepared_entry.h"
 
+#include <algorithm>
+#include <climits>
 #include <utility>
 #include <vector>
 
@@ -64,6 +66,11 @@ absl::StatusOr<std::shared_ptr<const PreparedEntry>> PreparedEntry::Create(
                                          : self->PackWeights());
         return self;
       });
+}
+
+int PreparedEntry::num_threads() const {
+  const int cap = setup_.options.num_threads;
+  return std::min(cap == 0 ? INT_MAX : cap, runtime().num_threads());
 }
 
 absl::Status PreparedEntry::CreateFixed() {

@@ -39,6 +39,7 @@ class PreparedEntry {
 
   const EntryDef& def() const { return entry_; }
   const Runtime& runtime() const { return *setup_.runtime; }
+  int num_threads() const;  // Of each of its executables.
   // A staged entry has no executables of its own: see ScriptRunner.
   const std::vector<std::shared_ptr<const PreparedEntry>>& stages() const {
     return stages_;

@@ -10,9 +10,6 @@ namespace {
 
 using Kind = Statement::Kind;
 
-// An array may be in a list many times, which costs nothing else.
-constexpr size_t kMaxListLength = size_t{1} << 24;
-
 // The place that `position` names, which is at most `last`.
 absl::StatusOr<int64_t> PlaceIn(const Arrays& list, const Tensor& position,
                                 int64_t last) {
@@ -82,10 +79,6 @@ absl::StatusOr<Arrays> RunListStatement(const Statement& statement,
   switch (statement.kind) {
     case Kind::kInsert: {
       ASSIGN_OR_RETURN(const int64_t at, place(2, length));
-      if (length == kMaxListLength) {
-        return absl::ResourceExhaustedError(absl::StrCat(
-            "a sequence is over the limit of ", kMaxListLength, " arrays"));
-      }
       list.insert(list.begin() + at, inputs[1][0]);
       return std::move(list);
     }

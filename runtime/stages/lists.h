@@ -16,7 +16,7 @@ namespace thunkrt {
 using Arrays = std::vector<Tensor>;
 
 // Runs a verified statement that makes or reads a list. It may move from
-// `inputs`.
+// `inputs`, but from a list only if it gives one.
 absl::StatusOr<Arrays> RunListStatement(const Statement& statement,
                                         absl::Span<Arrays> inputs,
                                         ArrayPool& pool);

@@ -2,15 +2,14 @@
 
 #include <ranges>
 #include <string_view>
-
-#include "absl/container/flat_hash_map.h"
-#include "absl/container/flat_hash_set.h"
+#include <unordered_map>
+#include <unordered_set>
 
 namespace thunkrt {
 namespace {
 
 using Statements = std::vector<NumberedStatement>;
-using Variables = absl::flat_hash_set<int32_t>;
+using Variables = std::unordered_set<int32_t>;
 
 class Numbering {
  public:
@@ -35,7 +34,7 @@ class Numbering {
   }
 
  private:
-  absl::flat_hash_map<std::string_view, int32_t> numbers_;
+  std::unordered_map<std::string_view, int32_t> numbers_;
 };
 
 // Adds to `read` what the statements may read before they assign it.

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "absl/cleanup/cleanup.h"
+#include "absl/strings/str_replace.h"
 #include "base/catch_exceptions.h"
 #include "base/status.h"
 
@@ -11,6 +12,21 @@ namespace thunkrt {
 namespace {
 
 using Kind = Statement::Kind;
+
+// What a place in a list costs: a tensor, its dimensions, and room to grow.
+constexpr int64_t kBytesPerHeldArray = 2 * sizeof(Tensor) + 32;
+
+int64_t CountIn(const std::vector<Arrays>& values) {
+  int64_t count = 0;
+  for (const Arrays& value : values) count += std::ssize(value);
+  return count;
+}
+
+// Whether it leaves its list as it is, so that it need not have a copy.
+bool OnlyReadsList(Kind kind) {
+  return kind == Kind::kAt || kind == Kind::kLength || kind == Kind::kJoin ||
+         kind == Kind::kStack;
+}
 
 // A loop's body need not run any thunk.
 absl::Status CheckStillWanted(const RunOptions& options) {
@@ -36,14 +52,18 @@ absl::StatusOr<std::unique_ptr<ScriptRunner>> ScriptRunner::Create(
                            Context::Create(entry, arena));
           return self;
         }
-        if (arena == nullptr) {
-          ASSIGN_OR_RETURN(arena, Arena::Create(0));
+        // A fixed stage cannot make an arena grow.
+        int64_t fixed_bytes = 0;
+        for (const auto& stage : entry->stages()) {
+          if (stage->fixed() == nullptr) continue;
+          fixed_bytes = std::max(fixed_bytes, stage->fixed()->arena_bytes());
+        }
+        if (arena == nullptr || arena->size() < fixed_bytes) {
+          ASSIGN_OR_RETURN(arena, Arena::Create(fixed_bytes));
         }
         for (const auto& stage : entry->stages()) {
-          // A fixed stage cannot make an arena grow.
-          ASSIGN_OR_RETURN(
-              self->contexts_.emplace_back(),
-              Context::Create(stage, stage->fixed() ? nullptr : arena));
+          ASSIGN_OR_RETURN(self->contexts_.emplace_back(),
+                           Context::Create(stage, arena));
         }
         self->script_ = NumberedScript::Of(entry->def());
         self->variables_.resize(self->script_.num_variables);
@@ -53,6 +73,11 @@ absl::StatusOr<std::unique_ptr<ScriptRunner>> ScriptRunner::Create(
 
 absl::StatusOr<std::vector<Tensor>> ScriptRunner::Call(
     absl::Span<const Argument> arguments, const RunOptions& options) {
+  const absl::Cleanup forget = [&] {
+    for (Arrays& variable : variables_) variable = Arrays();
+    arena_bytes_ = num_arrays_ = 0;
+    pool_->EndCall();
+  };
   return CatchExceptions([&] {
     return entry_->def().is_staged() ? RunScript(arguments, options)
                                      : RunStage(0, arguments, options);
@@ -64,6 +89,8 @@ absl::StatusOr<Arrays> ScriptRunner::RunStage(
     const RunOptions& options) {
   Context& context = *contexts_[stage];
   RETURN_IF_ERROR(context.Bind(arguments));
+  arena_bytes_ = std::max(arena_bytes_, context.executable().arena_bytes());
+  RETURN_IF_ERROR(CountArrays(0));
   std::vector<const void*> parameters;
   parameters.reserve(arguments.size());
   for (const Argument& argument : arguments)
@@ -83,9 +110,7 @@ absl::StatusOr<Arrays> ScriptRunner::RunScript(
     absl::Span<const Argument> arguments, const RunOptions& options) {
   const EntryDef& def = entry_->def();
   RETURN_IF_ERROR(SolveSizes(def, arguments).status());
-  const absl::Cleanup forget = [&] {
-    for (Arrays& variable : variables_) variable.clear();
-  };
+  RETURN_IF_ERROR(CountArrays(std::ssize(arguments)));
   for (size_t i = 0; i < arguments.size(); ++i) {
     const auto& [dims, data] = arguments[i];
     const SymbolicPort& port = def.signature.parameters[i];
@@ -110,10 +135,12 @@ absl::StatusOr<Arrays> ScriptRunner::RunScript(
 
 absl::StatusOr<Tensor> ScriptRunner::TakeResult(size_t index) {
   const SymbolicPort& port = entry_->def().signature.results[index];
-  const Tensor value = std::move(variables_[script_.results[index]].front());
+  Tensor value = std::move(variables_[script_.results[index]].front());
   if (!MayFit(value.shape(), port.shape)) {
-    return InvalidArgument("the result '", port.name, "' is ",
-                           value.shape().ToString(), ", not ", port.shape);
+    return InvalidArgument(
+        "the result '", port.name, "' is ", value.shape().ToString(), ", not ",
+        absl::StrReplaceAll(port.shape.ToString(),
+                            {{absl::StrCat(kFreeDimension), "?"}}));
   }
   // No two results share memory, so that a host may write to them.
   const bool comes_again =
@@ -161,37 +188,73 @@ absl::Status ScriptRunner::Run(const NumberedStatement& statement,
     RETURN_IF_ERROR(Run(statement.body, options));
   }
 
-  std::vector<Arrays> values;
-  values.reserve(statement.inputs.size());
-  for (const auto& [variable, is_last] : statement.inputs) {
-    values.push_back(is_last ? std::move(variables_[variable])
-                             : Arrays(variables_[variable]));
+  ASSIGN_OR_RETURN(std::vector<Arrays> inputs, TakeInputs(statement));
+  int64_t released = CountIn(inputs);
+  ASSIGN_OR_RETURN(std::vector<Arrays> outputs,
+                   Compute(statement, std::move(inputs), options));
+  const int64_t made = CountIn(outputs);
+  for (size_t i = 0; i < outputs.size(); ++i) {
+    Arrays& variable = variables_[statement.outputs[i]];
+    released += std::ssize(variable);
+    variable = std::move(outputs[i]);
   }
-  if (def.kind == Kind::kRun) {
-    const auto& ports = entry_->def().stages[def.stage].signature.parameters;
-    std::vector<Argument> arguments;
-    for (size_t i = 0; i < values.size(); ++i) {
-      const Tensor& array = values[i].front();
-      if (array.shape().type != ports[i].shape.type) {
-        return InvalidArgument("'", def.inputs[i], "' is ",
-                               array.shape().ToString(), ", not ",
-                               ports[i].shape);
-      }
-      arguments.push_back({array.shape().dims, array.data()});
+  return CountArrays(made - released);
+}
+
+absl::Status ScriptRunner::CountArrays(int64_t more) {
+  num_arrays_ += more;
+  return pool_->SetAside(arena_bytes_ + num_arrays_ * kBytesPerHeldArray);
+}
+
+absl::StatusOr<std::vector<Arrays>> ScriptRunner::TakeInputs(
+    const NumberedStatement& statement) {
+  std::vector<Arrays> inputs(statement.inputs.size());
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    const auto& [variable, is_last] = statement.inputs[i];
+    Arrays& value = variables_[variable];
+    if (is_last) {
+      inputs[i].swap(value);
+    } else if (i > 0 || !OnlyReadsList(statement.def->kind)) {
+      RETURN_IF_ERROR(CountArrays(std::ssize(value)));
+      inputs[i] = value;
     }
-    ASSIGN_OR_RETURN(Arrays results, RunStage(def.stage, arguments, options));
-    values.assign(results.size(), {});
-    for (size_t i = 0; i < results.size(); ++i)
-      values[i].push_back(std::move(results[i]));
-  } else if (def.kind != Kind::kMove) {
-    ASSIGN_OR_RETURN(Arrays result,
-                     RunListStatement(def, absl::MakeSpan(values), *pool_));
-    values.resize(1);
-    values[0] = std::move(result);
   }
-  for (size_t i = 0; i < statement.outputs.size(); ++i)
-    variables_[statement.outputs[i]] = std::move(values[i]);
-  return absl::OkStatus();
+  return inputs;
+}
+
+absl::StatusOr<std::vector<Arrays>> ScriptRunner::Compute(
+    const NumberedStatement& statement, std::vector<Arrays> inputs,
+    const RunOptions& options) {
+  const Statement& def = *statement.def;
+  if (def.kind == Kind::kMove) return inputs;
+  std::vector<Arrays> outputs(statement.outputs.size());
+  if (def.kind != Kind::kRun) {
+    // A list that stays in its variable is lent.
+    Arrays* lender = OnlyReadsList(def.kind) && !statement.inputs[0].is_last
+                         ? &variables_[statement.inputs[0].variable]
+                         : nullptr;
+    if (lender != nullptr) lender->swap(inputs[0]);
+    ASSIGN_OR_RETURN(outputs[0],
+                     RunListStatement(def, absl::MakeSpan(inputs), *pool_));
+    if (lender != nullptr) lender->swap(inputs[0]);
+    return outputs;
+  }
+  const auto& ports = entry_->def().stages[def.stage].signature.parameters;
+  std::vector<Argument> arguments;
+  arguments.reserve(inputs.size());
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    const Tensor& array = inputs[i].front();
+    if (array.shape().type != ports[i].shape.type) {
+      return InvalidArgument("'", def.inputs[i], "' is ",
+                             array.shape().ToString(), ", not ",
+                             ports[i].shape);
+    }
+    arguments.push_back({array.shape().dims, array.data()});
+  }
+  ASSIGN_OR_RETURN(Arrays results, RunStage(def.stage, arguments, options));
+  for (size_t i = 0; i < results.size(); ++i)
+    outputs[i].push_back(std::move(results[i]));
+  return outputs;
 }
 
 }  // namespace thunkrt

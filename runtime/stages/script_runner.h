@@ -22,15 +22,19 @@ namespace thunkrt {
 // serves one call at a time, and stays usable after a failure.
 class ScriptRunner {
  public:
-  // Its stages take turns in `arena`; by default a new one.
+  // Its stages take turns in `arena`: by default, or if that is too small for
+  // a stage of fixed sizes, in a new one.
   static absl::StatusOr<std::unique_ptr<ScriptRunner>> Create(
       std::shared_ptr<const PreparedEntry> entry,
       std::shared_ptr<Arena> arena = nullptr);
 
   // Arguments and results hold their elements in their ports' host layouts. No
-  // argument is written, or used once this has returned.
+  // argument is written, or used once this has returned. The arena, and the
+  // arrays and lists that are alive at once, must fit in max_context_bytes.
   absl::StatusOr<std::vector<Tensor>> Call(absl::Span<const Argument> arguments,
                                            const RunOptions& options = {});
+
+  const PreparedEntry& entry() const { return *entry_; }
 
   // For tools: is told of each stage, once it is bound and before it runs.
   using StageListener = std::function<void(int32_t stage, const Executable&)>;
@@ -49,6 +53,14 @@ class ScriptRunner {
   absl::Status Run(const Statements& statements, const RunOptions& options);
   absl::Status Run(const NumberedStatement& statement,
                    const RunOptions& options);
+  // These two are for a statement without a body.
+  absl::StatusOr<std::vector<Arrays>> TakeInputs(
+      const NumberedStatement& statement);
+  absl::StatusOr<std::vector<Arrays>> Compute(
+      const NumberedStatement& statement, std::vector<Arrays> inputs,
+      const RunOptions& options);
+  // Notes that so many more arrays are held, and checks the limit.
+  absl::Status CountArrays(int64_t more);
   absl::StatusOr<bool> IsTrue(const NumberedStatement& statement) const;
   absl::StatusOr<Tensor> TakeResult(size_t index);
 
@@ -58,6 +70,10 @@ class ScriptRunner {
   NumberedScript script_;
   std::shared_ptr<ArrayPool> pool_;
   std::vector<Arrays> variables_;
+  // Of this call: the most that a stage has needed, and the arrays in all the
+  // variables, where one may come many times.
+  int64_t arena_bytes_ = 0;
+  int64_t num_arrays_ = 0;
   StageListener listener_;
 };
 

@@ -74,6 +74,12 @@ thunkrt_error* thunkrt_buffer_from_dlpack(const thunkrt_port*, const void*,
 thunkrt_error* thunkrt_context_run(thunkrt_context*, const thunkrt_buffer*,
                                    size_t, const thunkrt_buffer*, size_t,
                                    const thunkrt_run_options*);
+thunkrt_error* thunkrt_context_call(thunkrt_context*, const thunkrt_array*,
+                                    size_t, thunkrt_array*, size_t,
+                                    const thunkrt_run_options*);
+thunkrt_error* thunkrt_context_keep_result(thunkrt_context*, size_t,
+                                           thunkrt_kept_result**);
+void thunkrt_kept_result_destroy(thunkrt_kept_result*);
 }
 // NOLINTEND(readability-redundant-declaration)
 static_assert(std::is_same_v<thunkrt_custom_call,
@@ -130,6 +136,7 @@ TEST(AbiTest, DescriptionsKeepTheirFields) {
   EXPECT_FIELD(thunkrt_entry, results, 24, 8);
   EXPECT_FIELD(thunkrt_entry, num_results, 32, 8);
   EXPECT_FIELD(thunkrt_entry, has_free_sizes, 40, 4);
+  EXPECT_FIELD(thunkrt_entry, sizes_depend_on_data, 44, 4);
 }
 
 TEST(AbiTest, StructsThatHostsAllocateKeepTheirSizesToo) {

@@ -191,6 +191,29 @@ TEST(WarmRunTest, NewSizesTakeThePlaceOfOldOnes) {
   EXPECT_LT(growth, 1000) << "blocks, for 7,000 more sizes";
 }
 
+TEST(FaultTest, AFailedAllocationInAScriptHarmsNoLaterCall) {
+  const Floats x = {5, 6, 7};
+  const int64_t count[] = {2}, dims[] = {3};
+  const bool again[] = {false};
+  const Array arguments[] = {{x, dims}, {count, {}}, {again, {}}};
+  for (int64_t failing = 0;; ++failing) {
+    Context context(
+        Program::FromMemory(Runtime({.num_threads = 1}), StagedPrefixProgram())
+            .Prepare());
+    thunkrt_array results[2];
+    heap = {.failing = failing};
+    thunkrt_error* error =
+        thunkrt_context_call(context.get(), arguments, 3, results, 2, nullptr);
+    const int64_t made = std::exchange(heap, {}).made;
+    ASSERT_THAT(thunkrt_error_code(error),
+                ::testing::AnyOf(THUNKRT_OK, THUNKRT_RESOURCE_EXHAUSTED));
+    thunkrt_error_destroy(error);
+    ASSERT_THAT(context.Call(arguments)[0].elements<float>(),
+                ::testing::ElementsAre(5, 6));
+    if (made <= failing) break;
+  }
+}
+
 TEST(FaultTest, AFailedAllocationWhileBindingHarmsNoLaterRun) {
   for (int64_t failing = 0;; ++failing) {
     FreeCall call;

@@ -3,6 +3,7 @@
 #include <span>
 
 #include "runtime/load/program.h"
+#include "runtime/stages/script_runner.h"
 #include "serialization/writer.h"
 #include "tests/testing/free_program.h"
 #include "tests/testing/run_thunk.h"
@@ -52,6 +53,18 @@ Operand AddLayer(TestProgram& program, const Operand& input, int64_t width) {
   return output;
 }
 
+ProgramDef PrefixProgram() {
+  FreeProgram program;
+  const Size n = program.Dimension("n");
+  SymbolicOperand x = program.Parameter("x", {ElementType::kF32, {n}});
+  program.Parameter("count", {ElementType::kS64});
+  const Size count = program.Declare({.name = "count", .parameter = 1});
+  Require(count <= n, "the prefix must fit").IgnoreError();
+  x.shape.dims = {count};
+  program.Add(spec::Copy{}, {x}, {program.Result("prefix", x.shape)});
+  return program.def();
+}
+
 }  // namespace
 
 FileImage AccumulatorProgram() {
@@ -75,16 +88,39 @@ FileImage FreeAccumulatorProgram() {
   return ImageOf(program.def());
 }
 
-FileImage FreePrefixProgram() {
+FileImage FreePrefixProgram() { return ImageOf(PrefixProgram()); }
+
+FileImage StagedPrefixProgram() {
+  using enum Statement::Kind;
   FreeProgram program;
-  const Size n = program.Dimension("n");
-  SymbolicOperand x = program.Parameter("x", {ElementType::kF32, {n}});
+  program.Parameter("x", {ElementType::kF32, {program.Dimension("n")}});
   program.Parameter("count", {ElementType::kS64});
-  const Size count = program.Declare({.name = "count", .parameter = 1});
-  Require(count <= n, "the prefix must fit").IgnoreError();
-  x.shape.dims = {count};
-  program.Add(spec::Copy{}, {x}, {program.Result("prefix", x.shape)});
+  program.Parameter("again", {ElementType::kPred});
+  EntryDef& entry = program.entry();
+  const Layout layout = Layout::RowMajor(1);
+  const SymbolicShape any{ElementType::kF32, {kFreeDimension}};
+  entry.signature.results = {{"prefix", 0, any, layout, layout},
+                             {"x", 1, any, layout, layout}};
+  entry.allocations.clear();
+  entry.stages = PrefixProgram().entries;
+  entry.script = {
+      {.kind = kWhile,
+       .inputs = {"again"},
+       .body = {{kList, {"x", "x"}, {"pair"}}, {kJoin, {"pair"}, {"x"}}}},
+      {.inputs = {"x", "count"}, .outputs = {"prefix"}, .source = "the slice"}};
   return ImageOf(program.def());
+}
+
+bool ReplaysItsCall(const std::string& path) {
+  const Program program = Program::Load(path).value();
+  const RecordedCall& call = *program.recorded_call();
+  const auto entry = program.PrepareEntry(
+      Runtime::Create({}).value(), program.FindEntry(call.entry).value());
+  std::vector<Argument> arguments;
+  for (const Tensor& input : call.inputs)
+    arguments.push_back({input.shape().dims, input.data()});
+  const auto results = ScriptRunner::Create(*entry).value()->Call(arguments);
+  return results.value_or(std::vector<Tensor>()) == call.results;
 }
 
 bool ReplaysAtBatch(const std::string& path, int64_t batch) {

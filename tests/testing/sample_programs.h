@@ -42,6 +42,14 @@ FileImage FreeAccumulatorProgram();
 // (x: f32[n], count: s64[]) -> the first `count` of x.
 FileImage FreePrefixProgram();
 
+// (x: f32[n], count: s64[], again: pred[]) -> (prefix: f32[?], x: f32[?]). For
+// as long as `again` is true, x is doubled. Then a stage whose source is "the
+// slice" takes its first `count`.
+FileImage StagedPrefixProgram();
+
+// Whether the file's call gives its recorded results, or else fails again.
+bool ReplaysItsCall(const std::string& path);
+
 // Whether the file records a call of that accumulator with such a `batch`, and
 // replaying it gives the recorded results.
 bool ReplaysAtBatch(const std::string& path, int64_t batch);

@@ -111,7 +111,7 @@ THUNKRT_API void thunkrt_runtime_destroy(thunkrt_runtime* runtime);
 
 // ---- Custom calls ----
 
-// A dense row-major array.
+// A dense array: row-major here, and elsewhere in its port's host layout.
 typedef struct thunkrt_array {
   void* data;
   size_t size;  // In bytes.
@@ -180,7 +180,7 @@ THUNKRT_API size_t thunkrt_program_size(const thunkrt_program* program);
 THUNKRT_API thunkrt_error* thunkrt_program_to_memory(
     const thunkrt_program* program, void* data, size_t size);
 
-// A dimension that is known only once a context is bound.
+// A dimension that is known only once a context is bound, or has run.
 enum { THUNKRT_FREE = -1 };
 
 // A parameter or a result. Only the library makes these; fields may be added.
@@ -199,7 +199,7 @@ typedef struct thunkrt_port {
   // the parameter whose buffer this result can take over. Otherwise -1.
   int32_t alias;
   // NULL unless a dimension is free. Then it has the text of each, such as
-  // "batch", "(length + 1)//2" or "384".
+  // "batch", "(length + 1)//2" or "384", and "?" if it depends on data.
   const char* const* formulas;
   // Whether this parameter's elements give sizes, as those of a shape do.
   int32_t decides_shapes;
@@ -215,6 +215,9 @@ typedef struct thunkrt_entry {
   size_t num_results;
   // Whether it needs thunkrt_context_bind before it runs.
   int32_t has_free_sizes;
+  // Whether some are known only as it runs. It then cannot be bound, and only
+  // thunkrt_context_call runs it.
+  int32_t sizes_depend_on_data;
 } thunkrt_entry;
 
 THUNKRT_API size_t thunkrt_program_num_entries(const thunkrt_program* program);
@@ -376,6 +379,27 @@ THUNKRT_API thunkrt_error* thunkrt_context_run(
     thunkrt_context* context, const thunkrt_buffer* parameters,
     size_t num_parameters, const thunkrt_buffer* results, size_t num_results,
     const thunkrt_run_options* options);
+
+// Runs any entry at the sizes of its arguments, without binding, and makes the
+// results. Takes an array for each parameter, whose `size` and `type` are
+// checked as a buffer's are, and fills in one for each result, or zeroes them
+// all if it fails. No argument is written, and none can be donated.
+//
+// The results' elements and `dims` are the context's. They last until it is
+// destroyed or its next call returns, so they may be that call's arguments. The
+// elements are aligned to 64 bytes, and may be written. While they are being
+// made, they count against max_context_bytes.
+THUNKRT_API thunkrt_error* thunkrt_context_call(
+    thunkrt_context* context, const thunkrt_array* arguments,
+    size_t num_arguments, thunkrt_array* results, size_t num_results,
+    const thunkrt_run_options* options);
+
+// Makes the elements of one result of the last call, though not its `dims`,
+// last until `*kept` is destroyed. Nothing is copied.
+typedef struct thunkrt_kept_result thunkrt_kept_result;
+THUNKRT_API thunkrt_error* thunkrt_context_keep_result(
+    thunkrt_context* context, size_t index, thunkrt_kept_result** kept);
+THUNKRT_API void thunkrt_kept_result_destroy(thunkrt_kept_result* kept);
 
 #ifdef __cplusplus
 }  // extern "C"

@@ -89,6 +89,17 @@ thunkrt_buffer BufferOf(Range& range) {
           std::ranges::size(range) * sizeof(T), *kTypeOf<T>};
 }
 
+template <typename T>
+std::span<T> ElementsOf(const thunkrt_array& array, const char* what) {
+  constexpr thunkrt_type kType = kTypeOf<T>.value();
+  if (kType != THUNKRT_UNTYPED && kType != array.type) {
+    throw Error(THUNKRT_INVALID_ARGUMENT,
+                std::string(what) + " is " + thunkrt_type_name(array.type) +
+                    ", not " + thunkrt_type_name(kType));
+  }
+  return {static_cast<T*>(array.data), array.size / sizeof(T)};
+}
+
 }  // namespace internal
 
 // A view of the memory for a parameter: a vector, array or span of elements.
@@ -126,6 +137,27 @@ struct Argument : thunkrt_argument {
   // NOLINTEND(google-explicit-constructor)
 };
 
+// A view of elements and their dimensions: an argument or a result of
+// Context::Call.
+struct Array : thunkrt_array {
+  Array() : thunkrt_array{} {}
+  Array(Input buffer, std::span<const int64_t> sizes)
+      : thunkrt_array{buffer.data, buffer.size, sizes.data(),
+                      static_cast<int32_t>(sizes.size()), buffer.type} {}
+  // A braced list lasts only until the end of the statement.
+  Array(Input buffer, std::initializer_list<int64_t> sizes)
+      : Array(buffer, std::span<const int64_t>(sizes)) {}
+
+  std::span<const int64_t> shape() const {
+    return {dims, static_cast<size_t>(rank)};
+  }
+  // Asking for a wrong type throws.
+  template <typename T>
+  std::span<const T> elements() const {
+    return internal::ElementsOf<T>(*this, "the array");
+  }
+};
+
 // A view of a parameter or result, valid as long as its entry is.
 class Port {
  public:
@@ -135,7 +167,7 @@ class Port {
   thunkrt_type type() const { return port_->type; }
   // Until a context is bound, some may be THUNKRT_FREE, and the size is then 0.
   std::span<const int64_t> dims() const { return ByRank(port_->dims); }
-  // A dimension as text: "batch", or "384".
+  // A dimension as text: "batch", "384", or "?" if it depends on data.
   std::string formula(size_t dimension) const {
     if (port_->formulas != nullptr) return port_->formulas[dimension];
     return std::to_string(port_->dims[dimension]);
@@ -179,6 +211,10 @@ class Entry {
 
   std::string name() const { return entry_->name; }
   bool has_free_sizes() const { return entry_->has_free_sizes != 0; }
+  // If so, only Context::Call runs it.
+  bool sizes_depend_on_data() const {
+    return entry_->sizes_depend_on_data != 0;
+  }
   // Unlike the ways below, these two allocate nothing.
   Port parameter_at(size_t index) const {
     return At(entry_->parameters, entry_->num_parameters, index);
@@ -261,14 +297,7 @@ class Call {
   template <typename T>
   static std::span<T> ElementsOf(const thunkrt_array& array) {
     ExpectOperand(array);
-    constexpr thunkrt_type kType = kTypeOf<T>.value();
-    if (kType != THUNKRT_UNTYPED && kType != array.type) {
-      throw Error(THUNKRT_INVALID_ARGUMENT, std::string("the operand is ") +
-                                                thunkrt_type_name(array.type) +
-                                                ", not " +
-                                                thunkrt_type_name(kType));
-    }
-    return {static_cast<T*>(array.data), array.size / sizeof(T)};
+    return internal::ElementsOf<T>(array, "the operand");
   }
 
   const thunkrt_call* call_;
@@ -491,14 +520,7 @@ class Context {
            const RunOptions& options = {}) {
     static_assert(sizeof(Input) == sizeof(thunkrt_buffer) &&
                   sizeof(Output) == sizeof(thunkrt_buffer));
-    thunkrt_run_options given = {sizeof given, nullptr, 0, options.record_path};
-    if (options.canceller != nullptr)
-      given.canceller = options.canceller->get();
-    if (options.timeout) {
-      // In C, zero means no timeout.
-      given.timeout_ns =
-          options.timeout->count() > 0 ? options.timeout->count() : -1;
-    }
+    const thunkrt_run_options given = ToC(options);
     internal::Check(thunkrt_context_run(get(), parameters.data(),
                                         parameters.size(), results.data(),
                                         results.size(), &given));
@@ -509,6 +531,28 @@ class Context {
     Run(std::span(parameters), std::span(results), options);
   }
 
+  // Runs any entry at the sizes of its arguments. The results last until the
+  // next call returns, so they may be its arguments.
+  std::vector<Array> Call(std::span<const Array> arguments,
+                          const RunOptions& options = {}) {
+    static_assert(sizeof(Array) == sizeof(thunkrt_array));
+    const thunkrt_run_options given = ToC(options);
+    std::vector<Array> results(entry_.get()->num_results);
+    internal::Check(thunkrt_context_call(get(), arguments.data(),
+                                         arguments.size(), results.data(),
+                                         results.size(), &given));
+    return results;
+  }
+  std::vector<Array> Call(std::initializer_list<Array> arguments,
+                          const RunOptions& options = {}) {
+    return Call(std::span(arguments), options);
+  }
+  // Makes the elements of a result of the last Call last as long as this does.
+  std::shared_ptr<thunkrt_kept_result> KeepResult(size_t index) {
+    return internal::Make(thunkrt_kept_result_destroy,
+                          thunkrt_context_keep_result, get(), index);
+  }
+
   Entry entry() const { return entry_; }
   thunkrt_context* get() const { return handle_.get(); }
 
@@ -517,6 +561,18 @@ class Context {
       : handle_(internal::Make(thunkrt_context_destroy, thunkrt_context_create,
                                executable, arena)),
         entry_(thunkrt_executable_entry(executable)) {}
+
+  static thunkrt_run_options ToC(const RunOptions& options) {
+    thunkrt_run_options given = {sizeof given, nullptr, 0, options.record_path};
+    if (options.canceller != nullptr)
+      given.canceller = options.canceller->get();
+    if (options.timeout) {
+      // In C, zero means no timeout.
+      given.timeout_ns =
+          options.timeout->count() > 0 ? options.timeout->count() : -1;
+    }
+    return given;
+  }
 
   std::unique_ptr<thunkrt_context, void (*)(thunkrt_context*)> handle_;
   Entry entry_;
