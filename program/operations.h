@@ -22,12 +22,14 @@ namespace thunkrt {
 // The one list of the operations that are both a node of the IR and a kind of
 // thunk, after the `Own` kinds of either. Its order means nothing.
 template <typename... Own>
-using WithSharedOperations = std::variant<
-    Own..., op::Assert, op::Attention, op::Concatenate, op::Cumulative,
-    op::CustomCall, op::Decomposition, op::Fft, op::FindTrue, op::Gather,
-    op::GroupRows, op::RandomKey, op::Reduce, op::ReduceWindow, op::RoiPool,
-    op::Scatter, op::SelectAndScatter, op::SizeValues, op::Sort,
-    op::SuppressOverlaps, op::TopK, op::TreeEnsemble, op::TriangularSolve>;
+using WithSharedOperations =
+    std::variant<Own..., op::Assert, op::Attention, op::Concatenate,
+                 op::Cumulative, op::CustomCall, op::Decomposition, op::Fft,
+                 op::FindTrue, op::Gather, op::GroupRows, op::RandomKey,
+                 op::Log, op::MultiplyByQ, op::Reduce, op::ReduceWindow,
+                 op::RoiPool, op::Scatter, op::SelectAndScatter, op::SizeValues,
+                 op::Sort, op::SuppressOverlaps, op::TopK, op::TreeEnsemble,
+                 op::TriangularSolve, op::TridiagonalSolve>;
 
 static_assert([]<op::Defined... Op>(std::variant<Op...>*) {
   return ((Op::kTraits.tag != 0) && ...);

@@ -1,6 +1,7 @@
 #include "runtime/runtime.h"
 
 #include <algorithm>
+#include <cstdio>
 #include <utility>
 
 #include "base/catch_exceptions.h"
@@ -62,6 +63,24 @@ absl::StatusOr<const CustomCallFunction*> Runtime::FindCustomCall(
   if (found != custom_calls_.end()) return &found->second;
   return absl::NotFoundError(absl::StrCat(
       "custom call '", target, "' is not registered with the runtime"));
+}
+
+void Runtime::SetLog(LogFunction function) {
+  std::shared_ptr<const LogFunction> log;
+  if (function) log = std::make_shared<const LogFunction>(std::move(function));
+  // The old one is released after the lock, since that runs the host's code.
+  const std::lock_guard lock(mutex_);
+  log_.swap(log);
+}
+
+void Runtime::Log(const std::string& line) const {
+  std::unique_lock lock(mutex_);
+  const std::shared_ptr<const LogFunction> log = log_;
+  lock.unlock();
+  if (log != nullptr) return (*log)(line);
+  // One write, so that the lines of several runs do not mix.
+  const std::string ended = line + '\n';
+  std::fwrite(ended.data(), 1, ended.size(), stderr);
 }
 
 }  // namespace thunkrt

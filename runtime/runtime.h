@@ -1,6 +1,7 @@
 #ifndef THUNKRT_RUNTIME_RUNTIME_H_
 #define THUNKRT_RUNTIME_RUNTIME_H_
 
+#include <functional>
 #include <map>
 #include <memory>
 #include <mutex>
@@ -22,7 +23,11 @@ struct RuntimeOptions {
   Limits limits;
 };
 
-// What executables share: threads, custom calls and limits. Thread-safe.
+// Is given one line, with no newline. It may be called on any thread, and by
+// several runs at once.
+using LogFunction = std::function<void(const std::string& line)>;
+
+// What executables share: threads, custom calls, a log and limits. Thread-safe.
 class Runtime {
  public:
   static constexpr int kMaxThreads = 1024;
@@ -42,6 +47,10 @@ class Runtime {
   absl::StatusOr<const CustomCallFunction*> FindCustomCall(
       std::string_view target) const;
 
+  // Sets where log thunks write from now on. Null stands for standard error.
+  void SetLog(LogFunction function);
+  void Log(const std::string& line) const;
+
  private:
   Runtime(int num_threads, const Limits& limits);
 
@@ -50,6 +59,7 @@ class Runtime {
   const std::shared_ptr<ThreadPool> pool_;
   mutable std::mutex mutex_;
   std::map<std::string, CustomCallFunction, std::less<>> custom_calls_;
+  std::shared_ptr<const LogFunction> log_;
 };
 
 }  // namespace thunkrt

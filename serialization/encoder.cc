@@ -24,6 +24,7 @@ constexpr size_t kMaxSharedBytes = kMaxRank * sizeof(int64_t);
 // them.
 constexpr uint32_t kRoundingSince = 2;
 constexpr uint32_t kStartsAsSince = 2;
+constexpr uint32_t kPivotedQrSince = 2;  // And the decompositions after it.
 constexpr uint32_t kFreeSizesSince = 2;
 
 constexpr char kPadding[kAlignment] = {};
@@ -168,6 +169,11 @@ class Encoder {
     if (const auto* call = std::get_if<op::CustomCall>(&spec);
         call != nullptr && !call->starts_as.empty()) {
       oldest_reader_ = std::max(oldest_reader_, kStartsAsSince);
+    }
+    if (const auto* factors = std::get_if<op::Decomposition>(&spec);
+        factors != nullptr &&
+        factors->kind >= op::Decomposition::Kind::kPivotedQr) {
+      oldest_reader_ = std::max(oldest_reader_, kPivotedQrSince);
     }
     slots_.push_back(ScalarSlot(traits.tag));
     slots_.push_back(OffsetSlot(

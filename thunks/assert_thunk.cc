@@ -3,6 +3,8 @@
 #include <optional>
 #include <utility>
 
+#include "base/status.h"
+#include "program/operations/message_format.h"
 #include "runtime/create_thunk.h"
 
 namespace thunkrt {
@@ -22,6 +24,7 @@ class AssertThunk final : public Thunk {
     const auto* failed =
         static_cast<const std::byte*>(std::memchr(holds, 0, count));
     if (failed == nullptr) return absl::OkStatus();
+    if (op_.formatted) return FormattedFailure(params);
     if (inputs().size() == 1) return op_.Failure(std::nullopt);
     const ElementType type = inputs()[1].shape.type;
     return op_.Failure(Scalar::Load(
@@ -29,6 +32,16 @@ class AssertThunk final : public Thunk {
   }
 
  private:
+  absl::Status FormattedFailure(const ExecuteParams& params) const {
+    ASSIGN_OR_RETURN(
+        const op::MessageFormat format,
+        op::MessageFormat::Parse(op_.message, inputs().size() - 1));
+    return absl::InvalidArgumentError(format.Fill([&](size_t field) {
+      const Operand& value = inputs()[field + 1];
+      return op::MessageFormat::Array{value.shape, params.Data(value)};
+    }));
+  }
+
   const op::Assert op_;
 };
 

@@ -31,11 +31,14 @@ struct CustomCall {
 // (holds) or (holds, values) -> nothing. Fails the run with `message` unless
 // every element of the pred array `holds` is true. `values` has its dimensions,
 // and the one beside the first false replaces each "{}" in the message.
+// If `formatted`, the message is instead a format, as Log's, of any number of
+// whole arrays.
 struct Assert {
   static constexpr Traits kTraits = {.name = "assert", .tag = 24, .since = 2};
   static constexpr bool has_side_effect = true;
   std::string message;
-  friend THUNKRT_FIELDS(Assert, message);
+  bool formatted = false;
+  friend THUNKRT_FIELDS(Assert, message, formatted);
   bool operator==(const Assert&) const = default;
 
   Inferred InferShapes(Inputs inputs) const;
@@ -43,6 +46,20 @@ struct Assert {
   absl::Status Evaluate(In in, Out out) const;
 
   absl::Status Failure(const std::optional<Scalar>& value) const;
+};
+
+// (values...) -> nothing. Sends a line to the host's log. `format` has a field
+// for each value, as message_format.h describes.
+struct Log {
+  static constexpr Traits kTraits = {.name = "log", .tag = 35, .since = 2};
+  static constexpr bool has_side_effect = true;
+  std::string format;
+  friend THUNKRT_FIELDS(Log, format);
+  bool operator==(const Log&) const = default;
+
+  Inferred InferShapes(Inputs inputs) const;
+  static double Work(Inputs, Inputs) { return 0; }
+  static void Evaluate(In, Out) {}  // There is no host to hear it.
 };
 
 }  // namespace thunkrt::op

@@ -64,6 +64,26 @@ absl::Status CheckReflectors(const Matrices& a, const SymbolicShape& tau) {
       count, ", ", a.columns, " and ", a.rows);
 }
 
+// The results of the kinds that find the eigenvalues of any square matrix.
+Inferred Eigensystem(Decomposition::Kind kind, const Matrices& a) {
+  using enum Decomposition::Kind;
+  const ElementType real = RealType(a.type);
+  if (real != ElementType::kF32 && real != ElementType::kF64) {
+    return InvalidArgument(EnumName(kind),
+                           " takes only f32, f64, c64 and c128");
+  }
+  const ElementType complex =
+      real == ElementType::kF32 ? ElementType::kC64 : ElementType::kC128;
+  const SymbolicShape values = a.Batched(complex, {a.rows});
+  const SymbolicShape square =
+      a.Batched(kind == kSchur ? a.type : complex, {a.rows, a.rows});
+  const SymbolicShape info = a.Batched(ElementType::kS32, {});
+  if (kind == kSchur) return Validated({square, square, values, info});
+  if (kind == kEigenvalues) return Validated({values, info});
+  if (kind == kEigenvectors) return Validated({values, square, info});
+  return Validated({values, square, square, info});
+}
+
 struct ComplexArray {
   Dims dims;
   std::vector<Complex> values;
@@ -222,11 +242,12 @@ void TriangularSolve::Evaluate(In in, Out out) const {
 
 Inferred Decomposition::InferShapes(Inputs inputs) const {
   using enum Decomposition::Kind;
-  RETURN_IF_ERROR(
-      ExpectInputCount(inputs, kind == kHouseholderProduct ? 2 : 1));
+  const bool takes_two = kind == kHouseholderProduct || kind == kPivotedQr;
+  RETURN_IF_ERROR(ExpectInputCount(inputs, takes_two ? 2 : 1));
+  const bool any_shape = takes_two || kind == kLu || kind == kQr ||
+                         kind == kSvd || kind == kSingularValues;
   const SymbolicShape& input = inputs[0];
-  ASSIGN_OR_RETURN(const Matrices a,
-                   MatricesOf(input, kind == kCholesky || kind == kEigh));
+  ASSIGN_OR_RETURN(const Matrices a, MatricesOf(input, /*square=*/!any_shape));
   const Size k = Min(a.rows, a.columns);
   const SymbolicShape info = a.Batched(ElementType::kS32, {});
   const SymbolicShape values = a.Batched(RealType(a.type), {k});
@@ -249,6 +270,20 @@ Inferred Decomposition::InferShapes(Inputs inputs) const {
            info});
     case kSingularValues:
       return Validated({values, info});
+    case kPivotedQr:
+      RETURN_IF_ERROR(ExpectShape("the marks of leading columns", inputs[1],
+                                  a.Batched(ElementType::kS32, {a.columns})));
+      return Validated({input, inputs[1], a.Batched(a.type, {k})});
+    case kHessenberg:
+      return Validated({input, a.Batched(a.type, {Max(k - 1, 0)})});
+    case kTridiagonal:
+      return Validated({input, values, a.Batched(values.type, {Max(k - 1, 0)}),
+                        a.Batched(a.type, {Max(k - 1, 0)})});
+    case kSchur:
+    case kEigenvalues:
+    case kEigenvectors:
+    case kBothEigenvectors:
+      return Eigensystem(kind, a);
   }
   return InvalidArgument("unknown kind of decomposition ",
                          static_cast<int>(kind));
@@ -276,6 +311,74 @@ absl::Status Decomposition::Evaluate(In in, Out out) const {
   }
   Narrow(a, out[0]);
   return absl::OkStatus();
+}
+
+Inferred MultiplyByQ::InferShapes(Inputs inputs) const {
+  RETURN_IF_ERROR(ExpectInputCount(inputs, 3));
+  ASSIGN_OR_RETURN(const Matrices a, MatricesOf(inputs[0], /*square=*/false));
+  ASSIGN_OR_RETURN(const Matrices c, MatricesOf(inputs[2], /*square=*/false));
+  const Size count = inputs[1].dims.empty() ? 0 : inputs[1].dims.back();
+  RETURN_IF_ERROR(ExpectShape("tau", inputs[1], a.Batched(a.type, {count})));
+  RETURN_IF_ERROR(Require(count <= Min(a.rows, a.columns), inputs[0],
+                          " cannot hold ", count, " reflectors"));
+  RETURN_IF_ERROR(ExpectShape("the matrix to multiply", inputs[2],
+                              left_side ? a.Batched(a.type, {a.rows, c.columns})
+                                        : a.Batched(a.type, {c.rows, a.rows})));
+  return std::vector<SymbolicShape>{inputs[2]};
+}
+
+double MultiplyByQ::Work(Inputs inputs, Inputs results) {
+  return Elements(results) * inputs[1].dims.back().typical();
+}
+
+void MultiplyByQ::Evaluate(In in, Out out) const {
+  const std::vector<Complex> a = Widen<Complex>(in[0]);
+  const std::vector<Complex> taus = Widen<Complex>(in[1]);
+  std::vector<Complex> c = Widen<Complex>(in[2]);
+  const Dims& dims = in[2].shape().dims;
+  const int64_t m = in[0].shape().dims[dims.size() - 2];
+  const int64_t n = in[0].shape().dims.back();
+  const int64_t count = in[1].shape().dims.back();
+  const int64_t lines = left_side ? dims.back() : dims[dims.size() - 2];
+  for (int64_t line = 0; line < c.size() / m; ++line) {
+    const int64_t batch = line / lines;
+    const auto x = [&](int64_t i) -> Complex& {
+      return c[left_side ? (batch * m + i) * lines + line % lines
+                         : line * m + i];
+    };
+    for (int64_t step = 0; step < count; ++step) {
+      const int64_t k = left_side == adjoint ? step : count - 1 - step;
+      const auto v = [&](int64_t i) {
+        const Complex element = i == k ? 1 : a[(batch * m + i) * n + k];
+        return left_side ? element : std::conj(element);
+      };
+      const Complex tau = taus[batch * count + k];
+      Complex along = 0;
+      for (int64_t i = k; i < m; ++i) along += Times(std::conj(v(i)), x(i));
+      along = Times(along, adjoint ? std::conj(tau) : tau);
+      for (int64_t i = k; i < m; ++i) x(i) -= Times(along, v(i));
+    }
+  }
+  Narrow(c, out[0]);
+}
+
+Inferred TridiagonalSolve::InferShapes(Inputs inputs) {
+  RETURN_IF_ERROR(ExpectInputCount(inputs, 4));
+  ASSIGN_OR_RETURN(const Matrices b, MatricesOf(inputs[0], /*square=*/false));
+  for (const SymbolicShape& diagonal : inputs.subspan(1)) {
+    RETURN_IF_ERROR(
+        ExpectShape("a diagonal", diagonal, b.Batched(b.type, {b.rows})));
+  }
+  return Validated({inputs[0], b.Batched(ElementType::kS32, {})});
+}
+
+double TridiagonalSolve::Work(Inputs inputs, Inputs) {
+  return Elements(inputs);
+}
+
+absl::Status TridiagonalSolve::Evaluate(In, Out) {
+  // Whether a pivot is exactly zero depends on the precision.
+  return Unimplemented("a tridiagonal solve cannot be evaluated");
 }
 
 }  // namespace thunkrt::op

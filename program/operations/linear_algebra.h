@@ -51,9 +51,17 @@ struct Decomposition {
     kEigh,                // syevd: (vectors, values [..., N], info).
     kSvd,                 // gesdd: (values [..., K], u, vt, info).
     kSingularValues,      // gesdd: (values [..., K], info).
+    // Since version 2. Eigenvalues and eigenvectors are complex.
+    kPivotedQr,         // geqp3: (a, s32 leading [..., N]) -> (qr, order, tau).
+    kHessenberg,        // gehrd: (h and reflectors, tau [..., N - 1]).
+    kTridiagonal,       // sytrd: (reflectors, diagonal, off-diagonal, tau).
+    kSchur,             // gees: (form, vectors, values [..., N], info).
+    kEigenvalues,       // geev: (values [..., N], info).
+    kEigenvectors,      // geev: (values, right vectors, info).
+    kBothEigenvectors,  // geev: (values, right vectors, left vectors, info).
   };
   Kind kind = Kind::kCholesky;
-  bool lower = true;           // The triangle that kCholesky and kEigh read.
+  bool lower = true;           // The triangle of a Hermitian matrix to read.
   bool full_matrices = false;  // For kSvd.
   friend THUNKRT_FIELDS(Decomposition, kind, lower, full_matrices);
   bool operator==(const Decomposition&) const = default;
@@ -61,6 +69,37 @@ struct Decomposition {
   Inferred InferShapes(Inputs inputs) const;
   double Work(Inputs inputs, Inputs results) const;
   absl::Status Evaluate(In in, Out out) const;
+};
+
+// LAPACK's ormqr: (reflectors [..., M, N], tau [..., K], c) -> op(Q) c or
+// c op(Q), where Q, M by M, is the product of the first K reflectors.
+struct MultiplyByQ {
+  static constexpr Traits kTraits = {
+      .name = "multiply-by-q", .tag = 36, .since = 2};
+  bool left_side = true;
+  bool adjoint = false;
+  friend THUNKRT_FIELDS(MultiplyByQ, left_side, adjoint);
+  bool operator==(const MultiplyByQ&) const = default;
+
+  Inferred InferShapes(Inputs inputs) const;
+  static double Work(Inputs inputs, Inputs results);
+  void Evaluate(In in, Out out) const;
+};
+
+// LAPACK's gtsv: (b [..., N, K], below, diagonal, above) -> (x, info). The last
+// three are [..., N], and hold each row's elements, so the first of `below` and
+// the last of `above` are not read.
+struct TridiagonalSolve {
+  static constexpr Traits kTraits = {
+      .name = "tridiagonal-solve", .tag = 37, .since = 2};
+  // Moves a pivot that would give an overflow, so that `info` is always 0.
+  bool perturb_singular = false;
+  friend THUNKRT_FIELDS(TridiagonalSolve, perturb_singular);
+  bool operator==(const TridiagonalSolve&) const = default;
+
+  static Inferred InferShapes(Inputs inputs);
+  static double Work(Inputs inputs, Inputs results);
+  static absl::Status Evaluate(In in, Out out);
 };
 
 constexpr std::string_view EnumName(Fft::Kind value) {
@@ -105,6 +144,20 @@ constexpr std::string_view EnumName(Decomposition::Kind value) {
       return "svd";
     case Decomposition::Kind::kSingularValues:
       return "singular-values";
+    case Decomposition::Kind::kPivotedQr:
+      return "pivoted-qr";
+    case Decomposition::Kind::kHessenberg:
+      return "hessenberg";
+    case Decomposition::Kind::kTridiagonal:
+      return "tridiagonal";
+    case Decomposition::Kind::kSchur:
+      return "schur";
+    case Decomposition::Kind::kEigenvalues:
+      return "eigenvalues";
+    case Decomposition::Kind::kEigenvectors:
+      return "eigenvectors";
+    case Decomposition::Kind::kBothEigenvectors:
+      return "both-eigenvectors";
   }
   return "";
 }

@@ -23,6 +23,13 @@ constexpr Method kMethods[] = {
     {kEigh, linalg::EighRoutine, 12, 105},
     {kSvd, linalg::SvdRoutine, 20, 240},
     {kSingularValues, linalg::SvdRoutine, 5, 180},
+    {kPivotedQr, linalg::PivotedQrRoutine, 8, 25},
+    {kHessenberg, linalg::HessenbergRoutine, 6, 30},
+    {kTridiagonal, linalg::TridiagonalRoutine, 4, 25},
+    {kSchur, linalg::SchurRoutine, 250, 300},
+    {kEigenvalues, linalg::EigRoutine, 120, 250},
+    {kEigenvectors, linalg::EigRoutine, 300, 400},
+    {kBothEigenvectors, linalg::EigRoutine, 350, 500},
 };
 
 }  // namespace

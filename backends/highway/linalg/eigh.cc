@@ -107,7 +107,40 @@ void Eigh(const Problem& problem, const Arrays& arrays, Workspace& workspace) {
   Blas<T>::Copy(vectors.view().Transposed(), arrays.Output<T>(0, n, n));
 }
 
+template <typename T>
+void Tridiagonal(const Problem& problem, const Arrays& arrays,
+                 Workspace& workspace) {
+  using R = Real<T>;
+  const int64_t n = problem.rows;
+  const Matrix<T> a = workspace.TakeMatrix<T>(n, n);
+  const Matrix<T> pair = workspace.TakeMatrix<T>(2, n);
+  const Band band(workspace, n);
+  if (workspace.measuring()) return;
+
+  const bool lower = problem.decomposition.lower;
+  const View<T> input = arrays.Input<T>(0, n);
+  LoadHermitian(lower ? input : View<T>{input.data + n * n - 1, -n, -1}, a);
+  T* tau = arrays.Output<T>(3);
+  Tridiagonalize(a, pair, tau, band, workspace.sharer());
+  if (!lower) std::reverse(tau, tau + n - 1);
+  const auto place = [&](int64_t i, int64_t size) {
+    return lower ? i : size - 1 - i;
+  };
+  const Matrix<T> packed = arrays.Output<T>(0, n, n);
+  Blas<T>::Copy(input, packed);
+  for (int64_t j = 0; j < n; ++j) {
+    arrays.Output<R>(1)[place(j, n)] = band.diagonal[j];
+    if (j + 1 < n) arrays.Output<R>(2)[place(j, n - 1)] = band.off_diagonal[j];
+    a[j][j] = std::real(a[j][j]);
+    for (int64_t i = j; i < n; ++i) packed[place(i, n)][place(j, n)] = a[j][i];
+  }
+}
+
 }  // namespace
+
+Routine TridiagonalRoutine(ElementType type) {
+  return ForType(type, []<typename T>(T) { return Tridiagonal<T>; });
+}
 
 Routine EighRoutine(ElementType type) {
   return ForType(type, []<typename T>(T) { return Eigh<T>; });

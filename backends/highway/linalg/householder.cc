@@ -166,6 +166,20 @@ void Householder<T>::MultiplyByQ(const Matrix<T>& reflectors, const T* tau,
   }
 }
 
+template <typename T>
+void Householder<T>::MultiplyByAdjointOfQ(const Matrix<T>& reflectors,
+                                          const T* tau,
+                                          const Matrix<T>& vectors,
+                                          const Sharer& sharer) const {
+  for (int64_t first = 0; first < reflectors.rows; first += kBlock) {
+    const Matrix<T> block = reflectors.Block(
+        first, first, std::min(kBlock, reflectors.rows - first),
+        reflectors.columns - first);
+    ReflectByBlock(block, tau + first, /*adjoint=*/true, vectors.From(0, first),
+                   sharer);
+  }
+}
+
 template class Householder<float>;
 template class Householder<double>;
 template class Householder<std::complex<float>>;

@@ -32,6 +32,9 @@ class Householder {
   void MultiplyByQ(const Matrix<T>& reflectors, const T* tau,
                    const Matrix<T>& vectors, const Sharer& sharer,
                    bool from_identity = false) const;
+  void MultiplyByAdjointOfQ(const Matrix<T>& reflectors, const T* tau,
+                            const Matrix<T>& vectors,
+                            const Sharer& sharer) const;
 
  private:
   // Applies the product of a few reflectors, or its adjoint.

@@ -16,16 +16,19 @@ namespace thunkrt::linalg {
 
 // Everything about a routine's work but the data.
 struct Problem {
-  int64_t rows = 0;  // Of the matrix, or of a solve's right-hand side.
+  int64_t rows = 0;  // Of the matrix, or of what is solved for or multiplied.
   int64_t columns = 0;
   int64_t reflectors = 0;  // Of a Householder product.
   op::Decomposition decomposition;
   op::TriangularSolve solve;
+  op::MultiplyByQ multiply;
+  int64_t reflector_stride = 0;  // Between the rows of what holds them.
+  op::TridiagonalSolve tridiagonal;
 };
 
 // The operation's inputs and results for one matrix, dense and in order.
 struct Arrays {
-  static constexpr size_t kMaxInputs = 2;
+  static constexpr size_t kMaxInputs = 4;
   static constexpr size_t kMaxOutputs = 4;
   std::array<const std::byte*, kMaxInputs> inputs{};
   std::array<std::byte*, kMaxOutputs> outputs{};
@@ -52,6 +55,13 @@ Routine CholeskyRoutine(ElementType type);
 Routine LuRoutine(ElementType type);
 Routine QrRoutine(ElementType type);
 Routine HouseholderProductRoutine(ElementType type);
+Routine PivotedQrRoutine(ElementType type);
+Routine MultiplyByQRoutine(ElementType type);
+Routine TridiagonalSolveRoutine(ElementType type);
+Routine TridiagonalRoutine(ElementType type);
+Routine HessenbergRoutine(ElementType type);
+Routine SchurRoutine(ElementType type);
+Routine EigRoutine(ElementType type);  // With or without the vectors.
 Routine EighRoutine(ElementType type);
 Routine SvdRoutine(ElementType type);  // With or without the vectors.
 
