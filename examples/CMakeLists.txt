@@ -48,3 +48,4 @@ add_host(custom_call main.cc custom_call "medians, doubled: 6 40")
 add_host(padding main.cc padding
   "3 values in mean_4: 2\n5 values in mean_16: 3\n40 values in mean_64: 20.5")
 build_host(jax_to_cpp host.cc)  # Its model needs JAX, so tests/peers runs it.
+build_host(speech main.cc)  # Its model is a download, so ./dev models runs it.

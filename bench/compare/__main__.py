@@ -8,19 +8,22 @@ import tempfile
 from dataclasses import asdict
 from pathlib import Path
 
-from compare import free_sizes, report
+from compare import free_sizes, report, whole
 from compare.measure import Result, empty_program_rss, measure
 from compare.suites import SUITES
 
 DOCS = Path(__file__).resolve().parents[2] / "docs"
-FREE_SIZES = "free-sizes"
+# The suites that write their own tables, given the cache, a folder for this run and the number of rounds.
+TABLE_SUITES = {"free-sizes": free_sizes.run, "whole-models": whole.run}
 CHARTED = ("jax", "onnx")
 
 
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__)
     parser.add_argument("names", nargs="*", help="only these cases; the docs are then left alone")
-    parser.add_argument("--suite", action="append", choices=[*SUITES, FREE_SIZES], help="only this suite (repeatable)")
+    parser.add_argument(
+        "--suite", action="append", choices=[*SUITES, *TABLE_SUITES], help="only this suite (repeatable)"
+    )
     parser.add_argument("--rounds", type=int, default=5, help="how often each engine takes its turn")
     parser.add_argument("--seconds", type=float, default=0.3, help="how long a turn lasts")
     parser.add_argument("--against", type=Path, help="another build's thunkrt command, which takes turns too")
@@ -61,20 +64,20 @@ def publish(key: str, results: list[Result], saved: Path) -> None:
         (DOCS / "images/speedup.svg").write_text(report.chart(groups))
 
 
-def publish_free_sizes(options: argparse.Namespace) -> None:
+def publish_tables(key: str, options: argparse.Namespace) -> None:
     with tempfile.TemporaryDirectory() as folder:
-        tables = free_sizes.run(options.cache, Path(folder), options.rounds)
+        tables = TABLE_SUITES[key](options.cache, Path(folder), options.rounds)
     print(tables, end="\n\n", flush=True)
-    report.replace_block(DOCS / "performance.md", FREE_SIZES, tables)
+    report.replace_block(DOCS / "performance.md", key, tables)
 
 
 def main() -> int:
     options = parse_arguments()
     failed = []
-    for key in options.suite or [*SUITES, FREE_SIZES]:
-        if key == FREE_SIZES:
+    for key in options.suite or [*SUITES, *TABLE_SUITES]:
+        if key in TABLE_SUITES:
             if not options.names:
-                publish_free_sizes(options)
+                publish_tables(key, options)
             continue
         results, failures = run_suite(key, options)
         failed += failures

@@ -9,6 +9,7 @@
 #include "compiler/onnx/dimensions.h"
 #include "compiler/onnx/operators/quantization.h"
 #include "compiler/onnx/operators/table.h"
+#include "compiler/onnx/padded_operators.h"
 
 namespace thunkrt::onnx_import {
 namespace {
@@ -23,10 +24,11 @@ void FindUnsupported(const ModelDef& model, const NodeDef& node, Opsets opsets,
   } else if (node.op.starts_with("com.microsoft.")) {
     if (opsets.runtime == 1) return;
     found.insert(absl::StrCat(node.op, " of opset ", opsets.runtime));
-  } else if (!IsKnownInOpset(node.op, opsets.standard)) {
+  } else if (const std::string op(WithoutPadding(node.op));
+             !IsKnownInOpset(op, opsets.standard)) {
     found.insert(opsets.standard == 0
-                     ? node.op + " without an opset"
-                     : absl::StrCat(node.op, " of opset ", opsets.standard));
+                     ? op + " without an opset"
+                     : absl::StrCat(op, " of opset ", opsets.standard));
   }
 }
 

@@ -71,6 +71,7 @@ std::vector<std::string> NodeDef::NamesUsed(bool with_branches) const {
 }
 
 std::string NodeDef::Describe() const {
+  if (!stands_for.empty()) return stands_for;
   if (!name.empty()) return absl::StrCat(op, " node ", name);
   if (outputs.empty()) return op;
   return absl::StrCat(op, " node that gives ", outputs[0]);

@@ -45,6 +45,8 @@ struct NodeDef {
   std::vector<std::string> outputs;
   Attributes attributes;
   std::vector<std::string> unsupported;  // Attributes of types that we lack.
+  // If it is a step of one of the model's nodes, the description of that.
+  std::string stands_for;
 
   std::vector<const GraphDef*> graphs() const;
   // Its inputs, and what its graphs capture: an If's only `with_branches`.

@@ -18,7 +18,7 @@ class RoiPoolThunk final : public Thunk {
       : Thunk(std::move(info)), op_(op), dims_(inputs()[0].shape.dims) {
     const Shape& result = outputs()[0].shape;
     if (result.num_elements() != 0) items_ = result.dims[0] * op.rows;
-    set_implementation("highway");
+    set_implementation("roi-pool:taps");
   }
 
   ThunkCost cost() const override {

@@ -28,7 +28,7 @@ class SuppressOverlapsThunk final : public Thunk {
         classes_(inputs()[1].shape.dims[1]),
         boxes_(inputs()[1].shape.dims[2]),
         lines_(most == 0 ? 0 : outputs()[0].shape.dims[0] / most) {
-    set_implementation("highway");
+    set_implementation("suppress-overlaps:greedy");
   }
 
   ThunkCost cost() const override {

@@ -9,6 +9,6 @@ export PYTHONPATH="$ROOT/bench"
 ) 9>"$exporters.lock"
 [[ "${1:-}" == --make-only ]] && exit
 
-build thunkrt_command
+build thunkrt_command example_speech
 python="$(python_with peers)"
 exec "$python" tools/models/check.py "$CACHE/models" "$@"

@@ -1,9 +1,10 @@
-"""Compiles and runs the models of bench/onnx_models.py, and compares their results with ONNX Runtime's."""
+"""Compiles and runs the models of bench/*_models.py, and compares their results with ONNX Runtime's."""
 
 import argparse
 import subprocess
 import sys
 import tempfile
+import wave
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -12,8 +13,12 @@ import numpy as np
 from onnx_models import GPT2_CACHES, LIGHT_MODELS, Model, at_several_sizes, light_model, models
 from onnx_reference import exact_session, largest_difference, reference
 from safetensors.numpy import load_file, save_file
+from whole_models import WHOLE_MODELS, piper_inputs, sentence
+from whole_reference import compare
 
 THUNKRT = Path(__file__).resolve().parents[2] / "build/bin/thunkrt"
+SPEECH_EXAMPLE = THUNKRT.with_name("example_speech")
+SPOKEN_WORDS = 8
 PROMPT = (464, 3139, 286, 4881, 318)  # "The capital of France is"
 NEW_TOKENS = 20
 
@@ -74,6 +79,26 @@ def check_free(sized: list[Model], folder: Path) -> bool:
     return all(verdicts)
 
 
+def check_whole(name: str, sources: Path, folder: Path) -> bool:
+    agrees, report = compare(name, sources, lambda path: compile_model(Model(name, path, {}), folder, []), folder)
+    print(f"{'ok' if agrees else 'WRONG':6}{name:24} {report}", flush=True)
+    return agrees
+
+
+def check_speech_example(sources: Path, folder: Path) -> bool:
+    """It speaks with noise, so only its length and loudness are like those of ONNX Runtime's sound without."""
+    compile_model(Model("piper", sources / "piper.onnx", {}), folder, [])
+    command = [SPEECH_EXAMPLE, folder / "model.thunk", sentence(SPOKEN_WORDS), folder / "speech.wav"]
+    subprocess.run(list(map(str, command)), check=True, stdout=subprocess.DEVNULL)
+    with wave.open(str(folder / "speech.wav")) as file:
+        sound = np.frombuffer(file.readframes(file.getnframes()), np.int16) / 2**15
+    (plain,) = exact_session(sources / "piper.onnx").run(None, piper_inputs(sources, SPOKEN_WORDS))
+    length, loudness = sound.size / plain.size, sound.std() / plain.std()
+    agrees = bool(0.7 < length < 1.4 and 0.5 < loudness < 2)
+    print(f"{'ok' if agrees else 'WRONG':6}{'speech_example':24} length {length:.2f}, loudness {loudness:.2f}")
+    return agrees
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(prog="./dev models", description=__doc__)
     parser.add_argument("folder", type=Path, help=argparse.SUPPRESS)
@@ -82,6 +107,8 @@ def main() -> int:
     light = [light_model(path) for path in sorted(LIGHT_MODELS.glob("*.onnx"))]
     known = {model.name: partial(check_fixed, model) for model in [*models(options.folder), *light]}
     known |= {f"{sized[0].path.stem}_free": partial(check_free, sized) for sized in at_several_sizes(options.folder)}
+    known |= {name: partial(check_whole, name, options.folder) for name in WHOLE_MODELS}
+    known["speech_example"] = partial(check_speech_example, options.folder)
     if unknown := set(options.names) - known.keys():
         parser.error(f"no model is called {', '.join(unknown)}; there are {', '.join(known)}")
     failed = False

@@ -1,9 +1,12 @@
-"""Fetches, exports and quantises the models of bench/onnx_models.py into a folder, unless they are there already."""
+"""Fetches, exports and quantises the models of bench/*_models.py into a folder, unless they are there already."""
 
 import argparse
 import shutil
+import subprocess
+import sys
 import tempfile
 import warnings
+import zipfile
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -14,6 +17,7 @@ import timm
 import torch
 import torchvision
 import transformers
+from detectors import export_faster_rcnn, export_ssdlite
 from huggingface_hub import hf_hub_download
 from onnx_models import (
     CACHE_LENGTH,
@@ -29,10 +33,21 @@ from onnxruntime import quantization
 
 OPSET = 17
 CALIBRATION_IMAGES = 4
+MINILM = "Xenova/all-MiniLM-L6-v2"
+PIPER, PIPER_VOICE = "rhasspy/piper-voices", "en/en_US/ljspeech/medium/en_US-ljspeech-medium.onnx"
+KOKORO = "onnx-community/Kokoro-82M-v1.0-ONNX"
+SILERO = "silero-vad==6.3"
 
 
-def download(file: str, path: Path) -> None:
-    shutil.copyfile(hf_hub_download("Xenova/all-MiniLM-L6-v2", file), path)
+def download(repository: str, file: str, path: Path) -> None:
+    shutil.copyfile(hf_hub_download(repository, file), path)
+
+
+def unpack_silero(path: Path) -> None:
+    """From its makers' wheel, which is not installed, since it needs torchaudio."""
+    fetch = [sys.executable, "-m", "pip", "download", "--quiet", "--no-deps", "--only-binary=:all:", SILERO]
+    subprocess.run(fetch, check=True, cwd=path.parent)
+    path.write_bytes(zipfile.Path(next(path.parent.glob("*.whl")), "silero_vad/data/silero_vad.onnx").read_bytes())
 
 
 def export(
@@ -187,11 +202,18 @@ def recipes(folder: Path) -> dict[Path, Callable[[Path], None]]:
         **{name: partial(export_untrained, name) for name in CONVOLUTIONAL_NETWORKS},
     }
     return {
-        folder / "minilm.onnx": partial(download, "onnx/model.onnx"),
-        folder / "minilm_int8.onnx": partial(download, "onnx/model_quantized.onnx"),
+        folder / "minilm.onnx": partial(download, MINILM, "onnx/model.onnx"),
+        folder / "minilm_int8.onnx": partial(download, MINILM, "onnx/model_quantized.onnx"),
         folder / "distilgpt2.onnx": partial(export_decoder, "distilbert/distilgpt2"),
         folder / "wav2vec2.onnx": partial(export_wav2vec2, "facebook/wav2vec2-base-960h"),
         folder / "whisper_decoder.onnx": partial(export_whisper_decoder, "openai/whisper-tiny"),
+        folder / "piper.onnx": partial(download, PIPER, PIPER_VOICE),
+        folder / "piper.onnx.json": partial(download, PIPER, f"{PIPER_VOICE}.json"),
+        folder / "kokoro.onnx": partial(download, KOKORO, "onnx/model.onnx"),
+        folder / "kokoro.json": partial(download, KOKORO, "tokenizer.json"),
+        folder / "ssdlite.onnx": export_ssdlite,
+        folder / "faster_rcnn.onnx": export_faster_rcnn,
+        folder / "silero_vad.onnx": unpack_silero,
         **{classifier_path(folder, name): make for name, make in classifiers.items()},
     }
 

@@ -177,9 +177,29 @@ Arrays GatherElements(const Call& call) {
   return {TakeAlong(x, Wrapped(call.Input(1), x.dim(axis)), axis)};
 }
 
+// `indices` with size 1 in each axis, other than `axis`, that they are only
+// broadcast along. That is how PyTorch writes a scatter of whole rows.
+Array WithoutRepeats(Array indices, int64_t axis) {
+  const Value value = indices.value();
+  const auto* broadcast = value->As<op::Broadcast>();
+  if (broadcast == nullptr) return indices;
+  Sizes varying(indices.rank(), 1);
+  for (size_t i = 0; i < broadcast->dimensions.size(); ++i)
+    varying[broadcast->dimensions[i]] = value->operands[0]->dims()[i];
+  for (int64_t d : OtherDimensions(indices.rank(), {indices.Axis(axis)})) {
+    if (varying[d] == 1 && Always(indices.dim(d) > 1))
+      indices = indices.Slice(d, 0, 1);
+  }
+  return indices;
+}
+
 Arrays ScatterElements(const Call& call) {
   const int64_t axis = call.Int("axis", 0);
-  const Array indices = Wrapped(call.Input(1), call.Input(0).dim(axis));
+  const Array given = call.Input(1);
+  call.Expect(AllEqual(given.dims(), call.Input(2).dims()), "the indices ",
+              given.shape(), " do not fit the updates ", call.Input(2).shape());
+  const Array indices =
+      Wrapped(WithoutRepeats(given, axis), call.Input(0).dim(axis));
   return {Scattered(call, [&](Array x, Array updates, auto combiner) {
     return ScatterAlong(x, indices, updates, axis, combiner);
   })};
@@ -313,15 +333,24 @@ Array TakeAlong(Array x, Array indices, int64_t axis) {
 Array ScatterAlong(Array x, Array indices, Array updates, int64_t axis,
                    std::optional<ScalarOp> combiner) {
   axis = x.Axis(axis);
-  const Dims others = OtherDimensions(x.rank(), {axis});
-  const Array covered =
-      x.emitter().Add(op::Scatter{.inserted_window_dims = {axis},
-                                  .operand_batching_dims = others,
-                                  .indices_batching_dims = others,
-                                  .scatter_dims_to_operand_dims = {axis},
-                                  .index_vector_dim = indices.rank(),
-                                  .combiner = Combiner(combiner, x.type())},
-                      {CoveredBy(x, indices, axis), indices, updates});
+  op::Scatter op{.inserted_window_dims = {axis},
+                 .scatter_dims_to_operand_dims = {axis},
+                 .combiner = Combiner(combiner, x.type())};
+  Sizes indexed;
+  for (int64_t d = 0; d < x.rank(); ++d) {
+    if (d != axis && indices.dim(d) == 1 && Always(updates.dim(d) > 1)) {
+      op.update_window_dims.push_back(d);
+      continue;
+    }
+    if (d != axis) {
+      op.operand_batching_dims.push_back(d);
+      op.indices_batching_dims.push_back(std::ssize(indexed));
+    }
+    indexed.push_back(indices.dim(d));
+  }
+  op.index_vector_dim = std::ssize(indexed);
+  const Array covered = x.emitter().Add(
+      op, {CoveredBy(x, updates, axis), indices.Reshape(indexed), updates});
   if (covered.dims() == x.dims()) return covered;
   Arrays operands = {x, covered};
   operands.insert(operands.end(), x.rank(), indices.Like(0));

@@ -28,7 +28,8 @@ Array TakeInRange(Array x, Array indices, int64_t axis);
 // NumPy's take_along_axis, for indices from 0 that are in range.
 Array TakeAlong(Array x, Array indices, int64_t axis);
 
-// The reverse of TakeAlong. Without a `combiner`, updates replace.
+// The reverse of TakeAlong. Without a `combiner`, updates replace. An index
+// serves all the updates along another axis where the indices have size 1.
 Array ScatterAlong(Array x, Array indices, Array updates, int64_t axis,
                    std::optional<ScalarOp> combiner);
 

@@ -53,6 +53,9 @@ Arrays Dft(const Call& call) {
   return {ToParts(y.MoveAxis(-1, axis)).As(x.type())};
 }
 
+// In f64, rounded once. A window leaves bins far below the rounding error of an
+// f32 transform, which would give noise or exact zeros, and vocoders divide by
+// them to take their phases.
 Arrays Stft(const Call& call) {
   const Array signal =
       call.Input(0).rank() == 2 ? call.Input(0).Unsqueeze(2) : call.Input(0);
@@ -68,9 +71,10 @@ Arrays Stft(const Call& call) {
   const Array starts =
       emitter.Iota(kS64, FloorDiv(signal.dim(1) - length, step) + 1) * step;
   Array frames =
-      TakeInRange(signal, starts.Unsqueeze(1) + emitter.Iota(kS64, length), 1);
+      TakeInRange(signal, starts.Unsqueeze(1) + emitter.Iota(kS64, length), 1)
+          .As(kF64);
   if (const OptionalArray window = call.Optional(2))
-    frames = frames * window->Unsqueeze(1);
+    frames = frames * window->As(kF64).Unsqueeze(1);
   return {ToParts(Transform(ToComplex(frames), length, /*inverse=*/false,
                             call.Flag("onesided", true)))
               .As(signal.type())};

@@ -2,6 +2,7 @@
 
 #include "absl/container/flat_hash_set.h"
 #include "base/status.h"
+#include "compiler/onnx/padded_operators.h"
 #include "compiler/onnx/proto/conversion.h"
 #include "compiler/onnx/stages/sequences.h"
 
@@ -126,6 +127,7 @@ absl::Status TakeNodes(RepeatedPtrField<onnx::NodeProto>& protos,
     graph.nodes.push_back(std::move(node));
   }
   RETURN_IF_ERROR(ExpandSequenceOperators(graph));
+  graph.nodes = WithPaddedOperators(std::move(graph.nodes));
   return ResolveNames(graph);
 }
 

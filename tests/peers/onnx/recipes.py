@@ -712,3 +712,71 @@ def rotary(d):
     positions = Input(d.input(3, [batch, length], 0, 4), needed=True) if d.chance() else None
     table = [5, half] if positions else [batch, length, half]
     return [x, d.input(1, table), d.input(2, table), positions]
+
+
+@recipe("NonZero")
+def non_zero(d):
+    return [d.with_specials(d.input(0, d.shape(1), -1, 1))]
+
+
+@recipe("Compress")
+def compress(d):
+    shape = d.shape(1)
+    axis = d.set("axis", d.axis(len(shape)))
+    size = math.prod(shape) if axis is None else shape[axis]
+    return [d.input(0, shape), d.values(np.bool_, [d.pick(size, d.between(0, size))])]
+
+
+@recipe("Unique")
+def unique(d):
+    shape = [size + 1 for size in d.shape(1, 3)]
+    d.set("axis", d.axis(len(shape)))
+    return [d.values(np.int64, shape, -1, 1).astype(d.type(0))]
+
+
+@recipe("NonMaxSuppression")
+def non_max_suppression(d):
+    batch, classes, count = d.size(), d.size(), d.pick(d.size(), 40)
+    boxes, scores = d.values(np.float32, [batch, count, 4], 0, 6), d.values(np.float32, [batch, classes, count])
+    limit = Input(np.array([d.pick(-1, 2, 7, 2**63 - 1)]), needed=d.chance(0.8))
+    return [boxes, scores, limit, np.float32([d.pick(0, 0.25, 0.5, 1)]), np.float32([d.pick(-1, 0, 2)])]
+
+
+def images_and_boxes(d):
+    """The boxes may be upside down, and reach outside."""
+    x, count = d.input(0, [d.between(1, 3), d.pick(1, 3, 20), *d.between(1, 9, 2)]), d.size()
+    boxes = d.random.uniform(-3, 12, [count, 2, 2])
+    boxes = np.sort(boxes, axis=1) if d.chance(0.8) else boxes
+    return x, boxes.reshape(count, 4).astype(x.dtype), d.values(np.int64, [count], 0, len(x) - 1)
+
+
+@recipe("RoiAlign")
+def roi_align(d):
+    d.set("mode", d.pick("avg", "max"))
+    d.set("coordinate_transformation_mode", d.pick("half_pixel", "output_half_pixel"))
+    d.set("output_height", d.between(1, 4))
+    d.set("output_width", d.between(1, 4))
+    d.set("sampling_ratio", d.between(0, 3))
+    return images_and_boxes(d)
+
+
+@recipe("MaxRoiPool")
+def max_roi_pool(d):
+    d.must("pooled_shape", d.between(1, 4, 2))
+    d.types["T"] = np.dtype("f4")  # No peer runs another.
+    x, boxes, images = images_and_boxes(d)
+    return [x, np.column_stack([images, boxes]).astype(x.dtype)]
+
+
+@recipe("DeformConv")
+def deform_conv(d):
+    groups, offset_groups = d.set("group", d.between(1, 3), 1), d.set("offset_group", d.between(1, 2), 1)
+    batch, channels, outputs = d.between(1, 2), groups * offset_groups * d.between(1, 2), groups * d.between(1, 2)
+    kernel, sides = d.between(1, 3, 2), d.between(5, 7, 2)
+    d.set("kernel_shape", kernel)
+    strides, dilations = (np.array(d.set(name, d.between(1, 2, 2), [1, 1])) for name in ("strides", "dilations"))
+    pads = np.reshape(d.set("pads", d.between(0, 2, 4), [0] * 4), (2, 2))
+    places = (sides + pads.sum(0) - (np.array(kernel) - 1) * dilations - 1) // strides + 1
+    taps = offset_groups * math.prod(kernel)
+    shapes = [batch, channels, *sides], [outputs, channels // groups, *kernel], [batch, 2 * taps, *places]
+    return [d.input(0, shape, -2, 2) for shape in (*shapes, [outputs], [batch, taps, *places])]

@@ -24,10 +24,10 @@ MOST_INVALID = 0.35
 
 ATTENTION = {"Attention", "CausalConvWithState", "LinearAttention"}  # They have draws of their own.
 UNSUPPORTED = (
-    "Bernoulli Compress ConcatFromSequence DeformConv DequantizePacked ImageDecoder MaxRoiPool Multinomial "
-    "NonMaxSuppression NonZero Optional Pack RandomNormal RandomNormalLike RandomUniform RandomUniformLike "
-    "RegexFullMatch RoiAlign SequenceAt SequenceConstruct SequenceEmpty SequenceErase SequenceInsert SequenceLength "
-    "SequenceMap SplitToSequence StringConcat StringNormalizer StringSplit TfIdfVectorizer Unique Unpack"
+    "Bernoulli ConcatFromSequence DequantizePacked ImageDecoder Multinomial Optional Pack RandomNormal "
+    "RandomNormalLike RandomUniform RandomUniformLike RegexFullMatch SequenceAt SequenceConstruct SequenceEmpty "
+    "SequenceErase SequenceInsert SequenceLength SequenceMap SplitToSequence StringConcat StringNormalizer "
+    "StringSplit TfIdfVectorizer Unpack"
 )
 
 
