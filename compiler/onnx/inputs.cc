@@ -135,7 +135,8 @@ absl::StatusOr<std::map<std::string, Array>> BindInputs(
   }
   std::vector<SymbolicPort> ports;
   for (int32_t i = 0; i < infos.size(); ++i) {
-    const auto& [name, type, dims] = infos[i];
+    const std::string& name = infos[i].name;
+    const std::optional<ElementType> type = infos[i].type;
     if (name.empty()) continue;
     if (!type) return InvalidArgument("the input ", name, " has no type");
     ports.push_back({name, i, {*type}});
