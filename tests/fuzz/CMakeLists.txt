@@ -1,4 +1,4 @@
-add_library(thunkrt_fuzzing STATIC mutate_bytes.cc mutate_onnx.cc mutate_program.cc seeds.cc targets.cc)
+add_library(thunkrt_fuzzing STATIC mutate_bytes.cc mutate_onnx.cc mutate_program.cc run_entries.cc seeds.cc targets.cc)
 target_link_libraries(thunkrt_fuzzing
   PUBLIC thunkrt_compiler thunkrt_runtime thunkrt_tensor_io
   PRIVATE thunkrt_testing ONNX::onnx ONNX::onnx_proto protobuf::libprotobuf)

@@ -1,12 +1,9 @@
 #include "tests/fuzz/targets.h"
 
-#include <sys/mman.h>
 #include <unistd.h>
 
 #include <algorithm>
-#include <chrono>
 #include <cstring>
-#include <deque>
 #include <filesystem>
 #include <fstream>
 #include <memory>
@@ -16,123 +13,16 @@
 #include "compiler/lowering/lower.h"
 #include "compiler/onnx/importer.h"
 #include "compiler/sequence/sequence.h"
-#include "runtime/execute/context.h"
 #include "runtime/load/program.h"
 #include "serialization/checksum.h"
 #include "serialization/header.h"
 #include "serialization/writer.h"
 #include "tensor_io/tensor_file.h"
-#include "tests/testing/arena_guard.h"
+#include "tests/fuzz/guarded_buffer.h"
+#include "tests/fuzz/run_entries.h"
 
 namespace thunkrt::fuzz {
 namespace {
-
-constexpr int64_t kMaxPortBytes = 1 << 20;
-constexpr std::chrono::milliseconds kDeadline(20);
-// The deadline cannot stop a thunk, so those expected to be slow are not run.
-constexpr double kMaxThunkNanoseconds = 2e7;
-
-// A host buffer that ends at an unmapped page, so that an overrun is a crash
-// even without a sanitizer. The bytes before it are checked instead.
-class GuardedBuffer {
- public:
-  explicit GuardedBuffer(int64_t size)
-      : size_(size), usable_(RoundUp(size + kAlignment, getpagesize())) {
-    pages_ =
-        static_cast<char*>(mmap(nullptr, usable_ + getpagesize(), PROT_NONE,
-                                MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
-    mprotect(pages_, usable_, PROT_READ | PROT_WRITE);
-  }
-  GuardedBuffer(const GuardedBuffer&) = delete;
-  GuardedBuffer& operator=(const GuardedBuffer&) = delete;
-  ~GuardedBuffer() { munmap(pages_, usable_ + getpagesize()); }
-
-  char* data() const { return pages_ + usable_ - size_; }
-  bool underrun() const {
-    return std::any_of(data() - kAlignment, data(),
-                       [](char byte) { return byte != 0; });
-  }
-
-  // Mostly zero bytes, which make both valid and wild indices, then read-only.
-  void FillAsInput(Random& random) {
-    for (int64_t i = 0; i < size_; i += 1 + random() % 8) {
-      data()[i] = random() % 2 == 0 ? random() % 4 : random();
-    }
-    mprotect(pages_, usable_, PROT_READ);
-  }
-
- private:
-  int64_t size_;
-  int64_t usable_;
-  char* pages_;
-};
-
-// Runs in a new context, and returns the bytes of all results.
-absl::StatusOr<std::string> RunOnce(
-    const std::shared_ptr<const Executable>& executable, bool guard_arena) {
-  Random random(0);
-  std::deque<GuardedBuffer> buffers;
-  std::vector<const void*> parameters;
-  std::vector<void*> results;
-  const Signature& signature = executable->signature();
-  for (const Port& port : signature.parameters) {
-    buffers.emplace_back(port.shape.num_bytes()).FillAsInput(random);
-    parameters.push_back(buffers.back().data());
-  }
-  for (const Port& port : signature.results) {
-    results.push_back(buffers.emplace_back(port.shape.num_bytes()).data());
-    std::memset(results.back(), guard_arena, port.shape.num_bytes());
-  }
-  ASSIGN_OR_RETURN(const auto context, Context::Create(executable));
-  const RunOptions options = {.deadline =
-                                  std::chrono::steady_clock::now() + kDeadline};
-  const absl::Status status =
-      guard_arena
-          ? testing::RunWithArenaGuard(*context, parameters, results, options)
-          : context->Run(parameters, results, options);
-  if (std::ranges::any_of(buffers, &GuardedBuffer::underrun)) {
-    return absl::InternalError("the run wrote before a buffer");
-  }
-  RETURN_IF_ERROR(status);
-  std::string bytes;
-  for (size_t i = 0; i < results.size(); ++i) {
-    bytes.append(static_cast<const char*>(results[i]),
-                 signature.results[i].shape.num_bytes());
-  }
-  return bytes;
-}
-
-absl::Status RunEntry(const Program& program, int entry) {
-  static const auto* const kRuntime =
-      new std::shared_ptr<Runtime>(Runtime::Create({2, kLimits}).value());
-  const Signature& signature = program.def().entries[entry].signature;
-  for (const auto* ports : {&signature.parameters, &signature.results}) {
-    for (const Port& port : *ports) {
-      RETURN_IF_ERROR(
-          CheckLimit("port bytes", port.shape.num_bytes(), kMaxPortBytes));
-    }
-  }
-  ASSIGN_OR_RETURN(const auto executable, program.Prepare(*kRuntime, entry));
-  for (const Thunk* thunk : executable->thunks()) {
-    if (thunk->sequences().empty() &&
-        thunk->cost().nanoseconds > kMaxThunkNanoseconds) {
-      return absl::ResourceExhaustedError("too slow to run");
-    }
-  }
-  ASSIGN_OR_RETURN(const std::string first, RunOnce(executable, true));
-  ASSIGN_OR_RETURN(const std::string second, RunOnce(executable, false));
-  // They differ if a thunk shows what its results or scratch space held before,
-  // or if the order of thunks matters.
-  return first == second ? absl::OkStatus()
-                         : absl::InternalError("two runs gave different bits");
-}
-
-absl::Status RunEntries(const Program& program) {
-  for (int entry = 0; entry < program.def().entries.size(); ++entry) {
-    RETURN_IF_ERROR(RunEntry(program, entry));
-  }
-  return absl::OkStatus();
-}
 
 // A front end that accepts a model must emit a program that loads.
 absl::Status RunCompiled(const absl::StatusOr<ProgramDef>& compiled) {

@@ -51,7 +51,8 @@ std::string MutateBytes(std::string bytes, std::string_view other,
 // Swaps numbers, words and lines, so that most results still parse.
 std::string MutateText(std::string text, std::string_view other,
                        Random& random);
-// Changes fields of the program in a .thunk file, or else its bytes.
+// Changes the fields, formulas, variables or statements of the program in a
+// .thunk file, or else its bytes.
 std::string MutateProgram(std::string file, std::string_view other,
                           Random& random);
 // Changes fields of an ONNX model, or else its bytes.
