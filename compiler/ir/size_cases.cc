@@ -54,6 +54,7 @@ class Learner {
       if (sign < 0 || claim.kind == Kind::kZero) most = std::min(most, bound);
     } else if (variable.is_dimension()) {
       least = LeastThatHolds(condition.holds, index, least, most);
+      most = MostThatHolds(condition.holds, variable, most);
     }
     if (least > most || (least == old_least && most == old_most)) return false;
     learnt = {least, most, condition.what, learnt.formula};
@@ -78,6 +79,20 @@ class Learner {
       if (SizeBinding(values)(holds) != 0) return least + step;
     }
     return least;
+  }
+
+  // Tries each constant that `holds` compares with, as a table's length is.
+  static int64_t MostThatHolds(Size holds, const SizeVariable& variable,
+                               int64_t most) {
+    for (const Formula* part : FormulasIn({holds})) {
+      if (part->kind != Kind::kNonNegative) continue;
+      const int64_t bound = ConstantTerm(PolynomialOf(part->arguments[0]));
+      if (bound < variable.least || bound >= most) continue;
+      SizeSpace beyond;
+      beyond.Declare({.name = variable.name, .least = bound + 1, .most = most});
+      if (beyond.Parse(holds.ToString()).value_or(1) == 0) most = bound;
+    }
+    return most;
   }
 
   // Solves `zero` for the last of the variables that it uses.

@@ -221,8 +221,11 @@ class Parser {
       for (const Size size : x) result = Checked(Fold(function, result, size));
       return result;
     }
-    if (function == "select" && x.size() == 3)
-      return Select(!Equal(x[0], 0), x[1], x[2]);
+    if (function == "select" && x.size() == 3) {
+      const bool is_claim = x[0].least() >= 0 && x[0].most() <= 1;
+      return Select(is_claim ? Claim::FromValue(x[0]) : !Equal(x[0], 0), x[1],
+                    x[2]);
+    }
     if (function == "add" && x.size() == 2) return x[0] + x[1];
     if (function == "subtract" && x.size() == 2) return x[0] - x[1];
     if (function == "multiply" && x.size() == 2) return x[0] * x[1];

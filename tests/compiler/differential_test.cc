@@ -22,10 +22,7 @@
 #include "compiler/ir/node_copies.h"
 #include "compiler/lowering/lower.h"
 #include "compiler/passes/rewriter.h"
-#include "program/bind.h"
 #include "program/for_each_size.h"
-#include "runtime/load/program.h"
-#include "serialization/writer.h"
 #include "tests/compiler/random_scope.h"
 #include "tests/testing/run_thunk.h"
 #include "tests/testing/status_matchers.h"
@@ -223,19 +220,8 @@ absl::StatusOr<Call> MakeCall(const RandomProgram& program, const Dims& sizes,
   return call;
 }
 
-absl::Status Compare(const RandomProgram& program, ProgramDef lowered,
+absl::Status Compare(const RandomProgram& program, const ProgramDef& lowered,
                      const Call& call) {
-  if (!lowered.entries[0].is_fixed()) {
-    std::vector<Argument> arguments;
-    for (const Tensor& input : call.inputs)
-      arguments.push_back({input.shape().dims, input.data()});
-    ASSIGN_OR_RETURN(const std::string bytes, SerializeProgram(lowered));
-    ASSIGN_OR_RETURN(const Program loaded, Program::FromBytes(bytes));
-    ASSIGN_OR_RETURN(const SolvedSizes sizes,
-                     SolveSizes(loaded.def().entries[0], arguments));
-    ASSIGN_OR_RETURN(lowered.entries[0],
-                     BindEntry(sizes, lowered.constants, {}, true));
-  }
   ASSIGN_OR_RETURN(const std::vector<Tensor> results,
                    RunProgram(lowered, call.inputs));
   for (const SymbolicPort& port : program.module.signature.results) {

@@ -198,18 +198,23 @@ def test_a_bad_position_names_the_node_and_leaves_the_model_usable(tmp_path):
         ("(float[2] x) => (seq(float[2]) y) { y = SequenceConstruct(x) }", r"a sequence \(output y\)"),
         ("(float[2] x) => (float[] y) { s = SequenceConstruct(x) y = Neg(s) }", "Neg node.*cannot take a sequence"),
         ("(float[2] x) => (float[] y) { y = SequenceAt(x, x) }", "SequenceAt node.*must be a sequence"),
-        (
-            """(float[2] x) => (float[] y) {
-              total = ReduceSum<keepdims = 0>(x)
-              any = Cast<to = 9>(total)
-              y = If(any) <then_branch = a () => (float[] p) { p = Identity(x) },
-                           else_branch = b () => (float[] q) { q = Identity(total) }>
-            }""",
-            "If node.*f32 of rank 1 or f32 of rank 0",
-        ),
     ],
 )
 def test_what_cannot_be_staged_is_refused_by_name(graph, cause, tmp_path):
     onnx.save(parse(graph), tmp_path / "model.onnx")
     with pytest.raises(Error, match=cause):
         thunkrt.compile(tmp_path / "model.onnx")
+
+
+def test_a_branch_of_another_rank_fails_the_calls_that_take_it(tmp_path):
+    graph = """(float[2] x) => (float[] y) {
+      total = ReduceSum<keepdims = 0>(x)
+      any = Cast<to = 9>(total)
+      y = If(any) <then_branch = a () => (float[] p) { p = Neg(x) },
+                   else_branch = b () => (float[] q) { q = Neg(total) }>
+    }"""
+    onnx.save(parse(graph), tmp_path / "model.onnx")
+    ours = thunkrt.compile(tmp_path / "model.onnx")
+    np.testing.assert_array_equal(ours(np.float32([1, 2])), [-1, -2])
+    with pytest.raises(Error, match="If node that gives y"):
+        ours(np.float32([0, 0]))
