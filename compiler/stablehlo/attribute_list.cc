@@ -8,6 +8,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/strip.h"
+#include "base/status.h"
 #include "compiler/stablehlo/literal.h"
 #include "compiler/stablehlo/tokens.h"
 
@@ -29,7 +30,9 @@ constexpr auto kIgnored = std::to_array<std::string_view>(
      "jax.result_info", "sym_name", "sym_visibility", "function_type",
      // Hints to other compilers.
      "no_inline", "result_tilings", "known_expanding_dimensions",
-     "known_nonexpanding_dimensions", "mhlo.layout_mode"});
+     "known_nonexpanding_dimensions", "mhlo.layout_mode", "xla_shape",
+     "result_layout", "mhlo.xla_entry_computation_parameter_tiles",
+     "mhlo.xla_entry_computation_result_tiles"});
 
 }  // namespace
 
@@ -56,6 +59,14 @@ void AttributeList::Scan(std::string_view value,
 
 Dims AttributeList::Integers(std::string_view value) {
   return value.empty() ? Dims() : ReadIntegers(source_, value, status_);
+}
+
+Layout AttributeList::LayoutOf(Dims minor_to_major, const Shape& shape) {
+  Layout layout{std::move(minor_to_major)};
+  if (IsPermutation(layout.minor_to_major, shape.rank())) return layout;
+  Fail(InvalidArgument("the layout ", layout.ToString(), " does not order ",
+                       shape.rank(), " dimensions"));
+  return Layout::RowMajor(shape.rank());
 }
 
 std::string_view AttributeList::Take(std::string_view name) {

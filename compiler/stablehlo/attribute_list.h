@@ -32,6 +32,8 @@ class AttributeList {
   void Scan(std::string_view value,
             absl::FunctionRef<void(hlo::Scanner&)> read);
   Dims Integers(std::string_view value);
+  // Row-major after an error.
+  Layout LayoutOf(Dims minor_to_major, const Shape& shape);
 
   // These remove an attribute and give its value, or an empty one.
   std::string_view Take(std::string_view name);

@@ -43,6 +43,10 @@ class EntryReader {
     header.Rename("mhlo.num_partitions", "num_partitions");
     ReadParameters(header);
     ReadResults();
+    ReadModuleLayouts(header, "mhlo.xla_entry_computation_parameter_layouts",
+                      entry_.parameters);
+    ReadModuleLayouts(header, "mhlo.xla_entry_computation_result_layout",
+                      {entry_.root});
     NameDimensions();
     syntax_.attributes = std::move(header).Finish();
   }
@@ -75,11 +79,51 @@ class EntryReader {
                : own;
   }
 
+  // A module that was once HLO keeps its aliases and layouts in its own
+  // attributes.
+  std::vector<std::string> ModuleAliases(AttributeList& header) const {
+    const bool has_one_result =
+        entry_.instructions[entry_.root].operands.size() == 1;
+    std::vector<std::string> aliases;
+    for (const std::string_view fields :
+         header.TakeList("mhlo.input_output_alias")) {
+      AttributeList a = header.Nested(fields);
+      a.Flatten("alias");
+      Dims result = a.TakeIntegers("output_index");
+      if (has_one_result && result.empty()) result = {0};
+      aliases.push_back(absl::StrCat(
+          Braced(result), ": (", a.TakeInteger("parameter_number").value_or(-1),
+          ", ", Braced(a.TakeIntegers("parameter_index")), ")"));
+    }
+    return aliases;
+  }
+
+  // They are in lists that nest as the tuples of `instructions` do.
+  void ReadModuleLayouts(AttributeList& header, std::string_view name,
+                         const std::vector<size_t>& instructions) {
+    header.Scan(header.Take(name), [&](hlo::Scanner& scanner) {
+      const auto skip_punctuation = [&] {
+        while (scanner.Accept("[") || scanner.Accept("]") ||
+               scanner.Accept(",")) {
+        }
+      };
+      for (const size_t position : instructions) {
+        for (hlo::Array& array : entry_.instructions[position].type.arrays) {
+          skip_punctuation();
+          array.layout = header.LayoutOf(
+              header.Integers(ReadAttributeValue(scanner)), array.shape);
+        }
+      }
+      skip_punctuation();
+    });
+  }
+
   void ReadParameters(AttributeList& header) {
     const size_t count = entry_.parameters.size();
     const std::vector<Argument>& named = NamedArguments();
     std::vector<AttributeList> lists = PortAttributes("arg_attrs", count);
-    std::vector<std::string> aliases, donors;
+    std::vector<std::string> aliases = ModuleAliases(header);
+    std::vector<std::string> donors;
     for (size_t i = 0; i < count; ++i) {
       AttributeList& a = lists[i];
       hlo::Instruction& parameter = entry_.instructions[entry_.parameters[i]];
@@ -160,12 +204,9 @@ class EntryReader {
     if (!mode.starts_with('{')) return;
     const std::string order = mode.substr(0, mode.find_first_of(":}")) + "}";
     attributes.Scan(
-        source_.Keep(order, main_.name),
-        [&](hlo::Scanner& scanner) { array.layout = {scanner.Integers()}; });
-    if (!IsPermutation(array.layout.minor_to_major, array.shape.rank())) {
-      attributes.Fail(InvalidArgument("the layout ", order, " does not order ",
-                                      array.shape.rank(), " dimensions"));
-    }
+        source_.Keep(order, main_.name), [&](hlo::Scanner& scanner) {
+          array.layout = attributes.LayoutOf(scanner.Integers(), array.shape);
+        });
   }
 
   const GenericForm& form_;

@@ -173,7 +173,9 @@ constexpr Spelling kSpellings[] = {
      Indexing},
     {"stablehlo.compare", "", Compare, "comparison_direction=direction"},
     {"stablehlo.sort", "", Sort},
-    {"chlo.top_k chlo.topk", "topk"},
+    {"chlo.top_k chlo.topk mhlo.topk", "topk"},
+    {"mhlo.erf", "erf"},
+    {"mhlo.copy", "copy"},
     {"stablehlo.dot_general", "dot", Dot,
      "lhs_batching_dimensions=lhs_batch_dims "
      "rhs_batching_dimensions=rhs_batch_dims "

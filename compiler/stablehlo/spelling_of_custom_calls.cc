@@ -3,7 +3,6 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
-#include "base/status.h"
 #include "compiler/stablehlo/spelling.h"
 
 namespace thunkrt::stablehlo {
@@ -12,11 +11,7 @@ namespace {
 void RespellLayouts(const Op& op, AttributeList& a,
                     hlo::Instruction& instruction) {
   const auto read = [&](std::string_view value, const Shape& shape) {
-    Layout layout{a.Integers(value)};
-    if (IsPermutation(layout.minor_to_major, shape.rank())) return layout;
-    a.Fail(InvalidArgument("the layout ", layout.ToString(), " does not order ",
-                           shape.rank(), " dimensions"));
-    return Layout::RowMajor(shape.rank());
+    return a.LayoutOf(a.Integers(value), shape);
   };
   const std::vector<std::string_view> given = a.TakeList("operand_layouts");
   std::vector<std::string> arrays;

@@ -315,3 +315,14 @@ def test_jit_follows_jaxs_settings():
     for partitionable in (True, False):
         with jax.threefry_partitionable(partitionable):
             assert_array_equal(jitted(1), draw(1))
+
+
+def test_shard_map_with_explicit_shardings():
+    mesh, rows = jax.make_mesh((1,), ("a",)), jax.P("a")
+
+    def f(x):
+        x = jax.sharding.reshard(x, jax.NamedSharding(mesh, rows))
+        return jax.shard_map(lambda part: jax.lax.psum(part * X, "a"), mesh=mesh, in_specs=rows, out_specs=jax.P())(x)
+
+    with jax.set_mesh(mesh):
+        assert_trees_close(thunkrt.export(f, X)(X), X * X)

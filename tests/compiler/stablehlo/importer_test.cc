@@ -181,6 +181,19 @@ TEST(StableHloImporterTest, NamesPortsAndSourceLines) {
   EXPECT_EQ(origin.source, "jit(f)/plus at model.py:12");
 }
 
+TEST(StableHloImporterTest, ReadsTheHeaderOfAModuleThatWasHlo) {
+  const std::string text = absl::StrCat(
+      "\"builtin.module\"() ({", Function("main", R"(^bb0(%x: tensor<2x3xf32>):
+        "func.return"(%x) : (tensor<2x3xf32>) -> ())"),
+      R"(}) {mhlo.input_output_alias = [{alias = {kind = "may_alias", parameter_index = array<i64>,
+               parameter_number = 0 : i64}, output_index = array<i64>}],
+             mhlo.xla_entry_computation_parameter_layouts = [dense<[0, 1]> : tensor<2xindex>]} : () -> ())");
+  ASSERT_OK_AND_ASSIGN(const Module module,
+                       Import(text, {.host_layouts = HostLayouts::kModule}));
+  EXPECT_THAT(module.signature.aliases, ElementsAre(Alias{0, 0}));
+  EXPECT_EQ(module.signature.parameters[0].host_layout.ToString(), "{0,1}");
+}
+
 TEST(StableHloImporterTest, ListsAllThatIsUnsupported) {
   EXPECT_THAT(ErrorOf(Main(R"(^bb0(%x: tensor<f32>):
     %0 = "stablehlo.negate"(%x) {rounding = 3 : i32} : (tensor<f32>) -> tensor<f32>
