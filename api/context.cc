@@ -112,6 +112,7 @@ absl::Status TakeAddresses(const char* kind, const thunkrt_port* const* ports,
 RunOptions ToRunOptions(const thunkrt_run_options& given) {
   RunOptions options;
   if (given.canceller != nullptr) options.cancel = &given.canceller->cancelled;
+  if (given.seed != nullptr) options.seed = *given.seed;
   if (given.timeout_ns != 0) {
     options.deadline =
         std::chrono::steady_clock::now() +

@@ -69,6 +69,8 @@ void Entry::AddPort(const SymbolicPort& port, Dims dims, bool decides_shapes) {
     for (const std::string& text : sizes.texts)
       sizes.formulas.push_back(text.c_str());
   }
+  for (const std::string& label : port.labels)
+    sizes.labels.push_back(label.c_str());
   const int64_t bytes =
       is_free ? 0 : Product(sizes.dims) * ByteWidth(port.shape.type);
   ports_.push_back({.name = port.name.c_str(),
@@ -81,7 +83,9 @@ void Entry::AddPort(const SymbolicPort& port, Dims dims, bool decides_shapes) {
                     .number = port.number,
                     .alias = -1,
                     .formulas = is_free ? sizes.formulas.data() : nullptr,
-                    .decides_shapes = decides_shapes});
+                    .decides_shapes = decides_shapes,
+                    .labels = sizes.labels.data(),
+                    .num_labels = sizes.labels.size()});
 }
 
 void Entry::Bind(const Signature& bound) {

@@ -32,6 +32,7 @@ class Entry : public thunkrt_entry {
     Dims dims;
     std::vector<std::string> texts;
     std::vector<const char*> formulas;
+    std::vector<const char*> labels;
   };
 
   void AddPort(const SymbolicPort& port, Dims dims, bool decides_shapes);

@@ -184,7 +184,7 @@ void AddRunFlags(CLI::App& app, Options& to) {
   flags.List("-i,--input", "[NAME=]FILE", to.inputs,
              "A .safetensors, .npy, .npz, .pb or folder, or a literal");
   flags.Bounded("--seed", "N", to.seed, uint64_t{0}, kMaxSeed,
-                "Make up the inputs that are not given");
+                "Make up missing inputs, and seed random operators");
   flags.Counts("--threads", "N", to.threads, kMaxThreads,
                "By default one for each core; bench sweeps 1,2,4");
   AddPlanFlags(flags, to);

@@ -4,6 +4,7 @@
 #include <nanobind/nanobind.h>
 #include <nanobind/ndarray.h>
 #include <nanobind/stl/map.h>
+#include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/tuple.h>
 #include <nanobind/stl/vector.h>
@@ -11,6 +12,7 @@
 #include <algorithm>
 #include <map>
 #include <memory>
+#include <optional>
 #include <string>
 #include <tuple>
 #include <vector>
@@ -42,10 +44,13 @@ nb::list DescribePorts(const thunkrt_port* const* ports, size_t count) {
   nb::list list;
   for (size_t i = 0; i < count; ++i) {
     const thunkrt_port& port = *ports[i];
+    nb::list labels;
+    for (size_t j = 0; j < port.num_labels; ++j)
+      labels.append(Decode(port.labels[j]));
     list.append(nb::make_tuple(
         Decode(port.name), thunkrt_type_name(port.type), DescribeDims(port),
-        std::vector(port.host_layout, port.host_layout + port.rank),
-        port.alias));
+        std::vector(port.host_layout, port.host_layout + port.rank), port.alias,
+        labels));
   }
   return list;
 }
@@ -154,17 +159,19 @@ class Executable {
   }
 
   nb::object CallWith(nb::handle arguments, const nb::tuple& donated,
-                      int64_t timeout_ns) {
+                      int64_t timeout_ns, std::optional<uint64_t> seed) {
     std::vector<nb::object> inputs(parameter_dtypes_.size());
     if (!argument_tree_.Flatten(arguments, inputs)) return Refusal();
-    return Run(std::move(inputs), donated, timeout_ns);
+    return Run(std::move(inputs), donated, timeout_ns, seed);
   }
 
   // Holding `inputs` keeps other threads from dropping them during the run.
   nb::object Run(std::vector<nb::object> inputs, const nb::tuple& donated,
-                 int64_t timeout_ns) {
+                 int64_t timeout_ns, std::optional<uint64_t> seed) {
     if (!Accept(inputs)) return Refusal();
-    if (entry_->sizes_depend_on_data && std::any_of(donated.begin(), donated.end(), [](nb::handle one) { return one.is(Py_True); })) {
+    if (entry_->sizes_depend_on_data &&
+        std::any_of(donated.begin(), donated.end(),
+                    [](nb::handle one) { return one.is(Py_True); })) {
       throw nb::value_error(
           "the sizes in this entry depend on data, so it makes its own results "
           "and no argument can be donated");
@@ -172,7 +179,8 @@ class Executable {
     std::unique_ptr<SizedContext> context = TakeContext();
     const thunkrt_run_options options = {.struct_size = sizeof options,
                                          .canceller = exit_canceller,
-                                         .timeout_ns = timeout_ns};
+                                         .timeout_ns = timeout_ns,
+                                         .seed = seed ? &*seed : nullptr};
     const std::vector<nb::object> outputs =
         entry_->sizes_depend_on_data
             ? context->Call(inputs, result_dtypes_, options)
@@ -302,8 +310,10 @@ NB_MODULE(_runtime, module) {
   nb::class_<Executable>(module, "Executable")
       .def(nb::init<nb::handle, size_t, const Executable::Choices&,
                     const nb::list&, const nb::list&, const nb::tuple&>())
-      .def("call", &Executable::CallWith)
-      .def("run", &Executable::Run)
+      .def("call", &Executable::CallWith, nb::arg(), nb::arg(), nb::arg(),
+           nb::arg().none())
+      .def("run", &Executable::Run, nb::arg(), nb::arg(), nb::arg(),
+           nb::arg().none())
       .def("check_sizes", &Executable::CheckSizes);
 }
 

@@ -31,7 +31,8 @@ absl::StatusOr<RecordedCall> Record(const Excerpt& excerpt, ThunkRange range,
                                     Caller& caller) {
   const Signature signature = Fixed(excerpt.program.entries[0].signature);
   RecordedCall call{.entry = signature.name,
-                    .num_threads = caller.num_threads()};
+                    .num_threads = caller.num_threads(),
+                    .seed = caller.seed()};
   bool started = false, finished = false;
   Hooks hooks;
   hooks.Add(

@@ -101,7 +101,8 @@ absl::Status RunAndWatch(const Call& call, Caller& caller,
   if (!options.record.empty()) {
     const RecordedCall recorded = {
         call.request().def().signature.name, caller.inputs(),
-        ran ? caller.results() : std::vector<Tensor>(), caller.num_threads()};
+        ran ? caller.results() : std::vector<Tensor>(), caller.num_threads(),
+        caller.seed()};
     status.Update(WriteRecording(call.request().model.program.def(), recorded,
                                  options.record));
   }

@@ -50,6 +50,10 @@ Json DescribePorts(const std::vector<SymbolicPort>& ports) {
          {"shape", sequence::LaidOutShape::RowMajor(port.shape).ToString()},
          {"host_layout", port.host_layout.ToString()},
          {"device_layout", port.device_layout.ToString()}});
+    if (port.labels.empty()) continue;
+    described.back()["labels"] = port.labels;
+    // A table takes its columns from its first row.
+    described.front().emplace("labels", Json::array());
   }
   return described;
 }

@@ -106,9 +106,15 @@ absl::StatusOr<std::shared_ptr<const Executable>> Call::Bind(
 absl::StatusOr<Caller> Call::MakeCaller(
     const std::shared_ptr<const PreparedEntry>& entry,
     std::vector<Tensor> inputs, Caller::Donation donation) const {
-  if (def().is_staged()) return Caller::Create(entry, std::move(inputs));
-  ASSIGN_OR_RETURN(const auto executable, Bind(*entry));
-  return Caller::Create(executable, std::move(inputs), donation);
+  absl::StatusOr<Caller> caller;
+  if (def().is_staged()) {
+    caller = Caller::Create(entry, std::move(inputs));
+  } else {
+    ASSIGN_OR_RETURN(const auto executable, Bind(*entry));
+    caller = Caller::Create(executable, std::move(inputs), donation);
+  }
+  if (caller.ok()) caller->set_seed(request_->run_seed);
+  return caller;
 }
 
 absl::StatusOr<std::shared_ptr<const PreparedEntry>> Call::Prepare(

@@ -35,7 +35,12 @@ class Caller {
   static absl::StatusOr<Caller> Create(
       std::shared_ptr<const PreparedEntry> entry, std::vector<Tensor> inputs);
 
-  absl::Status Run(const RunOptions& options = {}) {
+  // For the random numbers of every call.
+  void set_seed(uint64_t seed) { seed_ = seed; }
+  uint64_t seed() const { return seed_; }
+
+  absl::Status Run(RunOptions options = {}) {
+    options.seed = seed_;
     return staged_
                ? RunStages(options)
                : context_->Run(parameter_buffers_, result_buffers_, options);
@@ -91,6 +96,7 @@ class Caller {
   std::unique_ptr<Context> context_;
   std::unique_ptr<Staged> staged_;
   int num_threads_ = 0;
+  uint64_t seed_ = 0;
   std::vector<Tensor> inputs_;
   std::vector<Tensor> results_;
   std::vector<const void*> parameter_buffers_;

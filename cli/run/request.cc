@@ -7,6 +7,7 @@
 #include "base/status.h"
 #include "cli/run/tensor_arguments.h"
 #include "program/bind.h"
+#include "runtime/random_draws.h"
 #include "tensor_io/storage.h"
 
 namespace thunkrt::cli {
@@ -179,6 +180,7 @@ absl::StatusOr<Request> MakeRequest(Model opened, const Options& options,
     for (const Tensor& input : recorded->inputs)
       request.inputs.push_back({.tensor = input});
     if (request.threads == 0) request.threads = recorded->num_threads;
+    request.run_seed = recorded->seed;
     request.is_recorded = true;
     return request;
   }
@@ -192,6 +194,9 @@ absl::StatusOr<Request> MakeRequest(Model opened, const Options& options,
   const bool unspecified = options.inputs.empty() && !options.seed && !recorded;
   const std::optional<uint64_t> seed = unspecified ? usual_seed : options.seed;
   request.seed = seed.value_or(0);
+  // Models that are compared must draw the same numbers.
+  static const uint64_t kSeedOfProcess = FreshSeed();
+  request.run_seed = seed.value_or(kSeedOfProcess);
   ASSIGN_OR_RETURN(request.inputs,
                    MatchInputs(request.def(), given, seed.has_value()));
   return request;

@@ -26,8 +26,9 @@ struct Request {
   int entry = 0;
   std::optional<int> stage;  // If it is for that stage of the entry alone.
   std::vector<GivenInput> inputs;  // One for each parameter.
-  uint64_t seed = 0;
-  int threads = 0;           // 0 means all.
+  uint64_t seed = 0;               // For the inputs that are made up.
+  uint64_t run_seed = 0;           // For random operators.
+  int threads = 0;                 // 0 means all.
   bool is_recorded = false;  // Whether this is the call that the file holds.
 
   const EntryDef& whole() const {

@@ -43,6 +43,7 @@ class Caller:
         self._arguments: dict[str, _trees.Tree] | None = dict(trees["arguments"]) if trees else None
         self.is_free = any(port.is_free for port in entry.parameters + entry.results)
         self._names = [port.name for port in entry.parameters] if self._arguments is None else [*self._arguments]
+        self.takes_seed = "seed" in self._names
         plain_results = 0 if len(entry.results) == 1 else _trees.tuple_of(range(len(entry.results)))
         self._results: _trees.Tree = trees["results"] if trees else plain_results
         self._donations: dict[Hashable, tuple[bool, ...]] = {True: (True,) * len(entry.parameters)}
@@ -60,7 +61,9 @@ class Caller:
         )
         return self._native
 
-    def try_call(self, args: tuple[Any, ...], kwargs: dict[str, Any], donate: Donate, timeout_ns: int) -> Any:
+    def try_call(
+        self, args: tuple[Any, ...], kwargs: dict[str, Any], donate: Donate, timeout_ns: int, seed: int | None = None
+    ) -> Any:
         """The quick way. Returns NotImplemented unless the entry is prepared and the arguments fit as they are."""
         if self._native is None:
             return NotImplemented
@@ -69,13 +72,13 @@ class Caller:
             if kwargs.keys() != set(rest):
                 return NotImplemented
             args = (*args, *map(kwargs.get, rest))
-        return self._native.call(args, self.donated(donate) if donate else (), timeout_ns)
+        return self._native.call(args, self.donated(donate) if donate else (), timeout_ns, seed)
 
-    def run(self, leaves: list[Any], donated: tuple[bool, ...], timeout_ns: int) -> Any:
+    def run(self, leaves: list[Any], donated: tuple[bool, ...], timeout_ns: int, seed: int | None = None) -> Any:
         native = self._prepare()
-        results = native.run(leaves, donated, timeout_ns)
+        results = native.run(leaves, donated, timeout_ns, seed)
         if results is NotImplemented:
-            return native.run([*map(fit, leaves, self.entry.parameters)], donated, timeout_ns)
+            return native.run([*map(fit, leaves, self.entry.parameters)], donated, timeout_ns, seed)
         return results
 
     def check(self, leaves: list[Any]) -> None:

@@ -1,6 +1,7 @@
 """Loading a .thunk file, and choosing among its entry points."""
 
 import json
+import operator
 import os
 from collections.abc import Mapping
 from contextlib import suppress
@@ -66,10 +67,10 @@ def _unpickle(contents: NDArray[np.uint8], options: tuple[Any, ...], names: list
     return whole._narrowed([caller for caller in whole._callers if caller.entry.name in names])
 
 
-def _ports(described: list[tuple[str, str, list[int | str], list[int], int]]) -> tuple[Port, ...]:
+def _ports(described: list[tuple[str, str, list[int | str], list[int], int, list[str]]]) -> tuple[Port, ...]:
     return tuple(
-        Port(name, element_type, tuple(dims), tuple(layout), alias if alias >= 0 else None)
-        for name, element_type, dims, layout, alias in described
+        Port(name, element_type, tuple(dims), tuple(layout), alias if alias >= 0 else None, tuple(labels))
+        for name, element_type, dims, layout, alias, labels in described
     )
 
 
@@ -132,15 +133,24 @@ class Executable:
         """Runs the entry point that fits the arguments, without the GIL, and returns new NumPy arrays.
 
         `donate` lets results take over the memory of the named arguments, or with True of all that were compiled for
-        it. A run that lasts over `timeout` seconds raises `Error`.
+        it. A run that lasts over `timeout` seconds raises `Error`. `seed=N` decides the numbers of random operators,
+        unless an argument has that name.
         """
+        seed = self._take_seed(kwargs) if "seed" in kwargs else None
         timeout_ns = 0 if timeout is None else int(max(min(timeout, _MAX_TIMEOUT_SECONDS), 0) * 1e9) or -1
         for caller in self._sizes:
-            results = caller.try_call(args, kwargs, donate, timeout_ns)
+            results = caller.try_call(args, kwargs, donate, timeout_ns, seed)
             if results is not NotImplemented:
                 return results
         caller = self._choose(args, kwargs)
-        return caller.run(caller.bind(args, kwargs), caller.donated(donate or False), timeout_ns)
+        return caller.run(caller.bind(args, kwargs), caller.donated(donate or False), timeout_ns, seed)
+
+    def _take_seed(self, kwargs: dict[str, Any]) -> int | None:
+        if any(caller.takes_seed for caller in self._candidates) or (given := kwargs.pop("seed")) is None:
+            return None
+        if not 0 <= (seed := operator.index(given)) < 2**64:
+            raise ValueError(f"the seed is {seed}, but must be from 0 to 2**64 - 1")
+        return seed
 
     def _choose(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Caller:
         if len(self._candidates) == 1:

@@ -24,6 +24,8 @@ class Port:
     """Dimension numbers from minor to major: (1, 0) is row-major."""
     alias: int | None
     """The result that can take over this parameter's memory, or the reverse."""
+    labels: tuple[str, ...] = ()
+    """A classifier's classes. Integer elements are indices into them, and other results have a column for each."""
 
     @property
     def dtype(self) -> np.dtype[Any]:

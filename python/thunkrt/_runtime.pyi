@@ -5,8 +5,8 @@ from numpy.typing import NDArray
 
 from thunkrt._trees import Tree
 
-# Name, element type, dimensions or their formulas, layout from minor to major, and the aliased port or -1.
-_Port: TypeAlias = tuple[str, str, list[int | str], list[int], int]
+# Name, element type, dimensions or their formulas, layout from minor to major, the aliased port or -1, and labels.
+_Port: TypeAlias = tuple[str, str, list[int | str], list[int], int, list[str]]
 
 def version() -> str: ...
 def view_dlpack(capsule: object, /) -> tuple[NDArray[np.void], int]:
@@ -34,10 +34,10 @@ class Executable:
         argument_and_result_trees: tuple[Tree, Tree],
         /,
     ) -> None: ...
-    def run(self, inputs: list[Any], donated: tuple[bool, ...], timeout_ns: int, /) -> Any:
+    def run(self, inputs: list[Any], donated: tuple[bool, ...], timeout_ns: int, seed: int | None, /) -> Any:
         """Returns NotImplemented, having done nothing, unless each input fits its port as it is."""
 
-    def call(self, arguments: tuple[Any, ...], donated: tuple[bool, ...], timeout_ns: int, /) -> Any:
+    def call(self, arguments: tuple[Any, ...], donated: tuple[bool, ...], timeout_ns: int, seed: int | None, /) -> Any:
         """The same for arguments in built-in containers."""
 
     def check_sizes(self, inputs: list[Any], /) -> None:

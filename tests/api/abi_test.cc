@@ -108,6 +108,7 @@ TEST(AbiTest, OptionsKeepTheirFields) {
   EXPECT_FIELD(thunkrt_run_options, canceller, 8, 8);
   EXPECT_FIELD(thunkrt_run_options, timeout_ns, 16, 8);
   EXPECT_FIELD(thunkrt_run_options, record_path, 24, 8);
+  EXPECT_FIELD(thunkrt_run_options, seed, 32, 8);
 }
 
 // An older host leaves padding unset, so a later field could never use it.

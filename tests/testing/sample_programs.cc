@@ -119,7 +119,8 @@ bool ReplaysItsCall(const std::string& path) {
   std::vector<Argument> arguments;
   for (const Tensor& input : call.inputs)
     arguments.push_back({input.shape().dims, input.data()});
-  const auto results = ScriptRunner::Create(*entry).value()->Call(arguments);
+  const auto results = ScriptRunner::Create(*entry).value()->Call(
+      arguments, {.seed = call.seed});
   return results.value_or(std::vector<Tensor>()) == call.results;
 }
 
@@ -129,6 +130,14 @@ bool ReplaysAtBatch(const std::string& path, int64_t batch) {
   return !program.def().entries[0].is_fixed() &&
          call.inputs[0].shape().dims[0] == batch &&
          RunProgram(program.def(), call.inputs).value() == call.results;
+}
+
+FileImage RandomKeysProgram() {
+  TestProgram program;
+  for (int i = 0; i < 2; ++i)
+    program.Add(op::RandomKey{}, {}, {program.Result({ElementType::kU64})});
+  program.def().entries[0].signature.results[1].labels = {"ash", "", "fir"};
+  return ImageOf(program.def());
 }
 
 FileImage EndlessProgram() {

@@ -42,6 +42,10 @@ FileImage FreeAccumulatorProgram();
 // (x: f32[n], count: s64[]) -> the first `count` of x.
 FileImage FreePrefixProgram();
 
+// () -> two random keys, each a u64[]. The second has the labels ash, "" and
+// fir.
+FileImage RandomKeysProgram();
+
 // (x: f32[n], count: s64[], again: pred[]) -> (prefix: f32[?], x: f32[?]). For
 // as long as `again` is true, x is doubled. Then a stage whose source is "the
 // slice" takes its first `count`.

@@ -203,6 +203,11 @@ typedef struct thunkrt_port {
   const char* const* formulas;
   // Whether this parameter's elements give sizes, as those of a shape do.
   int32_t decides_shapes;
+  // The names of a classifier's classes, if the model has them. Integer
+  // elements are indices into them, and other elements belong to the class of
+  // their place in the last dimension.
+  const char* const* labels;
+  size_t num_labels;
 } thunkrt_port;
 
 // An entry point. Only the library makes these; fields may be added. It and its
@@ -368,6 +373,9 @@ typedef struct thunkrt_run_options {
   // Writes the program, the inputs and the results to this file, which
   // `thunkrt replay` reproduces.
   const char* record_path;
+  // Decides the numbers of random operators that have no seed of their own, at
+  // any number of threads. If it is NULL, they differ from call to call.
+  const uint64_t* seed;
 } thunkrt_run_options;
 
 // Takes one buffer for each port, in order, and copies none of them, except

@@ -173,6 +173,10 @@ class Port {
     return std::to_string(port_->dims[dimension]);
   }
   bool decides_shapes() const { return port_->decides_shapes != 0; }
+  // The names of a classifier's classes, as in thunkrt_port.
+  std::span<const char* const> labels() const {
+    return {port_->labels, port_->num_labels};
+  }
   size_t size_bytes() const { return port_->size; }
   size_t num_elements() const {
     return port_->size / thunkrt_type_size(type());
@@ -493,6 +497,8 @@ struct RunOptions {
   const Canceller* canceller = nullptr;
   std::optional<std::chrono::nanoseconds> timeout = std::nullopt;
   const char* record_path = nullptr;
+  // For random operators. Without one, calls differ.
+  std::optional<uint64_t> seed = std::nullopt;
 };
 
 // Serves one call at a time.
@@ -563,7 +569,8 @@ class Context {
         entry_(thunkrt_executable_entry(executable)) {}
 
   static thunkrt_run_options ToC(const RunOptions& options) {
-    thunkrt_run_options given = {sizeof given, nullptr, 0, options.record_path};
+    thunkrt_run_options given = {sizeof given, nullptr, 0, options.record_path,
+                                 options.seed ? &*options.seed : nullptr};
     if (options.canceller != nullptr)
       given.canceller = options.canceller->get();
     if (options.timeout) {
