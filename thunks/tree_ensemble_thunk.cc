@@ -19,8 +19,6 @@ namespace {
 // With fewer rows a tile is mostly empty, so each row goes down several trees
 // at once instead.
 constexpr int64_t kLeastRowsForTiles = 16;
-// A tree is fetched once for each block of tiles. Beyond this, that is nothing.
-constexpr int64_t kMostTilesPerBlock = 8;
 // The cycles of one step of one path, in a tree that is twice as deep as a
 // balanced one.
 constexpr double kCyclesPerLevel = 3;
@@ -111,15 +109,21 @@ class TreeEnsembleThunk final : public Thunk {
                       : padded_trees() / kWalkLanes;
   }
 
+  // Each tree is fetched once for each block. That is cheap from L2, so the
+  // block can stay in L1; from further off, it is worth a block that fills half
+  // of L2.
+  int64_t TilesPerBlock() const {
+    const int64_t tile_bytes =
+        (columns_ + totals_stride_) * kTreeTileRows * sizeof(Key);
+    const int64_t budget = layout_.bytes() <= target().l2_bytes
+                               ? target().l1_bytes
+                               : target().l2_bytes / 2;
+    return std::clamp<int64_t>(budget / tile_bytes, 1, num_items());
+  }
+
   void LayOutScratch() {
     ScratchLayout scratch;
-    if (in_tiles()) {
-      const int64_t tile_bytes =
-          (columns_ + totals_stride_) * kTreeTileRows * sizeof(Key);
-      block_rows_ =
-          kTreeTileRows * std::clamp<int64_t>(target().l1_bytes / tile_bytes, 1,
-                                              kMostTilesPerBlock);
-    }
+    if (in_tiles()) block_rows_ = TilesPerBlock() * kTreeTileRows;
     const int64_t rows = in_tiles() ? block_rows_ : rows_;
     keys_ = scratch.Add<Key>(rows * columns_);
     leaves_ = scratch.Add<Key>(in_tiles() ? rows : rows * padded_trees());

@@ -69,6 +69,19 @@ def onnx_cases(
     return [case(model) for model in chosen]
 
 
+def tree_cases(cache: Path, folder: Path) -> list[Case]:
+    trained = cache / "models/trees"
+    if not (trained / "rows.npy").exists():
+        subprocess.run([DEV, "tree-models"], check=True)
+
+    def case(model: Path, rows: int) -> Case:
+        name = f"{model.stem}_{rows}"
+        data = folder / f"{name}.safetensors"
+        return Case(name, model, data, {"ONNX Runtime": ["compare.tree_engine", str(model), str(rows), str(data)]})
+
+    return [case(model, rows) for model in sorted(trained.glob("*.onnx")) for rows in (1, 10_000)]
+
+
 ONNX_ENGINES = ["ONNX Runtime", "OpenVINO"]
 
 SUITES = {
@@ -81,6 +94,7 @@ SUITES = {
     "onnx-convolutions": Suite(
         "Other convolutional networks", partial(onnx_cases, lambda model: not model.headline, ONNX_ENGINES[:1], 1)
     ),
+    "trees": Suite("Ensembles of 100 trees on 1 row, where Python adds to the peer's time, and on 10,000", tree_cases),
     "onnx-callers": Suite(
         "MiniLM with four callers, time for each call done",
         partial(onnx_cases, lambda model: model.name == "minilm_1x128", ONNX_ENGINES, 4),

@@ -4,4 +4,6 @@ python="$(python_with peers)"
 cases="$(onnx_cases)"
 "$python" tests/conformance/run_cases.py "$cases"/{static,dynamic} "$@" --skip "${DATA_DEPENDENT_CASES[@]}"
 export THUNKRT="$ROOT/build/bin/thunkrt" PYTHONPATH="$ROOT/build/python"
-"$python" -m pytest -q -p no:cacheprovider tests/peers/onnx
+"$python" -m pytest -q -p no:cacheprovider --ignore tests/peers/onnx/test_trained_models.py tests/peers/onnx
+python="$(python_with trees)"
+"$python" -m pytest -q -p no:cacheprovider tests/peers/onnx/test_trained_models.py
