@@ -221,7 +221,8 @@ Arrays Emitter::Wrap(const Values& values) {
 Value Emitter::FindUnknownBehind(Value value) {
   const auto done = [&](Value node) { return unknown_behind_.contains(node); };
   VisitOperandsFirst(value, done, [&](Value node) {
-    Value unknown = node->Is<op::Parameter>() ? node : nullptr;
+    Value unknown =
+        node->Is<op::Parameter>() || node->Is<op::RandomKey>() ? node : nullptr;
     for (Value operand : node->operands) {
       const Value behind = unknown_behind_.at(operand);
       if (behind == nullptr || (unknown && unknown->Is<op::Parameter>()))
@@ -242,6 +243,7 @@ bool Emitter::IsConstant(Array x) {
 absl::StatusOr<Tensor> Emitter::Evaluate(Array x) {
   RETURN_IF_ERROR(status());
   if (const Value unknown = FindUnknownBehind(x.value())) {
+    if (unknown->Is<op::RandomKey>()) return Unimplemented("it is random");
     if (!unknown->Is<op::Parameter>())
       return Unimplemented("it depends on ", Causes(FreeSizeOf(*unknown)));
     if (outer_ != nullptr) {

@@ -145,7 +145,8 @@ class Emitter {
  private:
   Array Wrap(Value value) { return {*this, value}; }
   Arrays Wrap(const Values& values);
-  // A parameter that `value` depends on, or else a node with a free size.
+  // A parameter that `value` depends on, or else a random key or a node with a
+  // free size.
   Value FindUnknownBehind(Value value);
 
   const Limits limits_;

@@ -24,6 +24,9 @@ void FindUnsupported(const ModelDef& model, const NodeDef& node, Opsets opsets,
   } else if (node.op.starts_with("com.microsoft.")) {
     if (opsets.runtime == 1) return;
     found.insert(absl::StrCat(node.op, " of opset ", opsets.runtime));
+  } else if (node.op.starts_with("ai.onnx.ml.")) {
+    if (opsets.ml >= 1 && opsets.ml <= kNewestMlOpset) return;
+    found.insert(absl::StrCat(node.op, " of opset ", opsets.ml));
   } else if (const std::string op(WithoutPadding(node.op));
              !IsKnownInOpset(op, opsets.standard)) {
     found.insert(opsets.standard == 0

@@ -104,6 +104,12 @@ absl::StatusOr<std::vector<Module>> ImportModel(const ModelDef& model,
                            });
 }
 
+void AddLabels(const GraphDef& graph, Module& module) {
+  for (SymbolicPort& port : module.signature.results)
+    port.labels = graph.outputs[port.number].labels;
+  for (Module& special : module.special_cases) AddLabels(graph, special);
+}
+
 }  // namespace
 }  // namespace onnx_import
 
@@ -114,6 +120,7 @@ absl::StatusOr<std::vector<Module>> ImportOnnx(
   absl::StatusOr<std::vector<Module>> modules =
       onnx_import::ImportModel(model, options);
   RETURN_IF_ERROR(Annotate(modules.status(), path));
+  for (Module& module : *modules) onnx_import::AddLabels(model.graph, module);
   if (modules->size() == 1)
     modules->front().signature.name = std::filesystem::path(path).stem();
   return modules;

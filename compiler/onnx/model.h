@@ -68,7 +68,8 @@ struct ValueInfo {
   std::string name;  // Empty for an input that only holds its place.
   std::optional<ElementType> type;
   std::optional<std::vector<Dimension>> dims;
-  bool is_sequence = false;  // Of such tensors.
+  bool is_sequence = false;         // Of such tensors.
+  std::vector<std::string> labels;  // Of an output, as in its Port.
 };
 
 struct GraphDef {
@@ -100,6 +101,7 @@ absl::Status ResolveNames(GraphDef& graph);
 struct Opsets {
   int64_t standard = 0;  // 0 if none is imported.
   int64_t runtime = 1;   // Of com.microsoft.
+  int64_t ml = 0;        // Of ai.onnx.ml.
 };
 
 struct FunctionDef {
@@ -118,6 +120,7 @@ struct ModelDef {
 // The newest opset whose changes the operators follow. The onnx library may
 // know fewer: proto/schemas.cc lists what has changed since.
 inline constexpr int64_t kNewestOpset = 29;
+inline constexpr int64_t kNewestMlOpset = 5;
 
 absl::StatusOr<ModelDef> ReadModel(const std::string& path,
                                    const Limits& limits);

@@ -7,6 +7,7 @@
 #include <cstdint>
 
 #include "compiler/hlo/rules.h"
+#include "compiler/ir/threefry.h"
 
 namespace thunkrt::hlo {
 namespace {
@@ -15,18 +16,11 @@ using enum ScalarOp;
 constexpr ElementType kU32 = ElementType::kU32;
 constexpr ElementType kU64 = ElementType::kU64;
 
-using Words = std::array<Value, 2>;  // The low and the high half of a u64.
-
 // The random bits, as u32 or u64, and the state's entries after its key.
 struct Drawn {
   Value bits;
   Values counter;
 };
-
-Words Split(Builder& b, Value x) {
-  return {b.Convert(x, kU32),
-          b.Convert(b.Binary(kShiftRightLogical, x, 32), kU32)};
-}
 
 Value Join(Builder& b, Value low, Value high) {
   return b.Binary(kOr, b.Convert(low, kU64),
@@ -55,30 +49,6 @@ Value Interleave(Builder& b, Values lanes, const Sizes& dims, int64_t axis) {
                       0, dims[axis]);
 }
 
-Words Threefry2x32(Builder& b, Words x, Words key) {
-  constexpr int kRounds = 20;
-  constexpr std::array kRotations = {13, 15, 26, 6, 17, 29, 16, 24};
-  constexpr uint32_t kParity = 0x1BD11BDA;
-  const std::array schedule = {
-      key[0], key[1], b.Binary(kXor, b.Binary(kXor, key[0], key[1]), kParity)};
-  const auto inject = [&](int number) {
-    x[0] = b.Binary(kAdd, x[0], schedule[number % 3]);
-    x[1] = b.Binary(kAdd, x[1],
-                    b.Binary(kAdd, schedule[(number + 1) % 3], number));
-  };
-  inject(0);
-  for (int round = 0; round < kRounds; ++round) {
-    const int rotation = kRotations[round % kRotations.size()];
-    x[0] = b.Binary(kAdd, x[0], x[1]);
-    const Value rotated =
-        b.Binary(kOr, b.Binary(kShiftLeft, x[1], rotation),
-                 b.Binary(kShiftRightLogical, x[1], 32 - rotation));
-    x[1] = b.Binary(kXor, x[0], rotated);
-    if (round % 4 == 3) inject(round / 4 + 1);
-  }
-  return x;
-}
-
 Drawn DrawThreefry(Builder& b, ValuesView state, Sizes dims, bool wide) {
   if (dims.empty()) dims = {1};
   // A counter gives two words. They are neighbours along the first even
@@ -92,8 +62,8 @@ Drawn DrawThreefry(Builder& b, ValuesView state, Sizes dims, bool wide) {
   Sizes blocks = dims;
   if (!wide) blocks[axis - dims.begin()] = CeilDiv(*axis, 2);
   const Size count = Product(blocks);
-  const Words x = Threefry2x32(b, Split(b, CountFrom(b, state[1], count)),
-                               Split(b, state[0]));
+  const Words x = Threefry2x32(b, SplitWords(b, CountFrom(b, state[1], count)),
+                               SplitWords(b, state[0]));
   return {wide ? Join(b, x[0], x[1])
                : Interleave(b, {x[0], x[1]}, dims, axis - dims.begin()),
           {Advance(b, state[1], count)}};
@@ -104,10 +74,10 @@ Values Philox4x32(Builder& b, Values x, Words key) {
   constexpr std::array<uint32_t, 2> kMultipliers = {0xD2511F53, 0xCD9E8D57};
   constexpr std::array<uint32_t, 2> kKeySteps = {0x9E3779B9, 0xBB67AE85};
   for (int round = 0; round < kRounds; ++round) {
-    const Words p =
-        Split(b, b.Binary(kMultiply, b.Convert(x[0], kU64), kMultipliers[0]));
-    const Words q =
-        Split(b, b.Binary(kMultiply, b.Convert(x[2], kU64), kMultipliers[1]));
+    const Words p = SplitWords(
+        b, b.Binary(kMultiply, b.Convert(x[0], kU64), kMultipliers[0]));
+    const Words q = SplitWords(
+        b, b.Binary(kMultiply, b.Convert(x[2], kU64), kMultipliers[1]));
     x = {b.Binary(kXor, b.Binary(kXor, q[1], x[1]), key[0]), q[0],
          b.Binary(kXor, b.Binary(kXor, p[1], x[3]), key[1]), p[0]};
     for (size_t i = 0; i < key.size(); ++i)
@@ -125,10 +95,10 @@ Drawn DrawPhilox(Builder& b, ValuesView state, Size size, bool wide) {
   };
   const Size count = CeilDiv(size, wide ? 2 : 4);
   const Value lows = CountFrom(b, low, count);
-  const Words first = Split(b, lows);
-  const Words second = Split(b, carry(lows));
+  const Words first = SplitWords(b, lows);
+  const Words second = SplitWords(b, carry(lows));
   Values x = Philox4x32(b, {first[0], first[1], second[0], second[1]},
-                        Split(b, state[0]));
+                        SplitWords(b, state[0]));
   if (wide) x = {Join(b, x[0], x[1]), Join(b, x[2], x[3])};
 
   Drawn drawn{Interleave(b, x, {size}, 0), {Advance(b, low, count)}};

@@ -130,22 +130,6 @@ Arrays BitCast(const Call& call) {
 
 Arrays Identity(const Call& call) { return {call.Input(0)}; }
 
-Arrays Dropout(const Call& call) {
-  const bool trains =
-      call.opset() < 7
-          ? !call.Flag("is_test")
-          : call.HasInput(2) && call.ConstantScalar(2).AsInt() != 0;
-  if (trains && (!call.HasInput(1) || call.ConstantScalar(1).AsDouble() != 0)) {
-    return call.Unsupported("training mode");
-  }
-  // Nothing is dropped.
-  call.Ignore({"ratio", "seed"});
-  call.IgnoreInput(1);
-  const Array x = call.Input(0);
-  const ElementType mask_type = call.opset() < 10 ? x.type() : kPred;
-  return {x, x.Like(1).As(mask_type).BroadcastTo(x.dims())};
-}
-
 Arrays OptionalHasElement(const Call& call) {
   return {call.emitter().Flag(call.Optional(0).has_value())};
 }
@@ -176,7 +160,6 @@ Operators ElementwiseOperators() {
       {"Cos", Unary<kCos>},
       {"Cosh", Unary<kCosh>},
       {"Div", Div},
-      {"Dropout", Dropout},
       {"Equal", Binary<kEqual>},
       {"Erf", Unary<kErf>},
       {"Exp", Unary<kExp>},

@@ -1,4 +1,5 @@
 #include "compiler/onnx/operators/indexing.h"
+#include "compiler/onnx/operators/quantization.h"
 #include "compiler/onnx/operators/table.h"
 
 namespace thunkrt::onnx_import {
@@ -65,7 +66,10 @@ Arrays EmbedLayerNormalization(const Call& call) {
   call.Ignore({"mask_index_type"});  // Only says whether that output is used.
   const auto rows = [&](int table, Array ids, std::string_view what) {
     CheckRange(ids, 0, call.Input(table).dim(0) - 1, what);
-    return GatherAxis(call.Input(table), ids, 0);
+    std::optional<Quantized> q = FindQuantizedAsWhole(call.Input(table));
+    if (!q) return GatherAxis(call.Input(table), ids, 0);
+    q->integers = GatherAxis(q->integers, ids, 0);
+    return Dequantize(*q, call.Input(table).type());
   };
   const Array tokens = call.Input(0);
   const Array words = rows(2, tokens, "the token");

@@ -5,6 +5,7 @@
 #include "compiler/onnx/operators/indexing.h"
 #include "compiler/onnx/operators/loops.h"
 #include "compiler/onnx/operators/matmul.h"
+#include "compiler/onnx/operators/quantization.h"
 #include "compiler/onnx/operators/table.h"
 
 namespace thunkrt::onnx_import {
@@ -12,12 +13,44 @@ namespace {
 
 enum InputIndex { kX, kW, kR, kBias, kLengths, kInitialState, kPeepholes = 7 };
 
+// DynamicQuantizeLSTM's weights are transposed, and its further inputs are the
+// scale and the zero point of W, and then those of R.
+bool IsQuantized(const Call& call) {
+  return call.node().op == "com.microsoft.DynamicQuantizeLSTM";
+}
+
+Size HiddenSize(const Call& call) {
+  return call.Input(kR).dim(IsQuantized(call) ? 1 : 2);
+}
+
+// One direction's W^T or R^T, and then any scales and zero points of its
+// columns.
+Arrays WeightsOf(const Call& call, InputIndex index, int direction, Size rows,
+                 Size columns) {
+  const auto own = [&](int input) {
+    return call.Input(input).At(0, direction);
+  };
+  if (!IsQuantized(call))
+    return {
+        TransposeMatrices(own(index).Widened().BroadcastTo({columns, rows}))};
+  const int scale = kPeepholes + 1 + 2 * (index - kW);
+  return {own(index).BroadcastTo({rows, columns}), own(scale), own(scale + 1)};
+}
+
+// x @ weights. Beside quantized weights, x is quantized over its own range.
+Array Project(Array x, const Arrays& weights) {
+  if (weights.size() == 1) return Matmul(x, weights[0]);
+  const Quantized q = MakeQuantized(weights[0], weights[1], weights[2]);
+  return Matmul(Dequantize(QuantizeDynamically(x), kF32),
+                Dequantize(PerAxis(q, 1), kF32));
+}
+
 // What one direction works with at one time. Gates lie side by side.
 struct CellInputs {
   const Call& call;
   absl::Span<const Activation> activations;
   Array input;      // x @ W^T + its bias.
-  Array weights;    // R^T.
+  Arrays weights;   // R^T, as WeightsOf gives it.
   Array bias;       // R's.
   Array peepholes;  // Zeros if there are none.
   Arrays state;
@@ -27,7 +60,9 @@ struct CellInputs {
     return all.Slice(-1, first * size, (first + count) * size);
   }
   Array Recurrence(Array h, int64_t first, int64_t count) const {
-    return Matmul(h, Gates(weights, first, count)) + Gates(bias, first, count);
+    Arrays columns = weights;
+    columns[0] = Gates(weights[0], first, count);
+    return Project(h, columns) + Gates(bias, first, count);
   }
   Array Activate(int which, Array x) const {
     if (!call.Has("clip")) return activations[which](x);
@@ -101,7 +136,7 @@ Arrays RunDirection(const Call& call, const Cell& cell, int direction,
                     bool backwards, absl::Span<const Activation> activations) {
   const int64_t batch_axis = call.Flag("layout") ? 0 : 1;
   const Array x = call.Input(kX).Widened().MoveAxis(batch_axis, 1);
-  const Size size = call.Input(kR).dim(2);
+  const Size size = HiddenSize(call);
   const auto own = [&](int index, int64_t axis, const Sizes& dims) {
     const OptionalArray given = call.Optional(index);
     return (given ? given->Widened().At(axis, direction) : x.Like(0))
@@ -110,27 +145,28 @@ Arrays RunDirection(const Call& call, const Cell& cell, int direction,
   const Size width = cell.gates * size;
   const Array biases = own(kBias, 0, {2 * width});
   const Array inputs =
-      Matmul(x, TransposeMatrices(own(kW, 0, {width, x.dim(2)}))) +
+      Project(x, WeightsOf(call, kW, direction, x.dim(2), width)) +
       biases.Slice(0, 0, width);
-  Arrays captures = {inputs, TransposeMatrices(own(kR, 0, {width, size})),
-                     biases.Slice(0, width, 2 * width),
+  Arrays captures = {inputs, biases.Slice(0, width, 2 * width),
                      own(kPeepholes, 0, {3 * size})};
   const OptionalArray lengths = call.Optional(kLengths);
   if (lengths) {
     CheckRange(*lengths, 0, x.dim(0), "the length");
     captures.push_back(lengths->Unsqueeze(1));
   }
+  const size_t first_weight = captures.size();
+  captures = Join(captures, WeightsOf(call, kR, direction, size, width));
   Arrays state;
   for (int i = 0; i < cell.states; ++i) {
     state.push_back(own(kInitialState + i, 1 - batch_axis, {x.dim(1), size}));
   }
   const auto advance = [&](Emitter&, const Arrays& in, const Arrays& captured) {
     const Array time = backwards ? (x.dim(0) - 1) - in[0] : in[0];
-    Arrays next =
-        cell.next_state({call, activations, RowAt(captured[0], time),
-                         captured[1], captured[2], captured[3], Part(in, 1)});
+    Arrays next = cell.next_state({call, activations, RowAt(captured[0], time),
+                                   Part(captured, first_weight), captured[1],
+                                   captured[2], Part(in, 1)});
     if (!lengths) return Join(next, {next[0]});
-    const Array within = time < captured[4].As(time.type());
+    const Array within = time < captured[3].As(time.type());
     const Array output = Where(within, next[0], 0);
     for (int i = 0; i < cell.states; ++i)
       next[i] = Where(within, next[i], in[1 + i]);
@@ -140,7 +176,7 @@ Arrays RunDirection(const Call& call, const Cell& cell, int direction,
   if (!call.ok()) return {};
   // An empty sequence has no last state, and gives zeros as for the rest.
   for (int i = 0; lengths && i < cell.states; ++i)
-    results[i] = Where(captures[4] > 0, results[i], 0);
+    results[i] = Where(captures[3] > 0, results[i], 0);
   if (backwards) results.back() = results.back().Reverse({0});
   return results;
 }
@@ -151,7 +187,7 @@ Arrays Recur(const Call& call, const Cell& cell) {
   const int count = direction == "bidirectional" ? 2 : 1;
   call.Expect(Equal(call.Input(kW).dim(0), count), "its weights are not for ",
               count, " directions");
-  const Size size = call.Input(kR).dim(2);
+  const Size size = HiddenSize(call);
   if (call.Has("hidden_size")) {
     call.Expect(Equal(size, call.Int("hidden_size")),
                 "its weights are for a hidden_size of ", size);
@@ -193,7 +229,10 @@ Arrays Lstm(const Call& call) {
 }  // namespace
 
 Operators RecurrentOperators() {
-  return {{"GRU", Gru}, {"LSTM", Lstm}, {"RNN", Rnn}};
+  return {{"GRU", Gru},
+          {"LSTM", Lstm},
+          {"RNN", Rnn},
+          {"com.microsoft.DynamicQuantizeLSTM", Lstm}};
 }
 
 }  // namespace thunkrt::onnx_import

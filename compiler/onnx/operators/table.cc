@@ -15,14 +15,18 @@ const Operators& AllOperators() {
                               DetectionOperators,
                               EinsumOperators,
                               ElementwiseOperators,
+                              FeatureOperators,
                               GeneratorOperators,
                               GridSampleOperators,
                               IndexingOperators,
                               LinearAttentionOperators,
+                              LinearModelOperators,
                               MatmulOperators,
                               NormalizationOperators,
                               PoolingOperators,
                               QuantizationOperators,
+                              QuantizedLayerOperators,
+                              RandomOperators,
                               RecurrentOperators,
                               ReductionOperators,
                               ResizeOperators,
@@ -30,7 +34,8 @@ const Operators& AllOperators() {
                               ShapeOperators,
                               SignalOperators,
                               SlicingOperators,
-                              StagingOperators}) {
+                              StagingOperators,
+                              TreeOperators}) {
       for (const Operator& op : family()) all->push_back(op);
     }
     std::ranges::sort(*all, {}, &Operator::name);

@@ -36,14 +36,18 @@ Operators DecoderAttentionOperators();
 Operators DetectionOperators();
 Operators EinsumOperators();
 Operators ElementwiseOperators();
+Operators FeatureOperators();
 Operators GeneratorOperators();
 Operators GridSampleOperators();
 Operators IndexingOperators();
 Operators LinearAttentionOperators();
+Operators LinearModelOperators();
 Operators MatmulOperators();
 Operators NormalizationOperators();
 Operators PoolingOperators();
 Operators QuantizationOperators();
+Operators QuantizedLayerOperators();
+Operators RandomOperators();
 Operators RecurrentOperators();
 Operators ReductionOperators();
 Operators ResizeOperators();
@@ -52,6 +56,7 @@ Operators ShapeOperators();
 Operators SignalOperators();
 Operators SlicingOperators();
 Operators StagingOperators();
+Operators TreeOperators();
 
 }  // namespace thunkrt::onnx_import
 

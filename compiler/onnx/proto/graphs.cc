@@ -2,6 +2,7 @@
 
 #include "absl/container/flat_hash_set.h"
 #include "base/status.h"
+#include "compiler/onnx/labels.h"
 #include "compiler/onnx/padded_operators.h"
 #include "compiler/onnx/proto/conversion.h"
 #include "compiler/onnx/stages/sequences.h"
@@ -30,6 +31,8 @@ absl::StatusOr<Opsets> ReadOpsets(
         IsDefaultDomain(entry.domain()) ? "ai.onnx" : entry.domain();
     const int64_t first =
         versions.emplace(domain, entry.version()).first->second;
+    // Converters list it once for each version that they need.
+    if (domain == "ai.onnx.ml") opsets.ml = std::max(first, entry.version());
     if (domain != "ai.onnx" && domain != "com.microsoft") continue;
     if (first != entry.version()) {
       return InvalidArgument(domain, " is imported as both opset ", first,
@@ -143,6 +146,13 @@ absl::StatusOr<GraphDef> TakeGraph(onnx::GraphProto& proto,
       graph.initializers.push_back({name, *tensor});
     } else {
       RETURN_IF_ERROR(DeferValue(tensor.status(), "initializer ", name, graph));
+      // A list of text may yet turn out to be labels.
+      if (initializer.data_type() == onnx::TensorProto::STRING &&
+          initializer.dims_size() == 1) {
+        const auto& texts = initializer.string_data();
+        graph.nodes.back().attributes["value_strings"] =
+            std::vector<std::string>(texts.begin(), texts.end());
+      }
     }
   }
   for (const onnx::SparseTensorProto& sparse : proto.sparse_initializer()) {
@@ -176,6 +186,7 @@ absl::StatusOr<ModelDef> TakeModel(onnx::ModelProto& proto,
   ModelDef model;
   ASSIGN_OR_RETURN(model.opsets, ReadOpsets(proto.opset_import(), {}));
   ASSIGN_OR_RETURN(model.graph, TakeGraph(*proto.mutable_graph(), data));
+  ReplaceTextByLabels(model.graph);
   std::set<std::string> references;
   FindReferences(model.graph, references);
   if (!references.empty()) {

@@ -143,8 +143,8 @@ Attributes StandardDefaults(const std::string& op, int64_t opset) {
 }
 
 bool IsStandardFunction(const std::string& op, int64_t opset) {
-  // The standard spells these with sequences and random numbers.
-  if (op == "SequenceMap" || op == "Bernoulli") return false;
+  // The standard spells it with sequences.
+  if (op == "SequenceMap") return false;
   const onnx::OpSchema* schema = FindSchema(op, opset);
   return schema != nullptr &&
          (schema->HasFunction() || schema->HasContextDependentFunction());

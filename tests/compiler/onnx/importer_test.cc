@@ -250,7 +250,6 @@ TEST_F(OnnxImporterTest, RefusesWhatARuleDoesNotRead) {
               FailsWith("kernel_shape is [1]"));
   EXPECT_THAT(import("y = Add<axis = 0, broadcast = 1>(x, x)", 6),
               FailsWith("attribute axis"));
-  EXPECT_THAT(import("y = Dropout(x)", 6), FailsWith("training mode"));
   EXPECT_THAT(import("y = MeanVarianceNormalization(x)", 8),
               FailsWith("MeanVarianceNormalization of opset 8"));
   // The rule does not read spatial in training, and 1 is its default.
@@ -524,7 +523,7 @@ TEST(OnnxOperatorsTest, AreAllInTheManual) {
   ASSERT_OK_AND_ASSIGN(const FileBytes page, ReadFile("docs/onnx.md"));
   for (const onnx_import::Operator& op : onnx_import::AllOperators()) {
     const std::string name = absl::StrReplaceAll(
-        op.name, {{"com.microsoft", "ms"}, {"thunkrt.Padded", ""}});
+        op.name, {{"com.microsoft", "ms"}, {"ai.onnx.ml", "ml"}, {"thunkrt.Padded", ""}});
     EXPECT_NE(page.view().find("`" + name + "`"), std::string::npos) << name;
   }
 }

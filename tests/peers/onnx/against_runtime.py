@@ -11,6 +11,7 @@ import onnxruntime
 from onnx import helper, numpy_helper
 
 THUNKRT = os.environ.get("THUNKRT", "build/bin/thunkrt")
+DOMAINS = {"": "", "ms": "com.microsoft", "ml": "ai.onnx.ml"}
 
 
 class Random:
@@ -30,13 +31,13 @@ class Random:
 
 
 def node(op, inputs, outputs="y", **attributes):
-    """Names are parted by spaces, and `_` leaves one out. `ms.` stands for ONNX Runtime's domain."""
+    """Names are parted by spaces, and `_` leaves one out. `ms.` and `ml.` stand for their domains."""
 
     def names(text):
         return ["" if name == "_" else name for name in text.split()]
 
-    domain = "com.microsoft" if op.startswith("ms.") else ""
-    return helper.make_node(op.removeprefix("ms."), names(inputs), names(outputs), domain=domain, **attributes)
+    prefix, _, name = op.rpartition(".")
+    return helper.make_node(name, names(inputs), names(outputs), domain=DOMAINS[prefix], **attributes)
 
 
 def make_model(nodes, inputs, weights, opset):
@@ -51,6 +52,9 @@ def make_model(nodes, inputs, weights, opset):
         [numpy_helper.from_array(np.asarray(array), name) for name, array in weights.items()],
     )
     imports = [helper.make_opsetid("", opset), helper.make_opsetid("com.microsoft", 1)]
+    if any(each.domain == DOMAINS["ml"] for each in nodes):
+        # The fifth has one operator for trees in place of the two before it.
+        imports.append(helper.make_opsetid(DOMAINS["ml"], 5 if nodes[-1].op_type == "TreeEnsemble" else 4))
     return helper.make_model(graph, opset_imports=imports, ir_version=10)
 
 

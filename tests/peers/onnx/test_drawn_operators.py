@@ -23,11 +23,11 @@ MOST_REFUSED = 0.1
 MOST_INVALID = 0.35
 
 ATTENTION = {"Attention", "CausalConvWithState", "LinearAttention"}  # They have draws of their own.
+RANDOM = "Bernoulli Multinomial RandomNormal RandomNormalLike RandomUniform RandomUniformLike"  # Tested apart.
 UNSUPPORTED = (
-    "Bernoulli ConcatFromSequence DequantizePacked ImageDecoder Multinomial Optional Pack RandomNormal "
-    "RandomNormalLike RandomUniform RandomUniformLike RegexFullMatch SequenceAt SequenceConstruct SequenceEmpty "
-    "SequenceErase SequenceInsert SequenceLength SequenceMap SplitToSequence StringConcat StringNormalizer "
-    "StringSplit TfIdfVectorizer Unpack"
+    "ConcatFromSequence DequantizePacked ImageDecoder Optional Pack RegexFullMatch SequenceAt SequenceConstruct "
+    "SequenceEmpty SequenceErase SequenceInsert SequenceLength SequenceMap SplitToSequence StringConcat "
+    "StringNormalizer StringSplit TfIdfVectorizer Unpack"
 )
 
 
@@ -95,6 +95,7 @@ def test_every_operator_is_drawn_or_unsupported():
     assert {s.name for s in onnx.defs.get_all_schemas() if s.domain == ""} == {
         *RECIPES,
         *ATTENTION,
+        *RANDOM.split(),
         *UNSUPPORTED.split(),
     }
 
