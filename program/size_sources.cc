@@ -68,8 +68,9 @@ absl::Status CheckSolvable(absl::Span<const SymbolicPort> parameters,
     solved[source.variable] = true;
   for (size_t i = 0; i < variables.size(); ++i) {
     if (solved[i] || !variables[i].is_dimension()) continue;
-    return InvalidArgument("the size '", variables[i].name,
-                           "' cannot be worked out from the parameters' shapes");
+    return InvalidArgument(
+        "the size '", variables[i].name,
+        "' cannot be worked out from the parameters' shapes");
   }
   return absl::OkStatus();
 }

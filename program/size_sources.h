@@ -19,14 +19,14 @@ struct SizeSource {
   int dimension = 0;
   int64_t scale = 1;
 
-  // The variable's value if the dimension is `given`, rounded down. `values` has
-  // those of the earlier sources, and 0 for this one.
+  // The variable's value if the dimension is `given`, rounded down. `values`
+  // has those of the earlier sources, and 0 for this one.
   int64_t Solve(absl::Span<const SymbolicPort> parameters, int64_t given,
                 const std::vector<int64_t>& values) const;
 };
 
-// The sources of the variables that have one, in the order of solving. The first
-// dimension that is a variable by itself is preferred.
+// The sources of the variables that have one, in the order of solving. The
+// first dimension that is a variable by itself is preferred.
 std::vector<SizeSource> SourcesOf(absl::Span<const SymbolicPort> parameters,
                                   absl::Span<const SizeVariable> variables);
 
