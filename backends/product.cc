@@ -24,6 +24,7 @@ Dims ByteStrides(const Operand& operand, int rank) {
 
 Axes ProductSpec::ResultAxes() const {
   Axes axes;
+  axes.reserve(shape.rank());
   for (const int64_t size : shape.dims) {
     axes.push_back({size, Dims(num_operands())});
   }

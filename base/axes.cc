@@ -13,9 +13,11 @@ int64_t Count(const Axes& axes) {
 
 Axes Collapse(const Axes& axes, DimsView arrays) {
   Axes collapsed;
+  collapsed.reserve(axes.size());
   for (const Axis& axis : axes) {
     if (axis.size == 0) return {{0, Dims(arrays.size())}};
-    collapsed.push_back({axis.size, Pick(axis.strides, arrays)});
+    if (axis.size > 1)
+      collapsed.push_back({axis.size, Pick(axis.strides, arrays)});
   }
   JoinLoops(collapsed);
   if (collapsed.empty()) collapsed.push_back({1, Dims(arrays.size())});

@@ -97,7 +97,7 @@ bool BasicOperand<S>::IsDense() const {
 
 bool HasDistinctElements(const Operand& operand) {
   const auto& [allocation, offset, shape, strides, dynamic_offsets] = operand;
-  if (shape.num_elements() == 0) return true;
+  if (operand.IsDense()) return true;
   std::vector<std::pair<int64_t, int64_t>> strides_and_sizes;
   for (int d = 0; d < shape.rank(); ++d) {
     if (shape.dims[d] > 1)

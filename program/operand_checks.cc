@@ -19,6 +19,20 @@ absl::Status ExpectDense(const ThunkInfo& info) {
   return absl::OkStatus();
 }
 
+// The usual case, which takes no search.
+bool HasOneOutputApart(const ThunkInfo& info, size_t first_in_place) {
+  if (info.outputs.size() != 1) return false;
+  const Operand& output = info.outputs[0];
+  for (size_t i = 0; i < info.inputs.size(); ++i) {
+    const Operand& input = info.inputs[i];
+    if (input.allocation == output.allocation &&
+        (i < first_in_place || !output.SameElementsAs(input))) {
+      return false;
+    }
+  }
+  return true;
+}
+
 template <typename S>
 std::vector<SymbolicShape> ShapesOfAny(
     absl::Span<const BasicOperand<S>> operands) {
@@ -62,6 +76,7 @@ absl::Status ExpectOutputShapes(op::Inputs outputs, op::Inputs shapes) {
 }
 
 absl::Status ExpectNoOverlap(const ThunkInfo& info, size_t first_in_place) {
+  if (HasOneOutputApart(info, first_in_place)) return absl::OkStatus();
   std::vector<const Operand*> written;
   std::map<std::pair<int32_t, int64_t>, const Operand*> by_address;
   for (const Operand& output : info.outputs) {

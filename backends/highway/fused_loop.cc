@@ -56,13 +56,17 @@ absl::StatusOr<FusedLoop> FusedLoop::Compile(
   const bool reduces =
       std::ranges::any_of(outputs, &LoopAccess::reduced) ||
       std::ranges::any_of(expression.terms, IsRowReduction, &Term::op);
+  const size_t num_arrays = inputs.size() + outputs.size();
   std::vector<tile::Loop> loops;
+  loops.reserve(dims.size() + 3);  // The row's, and two that ArrangeLoops adds.
   for (size_t i = 0; i < dims.size(); ++i) {
     loops.push_back({dims[i], reduces && i + row_rank >= dims.size()});
+    loops.back().strides.reserve(num_arrays);
   }
   tile::LoopNest nest{.settings = settings,
                       .num_inputs = static_cast<int>(inputs.size()),
                       .num_outputs = static_cast<int>(outputs.size())};
+  nest.operands.reserve(num_arrays);
   double bytes = 0;
   for (const LoopAccess& input : inputs)
     bytes += AddOperand(input, loops, nest);
@@ -79,7 +83,7 @@ absl::StatusOr<FusedLoop> FusedLoop::Compile(
 
   FusedLoop loop;
   ASSIGN_OR_RETURN(loop.plan_, tile::MakePlan(expression, std::move(nest)));
-  loop.num_arrays_ = std::ssize(inputs) + std::ssize(outputs);
+  loop.num_arrays_ = static_cast<int64_t>(num_arrays);
   const Costs& costs = settings.target->costs;
   const double cycles = kCyclesPerRun + loop.plan_.cycles_per_tile *
                                             CountTiles(loop.plan_.kept) *

@@ -109,6 +109,13 @@ absl::StatusOr<Sizes> BroadcastDims(SizesView a, SizesView b) {
 }
 
 absl::Status RequireBroadcasts(SizesView dims, SizesView target) {
+  const auto stretches = [](Size size, Size to) {
+    return size == to || size == 1;
+  };
+  if (dims.size() <= target.size() &&
+      std::equal(dims.rbegin(), dims.rend(), target.rbegin(), stretches)) {
+    return absl::OkStatus();
+  }
   if (AreFixed(dims) && AreFixed(target))
     return BroadcastStrides(Fixed(dims), Dims(dims.size()), Fixed(target))
         .status();

@@ -1,6 +1,7 @@
 #include "runtime/bind/case_binder.h"
 
 #include <algorithm>
+#include <iterator>
 #include <map>
 #include <string>
 #include <utility>
@@ -28,6 +29,25 @@ bool HasFixedElements(const SymbolicOperand& operand) {
          AreFixed(SizesView(operand.strides).subspan(d));
 }
 
+// A constant's allocation was verified on loading.
+bool IsBoundAnew(const SymbolicAllocation& allocation) {
+  return allocation.kind != Allocation::Kind::kConstant;
+}
+
+// `all`, with the sizes of those that were `bound`.
+std::vector<Allocation> Merged(absl::Span<const SymbolicAllocation> all,
+                               absl::Span<const SymbolicAllocation> bound) {
+  std::vector<Allocation> merged;
+  merged.reserve(all.size());
+  const SymbolicAllocation* next = bound.data();
+  for (const SymbolicAllocation& allocation : all) {
+    const Size size =
+        IsBoundAnew(allocation) ? (next++)->size : allocation.size;
+    merged.push_back({allocation.kind, allocation.index, size.fixed()});
+  }
+  return merged;
+}
+
 }  // namespace
 
 CaseBinder::CaseBinder(const EntrySetup& setup, const EntryDef& entry,
@@ -35,7 +55,9 @@ CaseBinder::CaseBinder(const EntrySetup& setup, const EntryDef& entry,
     : setup_(setup),
       entry_(entry),
       settings_(settings),
-      outline_{entry.signature, entry.allocations, {}, entry.sizes} {
+      outline_{entry.signature, {}, {}, entry.sizes} {
+  std::ranges::copy_if(entry.allocations,
+                       std::back_inserter(outline_.allocations), IsBoundAnew);
   settings_.sizes_vary = entry.sizes != nullptr;
   shared_.is_cut_by_sizes.resize(entry.allocations.size());
   FindCutConstants(entry.thunks);
@@ -112,8 +134,10 @@ absl::StatusOr<std::shared_ptr<const Executable>> CaseBinder::Create(
   ASSIGN_OR_RETURN(const EntryDef bound,
                    BindEntry(solved, setup_.program->constants,
                              setup_.runtime->limits(), /*with_values=*/false));
-  const auto sizes = std::make_shared<const BoundSizes>(BoundSizes{
-      {setup_.program, &entry_}, std::move(values), Fixed(bound.allocations)});
+  const auto sizes = std::make_shared<const BoundSizes>(
+      BoundSizes{{setup_.program, &entry_},
+                 std::move(values),
+                 Merged(entry_.allocations, bound.allocations)});
   absl::StatusOr<ThunkSequence> thunks = CreateSequence(sizes);
   if (!thunks.ok()) return WithAllValues(thunks.status(), solved);
   auto executable = Executable::Create(

@@ -46,7 +46,7 @@ class CaseBinder {
   const EntrySetup& setup_;
   const EntryDef& entry_;
   ThunkSettings settings_;
-  EntryDef outline_;  // The entry without its thunks.
+  EntryDef outline_;  // The entry without its thunks and constants.
   std::deque<ThunkForm> forms_;
   std::vector<Member> members_;
   SharedByBindings shared_;

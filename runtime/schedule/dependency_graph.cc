@@ -45,8 +45,17 @@ class Uses {
   }
 
   void AddThunk(const Thunk& thunk) {
-    for (const Operand& input : thunk.inputs()) AddOperand(input, reads_);
-    for (const Operand& output : thunk.outputs()) AddOperand(output, writes_);
+    if (thunk.shares_plan()) {
+      // Whole slices, since its operands would first have to be worked out.
+      thunk.ForEachUse([this](const MemoryUse& use) {
+        if (use.slice.size == 0 || !IsWritable(use.slice.allocation)) return;
+        (use.kind == MemoryUse::Kind::kRead ? reads_ : writes_)
+            .push_back(use.slice);
+      });
+    } else {
+      for (const Operand& input : thunk.inputs()) AddOperand(input, reads_);
+      for (const Operand& output : thunk.outputs()) AddOperand(output, writes_);
+    }
     if (thunk.has_side_effect()) writes_.push_back(kSideEffects);
     for (const ThunkSequence& sequence : thunk.sequences()) {
       for (const ThunkPtr& nested : sequence) AddThunk(*nested);

@@ -22,6 +22,9 @@ constexpr int kTasksPerThread = 32;
 
 // Estimates are rough, so overlapping must promise this share of the time.
 constexpr double kRequiredRatio = 0.85;
+// Graphs are looked for only if the thunks that would gain from one could save
+// this share of the whole. Looking takes as long as binding a size does.
+constexpr double kLeastShareSaved = 0.02;
 
 double Duration(const ThreadCosts& threads, const ThunkCost& cost,
                 int num_threads) {
@@ -109,6 +112,31 @@ class Scheduler {
       std::ranges::move(best.overlapped, std::back_inserter(all.overlapped));
     }
     return all;
+  }
+
+  // Whether much time goes to thunks that leave threads idle, though others
+  // could run beside them.
+  bool IsPromising() const {
+    const int32_t count = graph_.size();
+    // All later thunks follow one if each has a predecessor from it on.
+    std::vector<bool> precedes_all(count);
+    for (int32_t node = count - 1, lowest = count; node >= 0; --node) {
+      precedes_all[node] = lowest >= node;
+      const auto& before = graph_.predecessors[node];
+      lowest = std::min(lowest, before.empty() ? -1 : before.back());
+    }
+    double total = 0;
+    double saving = 0;
+    for (int32_t node = 0, highest = 0; node < count; ++node) {
+      const double time = Duration(threads_, costs_[node], num_threads_);
+      const double least = costs_[node].nanoseconds / num_threads_;
+      const bool is_alone = precedes_all[node] && highest <= node;
+      total += time;
+      if (!is_alone && least < kRequiredRatio * time) saving += time - least;
+      const auto& after = graph_.successors[node];
+      highest = std::max(highest, after.empty() ? count : after.front());
+    }
+    return saving >= kLeastShareSaved * total;
   }
 
   // All the thunks as one graph, whatever that costs.
@@ -223,7 +251,8 @@ Schedule BuildSchedule(const Target& target, const DependencyGraph& graph,
     // A thunk that splits, and is this long for each thread, ends a stage. The
     // first bound is tried, then the second within each piece.
     const double barriers[] = {threads.wake, threads.graph};
-    graphs = scheduler.Propose(0, graph.size(), barriers).overlapped;
+    if (scheduler.IsPromising())
+      graphs = scheduler.Propose(0, graph.size(), barriers).overlapped;
   } else if (num_threads > 1 && scheduling == Scheduling::kTaskGraph &&
              graph.size() > 1) {
     graphs = {scheduler.WholeGraph()};

@@ -170,6 +170,35 @@ TEST(PreparedEntryTest, ThunksDescribeTheirOwnOperands) {
   EXPECT_EQ(last.outputs()[0], Operand::Dense(6, 0, {kF32, {3, kWidth}}));
 }
 
+// Sizes with equal tiles share a fusion's steps, which must suit each.
+TEST(PreparedEntryTest, AFusionIsRightAtEachOfManySizes) {
+  FreeProgram program;
+  const SymbolicShape shape{
+      kF32, {program.Dimension("rows"), program.Dimension("columns")}};
+  Expression e;
+  const int32_t x = e.AddInput(0, kF32);
+  const int32_t total = e.AddOp(ScalarOp::kRowSum, kF32, {x});
+  e.results = {e.AddOp(ScalarOp::kAdd, kF32,
+                       {e.AddOp(ScalarOp::kSubtract, kF32, {x, total}),
+                        e.AddConstant(Scalar::FromInt(kF32, 3))})};
+  program.Add(spec::Fusion{shape.dims, 1, e}, {program.Parameter("x", shape)},
+              {program.Result("y", shape)});
+  Host host(program);
+  for (const int64_t columns : {384, 1, 37, 384}) {
+    for (const int64_t rows : {40, 1, 2, 5, 6, 41, 0, 70}) {
+      std::vector<double> input(rows * columns), sums(rows);
+      for (size_t i = 0; i < input.size(); ++i)
+        sums[i / columns] += input[i] = i % 11;
+      std::vector<double> want = input;
+      for (size_t i = 0; i < want.size(); ++i) want[i] += 3 - sums[i / columns];
+      const Shape bound{kF32, {rows, columns}};
+      ASSERT_OK_AND_ASSIGN(const Tensors got,
+                           host.Run({MakeTensor(bound, input)}));
+      EXPECT_EQ(got[0], MakeTensor(bound, want)) << bound.ToString();
+    }
+  }
+}
+
 // Copies two elements of x: f32[n] to a result of 8, and then on within that.
 // `forge` may change the operands of the second copy.
 FreeProgram Copies(

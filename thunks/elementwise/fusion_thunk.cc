@@ -34,9 +34,10 @@ std::vector<int> FindAliases(const ThunkInfo& info) {
 
 std::vector<LoopAccess> InputAccesses(const ThunkInfo& info,
                                       const spec::Fusion& spec) {
-  const Dims dims = Fixed(spec.dims);
   const std::vector<int> aliases = FindAliases(info);
+  const Dims dims = Fixed(spec.dims);
   std::vector<LoopAccess> accesses;
+  accesses.reserve(info.inputs.size());
   for (const Operand& input : info.inputs) {
     accesses.push_back(
         {.type = input.shape.type,
@@ -113,6 +114,7 @@ FusionThunk::FusionThunk(ThunkSetup info, const std::vector<size_t>& written,
         {operand.allocation, operand.offset,
          operand.dynamic_offsets.empty() ? nullptr : &operand});
   };
+  addresses_.reserve(inputs().size() + written.size());
   for (const Operand& input : inputs()) add(input);
   for (const size_t output : written) add(outputs()[output]);
 }

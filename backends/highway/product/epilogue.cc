@@ -13,6 +13,7 @@ namespace {
 void AppendNeeded(const Expression& from, std::vector<int32_t> mapped,
                   Expression& to) {
   std::vector<bool> needed(from.terms.size());
+  to.terms.reserve(to.terms.size() + from.terms.size());
   for (const int32_t result : from.results) needed[result] = true;
   for (size_t i = from.terms.size(); i-- > 0;) {
     if (!needed[i] || mapped[i] >= 0) continue;
@@ -43,6 +44,7 @@ Expression FromSums(const ProductSpec& product, ElementType sum_type) {
     return whole;
   }
   std::vector<int32_t> mapped;
+  mapped.reserve(product.epilogue.terms.size());
   for (const Term& term : product.epilogue.terms) {
     const bool is_product = term.op == ScalarOp::kInput && term.index == 0;
     mapped.push_back(is_product ? value : -1);

@@ -1,7 +1,6 @@
 #include "backends/highway/product/sparsity.h"
 
 #include <algorithm>
-#include <cmath>
 #include <numbers>
 
 #include "program/widening.h"
@@ -50,7 +49,8 @@ double BreakEven(const BlockedProduct& dense) {
 
 // The fraction of `turns`, as an index below `count`.
 int64_t Spin(double turns, int64_t count) {
-  return static_cast<int64_t>(std::fmod(turns, 1.0) * count) % count;
+  const double fraction = turns - static_cast<int64_t>(turns);
+  return std::min(static_cast<int64_t>(fraction * count), count - 1);
 }
 
 }  // namespace
@@ -95,8 +95,10 @@ void SparsityTest::ChooseSamples(const Contraction& contraction,
   Axes rows = contraction.batch;
   rows.insert(rows.end(), contraction.rows.begin(), contraction.rows.end());
   rows = Collapse(rows, {contraction.lhs});
+  const int64_t count = Count(rows);
+  samples_.reserve(kSamples);
   for (int64_t i = 1; i <= kSamples; ++i) {
-    const int64_t row = Spin(i * std::numbers::sqrt2, Count(rows));
+    const int64_t row = Spin(i * std::numbers::sqrt2, count);
     gemm::Segment segment =
         depth.segments[Spin(i * std::numbers::phi, std::ssize(depth.segments))];
     if (segment.end - segment.begin < kSampleBytes) segment = depth.segments[0];

@@ -156,7 +156,6 @@ void WriteSteps(const Graph& graph, const LoopNest& nest,
     if (whole) pass.whole = writer.WriteTile(body, /*whole_vectors=*/true);
     for (const Step& step : whole ? pass.whole : pass.ragged)
       plan.cycles_per_tile += step.cycles;
-    AddPrefetches(nest, plan, whole ? pass.whole : pass.ragged);
     std::erase_if(body, [&](NodeId id) { return !graph[id].accumulates; });
     pass.merge = writer.WriteMerge(body);
   }
@@ -167,6 +166,45 @@ void WriteSteps(const Graph& graph, const LoopNest& nest,
   plan.scratch_bytes = plan.slot_bytes + writer.register_bytes();
 }
 
+// Copies what WriteSteps wrote, but for the details that steps point to.
+void CopySteps(const Plan& from, Plan& to) {
+  to.setup = from.setup;
+  to.passes = from.passes;
+  to.finish = from.finish;
+  to.constants = from.constants;
+  to.num_operands = from.num_operands;
+  to.slot_bytes = from.slot_bytes;
+  to.lasting_bytes = from.lasting_bytes;
+  to.scratch_bytes = from.scratch_bytes;
+  to.cycles_per_tile = from.cycles_per_tile;
+}
+
+// All that a graph depends on, but for its expression.
+Dims KeyOfGraph(const LoopNest& nest, bool many_tiles) {
+  Dims key;
+  key.reserve(16 + 8 * nest.operands.size());  // KeyOfSteps adds to it.
+  key.assign(
+      {many_tiles, nest.kept_level(), nest.num_inputs, nest.num_outputs});
+  for (int32_t i = 0; i < nest.operands.size(); ++i) {
+    const auto [level, along_row, at_all] = VariationOf(nest, i);
+    key.insert(key.end(), {level, along_row, at_all, nest.operands[i].reduced});
+  }
+  return key;
+}
+
+// The same for steps, which do not depend on the number of tiles.
+Dims KeyOfSteps(const LoopNest& nest, const Plan& plan) {
+  Dims key = KeyOfGraph(nest, /*many_tiles=*/!plan.reduced.empty());
+  key.insert(key.end(),
+             {plan.kept.empty(), plan.tile_rows, plan.tile_columns,
+              plan.columns > plan.tile_columns, plan.columns % plan.granule});
+  for (int32_t i = 0; i < nest.operands.size(); ++i) {
+    const auto [row, column] = nest.StridesOf(i);
+    key.insert(key.end(), {row, column, nest.operands[i].alias});
+  }
+  return key;
+}
+
 std::shared_ptr<const Graph> GraphOf(const Expression& expression,
                                      const LoopNest& nest, bool many_tiles) {
   const auto build = [&] {
@@ -175,17 +213,38 @@ std::shared_ptr<const Graph> GraphOf(const Expression& expression,
   };
   PlanMemo* const memo = nest.settings.memo;
   if (memo == nullptr) return build();
-  Dims key;
-  key.reserve(4 + 4 * nest.operands.size());
-  key.assign(
-      {many_tiles, nest.kept_level(), nest.num_inputs, nest.num_outputs});
-  for (int32_t i = 0; i < nest.operands.size(); ++i) {
-    const auto [level, along_row, at_all] = VariationOf(nest, i);
-    key.insert(key.end(), {level, along_row, at_all, nest.operands[i].reduced});
-  }
+  Dims key = KeyOfGraph(nest, many_tiles);
   std::shared_ptr<const Graph> graph = memo->Find<Graph>(expression, key);
   if (graph == nullptr) memo->Keep(expression, std::move(key), graph = build());
   return graph;
+}
+
+// Gives `plan`, which has its loops and tiles, its steps. Where the columns do
+// not change from one size to the next, the steps seldom do.
+void AddSteps(const Expression& expression, const Graph& graph,
+              const LoopNest& nest, Plan& plan) {
+  const auto write = [&] {
+    WriteSteps(graph, nest,
+               plan.reduced.empty() ? OnePass(graph, !plan.kept.empty())
+                                    : SeveralPasses(graph, nest),
+               plan);
+  };
+  PlanMemo* const memo = nest.settings.memo;
+  if (memo == nullptr || !nest.sizes_are_fixed || nest.rows.size == 1)
+    return write();
+  Dims key = KeyOfSteps(nest, plan);
+  plan.donor = memo->Find<Plan>(expression, key);
+  if (plan.donor == nullptr) {
+    write();
+    auto donor = std::make_shared<Plan>();
+    CopySteps(plan, *donor);
+    donor->evaluations.swap(plan.evaluations);
+    donor->copies.swap(plan.copies);
+    donor->chains.swap(plan.chains);
+    memo->Keep(expression, std::move(key), plan.donor = std::move(donor));
+  } else {
+    CopySteps(*plan.donor, plan);
+  }
 }
 
 absl::Status TooLarge(const Expression& expression) {
@@ -214,10 +273,9 @@ absl::StatusOr<Plan> MakePlan(const Expression& expression, LoopNest nest) {
   plan.granule = VectorBytes() / std::max<int64_t>(narrowest, sizeof(float));
   plan.pitch = RoundUp(plan.tile_columns, plan.granule);
 
-  WriteSteps(graph, nest,
-             many_tiles ? SeveralPasses(graph, nest)
-                        : OnePass(graph, !plan.kept.empty()),
-             plan);
+  AddSteps(expression, graph, nest, plan);
+  for (Pass& pass : plan.passes)
+    AddPrefetches(nest, plan, pass.whole.empty() ? pass.ragged : pass.whole);
   if (plan.scratch_bytes > std::numeric_limits<int32_t>::max())
     return TooLarge(expression);
   return plan;

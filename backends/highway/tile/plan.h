@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <forward_list>
+#include <memory>
 #include <vector>
 
 #include "absl/status/statusor.h"
@@ -70,6 +71,8 @@ struct Plan {
   std::forward_list<BlockCopy> copies;
   std::forward_list<Steps> chains;
   std::forward_list<std::vector<Place>> prefetches;
+  // The plan for other sizes whose steps these are, and point into, if any.
+  std::shared_ptr<const Plan> donor;
 };
 
 // `expression` is valid, with an iota's index naming its operand. No loop is

@@ -68,17 +68,21 @@ std::vector<Place> NextLines(const LoopNest& nest, const Loop& innermost,
         used[place.slot - kFirstOperandSlot] = true;
     }
   }
-  std::vector<Place> lines;
+  const int num_arrays = nest.num_inputs + nest.num_outputs;
   double bytes = 0;
-  for (int i = 0; i < nest.num_inputs + nest.num_outputs; ++i) {
+  for (int i = 0; i < num_arrays; ++i) {
     const bool read_already =
         i >= nest.num_inputs && nest.operands[i].alias >= 0;
-    if (!used[i] || read_already || innermost.strides[i] == 0) continue;
-    bytes += OperandBytes(nest, i);
-    AddLines(nest, i, innermost.strides[i] * innermost.tile_size, lines);
+    if (read_already || innermost.strides[i] == 0) used[i] = false;
+    if (used[i]) bytes += OperandBytes(nest, i);
   }
+  std::vector<Place> lines;
   // Less than this is likely to be near already.
-  if (bytes < 2 * nest.target().l2_bytes) lines.clear();
+  if (bytes < 2 * nest.target().l2_bytes) return lines;
+  for (int i = 0; i < num_arrays; ++i) {
+    if (used[i])
+      AddLines(nest, i, innermost.strides[i] * innermost.tile_size, lines);
+  }
   return lines;
 }
 
