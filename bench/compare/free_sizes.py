@@ -71,18 +71,10 @@ def streams(sentence_files: dict[str, dict[str, Path]], rounds: int) -> str:
     )
 
 
-def free_flags(model: Model) -> list[str]:
-    """Frees an image's batch and sides, where the model has no names of its own."""
-    images = [name for name, array in model.inputs.items() if array.ndim == 4 and len(model.inputs) == 1]
-    return [*(f"--shape={name}=batch,3,height,width" for name in images), *model.alias_flags]
-
-
 def free_against_fixed(all_models: list[Model], folder: Path, rounds: int) -> str:
     speeds = {}
     for model in all_models:
-        free = package.load(compiled(model.path, folder / "free.thunk", *free_flags(model)), num_threads=len(CORES))
-        if not any(port.is_free for entry in free.entries.values() for port in entry.parameters):
-            continue
+        free = package.load(compiled(model.path, folder / "free.thunk", *model.alias_flags), num_threads=len(CORES))
         fixed = package.load(compiled(model.path, folder / "fixed.thunk", *model.compile_flags), num_threads=len(CORES))
         check(model, free)
         result = Result(model.name)
@@ -146,9 +138,9 @@ def memory(folder: Path) -> str:
 
 
 def run(cache: Path, folder: Path, rounds: int) -> str:
-    headline = [model for model in models(cache / "models") if model.headline]
-    ensure_made(headline)
+    sized = [model for model in models(cache / "models") if model.headline and model.sizes]
+    ensure_made(sized)
     sources = {name: cache / "models" / f"{name}.onnx" for name in SENTENCE_MODELS}
     files = {name: {PEER: path, "thunkrt": compiled(path, folder / f"{name}.thunk")} for name, path in sources.items()}
-    parts = [streams(files, rounds), free_against_fixed(headline, folder, rounds), binding(files), memory(folder)]
+    parts = [streams(files, rounds), free_against_fixed(sized, folder, rounds), binding(files), memory(folder)]
     return "\n\n".join(["### Sizes that arrive with the call", *parts])
