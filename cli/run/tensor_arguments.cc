@@ -122,7 +122,7 @@ absl::StatusOr<Tensor> TensorArguments::Fit(const Tensor& tensor,
   }
   ASSIGN_OR_RETURN(const Tensor converted, Convert(tensor, shape.type),
                    Annotate(_, what));
-  if (!literals_.contains(tensor.data())) {
+  if (given.type != shape.type && !literals_.contains(tensor.data())) {
     PrintNote(absl::StrCat(what, " is converted from ",
                            IsRawBytesOf(tensor, shape.type)
                                ? "raw bytes"
