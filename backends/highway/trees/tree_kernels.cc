@@ -84,13 +84,16 @@ void AddLeaves(const Float* values, int64_t width, const Key* leaves,
   }
   const hn::CappedTag<Float, kLeafLanes> d;
   const int64_t lanes = hn::Lanes(d);
-  for (int64_t first = 0; first < width; first += lanes) {
-    const int64_t taken = std::min(lanes, width - first);
-    for (int64_t i = 0; i < count; ++i) {
-      Float* total = totals + offsets[i] + first;
-      const auto leaf = hn::LoadN(d, values + leaves[i] * width + first, taken);
-      hn::StoreU(hn::Add(hn::LoadU(d, total), leaf), d, total);
-    }
+  const int64_t last = (width - 1) / lanes * lanes;
+  for (int64_t i = 0; i < count; ++i) {
+    const Float* leaf = values + leaves[i] * width;
+    Float* total = totals + offsets[i];
+    const auto add = [&](auto part, int64_t at) HWY_ATTR {
+      hn::StoreU(hn::Add(hn::LoadU(d, total + at), part), d, total + at);
+    };
+    for (int64_t at = 0; at < last; at += lanes)
+      add(hn::LoadU(d, leaf + at), at);
+    add(hn::LoadN(d, leaf + last, width - last), last);
   }
 }
 
