@@ -125,7 +125,8 @@ void BufferTable::SetShape(Buffer& buffer, const LaidOutShape& shape) {
   }
 }
 
-absl::Status BufferTable::DeclarePort(const Json& json, Kind kind) {
+absl::Status BufferTable::DeclarePort(const Json& json, Kind kind,
+                                      bool is_variable) {
   std::vector<SymbolicPort>& ports = kind == Kind::kParameter
                                          ? entry_.signature.parameters
                                          : entry_.signature.results;
@@ -137,6 +138,8 @@ absl::Status BufferTable::DeclarePort(const Json& json, Kind kind) {
   SymbolicPort& port =
       ports.emplace_back(SymbolicPort{declaration.name, index});
   RETURN_IF_ERROR(ReadKey(json, "buffer", declaration.name));
+  // No operand names it, and a script may give back a parameter's variable.
+  if (is_variable) declaration.name = absl::StrCat("the result ", index);
   RETURN_IF_ERROR(ReadKey(json, "number", port.number));
   RETURN_IF_ERROR(ReadKey(json, "labels", port.labels));
   RETURN_IF_ERROR(
@@ -214,7 +217,7 @@ absl::Status BufferTable::Declare(const Json& entry) {
   }
   RETURN_IF_ERROR(sizes_.Close(entry, entry_.signature.parameters));
   for (const Json& port : results) {
-    RETURN_IF_ERROR(DeclarePort(port, Kind::kResult));
+    RETURN_IF_ERROR(DeclarePort(port, Kind::kResult, HasStages(entry)));
   }
   for (const Json& alias : aliases) RETURN_IF_ERROR(DeclareAlias(alias));
   for (const Json& buffer : buffers) RETURN_IF_ERROR(DeclareBuffer(buffer));

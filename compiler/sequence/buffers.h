@@ -72,7 +72,8 @@ class BufferTable {
   absl::Status Validate(const SymbolicOperand& operand) const;
   void SetShape(Buffer& buffer, const LaidOutShape& shape);
 
-  absl::Status DeclarePort(const Json& json, Allocation::Kind kind);
+  absl::Status DeclarePort(const Json& json, Allocation::Kind kind,
+                           bool is_variable = false);
   absl::Status DeclareAlias(const Json& json);
   absl::Status DeclareBuffer(const Json& json);
   absl::StatusOr<SymbolicOperand> Resolve(const Json& json,
