@@ -47,11 +47,12 @@ absl::Status CallArrays::Start(const thunkrt_entry& entry,
     const thunkrt_array& array = given[i];
     if (auto status = ReadShape(port, array, shapes_[i]); !status.ok())
       return Annotate(status, absl::StrCat("parameter '", port.name, "'"));
-    const thunkrt_port sized = {.name = port.name,
-                                .size = static_cast<size_t>(shapes_[i].num_bytes()),
-                                .dims = array.dims,
-                                .rank = array.rank,
-                                .type = port.type};
+    const thunkrt_port sized = {
+        .name = port.name,
+        .size = static_cast<size_t>(shapes_[i].num_bytes()),
+        .dims = array.dims,
+        .rank = array.rank,
+        .type = port.type};
     RETURN_IF_ERROR(
         CheckBuffer("parameter", sized, {array.data, array.size, array.type}));
     arguments_[i] = {shapes_[i].dims, array.data};
