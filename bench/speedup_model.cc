@@ -43,24 +43,24 @@ class Model final : public RunObserver {
   // Of all the runs of a sequence together.
   double Nanoseconds(const SequencePlan& plan, const ThreadCosts& costs) const {
     double total = 0;
-    for (const Stage& stage : plan.schedule) {
-      const double runs = totals_[(*plan.thunks)[stage.begin]->id()].runs;
-      std::vector<double> starts(stage.tasks.size());
+    for (const Stretch& stretch : plan.schedule) {
+      const double runs = totals_[(*plan.thunks)[stretch.begin]->id()].runs;
+      std::vector<double> starts(stretch.tasks.size());
       double work = 0;
       double critical_path = 0;
-      for (size_t index = 0; index < stage.tasks.size(); ++index) {
-        double length = stage.overlaps() ? runs * costs.graph_task : 0;
-        for (const int32_t position : stage.tasks[index].thunks) {
+      for (size_t index = 0; index < stretch.tasks.size(); ++index) {
+        double length = stretch.overlaps() ? runs * costs.graph_task : 0;
+        for (const int32_t position : stretch.tasks[index].thunks) {
           length += Nanoseconds(*(*plan.thunks)[position], costs);
         }
-        work += length * stage.num_threads;
+        work += length * stretch.num_threads;
         critical_path = std::max(critical_path, starts[index] + length);
-        for (const int32_t next : stage.tasks[index].successors) {
+        for (const int32_t next : stretch.tasks[index].successors) {
           starts[next] = std::max(starts[next], starts[index] + length);
         }
       }
       total += std::max(critical_path, work / executable_.num_threads()) +
-               (stage.overlaps() ? runs * costs.graph : 0);
+               (stretch.overlaps() ? runs * costs.graph : 0);
     }
     return total;
   }

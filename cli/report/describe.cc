@@ -167,14 +167,14 @@ void AddPlan(const Executable& executable, const SequencePlan& plan,
 
 Json DescribeStages(const SequencePlan& plan) {
   Json stages = Json::array();
-  for (const Stage& stage : plan.schedule) {
-    if (stage.begin == stage.end) continue;
+  for (const Stretch& stretch : plan.schedule) {
+    if (stretch.begin == stretch.end) continue;
     stages.push_back(
-        {{"first", (*plan.thunks)[stage.begin]->id()},
-         {"last", (*plan.thunks)[stage.end - 1]->id()},
-         {"tasks", stage.tasks.size()},
-         {"threads", stage.num_threads},
-         {"schedule", stage.overlaps() ? "task-graph" : "in-order"}});
+        {{"first", (*plan.thunks)[stretch.begin]->id()},
+         {"last", (*plan.thunks)[stretch.end - 1]->id()},
+         {"tasks", stretch.tasks.size()},
+         {"threads", stretch.num_threads},
+         {"schedule", stretch.overlaps() ? "task-graph" : "in-order"}});
   }
   return stages;
 }

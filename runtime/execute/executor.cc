@@ -39,7 +39,7 @@ absl::StatusOr<std::unique_ptr<Executor>> Executor::Create(
     }
     self->states_.push_back(*std::move(state));
   }
-  self->ReadyStages();
+  self->ReadyStretches();
   return self;
 }
 
@@ -62,17 +62,17 @@ void Executor::MoveTo(std::byte* arena) {
   }
 }
 
-void Executor::ReadyStages() {
+void Executor::ReadyStretches() {
   for (const SequencePlan& plan : executable_.plans()) {
-    std::vector<ReadyStage>& ready_stages = ready_stages_.emplace_back();
-    for (const Stage& stage : plan.schedule) {
+    std::vector<ReadyStretch>& ready_stages = ready_stretches_.emplace_back();
+    for (const Stretch& stretch : plan.schedule) {
       const ThunkPtr* thunks = plan.thunks->data();
       ready_stages.push_back(
-          {thunks + stage.begin, thunks + stage.end, stage.num_threads});
-      if (!stage.overlaps()) continue;
+          {thunks + stretch.begin, thunks + stretch.end, stretch.num_threads});
+      if (!stretch.overlaps()) continue;
       ready_stages.back().graph = std::make_unique<TaskGraph>(
-          pool_, stage, [this, &plan, &stage](const Task& task, int lane) {
-            RunTask(plan, stage, task, lane);
+          pool_, stretch, [this, &plan, &stretch](const Task& task, int lane) {
+            RunTask(plan, stretch, task, lane);
           });
     }
   }
@@ -122,7 +122,7 @@ bool Executor::RunWatchedThunk(Worker& worker, const Thunk& thunk) {
       return RunShuffled(worker, executable_.plans()[index]);
     }
   }
-  for (const ReadyStage& ready : ready_stages_[index]) {
+  for (const ReadyStretch& ready : ready_stretches_[index]) {
     if (ready.graph != nullptr && use_workers_ && ready.graph->TryRun()) {
       if (failed_.load(std::memory_order_relaxed)) return false;
       continue;
@@ -175,13 +175,13 @@ absl::Status Executor::Run(std::byte* arena, const RunOptions& options) {
   return std::exchange(failure_, absl::OkStatus());
 }
 
-void Executor::RunTask(const SequencePlan& plan, const Stage& stage,
+void Executor::RunTask(const SequencePlan& plan, const Stretch& stretch,
                        const Task& task, int lane) noexcept {
   const ScopedFloatMode mode(executable_.signature().denormals);
   Worker& worker = workers_[lane];
   try {
     for (const int32_t position : task.thunks) {
-      worker.num_threads = stage.num_threads;
+      worker.num_threads = stretch.num_threads;
       if (!RunThunk(worker, *(*plan.thunks)[position])) return;
     }
   } catch (...) {

@@ -58,8 +58,8 @@ class Executor {
  private:
   using Clock = std::chrono::steady_clock;
 
-  // A stage, in the form that is quickest to run.
-  struct ReadyStage {
+  // A stretch, in the form that is quickest to run.
+  struct ReadyStretch {
     const ThunkPtr* begin;
     const ThunkPtr* end;
     int num_threads;
@@ -67,7 +67,7 @@ class Executor {
   };
 
   explicit Executor(const Executable& executable);
-  void ReadyStages();
+  void ReadyStretches();
   void MoveTo(std::byte* arena);
 
   // Each returns false if the run has failed, and then `failure_` says why.
@@ -80,8 +80,8 @@ class Executor {
   bool Fail(absl::Status status) noexcept;
   bool FailIn(const Thunk& thunk, const absl::Status& status) noexcept;
 
-  void RunTask(const SequencePlan& plan, const Stage& stage, const Task& task,
-               int lane) noexcept;
+  void RunTask(const SequencePlan& plan, const Stretch& stretch,
+               const Task& task, int lane) noexcept;
   bool NeedsAttention() const {
     return attention_.load(std::memory_order_relaxed) ||
            cancel_->load(std::memory_order_relaxed);
@@ -92,9 +92,9 @@ class Executor {
   std::byte* arena_ = nullptr;  // That the addresses are in.
   std::vector<std::byte*> addresses_;
   std::vector<Worker> workers_;
-  std::vector<std::unique_ptr<ThunkState>> states_;    // By thunk id.
-  std::vector<std::byte*> task_scratch_;               // By lane.
-  std::vector<std::vector<ReadyStage>> ready_stages_;  // By plan.
+  std::vector<std::unique_ptr<ThunkState>> states_;         // By thunk id.
+  std::vector<std::byte*> task_scratch_;                    // By lane.
+  std::vector<std::vector<ReadyStretch>> ready_stretches_;  // By plan.
   Clock::duration last_duration_ = Clock::duration::max();
 
   // Of the run in progress.

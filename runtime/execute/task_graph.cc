@@ -21,8 +21,8 @@ struct TaskGraph::Nodes {
   std::vector<Node*> sources;
 };
 
-TaskGraph::TaskGraph(ThreadPool& pool, const Stage& stage, Body body)
-    : pool_(pool), stage_(stage), body_(std::move(body)) {
+TaskGraph::TaskGraph(ThreadPool& pool, const Stretch& stretch, Body body)
+    : pool_(pool), stretch_(stretch), body_(std::move(body)) {
   // A graph belongs to the arena that it is made in. If that is taken now, the
   // first run to get in makes it.
   pool_.TryInArena([this] { Build(); });
@@ -34,7 +34,7 @@ TaskGraph::~TaskGraph() {
 
 void TaskGraph::Build() {
   auto built = std::make_unique<Nodes>();
-  for (const Task& task : stage_.tasks) {
+  for (const Task& task : stretch_.tasks) {
     built->nodes.emplace_back(
         built->graph, [this, &task](tbb::flow::continue_msg message) {
           // A custom call may wait for TBB tasks of its own, and must not be
@@ -44,10 +44,10 @@ void TaskGraph::Build() {
           return message;
         });
   }
-  std::vector<bool> waits(stage_.tasks.size());
-  for (size_t index = 0; index < stage_.tasks.size(); ++index) {
+  std::vector<bool> waits(stretch_.tasks.size());
+  for (size_t index = 0; index < stretch_.tasks.size(); ++index) {
     if (!waits[index]) built->sources.push_back(&built->nodes[index]);
-    for (const int32_t successor : stage_.tasks[index].successors) {
+    for (const int32_t successor : stretch_.tasks[index].successors) {
       tbb::flow::make_edge(built->nodes[index], built->nodes[successor]);
       waits[successor] = true;
     }

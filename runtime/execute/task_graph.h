@@ -9,15 +9,15 @@
 
 namespace thunkrt {
 
-// A stage's tasks as a tbb::flow::graph. It serves one run at a time.
+// A stretch's tasks as a tbb::flow::graph. It serves one run at a time.
 class TaskGraph {
  public:
   // Must not throw. To stop early, it skips its work: cancelling a flow graph
   // would leave its counters stale.
   using Body = std::function<void(const Task& task, int lane)>;
 
-  // `pool` and `stage` must outlive the graph.
-  TaskGraph(ThreadPool& pool, const Stage& stage, Body body);
+  // `pool` and `stretch` must outlive the graph.
+  TaskGraph(ThreadPool& pool, const Stretch& stretch, Body body);
   ~TaskGraph();
 
   // Runs every task and waits, or returns false, having run none, if no worker
@@ -30,7 +30,7 @@ class TaskGraph {
   void Build();
 
   ThreadPool& pool_;
-  const Stage& stage_;
+  const Stretch& stretch_;
   const Body body_;
   std::unique_ptr<Nodes> nodes_;
 };

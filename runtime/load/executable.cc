@@ -122,7 +122,7 @@ Schedule Executable::ScheduleOf(const SequencePlan& plan, int num_threads,
     if (!shared->likely_graph) shared->likely_graph = graph(plan);
     // File order is right whatever the dependencies are.
     Schedule likely = build(*shared->likely_graph);
-    if (std::ranges::none_of(likely, &Stage::overlaps)) return likely;
+    if (std::ranges::none_of(likely, &Stretch::overlaps)) return likely;
   }
   return build(graph(plan));
 }
@@ -133,15 +133,15 @@ void Executable::PlanSequence(int32_t index, const ThunkSequence& sequence,
   SequencePlan& plan = plans_[index];
   plan.thunks = &sequence;
   plan.schedule = ScheduleOf(plan, num_threads, scheduling, shared);
-  for (const Stage& stage : plan.schedule) {
-    for (int32_t position = stage.begin; position < stage.end; ++position) {
+  for (const Stretch& stretch : plan.schedule) {
+    for (int32_t position = stretch.begin; position < stretch.end; ++position) {
       const Thunk& thunk = *sequence[position];
-      thunk_threads_[thunk.id()] = stage.num_threads;
+      thunk_threads_[thunk.id()] = stretch.num_threads;
       // Flow graphs never nest, so a thread has one thunk's scratch in use.
       for (int nested = 0; nested < thunk.sequences().size(); ++nested) {
         PlanSequence(plan_index(thunk, nested), thunk.sequences()[nested],
-                     stage.num_threads,
-                     stage.overlaps() ? Scheduling::kInOrder : scheduling,
+                     stretch.num_threads,
+                     stretch.overlaps() ? Scheduling::kInOrder : scheduling,
                      nullptr);
       }
     }
@@ -155,9 +155,10 @@ absl::Status Executable::PlaceScratch() {
   int64_t task_scratch = 0;
   std::vector<bool> on_workers(plans_.size());  // Owners' plans come first.
   for (size_t index = 0; index < plans_.size(); ++index) {
-    for (const Stage& stage : plans_[index].schedule) {
-      const bool on_worker = on_workers[index] || stage.overlaps();
-      for (int32_t position = stage.begin; position < stage.end; ++position) {
+    for (const Stretch& stretch : plans_[index].schedule) {
+      const bool on_worker = on_workers[index] || stretch.overlaps();
+      for (int32_t position = stretch.begin; position < stretch.end;
+           ++position) {
         const Thunk& thunk = *(*plans_[index].thunks)[position];
         std::fill_n(on_workers.begin() + plan_index(thunk, 0),
                     thunk.sequences().size(), on_worker);

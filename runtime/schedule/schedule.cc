@@ -77,7 +77,7 @@ double Simulate(std::vector<Task>& tasks, double overhead, int width,
   return threads.rbegin()->first;
 }
 
-// Any range of positions can be a stage, since no path leaves it and returns.
+// Any range of positions can be a stretch, since no path leaves it and returns.
 class Scheduler {
  public:
   Scheduler(const ThreadCosts& threads, const DependencyGraph& graph,
@@ -89,7 +89,7 @@ class Scheduler {
         capped_(capped) {}
 
   struct Proposal {
-    std::vector<Stage> overlapped;  // In order; the rest runs inline.
+    std::vector<Stretch> overlapped;  // In order; the rest runs inline.
     double saving = 0;
   };
 
@@ -140,25 +140,27 @@ class Scheduler {
   }
 
   // All the thunks as one graph, whatever that costs.
-  Stage WholeGraph() const {
-    Stage stage{0, graph_.size(), TaskPerThunk(0, graph_.size())};
-    ShareThreads(stage, std::max(1.0, std::round(Breadth(stage.tasks))));
-    return stage;
+  Stretch WholeGraph() const {
+    Stretch stretch{0, graph_.size(), TaskPerThunk(0, graph_.size())};
+    ShareThreads(stretch, std::max(1.0, std::round(Breadth(stretch.tasks))));
+    return stretch;
   }
 
  private:
   // Gives the thunks threads such that `breadth` of them run at once, and
-  // returns how long the stage then takes.
-  double ShareThreads(Stage& stage, double breadth) const {
-    stage.num_threads = std::max(1, static_cast<int>(num_threads_ / breadth));
-    for (Task& task : stage.tasks) {
+  // returns how long the stretch then takes.
+  double ShareThreads(Stretch& stretch, double breadth) const {
+    stretch.num_threads = std::max(1, static_cast<int>(num_threads_ / breadth));
+    for (Task& task : stretch.tasks) {
       task.nanoseconds = 0;
       for (const int32_t node : task.thunks) {
-        task.nanoseconds += Duration(threads_, costs_[node], stage.num_threads);
+        task.nanoseconds +=
+            Duration(threads_, costs_[node], stretch.num_threads);
       }
     }
-    return threads_.graph + Simulate(stage.tasks, threads_.graph_task,
-                                     num_threads_ / stage.num_threads, capped_);
+    return threads_.graph + Simulate(stretch.tasks, threads_.graph_task,
+                                     num_threads_ / stretch.num_threads,
+                                     capped_);
   }
 
   // Narrows the range past the thunks at each end that nothing can overlap,
@@ -210,12 +212,12 @@ class Scheduler {
 
     const double grain = std::max(kMinTaskShare * threads_.graph,
                                   work / (num_threads_ * kTasksPerThread));
-    Stage stage{begin, end, MergeTasks(TaskPerThunk(begin, end), grain)};
-    if (!stage.overlaps()) return {};
+    Stretch stretch{begin, end, MergeTasks(TaskPerThunk(begin, end), grain)};
+    if (!stretch.overlaps()) return {};
     const double time =
-        ShareThreads(stage, std::max(2.0, std::ceil(Breadth(stage.tasks))));
+        ShareThreads(stretch, std::max(2.0, std::ceil(Breadth(stretch.tasks))));
     if (time > kRequiredRatio * inline_time) return {};
-    return {{std::move(stage)}, inline_time - time};
+    return {{std::move(stretch)}, inline_time - time};
   }
 
   const ThreadCosts& threads_;
@@ -225,7 +227,7 @@ class Scheduler {
   const bool capped_;
 };
 
-// Appends a stage for what lies between the last one and `end`, if anything.
+// Appends a stretch for what lies between the last one and `end`, if anything.
 void AppendInline(const Target& target, Schedule& schedule, int32_t end,
                   absl::Span<const ThunkCost> costs, int num_threads) {
   const int32_t begin = schedule.empty() ? 0 : schedule.back().end;
@@ -246,10 +248,10 @@ Schedule BuildSchedule(const Target& target, const DependencyGraph& graph,
                        bool capped, Scheduling scheduling) {
   const ThreadCosts& threads = target.thread_costs;
   const Scheduler scheduler(threads, graph, costs, num_threads, capped);
-  std::vector<Stage> graphs;
+  std::vector<Stretch> graphs;
   if (num_threads > 1 && scheduling == Scheduling::kAuto) {
-    // A thunk that splits, and is this long for each thread, ends a stage. The
-    // first bound is tried, then the second within each piece.
+    // A thunk that splits, and is this long for each thread, ends a stretch.
+    // The first bound is tried, then the second within each piece.
     const double barriers[] = {threads.wake, threads.graph};
     if (scheduler.IsPromising())
       graphs = scheduler.Propose(0, graph.size(), barriers).overlapped;
@@ -258,9 +260,9 @@ Schedule BuildSchedule(const Target& target, const DependencyGraph& graph,
     graphs = {scheduler.WholeGraph()};
   }
   Schedule schedule;
-  for (Stage& stage : graphs) {
-    AppendInline(target, schedule, stage.begin, costs, num_threads);
-    schedule.push_back(std::move(stage));
+  for (Stretch& stretch : graphs) {
+    AppendInline(target, schedule, stretch.begin, costs, num_threads);
+    schedule.push_back(std::move(stretch));
   }
   AppendInline(target, schedule, static_cast<int32_t>(costs.size()), costs,
                num_threads);

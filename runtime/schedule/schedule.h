@@ -13,13 +13,13 @@ namespace thunkrt {
 // Thunks that one thread runs one after another.
 struct Task {
   std::vector<int32_t> thunks;      // Positions in the sequence, ascending.
-  std::vector<int32_t> successors;  // Later tasks of the same stage.
+  std::vector<int32_t> successors;  // Later tasks of the same stretch.
   double nanoseconds = 0;           // Estimated.
 };
 
-// The thunks at positions [begin, end). A stage of one task runs inline on the
-// caller; a stage of several is a flow graph.
-struct Stage {
+// The thunks at positions [begin, end). A stretch of one task runs inline on
+// the caller; a stretch of several is a flow graph.
+struct Stretch {
   int32_t begin = 0;
   int32_t end = 0;
   std::vector<Task> tasks;
@@ -28,8 +28,8 @@ struct Stage {
   bool overlaps() const { return tasks.size() > 1; }
 };
 
-// Stages run one after another, and cover the sequence in order.
-using Schedule = std::vector<Stage>;
+// Stretches run one after another, and cover the sequence in order.
+using Schedule = std::vector<Stretch>;
 
 enum class Scheduling : uint8_t {
   // Overlaps thunks wherever that is estimated to beat splitting each in turn.

@@ -164,7 +164,7 @@ TEST_F(ContextTest, RandomGraphsGiveTheSameBitsInAnyOrderAndAfterFailures) {
     const Values in_order = results(*make(1));
     const auto context = make(2 + seed % 3);
     overlapped += std::ranges::any_of(context->executable().plan().schedule,
-                                      &Stage::overlaps);
+                                      &Stretch::overlaps);
     for (const Thunk* thunk : context->executable().thunks()) {
       if (thunk->id() % 11 != seed % 11 || thunk->kind() != "fake") continue;
       failing = thunk->id();

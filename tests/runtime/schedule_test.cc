@@ -185,22 +185,23 @@ TEST(ScheduleTest, ACapLeavesNoMoreChainsThanThreads) {
   EXPECT_EQ(edges, 24 - 3);
 }
 
-// The order that a schedule enforces among the thunks of one stage.
-void ExpectStageKeepsOrder(const Stage& stage, const DependencyGraph& graph) {
+// The order that a schedule enforces among the thunks of one stretch.
+void ExpectStretchKeepsOrder(const Stretch& stretch,
+                             const DependencyGraph& graph) {
   std::map<int32_t, int> task_of;
   Edges successors;
-  for (const Task& task : stage.tasks) {
+  for (const Task& task : stretch.tasks) {
     EXPECT_TRUE(std::ranges::is_sorted(task.thunks));
     for (const int32_t node : task.thunks) {
       EXPECT_TRUE(task_of.emplace(node, successors.size()).second);
     }
     successors.push_back(task.successors);
   }
-  ASSERT_EQ(task_of.size(), stage.end - stage.begin);
+  ASSERT_EQ(task_of.size(), stretch.end - stretch.begin);
   const std::vector<Nodes> reach = Closure(successors);
-  for (int32_t node = stage.begin; node < stage.end; ++node) {
+  for (int32_t node = stretch.begin; node < stretch.end; ++node) {
     for (const int32_t next : graph.successors[node]) {
-      if (next >= stage.end || task_of.at(node) == task_of.at(next)) continue;
+      if (next >= stretch.end || task_of.at(node) == task_of.at(next)) continue;
       EXPECT_TRUE(reach[task_of.at(node)][task_of.at(next)]);
     }
   }
@@ -218,12 +219,12 @@ TEST(ScheduleTest, RandomGraphsKeepEveryDependency) {
               .splits = random() % 4 == 0};
     }
     int32_t covered = 0;
-    for (const Stage& stage : BuildSchedule(
+    for (const Stretch& stretch : BuildSchedule(
              Target(), graph, costs, 2 + seed % 7, seed % 3 == 0,
              seed % 4 == 0 ? Scheduling::kTaskGraph : Scheduling::kAuto)) {
-      EXPECT_EQ(std::exchange(covered, stage.end), stage.begin);
-      ExpectStageKeepsOrder(stage, graph);
-      overlapped += stage.overlaps();
+      EXPECT_EQ(std::exchange(covered, stretch.end), stretch.begin);
+      ExpectStretchKeepsOrder(stretch, graph);
+      overlapped += stretch.overlaps();
     }
     EXPECT_EQ(covered, graph.size());
   }

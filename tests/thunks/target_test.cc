@@ -92,7 +92,7 @@ TEST(TargetTest, ALargerCacheTakesLargerTiles) {
 TEST(TargetTest, CoresAndTheirCostsShapeTheSchedule) {
   const auto overlaps = [](const Target& target) {
     return std::ranges::any_of(
-        PlanFor(target, Products(16, 48))->plan().schedule, &Stage::overlaps);
+        PlanFor(target, Products(16, 48))->plan().schedule, &Stretch::overlaps);
   };
   Target target = kOnAvx2;
   EXPECT_FALSE(overlaps(target));

@@ -61,8 +61,7 @@ MODELS = {
           zero = Constant<value_float = 0.0>()
           any = Greater(total, zero)
           y = If(any) <
-            then_branch = yes () => (float[3] row) { one = Constant<value_ints = [3]>() first = Constant<value_int = 0>()
-                                                      picked = Gather(x, first) row = Reshape(picked, one) },
+            then_branch = yes () => (float[3] row) { first = Constant<value_int = 0>() row = Gather(x, first) },
             else_branch = no () => (float[3] none) { none = Constant<value_floats = [7.0, 8.0, 9.0]>() }>
         }""",
         [(x,) for x in ROWS],
@@ -95,7 +94,8 @@ MODELS = {
     "sequence_built_in_a_loop": (
         """(int64 trips, float[n, 3] x) => (float[] joined, float[] stacked, int64 length) {
           start = SequenceConstruct(x)
-          all = Loop(trips, , start) <body = step (int64 i, bool go, seq(float[]) list) => (bool on, seq(float[]) more) {
+          all = Loop(trips, , start) <body = step (int64 i, bool go, seq(float[]) list) =>
+                                                (bool on, seq(float[]) more) {
             on = Identity(go)
             last = Constant<value_int = -1>()
             before = SequenceAt(list, last)
