@@ -1,7 +1,7 @@
 """Files and the schema of every released format version must keep working.
 
 A folder vN holds the schema, every_thunk.json, a `thunkrt replay --record` of it, and custom_call.json compiled.
-From version 2 on it also holds free_sizes.json and a recording of that, and a recording of stages.json.
+From version 2 on it also holds free_sizes.json, and recordings of that, of stages.json and of model_parts.json.
 """
 
 import json
@@ -99,6 +99,20 @@ def test_free_sizes_mean_what_numpy_says(path):
         executable(X[:, :3], STATE[:3], np.int64(1))
     with pytest.raises(thunkrt.Error, match=r"batch = 0 .* at least 1"):
         executable(X[:0], STATE, np.int64(1))
+
+
+@pytest.mark.parametrize("path", [HERE / "model_parts.json", *HERE.glob("v*/model_parts.thunk")], ids=str)
+def test_the_parts_of_detectors_and_trees_mean_what_they_should(path):
+    executable = thunkrt.load(path) if path.suffix == ".thunk" else thunkrt.compile(path)
+    x = X[:2].reshape(4, 2)
+    pooled, *results, _ = executable(x)
+    assert pooled.ravel().tolist() == x.reshape(2, 4).max(1).tolist()
+    assert [result.tolist() for result in results] == [
+        *([[0, 0, 1], [0, 0, 2], [0, 0, 0]], [2]),
+        *([1, 6, 0, 0, 0, 0, 0, 0], [2]),
+        *([1, 0, 0], [1, 0, 1], [1, 2, 0], [2]),
+        np.where(x[:, 1:] > 0, 20, 10).tolist(),
+    ]
 
 
 def test_a_stored_assertion_keeps_its_message():
