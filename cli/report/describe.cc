@@ -179,6 +179,12 @@ Json DescribeStages(const SequencePlan& plan) {
   return stages;
 }
 
+// "m == 1 or m == n", which as a formula is a maximum.
+std::string DescribeClaim(Size holds) {
+  const Formula* any = FormulaOf(holds, Formula::Kind::kMax);
+  return any ? absl::StrJoin(any->arguments, " or ") : holds.ToString();
+}
+
 void AddFreeSizes(const EntryDef& entry, Json& record) {
   const StoredSizes stored = sequence::StoredSizesOf(entry);
   Json variables = Json::array(), definitions = Json::array();
@@ -192,9 +198,11 @@ void AddFreeSizes(const EntryDef& entry, Json& record) {
   }
   for (const auto& [name, formula] : stored.definitions)
     definitions.push_back({{"name", name}, {"formula", formula}});
-  for (const auto& [holds, what, selects_case] : stored.conditions) {
-    conditions.push_back(
-        {{"holds", holds}, {"what", what}, {"selects_case", selects_case}});
+  for (size_t i = 0; i < stored.conditions.size(); ++i) {
+    const auto& [holds, what, selects_case] = entry.sizes->conditions()[i];
+    conditions.push_back({{"holds", DescribeClaim(holds)},
+                          {"what", what},
+                          {"selects_case", selects_case}});
   }
   for (const EntryDef& special : entry.special_cases)
     cases.push_back(DescribeEntry(special, nullptr));

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from free_models import (
     EVERY_KIND,
+    TABLE,
     W,
     addition,
     compiled,
@@ -181,7 +182,7 @@ def test_compare_binds_both_sides():
     assert "values match" in run("compare", embedding(), *tokens).stdout
     seeded = ["--seed", 0, "--dims", "batch=2,length=5"]
     assert "values match" in run("compare", compiled(embedding()), "--reference", embedding(), *seeded).stdout
-    rows = np.float32([[0, 1], [2, 3], [4, 5]])[[[0, 2, 1], [1, 1, 0]]]
+    rows = TABLE[[[0, 2, 1], [1, 1, 0]]]
     np.savez("values.npz", rows=rows, raised=np.exp(rows) + 1)
     done = run("compare", embedding(), *tokens, "--reference", "values.npz", status=DIFFER)
     assert "first to differ: raised f32[2,3,2]" in done.stdout
@@ -210,6 +211,7 @@ def test_inspect_lists_formulas_without_sizes():
     for words in [
         "1 to 64",
         "(rows are cut in two)",
+        "m == 1 or m == n or n == 1  (the eltwise thunk at line 8",
         "f32[batch,n//2] arg0+4*(n//2) strides [n, 1]",
         "arg0+(4*batch*n - 4)",
         '{"trip_count":"batch + k"}',

@@ -102,10 +102,13 @@ def test_free_sizes_mean_what_numpy_says(path):
 
 
 @pytest.mark.parametrize("path", [HERE / "model_parts.json", *HERE.glob("v*/model_parts.thunk")], ids=str)
-def test_the_parts_of_detectors_and_trees_mean_what_they_should(path):
+def test_the_parts_of_other_models_mean_what_they_should(path):
     executable = thunkrt.load(path) if path.suffix == ".thunk" else thunkrt.compile(path)
     x = X[:2].reshape(4, 2)
-    pooled, *results, _ = executable(x)
+    pooled, *results, reflected, solved, info, _ = executable(x)
+    np.testing.assert_allclose(reflected, (np.eye(4) - 0.5) @ x, atol=1e-6)
+    np.testing.assert_allclose((4 * np.eye(4) + np.eye(4, k=1) + np.eye(4, k=-1)) @ solved, x, atol=1e-6)
+    assert info == 0
     assert pooled.ravel().tolist() == x.reshape(2, 4).max(1).tolist()
     assert [result.tolist() for result in results] == [
         *([[0, 0, 1], [0, 0, 2], [0, 0, 0]], [2]),
