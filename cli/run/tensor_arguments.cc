@@ -115,11 +115,11 @@ absl::StatusOr<Tensor> TensorArguments::Fit(const Tensor& tensor,
                                             const SymbolicShape& shape,
                                             std::string_view what) const {
   const Shape& given = tensor.shape();
-  if (shape == given) return tensor;
   if (!CanFit(tensor, shape)) {
     return InvalidArgument(what, " is ", given.ToString(), ", but ",
                            shape.ToString(), " is expected");
   }
+  if (given.type == shape.type && given.rank() == shape.rank()) return tensor;
   ASSIGN_OR_RETURN(const Tensor converted, Convert(tensor, shape.type),
                    Annotate(_, what));
   if (given.type != shape.type && !literals_.contains(tensor.data())) {

@@ -33,6 +33,13 @@ def test_inputs_give_the_sizes(batch):
         np.testing.assert_allclose(y, expected, atol=1e-5, strict=True)
 
 
+def test_only_an_input_of_another_type_is_converted():
+    inputs, _ = layer_inputs(2)
+    assert run("replay", layer(), *inputs).stderr == ""
+    np.save("x.npy", np.zeros((2, 4)))
+    assert "'x' (arg0) is converted from f64 to f32" in run("replay", layer(), *inputs).stderr
+
+
 def test_one_input_gives_the_sizes_of_those_that_are_filled_or_seeded():
     layer_inputs(5)
     (y,) = results_of(layer(), "-i", "x=x.npy", "-i", "bias=0.5")
