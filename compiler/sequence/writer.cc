@@ -107,7 +107,7 @@ class EntryWriter {
         json.Set("device_layout", ToJson(port.device_layout.minor_to_major));
       }
       if (!port.labels.empty()) json.Set("labels", ToJson(port.labels));
-      list.items.push_back(json.items.size() > 2
+      list.items.push_back(json.items.size() > 2 || !IsUtf8(shape)
                                ? std::move(json)
                                : ToJson(absl::StrCat(name, ": ", shape)));
     }
@@ -156,8 +156,10 @@ class EntryWriter {
     const std::string shape =
         layout ? LaidOutShape{operand.shape, *layout}.ToString()
                : operand.shape.ToString();
-    if (layout && operand.dynamic_offsets.empty() &&
-        !absl::StrContains(operand.offset.ToString(), ':')) {
+    // The name of a size may hold anything.
+    const std::string offset = operand.offset.ToString();
+    if (layout && operand.dynamic_offsets.empty() && IsUtf8(offset + shape) &&
+        !absl::StrContains(offset, ':')) {
       std::string text = buffer.name;
       if (operand.offset != 0) absl::StrAppend(&text, "+", operand.offset);
       if (!buffer.shape || buffer.shape->ToString() != shape) {
