@@ -1,17 +1,18 @@
-"""Random operators: their distributions, against SciPy's, and what decides their bits."""
+"""Random operators: their distributions, and what decides their bits."""
 
 import subprocess
+from statistics import NormalDist
 
 import numpy as np
 import onnx
 import pytest
 import thunkrt
 from against_runtime import THUNKRT
-from scipy import stats
 
 COUNT = 100_001
-# The runs are seeded. A sound generator fails a test of fit for one seed in so many.
-LEAST_P_VALUE = 1e-4
+# The runs are seeded. A sound generator fails each test of fit for one seed in 10,000.
+MOST_DEVIATIONS = 3.9
+MOST_KOLMOGOROV_DISTANCE = 2.23 / COUNT**0.5
 X = np.zeros(COUNT, np.float32)
 
 
@@ -25,27 +26,36 @@ def saved(tmp_path):
     return save
 
 
+def are_uncorrelated(a, b):
+    return abs(np.corrcoef(a, b)[0, 1]) < MOST_DEVIATIONS / COUNT**0.5
+
+
+def has_share(outcomes, share):
+    return abs(outcomes.mean() - share) <= MOST_DEVIATIONS * (share * (1 - share) / COUNT) ** 0.5
+
+
 def one_node(text):
     return f"(float[n] x) => (y) {{ y = {text} }}"
 
 
 @pytest.mark.parametrize(
-    ("text", "dtype", "distribution"),
+    ("text", "dtype", "cdf"),
     [
-        ("RandomUniformLike(x)", np.float32, stats.uniform()),
-        ("RandomUniformLike<low=-2.0, high=3.0, dtype=11>(x)", np.float64, stats.uniform(-2, 5)),
-        (f"RandomUniform<shape=[{COUNT}], dtype=10>()", np.float16, stats.uniform()),
-        ("RandomNormalLike(x)", np.float32, stats.norm()),
-        ("RandomNormalLike<dtype=11>(x)", np.float64, stats.norm()),
-        (f"RandomNormal<shape=[{COUNT}], mean=4.0, scale=0.5>()", np.float32, stats.norm(4, 0.5)),
+        ("RandomUniformLike(x)", np.float32, lambda y: y),
+        ("RandomUniformLike<low=-2.0, high=3.0, dtype=11>(x)", np.float64, lambda y: (y + 2) / 5),
+        (f"RandomUniform<shape=[{COUNT}], dtype=10>()", np.float16, lambda y: y),
+        ("RandomNormalLike(x)", np.float32, NormalDist().cdf),
+        ("RandomNormalLike<dtype=11>(x)", np.float64, NormalDist().cdf),
+        (f"RandomNormal<shape=[{COUNT}], mean=4.0, scale=0.5>()", np.float32, NormalDist(4, 0.5).cdf),
     ],
 )
-def test_distribution(saved, text, dtype, distribution):
+def test_distribution(saved, text, dtype, cdf):
     y = thunkrt.compile(saved(one_node(text)))(X, seed=1)
     assert (y.dtype, y.shape) == (dtype, X.shape)
     y = y.astype(np.float64)
-    assert stats.kstest(y, distribution.cdf).pvalue > LEAST_P_VALUE
-    assert stats.pearsonr(y[1:], y[:-1]).pvalue > LEAST_P_VALUE
+    shares = np.array([cdf(value) for value in np.sort(y).tolist()])
+    assert np.abs(shares - np.linspace(0, 1, COUNT)).max() < MOST_KOLMOGOROV_DISTANCE
+    assert are_uncorrelated(y[1:], y[:-1])
 
 
 def test_bernoulli(saved):
@@ -53,7 +63,7 @@ def test_bernoulli(saved):
     never, some, always = thunkrt.compile(saved(one_node("Bernoulli<dtype=9>(x)")))(chances, seed=1).reshape(3, -1)
     assert not never.any()
     assert always.all()
-    assert stats.binomtest(int(some.sum()), COUNT, 0.2).pvalue > LEAST_P_VALUE
+    assert has_share(some, 0.2)
 
 
 def test_multinomial(saved):
@@ -63,8 +73,7 @@ def test_multinomial(saved):
     drawn = thunkrt.compile(model)(logits.astype(np.float32), seed=1)
     assert drawn.dtype == np.int32
     for row, expected in zip(drawn, shares, strict=True):
-        counts = np.bincount(row, minlength=4)
-        assert stats.chisquare(counts[expected > 0], COUNT * expected[expected > 0]).pvalue > LEAST_P_VALUE
+        assert all(has_share(row == i, share) for i, share in enumerate(expected))
 
 
 def test_dropout(saved):
@@ -73,7 +82,7 @@ def test_dropout(saved):
     )
     y, kept = drop(X + 3, np.float32(0.25), np.True_, seed=1)
     np.testing.assert_array_equal(y, kept * 4)
-    assert stats.binomtest(int(kept.sum()), COUNT, 0.75).pvalue > LEAST_P_VALUE
+    assert has_share(kept, 0.75)
     np.testing.assert_array_equal(drop(X + 3, np.float32(0.25), np.False_)[0], X + 3)
     with pytest.raises(thunkrt.Error, match=r"Dropout.*the ratio 1"):
         drop(X, np.float32(1), np.True_)
@@ -81,11 +90,11 @@ def test_dropout(saved):
 
 def test_the_callers_seed_decides_the_bits(saved):
     model = saved("(float[n] x) => (y, z) { y = RandomNormalLike(x) z = RandomNormalLike(x) }")
-    draw = thunkrt.compile(model, num_threads=1)
+    draw = thunkrt.compile(model)
     y, z = draw(X, seed=2**64 - 1)
-    assert stats.pearsonr(y, z).pvalue > LEAST_P_VALUE
+    assert are_uncorrelated(y, z)
     for threads in (1, 2, 3):
-        np.testing.assert_array_equal(thunkrt.compile(model, num_threads=threads)(X, seed=2**64 - 1), (y, z))
+        np.testing.assert_array_equal(thunkrt.load(draw.to_bytes(), num_threads=threads)(X, seed=2**64 - 1), (y, z))
     np.testing.assert_array_equal(draw(X, seed=0), draw(X, seed=0))
     assert not np.array_equal(draw(X, seed=0), draw(X, seed=1))
     assert not np.array_equal(draw(X), draw(X))
