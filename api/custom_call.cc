@@ -3,6 +3,7 @@
 
 #include "api/errors.h"
 #include "api/handles.h"
+#include "api/user_data.h"
 
 struct thunkrt_call {
   const thunkrt::CustomCallFrame& frame;
@@ -21,24 +22,6 @@ const CustomCallFrame& FrameOf(const thunkrt_call* call) {
   static constexpr CustomCallFrame kEmpty;
   return call == nullptr ? kEmpty : call->frame;
 }
-
-// Owns a host's pointer, which may be null, without allocating.
-class UserData {
- public:
-  UserData(void* pointer, void (*release)(void*))
-      : pointer_(pointer), release_(release) {}
-  UserData(UserData&& other) noexcept
-      : pointer_(other.pointer_),
-        release_(std::exchange(other.release_, nullptr)) {}
-  ~UserData() {
-    if (release_ != nullptr) release_(pointer_);
-  }
-  void* get() const { return pointer_; }
-
- private:
-  void* pointer_;
-  void (*release_)(void*);
-};
 
 CustomCallFunction Wrap(thunkrt_custom_call function, UserData user_data) {
   return [function, data = std::make_shared<UserData>(std::move(user_data))](

@@ -1,8 +1,11 @@
+#include <memory>
 #include <mutex>
+#include <string>
 #include <utility>
 
 #include "api/errors.h"
 #include "api/handles.h"
+#include "api/user_data.h"
 
 namespace thunkrt::api {
 namespace {
@@ -34,18 +37,42 @@ absl::StatusOr<thunkrt_runtime*> NewRuntime(
   return new thunkrt_runtime{std::move(runtime)};
 }
 
+// The runtime that the process shares, which lasts only while it is used, and
+// its log, which outlasts it.
+struct Shared {
+  std::mutex mutex;
+  std::weak_ptr<Runtime> runtime;
+  LogFunction log;
+};
+
+Shared& GetShared() {
+  // Never destroyed, since other threads may still be loading at exit.
+  static auto* const shared = new Shared;
+  return *shared;
+}
+
+void SetLog(const thunkrt_runtime* runtime, LogFunction log) {
+  if (runtime != nullptr) return runtime->runtime->SetLog(std::move(log));
+  Shared& shared = GetShared();
+  // The host's `release` runs when `log` and this go, after the lock.
+  std::shared_ptr<Runtime> existing;
+  const std::lock_guard lock(shared.mutex);
+  existing = shared.runtime.lock();
+  if (existing != nullptr) existing->SetLog(log);
+  shared.log.swap(log);
+}
+
 }  // namespace
 
 absl::StatusOr<std::shared_ptr<Runtime>> RuntimeOf(
     const thunkrt_runtime* runtime) {
   if (runtime != nullptr) return runtime->runtime;
-  // Never destroyed, since other threads may still be loading at exit.
-  static auto* const shared = new std::weak_ptr<Runtime>;
-  static std::mutex mutex;
-  const std::lock_guard lock(mutex);
-  if (auto existing = shared->lock()) return existing;
+  Shared& shared = GetShared();
+  const std::lock_guard lock(shared.mutex);
+  if (auto existing = shared.runtime.lock()) return existing;
   ASSIGN_OR_RETURN(auto created, Runtime::Create());
-  *shared = created;
+  created->SetLog(shared.log);
+  shared.runtime = created;
   return created;
 }
 
@@ -60,3 +87,20 @@ thunkrt_error* thunkrt_runtime_create(const thunkrt_runtime_options* options,
 }
 
 void thunkrt_runtime_destroy(thunkrt_runtime* runtime) { delete runtime; }
+
+thunkrt_error* thunkrt_runtime_set_log(thunkrt_runtime* runtime,
+                                       thunkrt_log function, void* user_data,
+                                       void (*release)(void* user_data)) {
+  namespace api = thunkrt::api;
+  api::UserData owned(user_data, release);
+  return api::GuardLocking([&] {
+    thunkrt::LogFunction log;
+    if (function != nullptr) {
+      log =
+          [function, data = std::make_shared<api::UserData>(std::move(owned))](
+              const std::string& line) { function(data->get(), line.c_str()); };
+    }
+    api::SetLog(runtime, std::move(log));
+    return absl::OkStatus();
+  });
+}

@@ -134,6 +134,24 @@ void NamePorts(ProgramDef& program, size_t entry,
   std::ranges::for_each(program.entries.at(entry).special_cases, rename);
 }
 
+void FindCustomCalls(const SequenceDef& thunks,
+                     std::map<std::string, std::string>& calls) {
+  for (const ThunkDef& thunk : thunks) {
+    if (const auto* call = std::get_if<op::CustomCall>(&thunk.spec))
+      calls.emplace(call->target, thunk.info.source);
+    for (const SequenceDef* nested : thunk.sequences())
+      FindCustomCalls(*nested, calls);
+  }
+}
+
+// The target of each call that the host must register, and where it is made.
+std::map<std::string, std::string> CustomCalls(const ProgramDef& program) {
+  std::map<std::string, std::string> calls;
+  for (const EntryDef& entry : program.entries)
+    FindCustomCalls(entry.thunks, calls);
+  return calls;
+}
+
 void Write(const ProgramDef& program, const Path& path) {
   Call([&]() -> absl::Status {
     // A file that would not load must not replace one that does.
@@ -155,6 +173,7 @@ NB_MODULE(_compiler, module) {
   nb::class_<ProgramDef>(module, "ProgramDef")
       .def_rw("metadata", &ProgramDef::metadata)
       .def("name_ports", NamePorts)
+      .def("custom_calls", CustomCalls)
       .def("write", Write)
       .def("serialize", Serialize);
   module.def("read_weights", ReadWeights);

@@ -20,6 +20,7 @@
 #include "python/array_form.h"
 #include "python/c_calls.h"
 #include "python/interpreter.h"
+#include "python/log.h"
 #include "python/sized_context.h"
 #include "python/tree.h"
 #include "thunkrt/thunkrt.h"
@@ -64,7 +65,10 @@ Handle<thunkrt_runtime> RuntimeWith(std::map<std::string, int64_t> limits) {
       .max_thunks = limits["max_thunks"],
       .max_file_bytes = limits["max_file_bytes"],
       .max_context_bytes = limits["max_context_bytes"]};
-  return Create(thunkrt_runtime_destroy, thunkrt_runtime_create, &options);
+  Handle<thunkrt_runtime> runtime =
+      Create(thunkrt_runtime_destroy, thunkrt_runtime_create, &options);
+  PythonLog::Attach(runtime.get());
+  return runtime;
 }
 
 class Program {
@@ -299,6 +303,8 @@ NB_MODULE(_runtime, module) {
   // The last to be registered is called first.
   Py_AtExit([] { thunkrt_canceller_cancel(exit_canceller); });
   module.def("version", thunkrt_version);
+  module.def("open_log", PythonLog::Open);
+  module.def("close_log", PythonLog::Close);
   module.def("view_dlpack", ViewDlpack);
   nb::class_<Program>(module, "Program")
       .def(nb::init<nb::handle, bool, bool,

@@ -9,6 +9,9 @@ class Weight:
 class ProgramDef:
     metadata: dict[str, str]
     def name_ports(self, entry: int, parameters: Sequence[str], results: Sequence[str], /) -> None: ...
+    def custom_calls(self) -> dict[str, str]:
+        """The target of each call that the host must register, and where it is made."""
+
     def write(self, path: str, /) -> None: ...
     def serialize(self) -> bytes: ...
 

@@ -3,6 +3,7 @@
 import inspect
 import itertools
 import json
+import warnings
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
@@ -66,6 +67,7 @@ def export(
     sizes: Mapping[str, Sequence[int]] | None = None,
     constraints: Sequence[str] = (),
     donate: Collection[str] = (),
+    custom_calls: Collection[str] = (),
     optimize: bool = True,
 ) -> Executable:
     """Compiles a JAX function or export, or several by name, and saves the result to `path` if there is one.
@@ -74,6 +76,7 @@ def export(
     is a pytree that each function takes before its other arguments, and that is stored in the file once. A named
     dimension is free, within `constraints` such as "n >= 2", unless `sizes` lists its values: then each combination
     becomes an entry point. `donate` names the arguments whose memory a call may hand over to results.
+    `custom_calls` names the targets that the host will register; any other gets a warning.
     """
     _room.check_for("_compiler")
     from thunkrt import _compiler
@@ -98,10 +101,19 @@ def export(
     lowered = [variant.lowered for variant in variants.values()]
     texts, constants = [one.stablehlo for one in lowered], [one.weights for one in lowered]
     program = _compiler.compile_hlo(texts, [*variants], constants, [one.shapes for one in lowered], optimize)
+    expected = {custom_calls} if isinstance(custom_calls, str) else set(custom_calls)
+    for target, source in program.custom_calls().items():
+        if target not in expected:
+            remedy = "The file runs only in a C or C++ host that registers it; if yours does, list it in `custom_calls`"
+            warnings.warn(f"{unprovided(target, source)}. {remedy}", stacklevel=2)
     for index, variant in enumerate(variants.values()):
         program.name_ports(index, variant.parameters, variant.results)
     program.metadata = {_trees.METADATA_KEY: json.dumps({name: variant.trees for name, variant in variants.items()})}
     return finish(program, path)
+
+
+def unprovided(target: str, source: str) -> str:
+    return f"nothing provides the custom call {target!r}" + (f" at {source}" if source else "")
 
 
 def _as_function(function: Function, has_weights: bool) -> Function:
@@ -157,6 +169,7 @@ def _describe(node: Any, name: str, names: list[str], is_port: Callable[[Any], b
 def _lower(name: str, function: Function, weights: Any, dimensions: Dimensions) -> _Variant:
     import jax
 
+    from thunkrt._callbacks import with_errors_thrown
     from thunkrt._lowering import is_dynamic, lower, with_leaves
 
     skipped = 0 if weights is None else 1
@@ -182,7 +195,7 @@ def _lower(name: str, function: Function, weights: Any, dimensions: Dimensions) 
     def call(inputs: Sequence[Any], arrays: Sequence[Any]) -> Any:
         values = make_arguments(inputs)
         keywords = dict(zip(function._kwargs, values[count:], strict=True))
-        return function._function(*[make_weights(arrays)][:skipped], *values[:count], **keywords)
+        return with_errors_thrown(function._function(*[make_weights(arrays)][:skipped], *values[:count], **keywords))
 
     lowered = lower(call, inputs, arrays, donated)
     results: list[str] = []

@@ -10,7 +10,8 @@ import numpy as np
 
 from thunkrt import _room
 from thunkrt._compile import finish
-from thunkrt._export import positional_names
+from thunkrt._export import positional_names, unprovided
+from thunkrt.errors import Error, ErrorCode
 
 # Those of JAX's settings that change what a function computes.
 _settings = operator.attrgetter(
@@ -89,26 +90,32 @@ class _Cache:
 
         _room.check_for("_compiler")
         from thunkrt import _compiler
-        from thunkrt._lowering import lower
+        from thunkrt._lowering import is_dynamic, lower, with_leaves
 
-        leaves, structure = jax.tree.flatten([*dynamic.values()])
-        donated = tuple(key in self._donated for key, value in dynamic.items() for _ in jax.tree.leaves(value))
+        leaves, make_arguments = with_leaves([*dynamic.values()], is_dynamic)
+        positions = [i for i, leaf in enumerate(jax.tree.leaves([*dynamic.values()])) if is_dynamic(leaf)]
+        donated = tuple(
+            key in self._donated for key, value in dynamic.items() for _ in with_leaves(value, is_dynamic)[0]
+        )
 
         keys: dict[int, Any] = {}  # The kind of each result that is a random key.
 
         def call(inputs: Sequence[Any], _: Sequence[Any]) -> Any:
-            results = self._apply(arguments | dict(zip(dynamic, jax.tree.unflatten(structure, inputs), strict=True)))
-            for i, result in enumerate(jax.tree.leaves(results)):
+            results = self._apply(arguments | dict(zip(dynamic, make_arguments(inputs), strict=True)))
+            for i, result in enumerate(with_leaves(results, is_dynamic)[0]):
                 if jax.dtypes.issubdtype(jax.typeof(result).dtype, jax.dtypes.prng_key):
                     keys[i] = jax.random.key_impl(result)
             return results
 
         lowered = lower(call, leaves, donated=[i for i, is_donated in enumerate(donated) if is_donated])
         program = _compiler.compile_hlo([lowered.stablehlo], ["main"], [lowered.weights], [], True)
+        if calls := program.custom_calls():
+            raise Error("; ".join(unprovided(*one) for one in calls.items()), ErrorCode.NOT_FOUND)
         caller = finish(program, None)._callers[0]
-        results, result_structure = jax.tree.flatten(lowered.results)
+        results, make_results = with_leaves(lowered.results, is_dynamic)
 
-        def run(leaves: list[Any]) -> Any:
+        def run(all_leaves: list[Any]) -> Any:
+            leaves = [all_leaves[i] for i in positions]
             reused = tuple(asked and id(leaf) in self._returned for asked, leaf in zip(donated, leaves, strict=True))
             returned = caller.run(leaves, reused, 0)
             outputs = [returned] if len(results) == 1 else [*returned]
@@ -116,7 +123,7 @@ class _Cache:
                 self._returned.update((id(output), output) for output in outputs)
             for i, impl in keys.items():
                 outputs[i] = jax.random.wrap_key_data(outputs[i], impl=impl)
-            return jax.tree.unflatten(result_structure, outputs)
+            return make_results(outputs)
 
         return run
 
@@ -126,4 +133,6 @@ def _type_of(leaf: Any) -> Hashable:
         return leaf.shape, leaf.dtype, getattr(leaf, "weak_type", False)
     import jax
 
-    return jax.typeof(leaf)
+    from thunkrt._lowering import is_dynamic
+
+    return jax.typeof(leaf) if is_dynamic(leaf) else (type(leaf), leaf)

@@ -8,8 +8,10 @@ from typing import TYPE_CHECKING, Any
 import jax
 import numpy as np
 from jax.extend.core import ClosedJaxpr, JaxprEqn, Primitive, jaxpr_as_fun, primitives
+from jax.interpreters.mlir import LoweringParameters
 
 from thunkrt._arrays import convert
+from thunkrt._callbacks import lowering_rules
 from thunkrt._compile import as_weight
 from thunkrt._dimensions import spell
 from thunkrt._mlir import generic_form
@@ -25,7 +27,7 @@ class Lowered:
     shapes: dict[str, list[str]]
     """Those of the inputs that have free sizes."""
     results: Any
-    """A pytree of jax.ShapeDtypeStruct."""
+    """A pytree of jax.ShapeDtypeStruct, and of the leaves that are not data."""
 
 
 def is_dynamic(leaf: Any) -> bool:
@@ -36,10 +38,13 @@ def is_dynamic(leaf: Any) -> bool:
 def with_leaves(tree: Any, chosen: Callable[[Any], bool]) -> tuple[list[Any], Callable[[Sequence[Any]], Any]]:
     """The chosen leaves of a pytree, and a function that makes the tree again with others in their place."""
     leaves, structure = jax.tree.flatten(tree)
+    # The function keeps none of the chosen leaves alive.
+    others = {i: leaf for i, leaf in enumerate(leaves) if not chosen(leaf)}
+    count = len(leaves)
 
     def rebuild(values: Sequence[Any]) -> Any:
         remaining = iter(values)
-        return jax.tree.unflatten(structure, [next(remaining) if chosen(leaf) else leaf for leaf in leaves])
+        return jax.tree.unflatten(structure, [others[i] if i in others else next(remaining) for i in range(count)])
 
     return [leaf for leaf in leaves if chosen(leaf)], rebuild
 
@@ -51,7 +56,14 @@ def lower(
     donated: Collection[int] = (),
 ) -> Lowered:
     """Lowers `function(inputs, weights)`. The module's first parameters are the inputs, used or not."""
-    traced, results = jax.make_jaxpr(function, return_shape=True)(inputs, weights)
+    returned = []
+
+    def data_of_function(*arguments: Sequence[Any]) -> list[Any]:
+        data, make_results = with_leaves(function(*arguments), is_dynamic)
+        returned.append(make_results)
+        return data
+
+    traced, data = jax.make_jaxpr(data_of_function, return_shape=True)(inputs, weights)
     if any(map(_hides_constants, traced.eqns)):
         traced = jax.make_jaxpr(_with_constants_exposed(traced))(*inputs, *weights)
     if any(isinstance(constant, jax.Ref) for constant in traced.consts):
@@ -69,7 +81,7 @@ def lower(
         as_weight(f"arg{number}", _with_dtype(value, avals[number].dtype))
         for number, value in enumerate([*weights, *traced.consts], len(inputs))
     ]
-    return Lowered(generic_form(_module(jitted, structs)), constants, shapes, results)
+    return Lowered(generic_form(_module(jitted, structs)), constants, shapes, returned[0](data))
 
 
 def _stored(array: Any) -> Any:
@@ -84,13 +96,17 @@ def _is_free(array: Any) -> bool:
 
 def _module(jitted: Any, structs: Sequence[Any]) -> str | bytes:
     """Only an export reads and checks free sizes. It keeps to the operations of older releases, which can be slower."""
-    lowered = jitted.trace(*structs).lower(lowering_platforms=("cpu",))
+    # JAX has no public way to lower a primitive differently for one module.
+    parameters = LoweringParameters(override_lowering_rules=lowering_rules())
+    lowered = jitted.trace(*structs).lower(lowering_platforms=("cpu",), _private_parameters=parameters)
     if not any(map(_is_free, structs)):
         return str(lowered.as_text(debug_info=True))
     # JAX's own promise about a custom call's future is no concern of ours.
     targets = set(re.findall(r'custom_call @"?([^"(]+)', lowered.as_text()))
     unchecked = [*map(jax.export.DisabledSafetyCheck.custom_call, targets)]
-    exported = jax.export.export(jitted, platforms=["cpu"], disabled_checks=unchecked)(*structs)
+    exported = jax.export.export(
+        jitted, platforms=["cpu"], disabled_checks=unchecked, _override_lowering_rules=lowering_rules()
+    )(*structs)
     return bytes(exported.mlir_module_serialized)
 
 

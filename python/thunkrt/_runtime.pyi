@@ -9,6 +9,12 @@ from thunkrt._trees import Tree
 _Port: TypeAlias = tuple[str, str, list[int | str], list[int], int, list[str]]
 
 def version() -> str: ...
+def open_log() -> None:
+    """Sends the lines that models print to `_log.write`."""
+
+def close_log() -> None:
+    """Sends them to standard error again, and waits for those that are being written."""
+
 def view_dlpack(capsule: object, /) -> tuple[NDArray[np.void], int]:
     """The tensor's elements, untyped, and DLPack's code for their type."""
 

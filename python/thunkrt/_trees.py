@@ -112,6 +112,17 @@ def flatten(tree: Tree, node: Any, name: str, leaves: list[Any]) -> None:
             flatten(subtree, children[key], f"{name}[{key!r}]", leaves)
 
 
+def rebuild(like: Any, result: Any) -> Any:
+    """A call's `result` in the classes of the pytree `like`, such as an Equinox module, with what is not data in that."""
+    import jax
+
+    leaves, structure = jax.tree.flatten(like)
+    positions = iter(range(len(leaves)))
+    found = [None] * len(leaves)
+    flatten(describe(like, "", lambda *_: next(positions)), result, "result", found)
+    return jax.tree.unflatten(structure, [old if new is None else new for old, new in zip(leaves, found, strict=True)])
+
+
 def _record(fields: tuple[str, ...], values: tuple[Any, ...]) -> Any:
     return record_type(fields)._make(values)
 

@@ -145,6 +145,19 @@ THUNKRT_API thunkrt_error* thunkrt_runtime_register_custom_call(
     thunkrt_runtime* runtime, const char* target, thunkrt_custom_call function,
     void* user_data, void (*release)(void* user_data));
 
+// ---- The log ----
+
+// Is given each line that a model prints, with no newline, as the run reaches
+// it. May be called on any thread, and by several runs at once.
+typedef void (*thunkrt_log)(void* user_data, const char* line);
+
+// Replaces the log of `runtime`, or for NULL that of the runtime which the
+// process shares, at any time. A NULL `function` restores standard error.
+// `release` is as for a custom call.
+THUNKRT_API thunkrt_error* thunkrt_runtime_set_log(
+    thunkrt_runtime* runtime, thunkrt_log function, void* user_data,
+    void (*release)(void* user_data));
+
 // ---- Programs ----
 
 typedef struct thunkrt_program thunkrt_program;

@@ -349,6 +349,32 @@ struct Extent {
   std::vector<int64_t> dims;
 };
 
+// Is given each line that a model prints, on any thread, and by several runs at
+// once. What it throws is dropped. An empty one stands for standard error.
+using Log = std::function<void(std::string_view line)>;
+
+namespace internal {
+
+inline void SetLog(thunkrt_runtime* runtime, Log log) {
+  if (!log)
+    return Check(thunkrt_runtime_set_log(runtime, nullptr, nullptr, nullptr));
+  const thunkrt_log write = [](void* owned, const char* line) {
+    try {
+      (*static_cast<Log*>(owned))(line);
+    } catch (...) {
+      return;
+    }
+  };
+  Check(thunkrt_runtime_set_log(
+      runtime, write, new Log(std::move(log)),
+      [](void* owned) { delete static_cast<Log*>(owned); }));
+}
+
+}  // namespace internal
+
+// For the runtime that the process shares.
+inline void SetLog(Log log) { internal::SetLog(nullptr, std::move(log)); }
+
 class Runtime {
  public:
   explicit Runtime(const RuntimeOptions& options = {}) {
@@ -367,6 +393,7 @@ class Runtime {
         get(), target.c_str(), Invoke, new Function(std::move(function)),
         [](void* owned) { delete static_cast<Function*>(owned); }));
   }
+  void SetLog(Log log) const { internal::SetLog(get(), std::move(log)); }
   thunkrt_runtime* get() const { return handle_.get(); }
 
  private:

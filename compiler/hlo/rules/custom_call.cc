@@ -19,10 +19,12 @@ Values CustomCall(Site& site) {
     return Config::Follow(site, *rule);
   if (absl::StrContains(target, "python") &&
       absl::StrContains(target, "callback")) {
-    return site.Refuse(
-        absl::StrCat("the callback into Python ", target,
-                     " (from jax.debug.print, jax.debug.callback, "
-                     "pure_callback or io_callback)"));
+    const std::string& source = site.builder.origin().source;
+    return site.Refuse(absl::StrCat(
+        "the callback into Python ", target, source.empty() ? "" : " at ",
+        source,
+        " (only thunkrt.export and thunkrt.jit replace any: those of "
+        "jax.debug.print, checkify and equinox.error_if)"));
   }
   if (target == "PadToStatic" || target == "SliceToDynamic") {
     return site.Refuse("dynamic shapes");
@@ -80,6 +82,15 @@ Values TopK(Site& site) {
                  (*site.config)["order"].Text());
 }
 
+// thunkrt.export writes these two in the place of JAX's callbacks.
+Values Assert(Site& site) {
+  return site.Add(
+      op::Assert{(*site.config)["format"].Text(), /*formatted=*/true});
+}
+Values Log(Site& site) {
+  return site.Add(op::Log{(*site.config)["format"].Text()});
+}
+
 }  // namespace
 
 Rules CustomCallRules() { return {{"custom-call", Rule::kAny, CustomCall}}; }
@@ -96,6 +107,8 @@ Rules XlaTargets() {
       {"Sharding", kAny, Placement},
       {"TopK", 1, TopK},
       {"annotate_device_placement", kAny, Placement},
+      {"thunkrt.assert", kAny, Assert},
+      {"thunkrt.log", kAny, Log},
       {"xla.sdy.FuncResultSharding", kAny, Placement},
       {"xla.sdy.GlobalToLocalShape", kAny, Reshard},
       {"xla.sdy.LocalToGlobalShape", kAny, Reshard},

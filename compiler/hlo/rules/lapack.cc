@@ -1,5 +1,6 @@
 // jaxlib's lapack_*_ffi calls.
 
+#include <algorithm>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -16,7 +17,7 @@ using Kind = op::Decomposition::Kind;
 
 // JAX asks for layouts that make LAPACK's column-major matrices the logical
 // ones, so nothing is transposed. Other layouts would mean other matrices.
-Values Add(Site& site, Operation operation) {
+void CheckLayouts(Site& site) {
   site.attributes.Read("operand_layout_constraints", [&](Scanner& scanner) {
     std::vector<Array> arrays;
     std::vector<std::string> refused;  // The operands have the same types.
@@ -26,7 +27,8 @@ Values Add(Site& site, Operation operation) {
       }
     });
     if (arrays.empty()) return;
-    const int rank = arrays[0].shape.rank();
+    int rank = 0;
+    for (const Array& array : arrays) rank = std::max(rank, array.shape.rank());
     const std::vector<Array>& results = site.instruction.type.arrays;
     arrays.insert(arrays.end(), results.begin(), results.end());
     for (const Array& array : arrays) {
@@ -38,6 +40,10 @@ Values Add(Site& site, Operation operation) {
       }
     }
   });
+}
+
+Values Add(Site& site, Operation operation) {
+  CheckLayouts(site);
   return site.Add(std::move(operation));
 }
 
@@ -102,27 +108,165 @@ Values Solve(Site& site) {
                                                        : kAdjoint});
 }
 
+Values PivotedQr(Site& site) {
+  return Add(site, op::Decomposition{Kind::kPivotedQr});
+}
+
+Values MultiplyByQ(Site& site) {
+  return Add(site, op::MultiplyByQ{(*site.config)["left"].Flag(),
+                                   (*site.config)["transpose"].Flag()});
+}
+
+// `results`, and the `info` of a routine that cannot fail.
+Values WithInfo(Site& site, Values results) {
+  const Values zeros = site.Zeros();
+  if (site.ok() && !zeros.empty()) results.push_back(zeros.back());
+  return results;
+}
+
+Values Hessenberg(Site& site) {
+  const Values found = Add(site, op::Decomposition{Kind::kHessenberg});
+  if (!site.ok()) return {};
+  const Size high = (*site.config)["high"].Integer();
+  if ((*site.config)["low"].Integer() != 1 ||
+      high != found[0]->shape().dims.back()) {
+    return site.Refuse("gehrd of a part of a matrix");
+  }
+  return WithInfo(site, found);
+}
+
+Values Tridiagonal(Site& site) {
+  return WithInfo(
+      site, Add(site, op::Decomposition{Kind::kTridiagonal, Lower(site)}));
+}
+
+// A real routine gives eigenvalues in two parts.
+void AppendEigenvalues(Site& site, Value values, Values& results) {
+  if (IsComplex(site.inputs[0]->type())) return results.push_back(values);
+  results.push_back(site.builder.Unary(ScalarOp::kReal, values));
+  results.push_back(site.builder.Unary(ScalarOp::kImag, values));
+}
+
+// (values, left vectors, right vectors, info). JAX ignores the vectors that it
+// did not ask for.
+Values Eig(Site& site) {
+  const bool left = Letter(site, "compute_left", "NV") == 'V';
+  const bool right = Letter(site, "compute_right", "NV") == 'V';
+  const Values found =
+      Add(site, op::Decomposition{left    ? Kind::kBothEigenvectors
+                                  : right ? Kind::kEigenvectors
+                                          : Kind::kEigenvalues});
+  const Values zeros = site.Zeros();
+  if (!site.ok()) return {};
+  if (zeros.size() < 4) return site.Fail("geev gives at least 4 arrays");
+  const Value unwanted = zeros[zeros.size() - 2];
+  Values results;
+  AppendEigenvalues(site, found[0], results);
+  results.insert(results.end(), {left ? found[2] : unwanted,
+                                 right ? found[1] : unwanted, found.back()});
+  return results;
+}
+
+// (form, vectors, values, the count of those sorted first, info).
+Values Schur(Site& site) {
+  (*site.config)["mode"].Ignore();  // Whether the vectors are wanted.
+  if (Letter(site, "sort", "NS") == 'S')
+    return site.Refuse("a sorted Schur form");
+  const Values found = Add(site, op::Decomposition{Kind::kSchur});
+  if (!site.ok()) return {};
+  Values results = {found[0], found[1]};
+  AppendEigenvalues(site, found[2], results);
+  results = WithInfo(site, std::move(results));
+  results.push_back(found[3]);
+  return results;
+}
+
+// Takes (below, diagonal, above, b), and gives (x, info).
+Values SolveTridiagonal(Site& site, op::TridiagonalSolve solve) {
+  std::ranges::rotate(site.inputs, site.inputs.end() - 1);
+  return Add(site, solve);
+}
+
+// (the three overwritten diagonals, x, info). JAX ignores the first three.
+Values Gtsv(Site& site) {
+  const Values found = SolveTridiagonal(site, {});
+  const Values zeros = site.Zeros();
+  if (!site.ok()) return {};
+  if (zeros.size() != 5) return site.Fail("gtsv gives 5 arrays");
+  return {zeros[0], zeros[1], zeros[2], found[0], found[1]};
+}
+
+Values PerturbedSolve(Site& site) {
+  const Values found = SolveTridiagonal(site, {.perturb_singular = true});
+  return site.ok() ? Values{found[0]} : Values();
+}
+
 }  // namespace
 
 Rules LapackTargets() {
   constexpr int kAny = Rule::kAny;
   return {
-      {"lapack_spotrf_ffi", 1, Cholesky}, {"lapack_dpotrf_ffi", 1, Cholesky},
-      {"lapack_cpotrf_ffi", 1, Cholesky}, {"lapack_zpotrf_ffi", 1, Cholesky},
-      {"lapack_sgetrf_ffi", 1, Lu},       {"lapack_dgetrf_ffi", 1, Lu},
-      {"lapack_cgetrf_ffi", 1, Lu},       {"lapack_zgetrf_ffi", 1, Lu},
-      {"lapack_sgeqrf_ffi", 1, Qr},       {"lapack_dgeqrf_ffi", 1, Qr},
-      {"lapack_cgeqrf_ffi", 1, Qr},       {"lapack_zgeqrf_ffi", 1, Qr},
-      {"lapack_sorgqr_ffi", 2, Reflect},  {"lapack_dorgqr_ffi", 2, Reflect},
-      {"lapack_cungqr_ffi", 2, Reflect},  {"lapack_zungqr_ffi", 2, Reflect},
-      {"lapack_ssyevd_ffi", 1, Eigh},     {"lapack_dsyevd_ffi", 1, Eigh},
-      {"lapack_cheevd_ffi", 1, Eigh},     {"lapack_zheevd_ffi", 1, Eigh},
-      {"lapack_sgesdd_ffi", 1, Svd},      {"lapack_dgesdd_ffi", 1, Svd},
-      {"lapack_cgesdd_ffi", 1, Svd},      {"lapack_zgesdd_ffi", 1, Svd},
-      {"lapack_sgesvd_ffi", 1, Svd},      {"lapack_dgesvd_ffi", 1, Svd},
-      {"lapack_cgesvd_ffi", 1, Svd},      {"lapack_zgesvd_ffi", 1, Svd},
-      {"lapack_strsm_ffi", kAny, Solve},  {"lapack_dtrsm_ffi", kAny, Solve},
-      {"lapack_ctrsm_ffi", kAny, Solve},  {"lapack_ztrsm_ffi", kAny, Solve},
+      {"lapack_spotrf_ffi", 1, Cholesky},
+      {"lapack_dpotrf_ffi", 1, Cholesky},
+      {"lapack_cpotrf_ffi", 1, Cholesky},
+      {"lapack_zpotrf_ffi", 1, Cholesky},
+      {"lapack_sgetrf_ffi", 1, Lu},
+      {"lapack_dgetrf_ffi", 1, Lu},
+      {"lapack_cgetrf_ffi", 1, Lu},
+      {"lapack_zgetrf_ffi", 1, Lu},
+      {"lapack_sgeqrf_ffi", 1, Qr},
+      {"lapack_dgeqrf_ffi", 1, Qr},
+      {"lapack_cgeqrf_ffi", 1, Qr},
+      {"lapack_zgeqrf_ffi", 1, Qr},
+      {"lapack_sorgqr_ffi", 2, Reflect},
+      {"lapack_dorgqr_ffi", 2, Reflect},
+      {"lapack_cungqr_ffi", 2, Reflect},
+      {"lapack_zungqr_ffi", 2, Reflect},
+      {"lapack_ssyevd_ffi", 1, Eigh},
+      {"lapack_dsyevd_ffi", 1, Eigh},
+      {"lapack_cheevd_ffi", 1, Eigh},
+      {"lapack_zheevd_ffi", 1, Eigh},
+      {"lapack_sgesdd_ffi", 1, Svd},
+      {"lapack_dgesdd_ffi", 1, Svd},
+      {"lapack_cgesdd_ffi", 1, Svd},
+      {"lapack_zgesdd_ffi", 1, Svd},
+      {"lapack_sgesvd_ffi", 1, Svd},
+      {"lapack_dgesvd_ffi", 1, Svd},
+      {"lapack_cgesvd_ffi", 1, Svd},
+      {"lapack_zgesvd_ffi", 1, Svd},
+      {"lapack_strsm_ffi", kAny, Solve},
+      {"lapack_dtrsm_ffi", kAny, Solve},
+      {"lapack_ctrsm_ffi", kAny, Solve},
+      {"lapack_ztrsm_ffi", kAny, Solve},
+      {"lapack_sgeqp3_ffi", 2, PivotedQr},
+      {"lapack_dgeqp3_ffi", 2, PivotedQr},
+      {"lapack_cgeqp3_ffi", 2, PivotedQr},
+      {"lapack_zgeqp3_ffi", 2, PivotedQr},
+      {"lapack_sormqr_ffi", 3, MultiplyByQ},
+      {"lapack_dormqr_ffi", 3, MultiplyByQ},
+      {"lapack_cunmqr_ffi", 3, MultiplyByQ},
+      {"lapack_zunmqr_ffi", 3, MultiplyByQ},
+      {"lapack_sgehrd_ffi", 1, Hessenberg},
+      {"lapack_dgehrd_ffi", 1, Hessenberg},
+      {"lapack_cgehrd_ffi", 1, Hessenberg},
+      {"lapack_zgehrd_ffi", 1, Hessenberg},
+      {"lapack_ssytrd_ffi", 1, Tridiagonal},
+      {"lapack_dsytrd_ffi", 1, Tridiagonal},
+      {"lapack_chetrd_ffi", 1, Tridiagonal},
+      {"lapack_zhetrd_ffi", 1, Tridiagonal},
+      {"lapack_sgeev_ffi", 1, Eig},
+      {"lapack_dgeev_ffi", 1, Eig},
+      {"lapack_cgeev_ffi", 1, Eig},
+      {"lapack_zgeev_ffi", 1, Eig},
+      {"lapack_sgees_ffi", 1, Schur},
+      {"lapack_dgees_ffi", 1, Schur},
+      {"lapack_cgees_ffi", 1, Schur},
+      {"lapack_zgees_ffi", 1, Schur},
+      {"lapack_sgtsv_ffi", 4, Gtsv},
+      {"lapack_dgtsv_ffi", 4, Gtsv},
+      {"lapack_cgtsv_ffi", 4, Gtsv},
+      {"lapack_zgtsv_ffi", 4, Gtsv},
+      {"tridiagonal_solve_perturbed_ffi", 4, PerturbedSolve},
   };
 }
 
