@@ -113,7 +113,7 @@ def flatten(tree: Tree, node: Any, name: str, leaves: list[Any]) -> None:
 
 
 def rebuild(like: Any, result: Any) -> Any:
-    """A call's `result` in the classes of the pytree `like`, such as an Equinox module, with what is not data in that."""
+    """A `result` in the classes of the pytree `like`, such as an Equinox module, which gives what is not data."""
     import jax
 
     leaves, structure = jax.tree.flatten(like)

@@ -156,6 +156,14 @@ FileImage CustomCallProgram() {
   return ImageOf(program.def());
 }
 
+FileImage PrintingProgram() {
+  TestProgram program;
+  const Operand x = program.Parameter(RandomTensor(F32({2}), 0));
+  program.Add(op::Log{"x = {}"}, {x}, {});
+  program.Add(op::Log{"done"}, {}, {});
+  return ImageOf(program.def());
+}
+
 FileImage UpdatingCallProgram() {
   TestProgram program;
   program.Add(

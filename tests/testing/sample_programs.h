@@ -26,6 +26,9 @@ FileImage CustomCallProgram();
 // f32[3] -> f32[3], by a call of "host" whose result starts as its input.
 FileImage UpdatingCallProgram();
 
+// (x: f32[2]) -> (). Logs "x = {}", then "done".
+FileImage PrintingProgram();
+
 // f32[16,64] -> f32[16,64], through a loop of `branches` independent chains of
 // small products, and two products of `width` that split.
 FileImage NetworkProgram(int branches, int width);

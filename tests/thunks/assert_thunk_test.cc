@@ -28,6 +28,16 @@ TEST(AssertThunk, NamesTheValueBesideTheFirstFalse) {
               ::testing::Each(FailsWith("-70 is too far")));
 }
 
+TEST(AssertThunk, FormatsWholeArrays) {
+  const op::Assert check{"{{{}}} is not {:.1f}", /*formatted=*/true};
+  EXPECT_THAT(Outcomes(check, {MakeTensor({kPred, {}}, {0}),
+                               MakeTensor({kS8, {2, 2}}, {5, 6, -70, 80}),
+                               MakeTensor({kF16, {}}, {2})}),
+              ::testing::Each(FailsWith("{[[5 6] [-70 80]]} is not 2.0")));
+  EXPECT_THAT(check.InferShapes({{kPred, {}}}),
+              FailsWith("2 fields for 0 values"));
+}
+
 TEST(AssertThunk, RefusesValuesOfOtherDimensions) {
   EXPECT_THAT((op::Assert{"no"}.InferShapes({{kPred, {2}}, {kS32, {3}}})),
               FailsWith("the condition and the values"));

@@ -240,6 +240,74 @@ TEST(DecompositionThunk, HandlesLowRankAndExtremeScales) {
   }
 }
 
+void CheckEigensystem(const Tensor& input) {
+  const ElementType type = input.shape().type;
+  const Matrix a = Matrix::Of(input);
+  const Tensors schur = Decompose({kSchur}, {input});
+  const Matrix q = Matrix::Of(schur[1]);
+  EXPECT_TRUE(HasOrthonormalColumns(q, type));
+  EXPECT_TRUE(Close(q * Matrix::Of(schur[0]), a * q, type));
+
+  const Tensors eig = Decompose({kBothEigenvectors}, {input});
+  const Matrix values =
+      Matrix::Build(a.rows, a.rows, [&](int64_t i, int64_t j) {
+        return i == j ? eig[0].Get(i).AsComplex() : 0;
+      });
+  const Matrix right = Matrix::Of(eig[1]);
+  const Matrix left = Matrix::Of(eig[2]).Adjoint();
+  EXPECT_TRUE(Close(right * values, a * right, type));
+  EXPECT_TRUE(Close(values * left, left * a, type));
+  EXPECT_EQ(Decompose({kEigenvalues}, {input})[0], eig[0]);
+}
+
+void CheckPivotedQr(const Tensor& input) {
+  const ElementType type = input.shape().type;
+  const Matrix a = Matrix::Of(input);
+  Tensor leading = Tensor::Zeros({kS32, {a.columns}}).value();
+  leading.Set(a.columns - 1, Scalar::FromInt(kS32, 1));
+  const Tensors qr = Decompose({kPivotedQr}, {input, leading});
+  EXPECT_EQ(qr[1].Get(0).AsInt(), a.columns);
+  const Matrix ordered = Matrix::Build(
+      a.rows, a.columns,
+      [&](int64_t i, int64_t j) { return a(i, qr[1].Get(j).AsInt() - 1); });
+  const Matrix r = Matrix::Of(qr[0]).Upper(a.rows);
+  const auto check = [&](op::MultiplyByQ op, const Matrix& c,
+                         const Matrix& want) {
+    const Tensors inputs = {qr[0], qr[2], c.As(type)};
+    EXPECT_TRUE(Close(Matrix::Of(RunOperation(op, inputs)->at(0)), want, type));
+    EXPECT_TRUE(
+        Close(Matrix::Of(EvaluateOperation(op, inputs)->at(0)), want, type));
+  };
+  check({true, false}, r, ordered);
+  check({true, true}, ordered, r);
+  check({false, false}, ordered.Adjoint(), r.Adjoint());
+  check({false, true}, r.Adjoint(), ordered.Adjoint());
+}
+
+TEST(DecompositionThunk, EigenvectorsAndPivotedFactorsMultiplyBack) {
+  for (ElementType type : {kF32, kF64, kC64, kC128}) {
+    for (int64_t n : {1, 2, 5, 26}) {
+      CheckEigensystem(RandomTensor({type, {n, n}}, n));
+      CheckPivotedQr(RandomTensor({type, {n, 4}}, n));
+      CheckPivotedQr(RandomTensor({type, {n, n}}, n));
+    }
+  }
+}
+
+TEST(DecompositionThunk, TakesMatricesWithNoRows) {
+  const Tensor empty = Tensor::Zeros({kF32, {2, 0, 0}}).value();
+  const Tensor infos = Tensor::Zeros({kS32, {2}}).value();
+  for (const auto kind : {kSchur, kEigenvalues, kBothEigenvectors})
+    EXPECT_EQ(Decompose({kind}, {empty}).back(), infos);
+  for (const auto kind : {kHessenberg, kTridiagonal})
+    EXPECT_EQ(Decompose({kind}, {empty})[0], empty);
+  const Tensor diagonal = Tensor::Zeros({kF32, {2, 0}}).value();
+  EXPECT_EQ(RunOperation(op::TridiagonalSolve{},
+                         {empty, diagonal, diagonal, diagonal})
+                ->back(),
+            infos);
+}
+
 TEST(DecompositionThunk, ReportsFailureForEachMatrixOfABatch) {
   for (ElementType type : {kF64, kBF16}) {
     const Tensor a =
