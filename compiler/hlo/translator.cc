@@ -9,6 +9,7 @@
 #include "absl/strings/str_join.h"
 #include "base/status.h"
 #include "compiler/hlo/rules.h"
+#include "compiler/hlo/unused_checks.h"
 #include "compiler/ir/uses.h"
 
 namespace thunkrt::hlo {
@@ -76,6 +77,7 @@ Translator::Translator(const Source& source, const Syntax& syntax,
       own_rules_(syntax.own_rules),
       one_device_(one_device),
       space_(space),
+      unused_checks_(FindUnusedChecks(source, syntax)),
       refusals_(syntax.refusals) {
   // Found ahead of translation, which a refused type may cut short.
   for (const Computation& computation : syntax.computations) {
@@ -153,6 +155,8 @@ Values Translator::Translate(const Computation& computation,
                              FoldingBuilder& builder) {
   builder.set_origin(OriginOf(instruction, source_));
   if (computes_shapes_) space_.set_place(builder.origin().source);
+  if (unused_checks_.contains(&instruction))
+    return StandIns(instruction.type, builder);
   Site site(*this, builder, computation, instruction, values);
   const Rule* rule = RuleFor(instruction.opcode);
   if (rule == nullptr) return StandIns(instruction.type, builder);

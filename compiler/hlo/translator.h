@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
+#include "absl/container/flat_hash_set.h"
 #include "absl/status/status.h"
 #include "compiler/hlo/scanner.h"
 #include "compiler/hlo/syntax.h"
@@ -77,6 +78,7 @@ class Translator {
   const std::vector<Rule>* own_rules_;
   const bool one_device_;
   SizeSpace& space_;
+  const absl::flat_hash_set<const Instruction*> unused_checks_;
   bool computes_shapes_ = false;
   Refusals refusals_;
   absl::Status status_;

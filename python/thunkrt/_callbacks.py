@@ -85,8 +85,9 @@ def _check(*arrays: Any, err_tree: Any, debug: bool) -> list[Any]:
 
 
 def _raise(messages: Sequence[str], index: Any) -> None:
+    chosen = index % len(messages)
     for number, text in enumerate(messages):
-        _Message().emit("thunkrt.assert", str(text) or "equinox.error_if failed", index % len(messages) != number)
+        _Message().emit("thunkrt.assert_if_used", str(text) or "equinox.error_if failed", chosen != number)
 
 
 def _lower(function: Callable[..., Sequence[Any]]) -> Callable[..., Any]:

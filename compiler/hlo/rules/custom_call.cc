@@ -7,6 +7,7 @@
 #include "compiler/hlo/aliases.h"
 #include "compiler/hlo/config.h"
 #include "compiler/hlo/rules.h"
+#include "compiler/hlo/unused_checks.h"
 
 namespace thunkrt::hlo {
 namespace {
@@ -108,6 +109,7 @@ Rules XlaTargets() {
       {"TopK", 1, TopK},
       {"annotate_device_placement", kAny, Placement},
       {"thunkrt.assert", kAny, Assert},
+      {kAssertIfUsed, kAny, Assert},
       {"thunkrt.log", kAny, Log},
       {"xla.sdy.FuncResultSharding", kAny, Placement},
       {"xla.sdy.GlobalToLocalShape", kAny, Reshard},
