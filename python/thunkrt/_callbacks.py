@@ -13,6 +13,7 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 from jax.experimental import checkify, io_callback
+from jax.extend import source_info_util
 from jax.interpreters import mlir
 
 
@@ -79,8 +80,9 @@ def _check(*arrays: Any, err_tree: Any, debug: bool) -> list[Any]:
         for kind, own in values.items():
             if len(own) == exception.num_leaves and jax.tree.unflatten(exception, own).get_effect_type() == kind:
                 message = _Message()
-                text = str(jax.tree.unflatten(exception, [_StandIn(message, value) for value in own]))
-                message.emit("thunkrt.assert", text, ~(flags[kind] & (codes[kind] == code)))
+                raised = jax.tree.unflatten(exception, [_StandIn(message, value) for value in own])
+                with source_info_util.user_context(raised.traceback_info):
+                    message.emit("thunkrt.assert", str(raised), ~(flags[kind] & (codes[kind] == code)))
     return []
 
 

@@ -53,7 +53,7 @@ def test_a_check_fails_the_run_with_its_message(library, setting, shape):
     executable = thunkrt.export(function, Spec([shape]))
     with pytest.raises(thunkrt.Error, match='no root {here}: "é"\n') as raised:
         executable(BAD)
-    assert raised.value.code == thunkrt.ErrorCode.INVALID_ARGUMENT
+    assert raised.value.code == thunkrt.ErrorCode.ABORTED
     np.testing.assert_allclose(executable(GOOD), SETTINGS[setting](jnp.sqrt)(GOOD), rtol=1e-6)
 
 
@@ -84,7 +84,7 @@ def test_the_index_chooses_the_message():
 
 def test_checkify_gives_the_first_error_with_its_values():
     def f(x, i):
-        checkify.check(i != 1, "{} is at {i:03d}, of {x}", x[1], i=i, x=x.astype(int))
+        checkify.check(i != 1, "{} is at {i:03d}, of {x}", x[1], i=i, x=abs(x).astype(int))
         return jnp.log(x[i]) + 6 // i
 
     checked = checkify.checkify(f, checkify.all_checks)
@@ -98,7 +98,7 @@ def test_checkify_gives_the_first_error_with_its_values():
             executable(*arguments)
         assert wanted in str(raised.value)
         assert thunkrt.jit(checked)(*arguments)[0].get() == wanted
-    with pytest.raises(thunkrt.Error, match="-4.0 is at 001"):
+    with pytest.raises(thunkrt.Error, match=r"test_jax_callbacks.py:\d+\): -4.0 is at 001"):
         thunkrt.export(jax.vmap(checked, (None, 0)), GOOD, Spec([2], np.int32))(BAD, [2, 1])
 
 

@@ -123,7 +123,8 @@ def test_reductions_match_jax(dtype):
         return linalg.hessenberg(a), lower, upper
 
     for n in SIZES[1:]:
-        assert_as_jax(f, noise(2, n, n, dtype=dtype))
+        a = noise(2, n, n, dtype=dtype)
+        assert_as_jax(f, np.where(np.eye(n), a.real, a))  # Either triangle is that of a Hermitian matrix.
 
 
 def test_hessenberg_multiplies_back(dtype):
