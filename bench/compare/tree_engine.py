@@ -10,9 +10,19 @@ from pathlib import Path
 import numpy as np
 import onnxruntime
 from onnx_models import Model
+from safetensors.numpy import save_file
 
-from compare.onnx_engines import onnx_runtime_calls, write_case
+from compare.onnx_engines import onnx_runtime_calls
 from compare.worker import median_us, serve
+
+
+def write_case(model: Model, data: Path) -> None:
+    options = onnxruntime.SessionOptions()
+    # With more threads it adds the trees in another order, which breaks ties between classes differently.
+    options.intra_op_num_threads = 1
+    outputs = onnxruntime.InferenceSession(model.path, options).run(None, model.inputs)
+    results = {f"out{i}": output for i, output in enumerate(outputs)}
+    save_file(model.inputs | results, data, metadata={"rtol": "0", "atol": "1e-6"})
 
 
 def main(path: Path, rows: int, data: Path) -> None:
