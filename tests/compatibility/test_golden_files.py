@@ -95,9 +95,9 @@ def test_free_sizes_mean_what_numpy_says(path):
         expected = [x * scale, x[:, half:], -x.ravel()[::-1], best, best_at, [batch, max(half, 3), 7], steps]
         for result, value in zip(executable(x, scale, np.int64(k)), expected, strict=True):
             assert result.shape == np.shape(value) and np.array_equal(result, value)
-    with pytest.raises(thunkrt.Error, match="rows are cut in two"):
+    with pytest.raises(ValueError, match="rows are cut in two"):
         executable(X[:, :3], STATE[:3], np.int64(1))
-    with pytest.raises(thunkrt.Error, match=r"batch = 0 .* at least 1"):
+    with pytest.raises(ValueError, match=r"batch = 0 .* at least 1"):
         executable(X[:0], STATE, np.int64(1))
 
 
