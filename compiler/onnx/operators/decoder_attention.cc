@@ -142,11 +142,12 @@ Size PresentRows(const Call& call, Size past_rows, Size queries) {
 Placement ReadPlacement(const Call& call, const Attention& a) {
   const Size queries = a.q.dim(2);
   const Size new_rows = a.k.dim(2);
+  call.Expect(AllEqual(a.k.dims(), a.v.dims()),
+              "the key and value must be alike");
   const bool appends =
       new_rows == queries ? new_rows != 0 : Branch(new_rows > 0);
-  call.Expect(
-      AllEqual(a.k.dims(), a.v.dims()) & Equal(new_rows, appends ? queries : 0),
-      "the key and value must be alike, and as long as the query");
+  call.Expect(Equal(new_rows, appends ? queries : 0),
+              "the key must be as long as the query");
   const Size past_rows =
       call.HasInput(kPastKey) ? call.Input(kPastKey).dim(2) : 0;
   const int64_t window =

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "absl/functional/function_ref.h"
+#include "compiler/onnx/operators/loops.h"
 #include "compiler/onnx/operators/runs.h"
 #include "compiler/onnx/operators/table.h"
 
@@ -54,6 +55,9 @@ Array AddGather(Array x, Array indices, int64_t index_vector_dim,
                 const Dims& addressed, const Dims& batched,
                 const Dims& offset_dims) {
   if (!x.emitter().ok()) return x;
+  if (x.emitter().is_in_rolled_loop()) {
+    for (int64_t d : addressed) x = NeverEmpty(x, d);
+  }
   Sizes sizes = x.dims();
   for (int64_t d : addressed) sizes[d] = 1;
   // An empty `x` has no slice to take. Its result is empty too, or else its
@@ -107,6 +111,13 @@ bool RepeatsEach(const Dims& indices, int64_t size) {
     if (indices[i] != i / (indices.size() / size)) return false;
   }
   return true;
+}
+
+// The least size that has all of `indices`.
+int64_t Reach(const Dims& indices) {
+  int64_t reach = 0;
+  for (int64_t index : indices) reach = std::max({reach, index + 1, -index});
+  return reach;
 }
 
 // For indices that KnownIndices gave.
@@ -298,14 +309,13 @@ Array Take(Array x, Array indices, int64_t axis) {
   axis = x.Axis(axis);
   const Size size = x.dim(axis);
   if (const std::optional<Dims> known = KnownIndices(indices, size)) {
-    for (const int64_t index :
-         known->empty()
-             ? Dims()
-             : Dims{std::ranges::min(*known), std::ranges::max(*known)}) {
-      x.emitter().Expect((index >= -size) & (index < size), "index ", index,
-                         " is outside ", -size, " to ", size - 1);
+    const int64_t reach = Reach(*known);
+    // A loop may make no trip at the sizes that are too small for its body.
+    if (!x.emitter().is_in_rolled_loop() || Presume(size >= reach)) {
+      x.emitter().Expect(size >= reach, "its indices need ", reach,
+                         " elements, but the axis has ", size);
+      return TakeKnown(x, *known, axis).Unflatten(axis, indices.dims());
     }
-    return TakeKnown(x, *known, axis).Unflatten(axis, indices.dims());
   }
   if (!x.emitter().ok()) return x;
   if (const std::optional<Size> first = FirstOfRun(indices)) {

@@ -106,9 +106,13 @@ Arrays Branch(Array condition, const Arrays& captures, NestedBranch branch) {
   return emitter.AddMulti(choice->op, Join({condition}, choice->passed));
 }
 
+Array NeverEmpty(Array x, int64_t axis) {
+  return x.PadAxis(axis, 0, AtLeastOne(x.dim(axis)) - x.dim(axis), x.Like(0));
+}
+
 Array RowAt(Array x, Array index) {
   if (x.size() == 0) return x.Zeros(x.DimsFrom(1));
-  x = x.PadAxis(0, 0, AtLeastOne(x.dim(0)) - x.dim(0), x.Like(0));
+  x = NeverEmpty(x, 0);
   return x.emitter()
       .Add(op::DynamicSlice{x.DimsWith(0, 1)},
            WithRowStart({x}, index, x.rank()))

@@ -50,8 +50,11 @@ absl::StatusOr<Choice> BuildChoice(Emitter& outer, const Arrays& captures,
 // What `branch` gives for the value that the scalar `condition` has in a run.
 Arrays Branch(Array condition, const Arrays& captures, NestedBranch branch);
 
-// x[index], for a scalar that is known only when running. `x` may have no rows,
-// since a loop's body is compiled even if it makes no trip.
+// `x`, with room along `axis` for one element if it has none: a body is
+// compiled even for the sizes at which it never runs.
+Array NeverEmpty(Array x, int64_t axis);
+
+// x[index], for a scalar that is known only when running.
 Array RowAt(Array x, Array index);
 
 Arrays Join(Arrays first, const Arrays& second);

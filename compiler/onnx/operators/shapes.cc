@@ -29,8 +29,8 @@ Arrays SizeOf(const Call& call) {
 // What -1 stands for when `x` is reshaped, where `others` has 1 in its place.
 Size Remaining(Array x, const Sizes& others) {
   const Size known = Product(others);
-  if (const std::optional<Size> exact = ExactQuotient(x.size(), known))
-    return *exact;
+  const std::optional<Size> exact = ExactQuotient(x.size(), known);
+  if (exact && Always(*exact > 0)) return *exact;
   if (PresumeIfUsual(known > 0)) return FloorDiv(x.size(), known);
   // Of an empty array, it takes what the sizes other than 0 leave.
   const auto without_zeros = [](Sizes sizes) {

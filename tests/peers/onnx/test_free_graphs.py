@@ -78,7 +78,7 @@ GRAPHS = {
         "float[n,m] x",
         """s = Shape(x) n = Gather(s, zero) start = ReduceSum<keepdims = 0>(x, first)
         y = Loop(n, yes, start) <body = b (int64 i, bool goes, v) => (bool more, w) {
-            more = Identity(goes) row = Gather(x, i) u = Add(v, v) w = Add(u, row) }>""",
+            more = Identity(goes) row = Gather(x, i) top = Gather(x, zero) w = Sum(v, v, row, top) }>""",
         shapes([0, 1, 4], [1, 3]),
     ),
     "a loop slides along": (

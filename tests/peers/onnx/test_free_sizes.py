@@ -15,7 +15,7 @@ import thunkrt
 from draws import Draw, versions
 from onnx import helper, numpy_helper
 from recipes import RECIPES
-from test_drawn_operators import agree
+from test_drawn_operators import agree, by_reference, by_runtime
 
 DRAWS = int(os.environ.get("ONNX_FREE_DRAWS", "4"))
 RESIZINGS = 5
@@ -44,10 +44,10 @@ def attempt(function, *arguments, **options):
         return error
 
 
-def run(executable, arguments):
+def run(executable, arguments, donate):
     if isinstance(executable, Exception):
         return executable
-    results = attempt(executable, *(array.copy() for array in arguments.values()), donate=True)
+    results = attempt(executable, *(array.copy() for array in arguments.values()), donate=donate)
     return results if isinstance(results, tuple | Exception) else [results]
 
 
@@ -85,6 +85,19 @@ def other_sizes(sizes, random):
     return {name: int(changes.get(size, size) if random.random() < 0.9 else size) for name, size in sizes.items()}
 
 
+def is_invalid(model, drawn, given):
+    """Whether a peer that takes the drawn arguments refuses the given ones. Fixed sizes let a few of those pass."""
+
+    def takes(peer, arguments):
+        try:
+            peer(model, arguments)
+        except Exception:  # The peers' errors share no narrower base class.
+            return False
+        return True
+
+    return any(takes(peer, drawn) and not takes(peer, given) for peer in (by_reference, by_runtime))
+
+
 def check_draw(op, model, arguments, options, random, folder):
     """Returns how many runs gave results."""
     sizes = free_dimensions(model, random)
@@ -100,17 +113,19 @@ def check_draw(op, model, arguments, options, random, folder):
             break
         assert MAY_REFUSE.search(op), free
         pinned[named[1]] = sizes[named[1]]
-    compared = 0
+    compared, donate = 0, "aliases" in options
     for chosen in [sizes, *(other_sizes(sizes, random) | pinned for _ in range(RESIZINGS))]:
         given = resized(model, arguments, chosen)
-        want = run(attempt(thunkrt.compile, folder / "fixed.onnx", dims=chosen, **options), given)
-        got = run(free, given | late)
+        want = run(attempt(thunkrt.compile, folder / "fixed.onnx", dims=chosen, **options), given, donate)
+        got = run(free, given | late, donate)
         details = f"{onnx.printer.to_text(model)}\n{chosen} {late} {options}\nfree: {got}\nfixed: {want}"
         if isinstance(want, Exception):
             # What has no elements has no wrong ones, and the peers differ in what they let pass.
             assert isinstance(got, Exception) or any(array.size == 0 for array in given.values()), details
             continue
-        assert not isinstance(got, Exception), details
+        if isinstance(got, Exception):
+            assert is_invalid(model, arguments | late, given | late), details
+            continue
         assert all(agree(a, b, is_half) for a, b in zip(got, want, strict=True)), details
         compared += 1
     return compared
