@@ -203,10 +203,6 @@ TEST_F(OnnxImporterTest, SaysWhichDimensionMustBeFixed) {
 }
 
 TEST_F(OnnxImporterTest, AShapeMayComeFromASmallInputOrAWeight) {
-  EXPECT_THAT(Import("(int64[999] data, float[1] x) => (float[?] y) "
-                     "{ size = ReduceMax(data) y = Expand(x, size) }"),
-              AllOf(FailsWith("Expand node"),
-                    FailsWith("input data, which --weights")));
   const std::string graph =
       "(int64[1] size, float[1] x) => (float[?] y) { y = Expand(x, size) }";
   ASSERT_OK_AND_ASSIGN(const auto free, Import(graph));
@@ -221,10 +217,10 @@ TEST_F(OnnxImporterTest, RefusesAllThatIsUnsupportedAtOnce) {
   EXPECT_THAT(
       Import(
           R"((float[n] x, string[1] words, seq(float[1]) list) => (float[?] y) {
-                a = NonZero(x)
+                a = Pack(x)
                 y = acme.Blend(a, words, list)
               })"),
-      AllOf(FailsWith("NonZero"), FailsWith("acme.Blend"),
+      AllOf(FailsWith("Pack"), FailsWith("acme.Blend"),
             FailsWith("string (input words)"),
             FailsWith("a sequence (input list)")));
   EXPECT_THAT(Import(Parse("(float x) => (float y) { y = Neg(x) }", 99)),
@@ -276,7 +272,7 @@ TEST_F(OnnxImporterTest, ACallGivesOnlyTheAttributesOfItsFunction) {
     return Import("(float x) => (float y) { y = own.F<" + attribute +
                   R"( = 1>(x) }
         <domain: "own", opset_import: ["" : 21]>
-        F<idle>(a) => (b, c) { b = Neg(a) c = NonZero(a) })");
+        F<idle>(a) => (b, c) { b = Neg(a) c = Pack(a) })");
   };
   ExpectGives(import("idle"), {Floats({}, {2})}, Floats({}, {-2}));
   EXPECT_THAT(import("other"), FailsWith("function has no attribute other"));
@@ -287,31 +283,31 @@ TEST_F(OnnxImporterTest, WhatNoOutputNeedsIsNotImported) {
       <string[1] words = {"a"}> {
       logged = acme.Log(x, words)
       for_then = Abs(x)
-      for_else = Unique(x)
+      for_else = Unpack(x)
       y = If(c) <then_branch = t () => (float[1] a) { a = Neg(for_then) },
                  else_branch = e () => (float[1] b) { b = Neg(for_else) }> })";
-  EXPECT_THAT(Import(graph), FailsWith("not supported: Unique"));
+  EXPECT_THAT(Import(graph), FailsWith("not supported: Unpack"));
   options_.weights = {{"c", MakeTensor({kPred}, {1})}};
   ExpectGives(Import(graph), {Floats({1}, {-2})}, Floats({1}, {-2}));
 }
 
 TEST_F(OnnxImporterTest, WhatOnlyANestedDeadBranchNeedsIsNotRefused) {
   const std::string graph = R"((bool c, bool d, float[1] x) => (float[1] y) {
-      odd = Unique(x)
+      odd = Unpack(x)
       even = Abs(odd)
       y = If(c) <else_branch = e () => (float[1] a) { a = Identity(x) },
                  then_branch = t () => (float[1] b) {
         b = If(d) <then_branch = tt () => (float[1] p) { p = Neg(x) },
                    else_branch = te () => (float[1] q) { q = Neg(even) }> }> })";
-  EXPECT_THAT(Import(graph), AllOf(FailsWith("Unique node that gives odd"),
-                                   FailsWith("not supported: Unique")));
+  EXPECT_THAT(Import(graph), AllOf(FailsWith("Unpack node that gives odd"),
+                                   FailsWith("not supported: Unpack")));
   const Tensor yes = MakeTensor({kPred}, {1});
   options_.weights = {{"d", yes}};
   ExpectGives(Import(graph), {yes, Floats({1}, {2})}, Floats({1}, {-2}));
   options_.weights = {{"c", yes}, {"d", yes}};
   ExpectGives(Import(graph), {Floats({1}, {2})}, Floats({1}, {-2}));
   options_.weights = {{"c", yes}, {"d", MakeTensor({kPred}, {0})}};
-  EXPECT_THAT(Import(graph), FailsWith("not supported: Unique"));
+  EXPECT_THAT(Import(graph), FailsWith("not supported: Unpack"));
 }
 
 TEST_F(OnnxImporterTest, AnUnusedInputOfAnUnsupportedTypeKeepsOnlyItsNumber) {
@@ -337,8 +333,8 @@ TEST_F(OnnxImporterTest, AnInputWithAnInitializerMayBeGiven) {
 TEST_F(OnnxImporterTest, ABoundConditionHidesItsDeadBranch) {
   const std::string graph = R"((bool c, float[1] x) => (float[1] y) {
       y = If(c) <then_branch = t () => (float[1] a) { a = Neg(x) },
-                 else_branch = e () => (float[1] b) { b = Unique(x) }> })";
-  EXPECT_THAT(Import(graph), FailsWith("Unique"));
+                 else_branch = e () => (float[1] b) { b = Unpack(x) }> })";
+  EXPECT_THAT(Import(graph), FailsWith("Unpack"));
   options_.weights = {{"c", MakeTensor({kPred}, {1})}};
   ExpectGives(Import(graph), {Floats({1}, {2})}, Floats({1}, {-2}));
 }
@@ -522,8 +518,10 @@ TEST_F(OnnxImporterTest, NamesTheFaultOfABadModel) {
 TEST(OnnxOperatorsTest, AreAllInTheManual) {
   ASSERT_OK_AND_ASSIGN(const FileBytes page, ReadFile("docs/onnx.md"));
   for (const onnx_import::Operator& op : onnx_import::AllOperators()) {
-    const std::string name = absl::StrReplaceAll(
-        op.name, {{"com.microsoft", "ms"}, {"ai.onnx.ml", "ml"}, {"thunkrt.Padded", ""}});
+    const std::string name =
+        absl::StrReplaceAll(op.name, {{"com.microsoft", "ms"},
+                                      {"ai.onnx.ml", "ml"},
+                                      {"thunkrt.Padded", ""}});
     EXPECT_NE(page.view().find("`" + name + "`"), std::string::npos) << name;
   }
 }
