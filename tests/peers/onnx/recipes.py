@@ -763,7 +763,7 @@ def roi_align(d):
 @recipe("MaxRoiPool")
 def max_roi_pool(d):
     d.must("pooled_shape", d.between(1, 4, 2))
-    d.types["T"] = np.dtype("f4")  # No peer runs another.
+    d.opset, d.types["T"] = min(d.opset, 21), np.dtype("f4")  # No peer runs another type, or opset 22.
     x, boxes, images = images_and_boxes(d)
     return [x, np.column_stack([images, boxes]).astype(x.dtype)]
 

@@ -13,7 +13,7 @@ BOX = np.float32([[0, 0, 2, 2]])
 
 def compiled(graph, folder):
     """Ours and ONNX Runtime's, with any free sizes left free."""
-    model = onnx.parser.parse_model(f'<ir_version: 10, opset_import: ["": 22, "own": 1]> m {graph}')
+    model = onnx.parser.parse_model(f'<ir_version: 10, opset_import: ["": 21, "own": 1]> m {graph}')
     onnx.save(model, folder / "model.onnx")
     return thunkrt.compile(folder / "model.onnx"), onnxruntime.InferenceSession(model.SerializeToString())
 
@@ -64,13 +64,13 @@ def test_searches_run_at_any_size(r, tmp_path):
 
 def test_a_function_may_pass_on_the_axis(tmp_path):
     engines = compiled(
-        """(float[2,3] x, bool[3] keep) => (float[?,?] y) { y = own.Pick<along = 1>(x, keep) }
-        <domain: "own", opset_import: ["": 22]> Pick <along> (x, keep) => (y) {
+        """(float[2,3] x) => (float[?,?] y) <bool[3] keep = {1, 0, 1}> { y = own.Pick<along = 1>(x, keep) }
+        <domain: "own", opset_import: ["": 21]> Pick <along> (x, keep) => (y) {
           y = Compress<axis: int = @along>(x, keep)
         }""",
         tmp_path,
     )
-    assert_agree(engines, x=np.float32([[1, 2, 3], [4, 5, 6]]), keep=np.array([True, False, True]))
+    assert_agree(engines, x=np.float32([[1, 2, 3], [4, 5, 6]]))
 
 
 @pytest.mark.parametrize(
