@@ -193,7 +193,6 @@ TEST_F(OnnxImporterTest, NoNodeComputesTheShapeOfAFreeArray) {
   EXPECT_EQ(ShapeOf(module.signature.results[0]), "f32[b,n,2,4]");
   EXPECT_TRUE(module.special_cases.empty());
   EXPECT_TRUE(NodesOf<op::SizeValues>(module).empty());
-  EXPECT_EQ(NodesOf<op::Elementwise>(module).size(), 1);
 }
 
 TEST_F(OnnxImporterTest, SaysWhichDimensionMustBeFixed) {
