@@ -111,12 +111,9 @@ absl::Status CheckSupport(const EntryPoint& entry) {
   const GraphDef& graph = entry.model.graph;
   std::set<std::string> found(graph.unsupported.begin(),
                               graph.unsupported.end());
-  for (const auto& [role, values] : {std::pair("input ", &graph.inputs),
-                                     std::pair("output ", &graph.outputs)}) {
-    for (const ValueInfo& value : *values) {
-      if (value.is_sequence)
-        found.insert(absl::StrCat("a sequence (", role, value.name, ")"));
-    }
+  for (const ValueInfo& output : graph.outputs) {
+    if (output.is_sequence)
+      found.insert(absl::StrCat("a sequence (output ", output.name, ")"));
   }
   std::set<int> needed;
   for (int i : graph.FindNeeded(graph.OutputNames(), needed)) {

@@ -134,8 +134,8 @@ absl::Status TakeNodes(RepeatedPtrField<onnx::NodeProto>& protos,
   return ResolveNames(graph);
 }
 
-absl::StatusOr<GraphDef> TakeGraph(onnx::GraphProto& proto,
-                                   ExternalData& data) {
+absl::StatusOr<GraphDef> TakeGraph(onnx::GraphProto& proto, ExternalData& data,
+                                   bool is_main = false) {
   GraphDef graph;
   absl::flat_hash_set<std::string> initialized;
   for (onnx::TensorProto& initializer : *proto.mutable_initializer()) {
@@ -162,7 +162,8 @@ absl::StatusOr<GraphDef> TakeGraph(onnx::GraphProto& proto,
   }
   for (const onnx::ValueInfoProto& input : proto.input()) {
     ValueInfo info{input.name()};
-    const absl::Status status = ReadType(input.type(), info);
+    absl::Status status = ReadType(input.type(), info);
+    if (is_main && info.is_sequence) status = Unimplemented("a sequence");
     if (initialized.contains(info.name)) {
       if (status.ok() && info.type) graph.optional_inputs.push_back(info);
       continue;
@@ -185,7 +186,8 @@ absl::StatusOr<ModelDef> TakeModel(onnx::ModelProto& proto,
   if (!proto.has_graph()) return InvalidArgument("not an ONNX model: no graph");
   ModelDef model;
   ASSIGN_OR_RETURN(model.opsets, ReadOpsets(proto.opset_import(), {}));
-  ASSIGN_OR_RETURN(model.graph, TakeGraph(*proto.mutable_graph(), data));
+  ASSIGN_OR_RETURN(model.graph,
+                   TakeGraph(*proto.mutable_graph(), data, /*is_main=*/true));
   ReplaceTextByLabels(model.graph);
   std::set<std::string> references;
   FindReferences(model.graph, references);

@@ -521,6 +521,7 @@ TEST(OnnxOperatorsTest, AreAllInTheManual) {
         absl::StrReplaceAll(op.name, {{"com.microsoft", "ms"},
                                       {"ai.onnx.ml", "ml"},
                                       {"thunkrt.Padded", ""}});
+    if (name.starts_with("thunkrt.")) continue;  // No model has these.
     EXPECT_NE(page.view().find("`" + name + "`"), std::string::npos) << name;
   }
 }
