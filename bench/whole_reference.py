@@ -1,6 +1,7 @@
 """Compares the models of bench/whole_models.py with ONNX Runtime, each compiled once for all its inputs."""
 
 from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -13,12 +14,14 @@ Compile = Callable[[Path], Run]
 # What is compared, its error, and the error allowed.
 Finding = tuple[str, float, float]
 
-KOKORO_STFT = "/decoder/decoder/generator/STFT_output_0"
+# Either engine is up to 2.5e-4 from the same graph in f64, so they may be twice that apart, and more on other CPUs.
+PIPER_TOLERANCE = 1e-3
+KOKORO_HOP = 5
 # What it transforms are sines of up to 10,000 radians, which magnify an error of 1e-6 in the pitch so much.
 STFT_TOLERANCE = 1e-2
 SPECTRUM_FRAME = 600
-# The difference that ONNX Runtime's own spectrum shows when an input moves by one bit may be exceeded so many times.
-SPECTRUM_MARGIN = 2
+# Our spectrum may differ from ONNX Runtime's by so many times what an exact STFT changes in its own.
+SPECTRUM_MARGIN = 1.25
 SEEDED = {"kokoro": "a seeded voice", "ssdlite": "seeded weights", "faster_rcnn": "seeded weights"}
 
 
@@ -28,10 +31,12 @@ def relative_error(got: list[np.ndarray], expected: list[np.ndarray]) -> float:
     return float(np.max([largest_difference(a, b) / np.abs(b).max() for a, b in zip(got, expected, strict=True)]))
 
 
-def compare_outputs(path: Path, cases: list[Inputs], compile_model: Compile, _scratch: Path) -> Iterator[Finding]:
+def compare_outputs(
+    path: Path, cases: list[Inputs], compile_model: Compile, _scratch: Path, tolerance: float = F32_TOLERANCE
+) -> Iterator[Finding]:
     run, session = compile_model(path), exact_session(path)
     for inputs in cases:
-        yield "outputs", relative_error(run(inputs), session.run(None, inputs)), F32_TOLERANCE
+        yield "outputs", relative_error(run(inputs), session.run(None, inputs)), tolerance
 
 
 def compare_detections(path: Path, cases: list[Inputs], compile_model: Compile, _scratch: Path) -> Iterator[Finding]:
@@ -56,39 +61,54 @@ def spectrum_error(got: np.ndarray, expected: np.ndarray) -> float:
     return float(np.abs(levels[0] - levels[1]).mean())
 
 
+def exact_stft(signal: np.ndarray, window: np.ndarray) -> np.ndarray:
+    frames = np.lib.stride_tricks.sliding_window_view(signal, len(window), axis=1)[:, ::KOKORO_HOP]
+    bins = np.fft.rfft(frames.astype(np.float64) * window)
+    return np.stack([bins.real, bins.imag], axis=-1).astype(np.float32)
+
+
 def compare_kokoro(path: Path, cases: list[Inputs], compile_model: Compile, scratch: Path) -> Iterator[Finding]:
     """It reads the phases of STFT bins that hold only rounding errors, so one bit of input changes every sample.
 
-    The whole model must give the same spectrum. Cut in two at the STFT, each half must give the same numbers.
+    The whole model must give a like spectrum. Cut in two at the STFT, each half must give the same numbers.
     """
     model = onnx.load(path)
-    model.graph.output.append(onnx.ValueInfoProto(name=KOKORO_STFT))
+    (transform,) = (node for node in model.graph.node if node.op_type == "STFT")
+    (signal, _, window, _), (bins,) = transform.input, transform.output
+    (weights,) = (onnx.numpy_helper.to_array(each) for each in model.graph.initializer if each.name == window)
+    model.graph.output.extend(onnx.ValueInfoProto(name=name) for name in (bins, signal))
     onnx.save(model, scratch / "open.onnx")
     for node in model.graph.node:
-        node.input[:] = ["stft" if name == KOKORO_STFT else name for name in node.input]
+        node.input[:] = ["stft" if name == bins else name for name in node.input]
     model.graph.input.append(onnx.helper.make_tensor_value_info("stft", onnx.TensorProto.FLOAT, [1, "frames", 11, 2]))
     onnx.save(model, scratch / "cut.onnx")
 
     session = exact_session(scratch / "open.onnx")
     answers = [session.run(None, inputs) for inputs in cases]
-    run = compile_model(path)
-    for inputs, (sound, _) in zip(cases, answers, strict=True):
-        nudged, _ = session.run(None, inputs | {"style": np.nextafter(inputs["style"], 1)})
-        yield "spectrum", spectrum_error(run(inputs)[0], sound), SPECTRUM_MARGIN * spectrum_error(nudged, sound)
+    run, session = compile_model(path), exact_session(scratch / "cut.onnx")
+    for inputs, (sound, _, source) in zip(cases, answers, strict=True):
+        exact = session.run(None, inputs | {"stft": exact_stft(source, weights)})[0]
+        yield "spectrum", spectrum_error(run(inputs)[0], sound), SPECTRUM_MARGIN * spectrum_error(exact, sound)
     run = compile_model(scratch / "cut.onnx")
-    for inputs, (sound, stft) in zip(cases, answers, strict=True):
+    for inputs, (sound, stft, _) in zip(cases, answers, strict=True):
         got = run(inputs | {"stft": stft})
-        yield "up to the STFT", relative_error(got[1:], [stft]), STFT_TOLERANCE
+        yield "up to the STFT", relative_error(got[1:2], [stft]), STFT_TOLERANCE
         yield "after it", relative_error(got[:1], [sound]), F32_TOLERANCE
 
 
-COMPARISONS = {"kokoro": compare_kokoro, "ssdlite": compare_detections, "faster_rcnn": compare_detections}
+COMPARISONS: dict[str, Callable[[Path, list[Inputs], Compile, Path], Iterator[Finding]]] = {
+    "piper": partial(compare_outputs, tolerance=PIPER_TOLERANCE),
+    "kokoro": compare_kokoro,
+    "ssdlite": compare_detections,
+    "faster_rcnn": compare_detections,
+    "silero_vad": compare_outputs,
+}
 
 
 def compare(name: str, folder: Path, compile_model: Compile, scratch: Path) -> tuple[bool, str]:
     """Whether the model agrees, and a report of the worst case of each comparison."""
     cases = WHOLE_MODELS[name].checked(folder)
-    findings = list(COMPARISONS.get(name, compare_outputs)(folder / f"{name}.onnx", cases, compile_model, scratch))
+    findings = list(COMPARISONS[name](folder / f"{name}.onnx", cases, compile_model, scratch))
     worst = {what: (error, limit) for what, error, limit in sorted(findings, key=lambda each: each[1] / each[2])}
     report = "; ".join(f"{what} {error:.1e}, allowed {limit:.1e}" for what, (error, limit) in worst.items())
     note = f", {SEEDED[name]}" if name in SEEDED else ""
