@@ -81,6 +81,3 @@ onnx_cases() {
   fi
   echo "$cases"
 }
-
-# The cases of onnx_cases whose shapes depend on data.
-DATA_DEPENDENT_CASES=(compress nonmaxsuppression nonzero unique)

@@ -7,4 +7,4 @@ printf '%s\0' \
   --replay-flags='--backend onednn --schedule task-graph --threads 2' \
   --replay-flags='--backend highway --schedule in-order' |
   xargs -0 -n 1 -P "$(nproc)" --verbose python tests/conformance/run_cases.py \
-    "$cases"/{static,dynamic} "$@" --skip "${DATA_DEPENDENT_CASES[@]}"
+    "$cases"/{static,dynamic,further} "$@"

@@ -2,7 +2,7 @@
 build thunkrt_command thunkrt_python
 python="$(python_with peers)"
 cases="$(onnx_cases)"
-"$python" tests/conformance/run_cases.py "$cases"/{static,dynamic} "$@" --skip "${DATA_DEPENDENT_CASES[@]}"
+"$python" tests/conformance/run_cases.py "$cases"/{static,dynamic,further} "$@"
 export THUNKRT="$ROOT/build/bin/thunkrt" PYTHONPATH="$ROOT/build/python"
 "$python" -m pytest -q -p no:cacheprovider --ignore tests/peers/onnx/test_trained_models.py tests/peers/onnx
 python="$(python_with trees)"
