@@ -51,11 +51,14 @@ def run_suite(key: str, options: argparse.Namespace) -> tuple[list[Result], list
     return results, failures
 
 
+def write_figures(key: str, figures: str) -> None:
+    """Suites may be run on different machines, so each names its own."""
+    report.replace_block(DOCS / "performance.md", key, f"{figures}\n\nOn {report.hardware()}.")
+
+
 def publish(key: str, results: list[Result], saved: Path) -> None:
     """The chart shows several suites, so each one's latest results are kept in `saved`."""
-    page = DOCS / "performance.md"
-    report.replace_block(page, key, report.table(SUITES[key], results, brief=SUITES[key].brief))
-    report.replace_block(page, "hardware", f"Hardware: {report.hardware()}.")
+    write_figures(key, report.table(SUITES[key], results, brief=SUITES[key].brief))
     saved.mkdir(exist_ok=True)
     (saved / f"{key}.json").write_text(json.dumps([asdict(result) for result in results]))
     files = {SUITES[each].title: saved / f"{each}.json" for each in CHARTED if each in SUITES}
@@ -68,7 +71,7 @@ def publish_tables(key: str, options: argparse.Namespace) -> None:
     with tempfile.TemporaryDirectory() as folder:
         tables = TABLE_SUITES[key](options.cache, Path(folder), options.rounds)
     print(tables, end="\n\n", flush=True)
-    report.replace_block(DOCS / "performance.md", key, tables)
+    write_figures(key, tables)
 
 
 def main() -> int:
