@@ -96,7 +96,9 @@ void Add(const std::string& name, const Op& op,
   benchmark::RegisterBenchmark(absl::StrCat(name, "/", inputs[0].ToString()),
                                [=](benchmark::State& state) {
                                  const absl::Status status = Time(
-                                     state, op, inputs, op.InferShapes(std::vector<SymbolicShape>(inputs.begin(), inputs.end())));
+                                     state, op, inputs,
+                                     op.InferShapes(std::vector<SymbolicShape>(
+                                         inputs.begin(), inputs.end())));
                                  if (!status.ok())
                                    state.SkipWithError(status.ToString());
                                })

@@ -28,7 +28,8 @@ std::vector<Cut> CutsOf(std::string_view op) {
 
 void AddSteps(NodeDef node, const std::vector<Cut>& cuts,
               std::vector<NodeDef>& nodes) {
-  const auto named = std::ranges::find_if_not(node.outputs, &std::string::empty);
+  const auto named =
+      std::ranges::find_if_not(node.outputs, &std::string::empty);
   if (named == node.outputs.end()) return;
   const std::string count = *named + " (count)";
   node.stands_for = node.Describe();

@@ -120,7 +120,8 @@ TEST(ConvolutionThunk, DepthwiseReadsItsInputInPlace) {
                        c.AnyStorage()};
       test.inputs[0].storage = c.Among({Storage::kDense, Storage::kPadded});
       if (test.inputs[1].constant) test.inputs[1].storage = c.AnyStorage();
-      const Shape result = Fixed(op.InferShapes({shapes[0], shapes[1]}).value()[0]);
+      const Shape result =
+          Fixed(op.InferShapes({shapes[0], shapes[1]}).value()[0]);
       test.spec = spec::Convolution{op, seed % 4 == 0
                                             ? c.AnyEpilogue(result, test.inputs)
                                             : Expression()};

@@ -10,8 +10,8 @@ using enum ElementType;
                                     const Expression& scatter) {
   const Tensor initial = ScalarTensor(shape.type, 1);
   const Shape source = Fixed(op::ReduceWindow{window, scatter}
-                           .InferShapes({shape, initial.shape()})
-                           .value()[0]);
+                                 .InferShapes({shape, initial.shape()})
+                                 .value()[0]);
   Expression select;
   select.results = {select.AddOp(
       chooser.Among({ScalarOp::kGreaterEqual, ScalarOp::kLess}), kPred,

@@ -82,11 +82,11 @@ Arrays NonMaxSuppression(const Call& call) {
               boxes.shape());
   const Array first = boxes.Slice(2, 0, 2);
   const Array second = boxes.Slice(2, 2, 4);
-  const Array corners = Concatenate(
-      call.Flag("center_point_box")
-          ? Arrays{first - second / 2, first + second / 2}
-          : Arrays{Min(first, second), Max(first, second)},
-      2);
+  const Array corners =
+      Concatenate(call.Flag("center_point_box")
+                      ? Arrays{first - second / 2, first + second / 2}
+                      : Arrays{Min(first, second), Max(first, second)},
+                  2);
   const Array limit = call.Input(2, emitter.Integer(0)).Reshape({});
   const Array overlap = call.Input(3, scores.Like(0)).Reshape({});
   emitter.Require((overlap >= 0) & (overlap <= 1),
@@ -146,10 +146,9 @@ Array DeformedTaps(const Call& call, Array x, const Window& window,
   // As [N, groups, places..., taps].
   const auto shift = [&](int d) { return offsets.At(3, d).MoveAxis(2, -1); };
   const Sizes dims = shift(0).dims();
-  call.Expect(
-      AllEqual(dims, JoinSizes({{x.dim(0), groups}, places, {taps}})),
-      "the offsets ", call.Input(2).shape(), " do not fit ", x.shape(),
-      " and the result's sides ", places);
+  call.Expect(AllEqual(dims, JoinSizes({{x.dim(0), groups}, places, {taps}})),
+              "the offsets ", call.Input(2).shape(), " do not fit ", x.shape(),
+              " and the result's sides ", places);
   Arrays positions;
   if (rank == 1) positions.push_back(x.Zeros({Product(dims)}));
   for (int d = 0; d < rank && call.ok(); ++d) {
@@ -166,7 +165,8 @@ Array DeformedTaps(const Call& call, Array x, const Window& window,
                      .Flatten(0, 2)
                      .Pad(border, border, x.Like(0));
   if (rank == 1) images = images.Unsqueeze(1);
-  const Array numbers = emitter.Iota(kS64, images.dim(0)).RepeatEach(0, Product(places) * taps);
+  const Array numbers =
+      emitter.Iota(kS64, images.dim(0)).RepeatEach(0, Product(places) * taps);
   const Array read = Interpolate(images, numbers, positions).Unflatten(0, dims);
   const OptionalArray mask = call.Optional(4);
   if (!mask) return read;
@@ -193,8 +193,9 @@ Arrays DeformConv(const Call& call) {
           .MoveAxis(1, -2)
           .Reshape({x.dim(0) * Product(*places), kernel.dim(0), x.dim(1)});
   if (!call.ok()) return {};
-  const op::Convolution op{
-      x.type(), {{.size = Product(op::WindowSizes(window))}}, call.Count("group", 1)};
+  const op::Convolution op{x.type(),
+                           {{.size = Product(op::WindowSizes(window))}},
+                           call.Count("group", 1)};
   const Array y = call.emitter()
                       .Add(op, {taps, kernel})
                       .Reshape(JoinSizes({{x.dim(0)}, *places, {w.dim(0)}}));

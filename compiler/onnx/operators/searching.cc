@@ -11,7 +11,8 @@ namespace {
 
 Array Flat(Array x) { return x.Reshape({x.size()}); }
 
-// The first input and the axis that the call works along. With none, it is flat.
+// The first input and the axis that the call works along. With none, it is
+// flat.
 std::pair<Array, int64_t> InputAndAxis(const Call& call) {
   const Array x = call.Input(0);
   if (!call.Has("axis")) return {Flat(x), 0};
