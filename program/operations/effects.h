@@ -51,7 +51,7 @@ struct Assert {
 // (values...) -> nothing. Sends a line to the host's log. `format` has a field
 // for each value, as message_format.h describes.
 struct Log {
-  static constexpr Traits kTraits = {.name = "log", .tag = 35, .since = 2};
+  static constexpr Traits kTraits = {.name = "log", .tag = 28, .since = 2};
   static constexpr bool has_side_effect = true;
   std::string format;
   friend THUNKRT_FIELDS(Log, format);

@@ -99,8 +99,12 @@ ComplexArray Transform(const ComplexArray& x, size_t dimension, int64_t length,
   const int64_t step = strides[dimension];
   std::vector<Complex> roots(length);
   for (int64_t i = 0; i < length; ++i) {
-    roots[i] =
+    const Complex root =
         std::polar(1.0, (inverse ? 2 : -2) * std::numbers::pi * i / length);
+    // Quarter turns are exact, although pi is not.
+    roots[i] = 4 * i % length == 0
+                   ? Complex(std::round(root.real()), std::round(root.imag()))
+                   : root;
   }
   ForEachIndex(y.dims, [&](const Dims& index, int64_t) {
     const int64_t frequency = index[dimension];

@@ -75,7 +75,7 @@ struct Decomposition {
 // c op(Q), where Q, M by M, is the product of the first K reflectors.
 struct MultiplyByQ {
   static constexpr Traits kTraits = {
-      .name = "multiply-by-q", .tag = 36, .since = 2};
+      .name = "multiply-by-q", .tag = 29, .since = 2};
   bool left_side = true;
   bool adjoint = false;
   friend THUNKRT_FIELDS(MultiplyByQ, left_side, adjoint);
@@ -91,7 +91,7 @@ struct MultiplyByQ {
 // the last of `above` are not read.
 struct TridiagonalSolve {
   static constexpr Traits kTraits = {
-      .name = "tridiagonal-solve", .tag = 37, .since = 2};
+      .name = "tridiagonal-solve", .tag = 34, .since = 2};
   // Moves a pivot that would give an overflow, so that `info` is always 0.
   bool perturb_singular = false;
   friend THUNKRT_FIELDS(TridiagonalSolve, perturb_singular);

@@ -119,8 +119,10 @@ std::string ModuleFor(const hlo::Rule& rule, ElementType type) {
 // The names in backquotes in each row's first cell, with the row's types.
 std::map<std::string, std::string> ReadTable() {
   const FileBytes page = ReadFile("docs/jax.md").value();
+  const std::string_view section =
+      page.view().substr(page.view().find("\n## Operations"));
   std::map<std::string, std::string> table;
-  for (const std::string_view line : absl::StrSplit(page.view(), '\n')) {
+  for (const std::string_view line : absl::StrSplit(section, '\n')) {
     if (!line.starts_with("| `")) continue;
     const std::vector<std::string> cells = absl::StrSplit(line, '|');
     const std::vector<std::string> pieces = absl::StrSplit(cells.at(1), '`');

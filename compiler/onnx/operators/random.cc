@@ -40,10 +40,11 @@ class Generator {
   Array Fraction(int bits, ElementType type) {
     Builder& builder = emitter_.builder();
     if (words_used_ % 2 == 0) {
-      block_ = Threefry2x32(builder,
-                            {builder.Iota({kU32, {count_}}, 0),
-                             builder.Constant(kU32, words_used_ / 2)},
-                            key_);
+      const int64_t number = words_used_ / 2;
+      block_ = Threefry2x32(
+          builder,
+          {builder.Iota({kU32, {count_}}, 0), builder.Constant(kU32, number)},
+          key_);
     }
     const Array word(emitter_, block_[words_used_++ % 2]);
     return Apply(kShiftRightLogical, word, 32 - bits).As(kS32).As(type) *

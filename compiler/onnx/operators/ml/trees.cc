@@ -146,8 +146,9 @@ void ReadMembers(const Call& call, Ensemble& ensemble) {
   for (Ensemble::Fork& fork : ensemble.forks) {
     if (fork.mode != Ensemble::Mode::kMember) continue;
     if (next == all.end()) call.Invalid("membership_values has too few sets");
-    while (next != all.end() && !std::isnan(*next++))
-      fork.members.push_back(next[-1]);
+    for (; next != all.end() && !std::isnan(*next); ++next)
+      fork.members.push_back(*next);
+    if (next != all.end()) ++next;  // A NaN ends each set.
   }
 }
 
