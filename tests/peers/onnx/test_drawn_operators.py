@@ -25,9 +25,13 @@ MOST_INVALID = 0.35
 ATTENTION = {"Attention", "CausalConvWithState", "LinearAttention"}  # They have draws of their own.
 RANDOM = "Bernoulli Multinomial RandomNormal RandomNormalLike RandomUniform RandomUniformLike"  # Tested apart.
 UNSUPPORTED = (
-    "ConcatFromSequence DequantizePacked ImageDecoder Optional Pack RegexFullMatch SequenceAt SequenceConstruct "
-    "SequenceEmpty SequenceErase SequenceInsert SequenceLength SequenceMap SplitToSequence StringConcat "
-    "StringNormalizer StringSplit TfIdfVectorizer Unpack"
+    "DequantizePacked ImageDecoder Optional Pack RegexFullMatch StringConcat StringNormalizer StringSplit "
+    "TfIdfVectorizer Unpack"
+)
+# These are in test_stages.py.
+SEQUENCES = (
+    "ConcatFromSequence SequenceAt SequenceConstruct SequenceEmpty SequenceErase SequenceInsert SequenceLength "
+    "SequenceMap SplitToSequence"
 )
 
 
@@ -96,6 +100,7 @@ def test_every_operator_is_drawn_or_unsupported():
         *RECIPES,
         *ATTENTION,
         *RANDOM.split(),
+        *SEQUENCES.split(),
         *UNSUPPORTED.split(),
     }
 

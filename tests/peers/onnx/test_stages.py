@@ -187,7 +187,7 @@ def test_a_loop_is_not_unrolled_however_long(tmp_path):
 
 def test_a_bad_position_names_the_node_and_leaves_the_model_usable(tmp_path):
     ours = compiled("edited_sequence", tmp_path)
-    with pytest.raises(Error, match=r"SequenceInsert node that gives three.*position 3 is out of range"):
+    with pytest.raises(ValueError, match=r"SequenceInsert node that gives three.*position 3 is out of range"):
         ours(ROWS[0], np.array(3))
     np.testing.assert_array_equal(ours(ROWS[0], np.array(0))[1], -ROWS[0])
 
@@ -216,5 +216,5 @@ def test_a_branch_of_another_rank_fails_the_calls_that_take_it(tmp_path):
     onnx.save(parse(graph), tmp_path / "model.onnx")
     ours = thunkrt.compile(tmp_path / "model.onnx")
     np.testing.assert_array_equal(ours(np.float32([1, 2])), [-1, -2])
-    with pytest.raises(Error, match="If node that gives y"):
+    with pytest.raises(ValueError, match="If node that gives y"):
         ours(np.float32([0, 0]))
