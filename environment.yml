@@ -5,6 +5,8 @@ channels:
 dependencies:
   # Toolchain.
   - gxx_linux-64=15.3
+  # The oldest glibc that the packages run on.
+  - sysroot_linux-64=2.28
   - cmake=4.4
   - ninja=1.13
   - ccache=4.14
@@ -16,6 +18,7 @@ dependencies:
   - libabseil=20260526.0
   - flatbuffers=25.12.19
   - libhwy=1.4
+  - xbyak=7.37
   - xxhash=0.8
   - dlpack=1.3
   # The compiler's and the command's libraries.

@@ -14,14 +14,21 @@ namespace thunkrt::op {
 // from `type`; floats narrower than f32 are summed in f32 and rounded once.
 //
 // With a `block_size`, rhs is a 2-D integer array, and two more inputs follow:
-// scales and zero points, f32 [ceil(K / block_size), N]. The weight is then
+// scales (floats) and zero points (f32, s8 or u8), [ceil(K / block_size), N].
+// The weight is then
 // (rhs[k, n] - zero_points[k / block_size, n]) * scales[k / block_size, n].
 struct Matmul {
   static constexpr Traits kTraits = {
       .name = "matmul", .tag = 5, .operands = Operands::kStrided};
   ElementType type = ElementType::kF32;
   int64_t block_size = 0;
-  friend THUNKRT_FIELDS(Matmul, type, block_size);
+  // With blocks: rhs is u8 [ceil(K / 2), N], and each byte holds two rows of
+  // u4, the even one in its low half.
+  bool paired = false;
+  // With blocks: each block of each row of lhs may first be rounded to whole
+  // multiples of its largest magnitude over 127.
+  bool rounds_lhs = false;
+  friend THUNKRT_FIELDS(Matmul, type, block_size, paired, rounds_lhs);
   bool operator==(const Matmul&) const = default;
 
   int num_inputs() const { return block_size == 0 ? 2 : 4; }
