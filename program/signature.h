@@ -36,7 +36,8 @@ using Port = BasicPort<int64_t>;
 using SymbolicPort = BasicPort<Size>;
 
 // A result that is computed in its parameter's buffer, if that is donated.
-// Both are positions in a Signature. They have equal sizes in bytes.
+// Both are positions in a Signature. The result may be the larger, as a cache
+// that grows is, and its buffer then starts with the parameter.
 struct Alias {
   int32_t parameter = 0;
   int32_t result = 0;

@@ -58,11 +58,14 @@ struct Convolution {
 // f32: softmax(scores(q @ k^T, extras...)) @ v, with softmax spelt
 // exp(x - max) / sum over N. q, k and v have the same batch dimensions, and
 // extras, of any type, broadcast to [..., M, N]. Empty `scores` change nothing.
+// Keys and values that a mask hides need not be read: see key_mask.h.
 struct Attention {
   static constexpr Traits kTraits = {
       .name = "attention", .tag = 7, .operands = Operands::kStrided};
   Expression scores;
-  friend THUNKRT_FIELDS(Attention, scores);
+  // A query whose softmax is NaN, as when it sees no key, gets weights of 0.
+  bool clears_nan = false;
+  friend THUNKRT_FIELDS(Attention, scores, clears_nan);
   bool operator==(const Attention&) const = default;
 
   Inferred InferShapes(Inputs inputs) const;
