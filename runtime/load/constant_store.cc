@@ -13,6 +13,8 @@ namespace {
 
 // A smaller constant is not worth the system calls.
 constexpr int64_t kMinDroppedBytes = 32 << 10;
+// MADV_COLD, which the headers of glibc 2.28 lack. Linux has it from 5.4 on.
+constexpr int kAdviseCold = 20;
 
 // Drops the pages that lie wholly inside the range.
 void ReleasePages(const std::byte* data, int64_t size) {
@@ -23,8 +25,8 @@ void ReleasePages(const std::byte* data, int64_t size) {
   auto* start = const_cast<std::byte*>(data + skipped);
   // This splits the huge pages at each end, which would be freed only once
   // memory is short.
-  madvise(start, page, MADV_COLD);
-  madvise(start + length - page, page, MADV_COLD);
+  madvise(start, page, kAdviseCold);
+  madvise(start + length - page, page, kAdviseCold);
   madvise(start, length, MADV_DONTNEED);
 }
 
