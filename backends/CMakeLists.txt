@@ -1,4 +1,4 @@
-thunkrt_library(backends RECURSE DEPENDS thunkrt_runtime hwy::hwy hwy::hwy_contrib)
+thunkrt_library(backends RECURSE DEPENDS thunkrt_runtime hwy::hwy)
 
 # Each target compiles every kernel again, so only AVX2, AVX-512, NEON and the fallback are kept.
 target_compile_definitions(thunkrt_backends PUBLIC

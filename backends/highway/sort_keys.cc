@@ -4,17 +4,34 @@
 #include <numeric>
 
 #include "base/shape.h"
-#include "hwy/contrib/sort/vqsort.h"
+
+// The library has the sort for every type, order and target: 7 MB, of which we
+// need two instances.
+#undef VQSORT_ONLY_STATIC
+#define VQSORT_ONLY_STATIC 1
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "backends/highway/sort_keys.cc"
 #include "hwy/foreach_target.h"  // IWYU pragma: keep
+// Must follow foreach_target.h.
+#include "hwy/contrib/sort/vqsort-inl.h"
 #include "hwy/highway.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace thunkrt::HWY_NAMESPACE {
 
 namespace hn = hwy::HWY_NAMESPACE;
+
+template <typename T>
+void Sort(T* numbers, int64_t count) {
+#if HWY_TARGET == HWY_SCALAR
+  std::sort(numbers, numbers + count);
+#else
+  hn::VQSortStatic(numbers, count, hwy::SortAscending());
+#endif
+}
+void SortWords(int32_t* words, int64_t count) { Sort(words, count); }
+void SortPacked(int64_t* packed, int64_t count) { Sort(packed, count); }
 
 // The minimum of each column, when the words are read as rows of `columns`, a
 // whole number of vectors. The last, partial row is left out.
@@ -61,6 +78,8 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace thunkrt {
 
+HWY_EXPORT(SortWords);
+HWY_EXPORT(SortPacked);
 HWY_EXPORT(FindColumnMinima);
 HWY_EXPORT(ListWordsUpTo);
 
@@ -84,7 +103,7 @@ void SortPositions(const SortKeys& keys, int word, int64_t* order,
   const int32_t* words = keys.words + word * keys.stride;
   for (int64_t i = 0; i < count; ++i)
     order[i] = Pack(words[order[i]], order[i]);
-  hwy::VQSort(order, count, hwy::SortAscending());
+  HWY_DYNAMIC_DISPATCH(SortPacked)(order, count);
   if (word + 1 == keys.num_words) {
     std::transform(order, order + count, order, PositionOf);
     return;
@@ -132,7 +151,7 @@ void FindLowestKeys(const SortKeys& keys, int64_t k, int64_t* order) {
     auto* minima = reinterpret_cast<int32_t*>(order);
     HWY_DYNAMIC_DISPATCH(FindColumnMinima)(keys.words, keys.count, groups,
                                            minima);
-    hwy::VQSort(minima, groups, hwy::SortAscending());
+    HWY_DYNAMIC_DISPATCH(SortWords)(minima, groups);
     candidates = HWY_DYNAMIC_DISPATCH(ListWordsUpTo)(
         keys.words, keys.count, minima[k - 1],
         keys.num_words == 1 ? k : keys.count, order);
