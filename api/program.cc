@@ -234,6 +234,14 @@ const char* thunkrt_program_metadata(const thunkrt_program* program,
   return nullptr;
 }
 
+const char* thunkrt_program_metadata_key(const thunkrt_program* program,
+                                         size_t index) {
+  if (program == nullptr) return nullptr;
+  const auto& metadata = program->loaded->program.outline().metadata;
+  if (index >= metadata.size()) return nullptr;
+  return std::next(metadata.begin(), index)->first.c_str();
+}
+
 thunkrt_error* thunkrt_program_find_smallest_entry(
     const thunkrt_program* program, const char* prefix,
     const thunkrt_extent* extents, size_t num_extents,

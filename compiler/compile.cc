@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cstddef>
-#include <filesystem>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -15,6 +14,7 @@
 #include "base/file.h"
 #include "base/status.h"
 #include "compiler/hlo/importer.h"
+#include "compiler/ir/interruption.h"
 #include "compiler/lowering/lower.h"
 #include "compiler/onnx/importer.h"
 #include "compiler/sequence/sequence.h"
@@ -146,8 +146,8 @@ absl::StatusOr<Modules> ImportAll(size_t count, Importer import,
   return all;
 }
 
-absl::StatusOr<ProgramDef> Compile(size_t count, Importer import,
-                                   const CompileOptions& options) {
+absl::StatusOr<ProgramDef> ImportAndLower(size_t count, Importer import,
+                                          const CompileOptions& options) {
   if (!options.model_shapes.empty() && options.model_shapes.size() != count) {
     return InvalidArgument(options.model_shapes.size(),
                            " sets of shapes are given for ", count, " models");
@@ -166,9 +166,22 @@ absl::StatusOr<ProgramDef> Compile(size_t count, Importer import,
                                     .limits = options.import.limits});
 }
 
-absl::Status CheckSizesHaveAUse(const std::vector<Format>& formats,
-                                const ImportOptions& options) {
-  if ((options.dims.empty() && options.input_shapes.empty()) ||
+absl::StatusOr<ProgramDef> Compile(size_t count, Importer import,
+                                   const CompileOptions& options) {
+  absl::StatusOr<ProgramDef> program;
+  RETURN_IF_ERROR(RunInterruptibly(options.should_stop, [&] {
+    program = ImportAndLower(count, import, options);
+    return program.status();
+  }));
+  return program;
+}
+
+absl::Status CheckOptionsHaveAUse(const std::vector<Format>& formats,
+                                  const CompileOptions& options) {
+  if (!options.cut.empty() && formats != std::vector{Format::kOnnx})
+    return InvalidArgument(
+        "inputs and outputs can be chosen only for one ONNX model");
+  if ((options.import.dims.empty() && options.import.input_shapes.empty()) ||
       std::ranges::any_of(formats, [](Format format) {
         return format == Format::kOnnx || format == Format::kStableHlo;
       })) {
@@ -210,37 +223,52 @@ absl::StatusOr<ProgramDef> CompileSequence(std::string_view text,
 
 }  // namespace
 
-absl::StatusOr<ProgramDef> CompileFiles(absl::Span<const std::string> paths,
-                                        const CompileOptions& options) {
+absl::StatusOr<ProgramDef> CompileSources(std::vector<ModelSource> sources,
+                                          const CompileOptions& options) {
   std::vector<FileBytes> files;
   std::vector<Format> formats;
-  for (const std::string& path : paths) {
-    // The ONNX importer reads its files itself.
-    FileBytes file;
-    if (FormatOf(path, "") != Format::kOnnx) {
-      ASSIGN_OR_RETURN(file, ReadFile(path, options.import.limits));
+  for (ModelSource& source : sources) {
+    // The ONNX importer holds a file only while it parses it.
+    const bool is_onnx =
+        source.is_onnx || FormatOf(source.path, "") == Format::kOnnx;
+    if (!is_onnx && !source.bytes) {
+      ASSIGN_OR_RETURN(files.emplace_back(),
+                       ReadFile(source.path, options.import.limits));
+      source.bytes = files.back().view();
     }
-    formats.push_back(FormatOf(path, file.view()));
-    files.push_back(formats.back() == Format::kOnnx ? FileBytes() : file);
+    formats.push_back(is_onnx ? Format::kOnnx
+                              : FormatOf(source.path, *source.bytes));
   }
-  RETURN_IF_ERROR(CheckSizesHaveAUse(formats, options.import));
+  RETURN_IF_ERROR(CheckOptionsHaveAUse(formats, options));
   if (formats == std::vector{Format::kSequence}) {
-    return CompileSequence(files[0].view(), paths[0], options);
+    return CompileSequence(*sources[0].bytes, sources[0].name(), options);
   }
+  std::map<std::string, std::string> metadata;
   const auto import = [&](size_t i,
                           const ImportOptions& own) -> absl::StatusOr<Modules> {
-    if (formats[i] == Format::kOnnx) return ImportOnnx(paths[i], own);
+    const ModelSource& source = sources[i];
+    if (formats[i] == Format::kOnnx)
+      return ImportOnnx(source, own, options.cut, &metadata);
     if (formats[i] == Format::kSequence) {
-      return InvalidArgument(paths[i], ": a JSON sequence is compiled alone");
+      return InvalidArgument(source.name(),
+                             ": a JSON sequence is compiled alone");
     }
     ASSIGN_OR_RETURN(Modules modules,
-                     ImportText(formats[i], files[i].view(), paths[i], own));
-    if (modules.size() == 1)
-      modules[0].signature.name =
-          std::filesystem::path(paths[i]).stem().string();
+                     ImportText(formats[i], *source.bytes, source.name(), own));
+    if (modules.size() == 1) modules[0].signature.name = source.entry_name();
     return modules;
   };
-  return Compile(paths.size(), import, options);
+  ASSIGN_OR_RETURN(ProgramDef program,
+                   Compile(sources.size(), import, options));
+  program.metadata = std::move(metadata);
+  return program;
+}
+
+absl::StatusOr<ProgramDef> CompileFiles(absl::Span<const std::string> paths,
+                                        const CompileOptions& options) {
+  std::vector<ModelSource> sources;
+  for (const std::string& path : paths) sources.push_back({path});
+  return CompileSources(std::move(sources), options);
 }
 
 absl::StatusOr<ProgramDef> CompileHlo(absl::Span<const std::string_view> texts,
@@ -248,7 +276,7 @@ absl::StatusOr<ProgramDef> CompileHlo(absl::Span<const std::string_view> texts,
   std::vector<Format> formats;
   for (const std::string_view text : texts)
     formats.push_back(FormatOfText(text));
-  RETURN_IF_ERROR(CheckSizesHaveAUse(formats, options.import));
+  RETURN_IF_ERROR(CheckOptionsHaveAUse(formats, options));
   const auto import = [&](size_t i,
                           const ImportOptions& own) -> absl::StatusOr<Modules> {
     const std::string name =

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "base/status.h"
+#include "compiler/ir/interruption.h"
 #include "compiler/ir/node_copies.h"
 #include "compiler/ir/shape_inference.h"
 #include "compiler/ir/uses.h"
@@ -97,6 +98,7 @@ Value Builder::Add(Operation operation, ValuesView operands) {
 }
 
 Values Builder::AddMulti(Operation operation, ValuesView operands) {
+  InterruptionPoint();
   Node node{.id = static_cast<int32_t>(num_nodes()),
             .operation = std::move(operation),
             .operands = {operands.begin(), operands.end()},

@@ -6,6 +6,7 @@
 #include <type_traits>
 
 #include "base/status.h"
+#include "compiler/ir/interruption.h"
 #include "compiler/ir/shape_inference.h"
 #include "program/for_each_size.h"
 #include "program/operations/shape_checks.h"
@@ -138,6 +139,7 @@ class Evaluator {
   }
 
   absl::Status Spend(double work) {
+    InterruptionPoint();
     work_ += work;
     if (work_ <= max_work_) return absl::OkStatus();
     return absl::ResourceExhaustedError(absl::StrCat(

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "absl/strings/str_cat.h"
+#include "compiler/ir/interruption.h"
 #include "compiler/ir/term_of.h"
 #include "compiler/lowering/fuse.h"
 #include "compiler/lowering/in_place.h"
@@ -68,6 +69,7 @@ SequenceDef Emitter::Emit(Emission& emission, const Graph& graph,
                           const op::While* loop) {
   Emitter emitter(emission, graph, parameters, loop);
   for (const Node& node : graph.nodes()) {
+    InterruptionPoint();
     if (emitter.uses_.IsLive(&node)) emitter.EmitNode(node);
   }
   emitter.EmitResults(results);

@@ -6,6 +6,7 @@
 
 #include "absl/container/flat_hash_map.h"
 #include "absl/container/flat_hash_set.h"
+#include "compiler/ir/interruption.h"
 #include "compiler/lowering/draft.h"
 #include "compiler/lowering/merge_drafts.h"
 #include "compiler/lowering/thunk_order.h"
@@ -108,6 +109,7 @@ class Fuser {
   SequenceDef Run(SequenceDef sequence) && {
     for (const ThunkDef& thunk : sequence) Count(AccessesOf(thunk), 1);
     for (ThunkDef& thunk : sequence) {
+      InterruptionPoint();
       Item* item = &order_.Append(std::move(thunk));
       while (item != nullptr && IsFusion(*item)) item = MergeIntoPartner(*item);
     }

@@ -1,9 +1,11 @@
 #include "compiler/onnx/importer.h"
 
-#include <filesystem>
+#include <algorithm>
 #include <new>
 
+#include "absl/strings/str_join.h"
 #include "base/status.h"
+#include "compiler/onnx/dimensions.h"
 #include "compiler/onnx/graph_importer.h"
 #include "compiler/onnx/inputs.h"
 #include "compiler/onnx/stages/stages.h"
@@ -104,6 +106,55 @@ absl::StatusOr<std::vector<Module>> ImportModel(const ModelDef& model,
                            });
 }
 
+// The type and shape of a result, as if a model declared them.
+ValueInfo DeclarationOf(const Module& module, size_t result) {
+  const SymbolicPort& port = module.signature.results[result];
+  // The first case has the plainest formulas.
+  const Module& usual =
+      module.special_cases.empty() ? module : module.special_cases[0];
+  ValueInfo info{port.name, port.shape.type, std::vector<Dimension>()};
+  for (int d = 0; d < port.shape.rank(); ++d) {
+    Dimension& dimension = info.dims->emplace_back();
+    const std::optional<int64_t> size = port.shape.dims[d].known();
+    if (size.value_or(-1) >= 0) dimension.size = size;
+    if (size) continue;
+    const std::string formula =
+        usual.signature.results[result].shape.dims[d].ToString();
+    if (!NamesInSymbol(formula).empty()) dimension.symbol = formula;
+  }
+  return info;
+}
+
+// What the model does not declare of the values that a cut starts at, the nodes
+// before them tell.
+absl::Status DeclareCutInputs(const ModelSource& source, const GraphCut& cut,
+                              const ImportOptions& options, GraphDef& graph) {
+  std::vector<ValueInfo*> undeclared;
+  GraphCut before;
+  for (ValueInfo& input : graph.inputs) {
+    const bool has_rank =
+        input.dims || options.input_shapes.contains(input.name);
+    if ((input.type && has_rank) ||
+        std::ranges::count(cut.inputs, input.name) == 0)
+      continue;
+    undeclared.push_back(&input);
+    before.outputs.push_back(input.name);
+  }
+  if (undeclared.empty()) return absl::OkStatus();
+  ASSIGN_OR_RETURN(const ModelDef start,
+                   ReadModel(source, before, options.limits));
+  ASSIGN_OR_RETURN(
+      const std::vector<Module> modules,
+      ImportModel(start, {.limits = options.limits}),
+      Annotate(
+          _, absl::StrCat("the model does not declare the type and shape of ",
+                          absl::StrJoin(before.outputs, ", "),
+                          " in its value_info, and they cannot be inferred")));
+  for (size_t i = 0; i < undeclared.size(); ++i)
+    *undeclared[i] = DeclarationOf(modules[0], i);
+  return absl::OkStatus();
+}
+
 void AddLabels(const GraphDef& graph, Module& module) {
   for (SymbolicPort& port : module.signature.results)
     port.labels = graph.outputs[port.number].labels;
@@ -114,18 +165,24 @@ void AddLabels(const GraphDef& graph, Module& module) {
 }  // namespace onnx_import
 
 absl::StatusOr<std::vector<Module>> ImportOnnx(
-    const std::string& path, const ImportOptions& options) try {
-  ASSIGN_OR_RETURN(const onnx_import::ModelDef model,
-                   onnx_import::ReadModel(path, options.limits));
+    const ModelSource& source, const ImportOptions& options,
+    const GraphCut& cut, std::map<std::string, std::string>* metadata) try {
+  ASSIGN_OR_RETURN(onnx_import::ModelDef model,
+                   onnx_import::ReadModel(source, cut, options.limits));
+  RETURN_IF_ERROR(
+      Annotate(onnx_import::DeclareCutInputs(source, cut, options, model.graph),
+               source.name()));
   absl::StatusOr<std::vector<Module>> modules =
       onnx_import::ImportModel(model, options);
-  RETURN_IF_ERROR(Annotate(modules.status(), path));
+  RETURN_IF_ERROR(Annotate(modules.status(), source.name()));
   for (Module& module : *modules) onnx_import::AddLabels(model.graph, module);
   if (modules->size() == 1)
-    modules->front().signature.name = std::filesystem::path(path).stem();
+    modules->front().signature.name = source.entry_name();
+  if (metadata != nullptr) metadata->merge(model.metadata);
   return modules;
 } catch (const std::bad_alloc&) {
-  return absl::ResourceExhaustedError("out of memory while importing " + path);
+  return absl::ResourceExhaustedError("out of memory while importing " +
+                                      source.name());
 }
 
 }  // namespace thunkrt

@@ -49,7 +49,8 @@ class Speller {
 
   // Checks `given` against the declaration, and learns what its symbols are.
   absl::Status Learn(const ValueInfo& info, const SpeltDims& given) {
-    if (!info.dims) return absl::OkStatus();
+    // Some exporters declare a scalar where they do not know the rank.
+    if (!info.dims || info.dims->empty()) return absl::OkStatus();
     bool fits = info.dims->size() == given.size();
     for (size_t d = 0; fits && d < given.size(); ++d) {
       const auto& [size, symbol] = (*info.dims)[d];

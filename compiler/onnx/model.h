@@ -21,6 +21,11 @@
 // An ONNX model in plain structures. Only proto/, which implements the
 // functions below, sees protobuf and the onnx library.
 
+namespace thunkrt {
+struct GraphCut;
+struct ModelSource;
+}  // namespace thunkrt
+
 namespace thunkrt::onnx_import {
 
 struct GraphDef;
@@ -115,6 +120,7 @@ struct ModelDef {
   GraphDef graph;
   Opsets opsets;
   std::map<std::string, FunctionDef> functions;  // By NodeDef::op.
+  std::map<std::string, std::string> metadata;   // As a program keeps it.
 };
 
 // The newest opset whose changes the operators follow. The onnx library may
@@ -122,8 +128,8 @@ struct ModelDef {
 inline constexpr int64_t kNewestOpset = 29;
 inline constexpr int64_t kNewestMlOpset = 5;
 
-absl::StatusOr<ModelDef> ReadModel(const std::string& path,
-                                   const Limits& limits);
+absl::StatusOr<ModelDef> ReadModel(const ModelSource& source,
+                                   const GraphCut& cut, const Limits& limits);
 
 // The type for a value of TensorProto.DataType.
 absl::StatusOr<ElementType> ElementTypeOf(int64_t data_type);
@@ -131,6 +137,9 @@ absl::StatusOr<ElementType> ElementTypeOf(int64_t data_type);
 // Whether we know what the standard means by `op` in `opset`. We do not before
 // it brought the operator in, nor if it may have changed since kNewestOpset.
 bool IsKnownInOpset(const std::string& op, int64_t opset);
+
+// Whether the standard has `op` in any opset.
+bool IsStandardOperator(const std::string& op);
 
 // The values that the standard gives to the attributes that `op` leaves out.
 Attributes StandardDefaults(const std::string& op, int64_t opset);

@@ -78,7 +78,7 @@ absl::Status RunOnnx(std::string_view bytes) {
       absl::StrCat("thunkrt-fuzz-", getpid(), ".onnx");
   std::ofstream(path, std::ios::binary) << bytes;
   absl::StatusOr<std::vector<Module>> modules =
-      ImportOnnx(path, {.limits = kLimits});
+      ImportOnnx({path}, {.limits = kLimits});
   std::filesystem::remove(path);
   RETURN_IF_ERROR(modules.status());
   return RunCompiled(Lower(*std::move(modules), {.limits = kLimits}));

@@ -245,6 +245,9 @@ THUNKRT_API const thunkrt_entry* thunkrt_program_entry(
 // What a tool stored under `key`, or NULL. It lasts as entries do.
 THUNKRT_API const char* thunkrt_program_metadata(const thunkrt_program* program,
                                                  const char* key);
+// Its keys, in order, and then NULL.
+THUNKRT_API const char* thunkrt_program_metadata_key(
+    const thunkrt_program* program, size_t index);
 
 // Paths match by component, so "a.b", "a/b" and "['a']['b']" are one name.
 // "argN" and "outN" name the ports with number N.

@@ -17,12 +17,6 @@ bool IsDefaultDomain(std::string_view domain) {
   return domain.empty() || domain == "ai.onnx";
 }
 
-std::string OperatorName(std::string_view domain, std::string_view type,
-                         std::string_view overload) {
-  return absl::StrCat(IsDefaultDomain(domain) ? "" : absl::StrCat(domain, "."),
-                      type, overload.empty() ? "" : ":", overload);
-}
-
 absl::StatusOr<Opsets> ReadOpsets(
     const RepeatedPtrField<onnx::OperatorSetIdProto>& imports, Opsets opsets) {
   std::map<std::string, int64_t> versions;
@@ -181,13 +175,14 @@ absl::StatusOr<GraphDef> TakeGraph(onnx::GraphProto& proto, ExternalData& data,
   return graph;
 }
 
-absl::StatusOr<ModelDef> TakeModel(onnx::ModelProto& proto,
+absl::StatusOr<ModelDef> TakeModel(onnx::ModelProto& proto, const GraphCut& cut,
                                    ExternalData& data) {
-  if (!proto.has_graph()) return InvalidArgument("not an ONNX model: no graph");
-  ModelDef model;
+  RETURN_IF_ERROR(CutGraph(cut, *proto.mutable_graph()));
+  ModelDef model{.metadata = MetadataOf(proto)};
   ASSIGN_OR_RETURN(model.opsets, ReadOpsets(proto.opset_import(), {}));
   ASSIGN_OR_RETURN(model.graph,
                    TakeGraph(*proto.mutable_graph(), data, /*is_main=*/true));
+  DropInputsCutOff(cut, model.graph);
   ReplaceTextByLabels(model.graph);
   std::set<std::string> references;
   FindReferences(model.graph, references);
@@ -208,6 +203,12 @@ absl::StatusOr<ModelDef> TakeModel(onnx::ModelProto& proto,
 }
 
 }  // namespace
+
+std::string OperatorName(std::string_view domain, std::string_view type,
+                         std::string_view overload) {
+  return absl::StrCat(IsDefaultDomain(domain) ? "" : absl::StrCat(domain, "."),
+                      type, overload.empty() ? "" : ":", overload);
+}
 
 absl::StatusOr<Attribute> TakeAttribute(AttributeProto& proto,
                                         ExternalData& data) {
@@ -264,13 +265,20 @@ absl::StatusOr<FunctionDef> TakeFunction(onnx::FunctionProto& proto,
   return function;
 }
 
-absl::StatusOr<ModelDef> ReadModel(const std::string& path,
-                                   const Limits& limits) {
+absl::Status ParseModel(const ModelSource& source, const Limits& limits,
+                        onnx::ModelProto& model) {
+  RETURN_IF_ERROR(ParseFile(source, limits, "an ONNX model", model));
+  if (model.has_graph()) return absl::OkStatus();
+  return InvalidArgument(source.name(), ": not an ONNX model: no graph");
+}
+
+absl::StatusOr<ModelDef> ReadModel(const ModelSource& source,
+                                   const GraphCut& cut, const Limits& limits) {
   onnx::ModelProto proto;
-  RETURN_IF_ERROR(ParseFile(path, limits, "an ONNX model", proto));
-  ExternalData data(path, limits);
-  absl::StatusOr<ModelDef> model = TakeModel(proto, data);
-  RETURN_IF_ERROR(Annotate(model.status(), path));
+  RETURN_IF_ERROR(ParseModel(source, limits, proto));
+  ExternalData data(source, limits);
+  absl::StatusOr<ModelDef> model = TakeModel(proto, cut, data);
+  RETURN_IF_ERROR(Annotate(model.status(), source.name()));
   return model;
 }
 

@@ -7,6 +7,7 @@
 #include <climits>
 #include <exception>
 
+#include "absl/strings/match.h"
 #include "absl/strings/str_split.h"
 #include "base/status.h"
 #include "compiler/onnx/proto/conversion.h"
@@ -129,11 +130,19 @@ bool IsKnownInOpset(const std::string& op, int64_t opset) {
          LastChange(op, kNewestOpset) == 0;
 }
 
+bool IsStandardOperator(const std::string& op) {
+  if (onnx::OpSchemaRegistry::Schema(op) != nullptr) return true;
+  return std::ranges::any_of(kChanges, [&](const auto& change) {
+    return absl::StrContains(absl::StrCat(" ", change.second, " "),
+                             " " + op + " ");
+  });
+}
+
 Attributes StandardDefaults(const std::string& op, int64_t opset) {
   const onnx::OpSchema* schema = FindSchema(op, opset);
   if (schema == nullptr) return {};
   Attributes defaults;
-  ExternalData none("", {});
+  ExternalData none({}, {});
   for (const auto& [name, attribute] : schema->attributes()) {
     AttributeProto proto = attribute.default_value;
     const absl::StatusOr<Attribute> value = TakeAttribute(proto, none);
@@ -158,7 +167,7 @@ absl::StatusOr<FunctionDef> ExpandStandardFunction(
   const onnx::OpSchema* schema = FindSchema(node.op, opset);
   ASSIGN_OR_RETURN(onnx::FunctionProto body,
                    BuildBody(*schema, ToProto(node, inputs), inputs));
-  ExternalData none("", {});
+  ExternalData none({}, {});
   ASSIGN_OR_RETURN(FunctionDef function, TakeFunction(body, {opset}, none));
   function.defaults = StandardDefaults(node.op, opset);
   for (const auto& [name, attribute] : schema->attributes()) {

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <climits>
 #include <cstring>
+#include <filesystem>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/numbers.h"
@@ -112,15 +113,23 @@ absl::StatusOr<Tensor> Unpack(const Shape& shape, const std::byte* packed) {
 
 absl::StatusOr<FileBytes> ExternalData::Read(const std::string& location) {
   if (files_.contains(location)) return files_.at(location);
+  if (const auto given = model_.files.find(location);
+      given != model_.files.end())
+    return files_[location] = Own(new std::string(given->second));
+  if (model_.path.empty()) {
+    return InvalidArgument(
+        "its external data \"", location,
+        "\" cannot be found from a model in memory; give the model's path");
+  }
   std::error_code error;
-  const fs::path folder = fs::absolute(model_, error).parent_path();
+  const fs::path folder = fs::absolute(model_.path, error).parent_path();
   const fs::path named = fs::path(location).lexically_normal();
   const fs::path file = fs::weakly_canonical(folder / named, error);
   // In a model hub's cache, the model and its data are links to one folder.
   const bool stays =
       !error && named.is_relative() && IsInside(named, ".") &&
       (IsInside(file, fs::canonical(folder, error)) ||
-       IsInside(file, fs::canonical(model_, error).parent_path()));
+       IsInside(file, fs::canonical(model_.path, error).parent_path()));
   if (!stays) {
     return InvalidArgument("its external data \"", location,
                            "\" is not inside the model's folder");
@@ -132,17 +141,22 @@ absl::StatusOr<FileBytes> ExternalData::Read(const std::string& location) {
   return files_[location] = std::move(bytes);
 }
 
-absl::Status ParseFile(const std::string& path, const Limits& limits,
+absl::Status ParseFile(const ModelSource& source, const Limits& limits,
                        std::string_view what,
                        google::protobuf::MessageLite& message) {
-  ASSIGN_OR_RETURN(const FileBytes file, ReadFile(path, limits));
-  if (file.size > INT_MAX) {
-    return InvalidArgument(path, " is over protobuf's limit of 2 GiB; ",
+  FileBytes file;
+  if (!source.bytes) {
+    ASSIGN_OR_RETURN(file, ReadFile(source.path, limits));
+  }
+  const std::string_view bytes = source.bytes.value_or(file.view());
+  if (bytes.size() > INT_MAX) {
+    return InvalidArgument(source.name(),
+                           " is over protobuf's limit of 2 GiB; ",
                            "save its weights as external data");
   }
-  if (!message.ParseFromString(file.view())) {
+  if (!message.ParseFromString(bytes)) {
     return absl::DataLossError(
-        absl::StrCat(path, " is not ", what, ", or is damaged"));
+        absl::StrCat(source.name(), " is not ", what, ", or is damaged"));
   }
   return absl::OkStatus();
 }
@@ -189,11 +203,11 @@ absl::StatusOr<Tensor> TakeTensor(TensorProto& proto, ExternalData& data) {
 
 absl::StatusOr<NamedTensor> ReadOnnxTensor(const std::string& path) {
   onnx::TensorProto proto;
-  RETURN_IF_ERROR(onnx_import::ParseFile(path, {}, "an ONNX tensor", proto));
+  RETURN_IF_ERROR(onnx_import::ParseFile({path}, {}, "an ONNX tensor", proto));
   if (!proto.has_data_type()) {
     return InvalidArgument(path, " is not an ONNX tensor");
   }
-  onnx_import::ExternalData data(path, {});
+  onnx_import::ExternalData data({path}, {});
   absl::StatusOr<Tensor> tensor = onnx_import::TakeTensor(proto, data);
   RETURN_IF_ERROR(Annotate(tensor.status(), path));
   return NamedTensor{proto.name(), *std::move(tensor)};

@@ -64,7 +64,7 @@ class OnnxImporterTest : public ::testing::Test {
     return root_ / name;
   }
   Modules Import(const onnx::ModelProto& model) {
-    return ImportOnnx(Write("model/net.onnx", model.SerializeAsString()),
+    return ImportOnnx({Write("model/net.onnx", model.SerializeAsString())},
                       options_);
   }
   Modules Import(const std::string& graph) { return Import(Parse(graph)); }
@@ -495,7 +495,7 @@ TEST_F(OnnxImporterTest, ReadsExternalDataOnlyFromTheModelsFolder) {
 }
 
 TEST_F(OnnxImporterTest, NamesTheFaultOfABadModel) {
-  EXPECT_THAT(ImportOnnx(Write("text.onnx", "not a model"), {}),
+  EXPECT_THAT(ImportOnnx({Write("text.onnx", "not a model")}, {}),
               FailsWith("not an ONNX model"));
   const auto import = [&](const std::string& nodes) {
     return Import("(float[2,3] x) => (float[?] y) <int64[1] far = {9}> {" +
