@@ -18,8 +18,13 @@ foreach(file ${page_files})
 endforeach()
 string(CONFIGURE "${PAGE_PAGE}" page @ONLY)
 file(CONFIGURE OUTPUT report/page.inc CONTENT "R\"page(@page@)page\"\n" @ONLY)
+# Likewise the script that runs ONNX Runtime.
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS peer/worker.py)
+file(READ peer/worker.py worker)
+file(CONFIGURE OUTPUT peer/worker.inc CONTENT "R\"worker(@worker@)worker\"\n" @ONLY)
 target_include_directories(thunkrt_cli PRIVATE ${PROJECT_BINARY_DIR})
 
 add_executable(thunkrt_command main.cc)
 target_link_libraries(thunkrt_command PRIVATE thunkrt_cli)
+target_link_options(thunkrt_command PRIVATE LINKER:--as-needed LINKER:--gc-sections)
 set_target_properties(thunkrt_command PROPERTIES OUTPUT_NAME thunkrt)

@@ -145,6 +145,10 @@ void AddCompileFlags(CLI::App& app, CompileFlags& to) {
                "Make up the constants that a dump left out; for timing only");
   flags.List("--shape", "INPUT=N,NAME,...", to.shapes,
              "Set an input's dimensions to numbers, names or formulas");
+  flags.List("--from", "VALUE", to.cut_from,
+             "Start an ONNX model at these values, as its inputs");
+  flags.List("--to", "VALUE", to.cut_to,
+             "End it at these values, in place of its outputs");
   flags.List("--metadata", "KEY=VALUE", to.metadata,
              "Store a note in the file");
 }
@@ -265,7 +269,7 @@ void DescribeBench(CLI::App& app, Options& to) {
       ->excludes(callers)
       ->excludes(period);
   how.Text("--against", "MODEL", bench.against,
-           "Compare with another program, interleaved")
+           "Compare with another program or onnxruntime, interleaved")
       ->excludes(callers)
       ->excludes(period);
   how.Choice("--sweep", "NAME=SIZES", bench.sweep, ParseSweep,
@@ -306,8 +310,9 @@ void DescribeDisassemble(CLI::App& app, Options& to) {
 void DescribeCompare(CLI::App& app, Options& to) {
   AddRunFlags(app, to);
   Flags flags(app, "Comparing");
-  flags.Text("--reference", "FILE", to.reference,
-             "A program, or tensors named as values; by default -O0");
+  flags.Text(
+      "--reference", "FILE", to.reference,
+      "A program, tensors named as values, or onnxruntime; by default -O0");
   AddToleranceFlags(flags, to.check);
 }
 
@@ -349,7 +354,8 @@ constexpr CommandSpec kCommands[] = {
      "  thunkrt bench model.thunk --threads 1,2,4\n"
      "  thunkrt bench model.thunk --dims batch=1 --sweep length=1..512\n"
      "  thunkrt bench model.thunk --profile --html report.html\n"
-     "  thunkrt bench new.thunk --against old.thunk"},
+     "  thunkrt bench new.thunk --against old.thunk\n"
+     "  thunkrt bench model.onnx --dims batch=1 --against onnxruntime"},
     {"inspect", Inspect, DescribeInspect,
      "List a program's entry points, buffers and thunks",
      "  thunkrt inspect model.thunk --expressions\n"
@@ -361,7 +367,8 @@ constexpr CommandSpec kCommands[] = {
     {"compare", Compare, DescribeCompare,
      "Name the first value that differs from -O0 or from a reference",
      "  thunkrt compare model.hlo --input x.npy\n"
-     "  thunkrt compare model.onnx --input x.npy --reference layers.npz"},
+     "  thunkrt compare model.onnx --input x.npy --reference layers.npz\n"
+     "  thunkrt compare model.onnx --input x.npy --reference onnxruntime"},
     {"extract", Extract, DescribeExtract,
      "Cut some thunks, with their real inputs, into a file that runs alone",
      "  thunkrt extract model.thunk --input x.npy --thunk 12-14 -o cut.thunk\n"

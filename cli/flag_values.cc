@@ -201,6 +201,7 @@ absl::StatusOr<ProgramDef> CompileModels(const Options& options) {
   parsed.entry_names = flags.entry_names;
   parsed.optimize = flags.optimization != 0;
   parsed.keep = flags.keep;
+  parsed.cut = {flags.cut_from, flags.cut_to};
   ImportOptions& import = parsed.import;
   import.fill_elided_constants = flags.fill_elided_constants;
   ASSIGN_OR_RETURN(import.limits, ParseLimits(options));

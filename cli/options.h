@@ -28,6 +28,8 @@ struct CompileFlags {
   bool fill_elided_constants = false;
   std::vector<std::string> dims;
   std::vector<std::string> shapes;
+  std::vector<std::string> cut_from;
+  std::vector<std::string> cut_to;
   std::vector<std::string> metadata;
   bool operator==(const CompileFlags&) const = default;
 };

@@ -29,7 +29,8 @@ Json Flatten(const std::vector<Json>& rounds, const BenchFlags& flags) {
 
 std::string ListFigure(const std::string& key, const Json& summary) {
   const Json figure = summary.value(key, Json());
-  return key.ends_with("_bytes") ? FormatBytes(figure) : ToText(figure);
+  return key.ends_with("_bytes") && !figure.is_null() ? FormatBytes(figure)
+                                                      : ToText(figure);
 }
 
 // A line for each figure, and a column for each summary.

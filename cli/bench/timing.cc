@@ -22,6 +22,14 @@ Clock::duration FromMicroseconds(double us) {
       std::chrono::duration<double, std::micro>(us));
 }
 
+void Append(const Timings& part, Timings& whole) {
+  whole.call_us.insert(whole.call_us.end(), part.call_us.begin(),
+                       part.call_us.end());
+  whole.overruns += part.overruns;
+}
+
+}  // namespace
+
 absl::StatusOr<Timings> TimeOneCaller(Caller& caller, const Pace& pace) {
   Timings timings;
   const Clock::time_point begin = Clock::now();
@@ -49,14 +57,6 @@ absl::StatusOr<Timings> TimeOneCaller(Caller& caller, const Pace& pace) {
   return timings;
 }
 
-void Append(const Timings& part, Timings& whole) {
-  whole.call_us.insert(whole.call_us.end(), part.call_us.begin(),
-                       part.call_us.end());
-  whole.overruns += part.overruns;
-}
-
-}  // namespace
-
 absl::StatusOr<Timings> TimeCalls(absl::Span<Caller> callers,
                                   const Pace& pace) {
   std::vector<absl::StatusOr<Timings>> parts(callers.size());
@@ -79,14 +79,14 @@ absl::StatusOr<Timings> TimeCalls(absl::Span<Caller> callers,
   return all;
 }
 
-absl::StatusOr<Comparison> CompareCalls(Caller& first, Caller& second,
+absl::StatusOr<Comparison> CompareCalls(Timer first, Timer second,
                                         const Pace& pace) {
   const Clock::time_point stop =
       Clock::now() + FromMicroseconds(2 * pace.seconds * 1e6);
   const int64_t rounds =
       std::min(pace.runs.value_or(kComparisonRounds), kComparisonRounds);
   Comparison comparison;
-  Caller* const callers[] = {&first, &second};
+  const Timer timers[] = {first, second};
   Timings* const totals[] = {&comparison.first, &comparison.second};
   for (int64_t round = 0; round < rounds; ++round) {
     if (!pace.runs && round >= Distribution::kMinSamplesForInterval &&
@@ -97,7 +97,7 @@ absl::StatusOr<Comparison> CompareCalls(Caller& first, Caller& second,
     if (pace.runs) turn.runs = (*pace.runs + round) / rounds;
     double medians[2];
     for (const int64_t side : {round % 2, 1 - round % 2}) {
-      ASSIGN_OR_RETURN(const Timings part, TimeOneCaller(*callers[side], turn));
+      ASSIGN_OR_RETURN(const Timings part, timers[side](turn));
       Append(part, *totals[side]);
       totals[side]->seconds += part.seconds;
       medians[side] = Distribution(part.call_us).Median();

@@ -5,6 +5,7 @@
 #include <optional>
 #include <vector>
 
+#include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
 #include "absl/types/span.h"
 #include "cli/bench/machine.h"
@@ -35,8 +36,12 @@ struct Comparison {
   std::vector<float> ratios;  // Second's median over first's, for each round.
 };
 
+absl::StatusOr<Timings> TimeOneCaller(Caller& caller, const Pace& pace);
+
+using Timer = absl::FunctionRef<absl::StatusOr<Timings>(const Pace&)>;
+
 // Alternates in short rounds, so that both see the same noise.
-absl::StatusOr<Comparison> CompareCalls(Caller& first, Caller& second,
+absl::StatusOr<Comparison> CompareCalls(Timer first, Timer second,
                                         const Pace& pace);
 
 }  // namespace thunkrt::cli

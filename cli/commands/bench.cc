@@ -9,6 +9,7 @@
 #include "cli/bench/summary_report.h"
 #include "cli/bench/timing.h"
 #include "cli/commands/commands.h"
+#include "cli/peer/onnx_runtime.h"
 #include "cli/report/pictures.h"
 #include "cli/run/call.h"
 #include "cli/run/stage_request.h"
@@ -19,6 +20,10 @@ namespace {
 
 // By default, of --seconds.
 constexpr double kWarmupShare = 0.2;
+
+double WarmupSeconds(const BenchFlags& flags) {
+  return flags.warmup_seconds.value_or(kWarmupShare * flags.seconds);
+}
 
 // A request that is prepared for one thread count.
 struct Prepared {
@@ -75,9 +80,7 @@ absl::StatusOr<Subject> MakeSubject(const Prepared& prepared,
   start = Clock::now();
   RETURN_IF_ERROR(subject.callers[0].Run());
   subject.first_run_ms = MillisecondsSince(start);
-  const double warmup = options.bench.warmup_seconds.value_or(
-      kWarmupShare * options.bench.seconds);
-  if (warmup > 0) {
+  if (const double warmup = WarmupSeconds(options.bench); warmup > 0) {
     RETURN_IF_ERROR(
         TimeCalls(absl::MakeSpan(subject.callers), {warmup}).status());
   }
@@ -85,17 +88,9 @@ absl::StatusOr<Subject> MakeSubject(const Prepared& prepared,
   return subject;
 }
 
-Json Summarize(const Subject& subject, const Timings& timings,
-               const BenchFlags& flags) {
-  const Caller& caller = subject.callers[0];
-  const Request& request = subject.call.request();
-  const Model& model = request.model;
+void AddTimings(const Timings& timings, Json& summary) {
   const Distribution calls(timings.call_us);
-  Json summary = {{"file", model.path},
-                  {"entry", request.whole().signature.name},
-                  {"threads", caller.num_threads()},
-                  {"callers", subject.callers.size()},
-                  {"runs", timings.call_us.size()},
+  summary.update({{"runs", timings.call_us.size()},
                   {"min_us", calls.Quantile(0)},
                   {"median_us", calls.Median()},
                   {"mean_us", calls.Mean()},
@@ -103,7 +98,19 @@ Json Summarize(const Subject& subject, const Timings& timings,
                   {"p99_us", calls.Quantile(0.99)},
                   {"p999_us", calls.Quantile(0.999)},
                   {"max_us", calls.Quantile(1)},
-                  {"calls_per_s", timings.call_us.size() / timings.seconds}};
+                  {"calls_per_s", timings.call_us.size() / timings.seconds}});
+}
+
+Json Summarize(const Subject& subject, const Timings& timings,
+               const BenchFlags& flags) {
+  const Caller& caller = subject.callers[0];
+  const Request& request = subject.call.request();
+  const Model& model = request.model;
+  Json summary = {{"file", model.path},
+                  {"entry", request.whole().signature.name},
+                  {"threads", caller.num_threads()},
+                  {"callers", subject.callers.size()}};
+  AddTimings(timings, summary);
   if (flags.period_us) summary["overruns"] = timings.overruns;
   if (request.stage) summary["stage"] = *request.stage;
   if (!request.def().is_fixed()) {
@@ -119,9 +126,55 @@ Json Summarize(const Subject& subject, const Timings& timings,
   return summary;
 }
 
+auto TimerOf(Subject& subject) {
+  return
+      [&](const Pace& pace) { return TimeOneCaller(subject.callers[0], pace); };
+}
+
+void AddSpeedup(const Comparison& comparison, Json& summary) {
+  const Distribution ratios(comparison.ratios);
+  const bool enough =
+      comparison.ratios.size() >= Distribution::kMinSamplesForInterval;
+  const auto [low, high] = ratios.MedianInterval();
+  summary["speedup"] = ratios.Median();
+  summary["speedup_low"] = enough ? Json(low) : Json();
+  summary["speedup_high"] = enough ? Json(high) : Json();
+}
+
+// The subject's summary and ONNX Runtime's, in which what it does not tell is
+// null.
+absl::StatusOr<Json> MeasureBesideOnnxRuntime(Subject& subject,
+                                              const Options& options) {
+  const BenchFlags& flags = options.bench;
+  ASSIGN_OR_RETURN(OnnxRuntime rival,
+                   OnnxRuntime::Open(options, subject.callers[0]));
+  const Progress progress("measuring");
+  ASSIGN_OR_RETURN(const Timings warmup, rival.Time({WarmupSeconds(flags)}));
+  ASSIGN_OR_RETURN(
+      const Comparison comparison,
+      CompareCalls(TimerOf(subject),
+                   [&](const Pace& pace) { return rival.Time(pace); },
+                   {flags.seconds, flags.runs}));
+  Json ours = Summarize(subject, comparison.first, flags);
+  Json theirs = ours;
+  for (Json& figure : theirs) figure = nullptr;
+  for (const char* key : {"threads", "callers", "sizes"}) {
+    if (ours.contains(key)) theirs[key] = ours[key];
+  }
+  theirs["file"] = rival.name();
+  theirs["load_ms"] = rival.load_ms();
+  theirs["first_run_ms"] = warmup.call_us[0] / 1e3;
+  AddTimings(comparison.second, theirs);
+  AddSpeedup(comparison, ours);
+  return Json::array({ours, theirs});
+}
+
 // A summary for each subject: one, or two that are compared.
 absl::StatusOr<Json> Measure(std::vector<Subject>& subjects,
-                             const BenchFlags& flags) {
+                             const Options& options) {
+  const BenchFlags& flags = options.bench;
+  if (IsOnnxRuntime(flags.against))
+    return MeasureBesideOnnxRuntime(subjects[0], options);
   const Progress progress("measuring");
   Pace pace{flags.seconds, flags.runs, flags.period_us};
   std::optional<CacheSweeper> sweeper;
@@ -137,16 +190,10 @@ absl::StatusOr<Json> Measure(std::vector<Subject>& subjects,
   }
   ASSIGN_OR_RETURN(
       const Comparison comparison,
-      CompareCalls(subjects[0].callers[0], subjects[1].callers[0], pace));
+      CompareCalls(TimerOf(subjects[0]), TimerOf(subjects[1]), pace));
   Json rows = {Summarize(subjects[0], comparison.first, flags),
                Summarize(subjects[1], comparison.second, flags)};
-  const Distribution ratios(comparison.ratios);
-  const bool enough =
-      comparison.ratios.size() >= Distribution::kMinSamplesForInterval;
-  const auto [low, high] = ratios.MedianInterval();
-  rows[0]["speedup"] = ratios.Median();
-  rows[0]["speedup_low"] = enough ? Json(low) : Json();
-  rows[0]["speedup_high"] = enough ? Json(high) : Json();
+  AddSpeedup(comparison, rows[0]);
   return rows;
 }
 
@@ -204,10 +251,12 @@ absl::StatusOr<Json> ProfileIfAsked(Subject& subject,
 absl::StatusOr<std::vector<Request>> OpenRequests(const Options& options) {
   const std::string& path = options.models[0];
   const std::string& against = options.bench.against;
+  if (IsOnnxRuntime(against))
+    RETURN_IF_ERROR(OnnxRuntime::CheckOptions(options));
   ASSIGN_OR_RETURN(
       const std::vector<Model> models,
       OpenModels(
-          against.empty()
+          against.empty() || IsOnnxRuntime(against)
               ? std::vector{options}
               : std::vector{OptionsForOneOfTwo(options, path, against),
                             OptionsForOneOfTwo(options, against, path)}));
@@ -261,7 +310,7 @@ Outcome Bench(const Options& options) {
                          MakeSubject(prepared, sizes, options));
         subjects.push_back(std::move(subject));
       }
-      ASSIGN_OR_RETURN(rounds.emplace_back(), Measure(subjects, options.bench));
+      ASSIGN_OR_RETURN(rounds.emplace_back(), Measure(subjects, options));
     }
   }
   ASSIGN_OR_RETURN(const Json profile,

@@ -1,13 +1,19 @@
+#include <optional>
 #include <string>
+#include <vector>
 
+#include "absl/strings/strip.h"
 #include "base/names.h"
 #include "base/status.h"
 #include "cli/commands/commands.h"
 #include "cli/debug/divergence.h"
 #include "cli/flag_values.h"
+#include "cli/peer/onnx_runtime.h"
 #include "cli/run/call.h"
+#include "cli/run/outline.h"
 #include "cli/run/tensor_arguments.h"
 #include "cli/terminal.h"
+#include "compiler/onnx/description.h"
 
 namespace thunkrt::cli {
 namespace {
@@ -25,8 +31,10 @@ struct Side {
   EntryDef def;
 };
 
-absl::StatusOr<Side> MakeSide(const Model& model, const Options& options) {
-  ASSIGN_OR_RETURN(const Request request, MakeRequest(model, options));
+absl::StatusOr<Side> MakeSide(const Model& model, const Options& options,
+                              std::optional<uint64_t> usual_seed = {}) {
+  ASSIGN_OR_RETURN(const Request request,
+                   MakeRequest(model, options, usual_seed));
   ASSIGN_OR_RETURN(const Call call, Call::Create(request));
   ASSIGN_OR_RETURN(Caller caller, call.MakeCaller(options));
   return Side{std::move(caller), call.def()};
@@ -82,15 +90,59 @@ absl::StatusOr<Divergence> AgainstTensors(Options options) {
   return divergence;
 }
 
+// The values of the model's main graph that `entry` has in memory, but for its
+// results.
+absl::StatusOr<std::vector<std::string>> IntermediatesOf(const EntryDef& entry,
+                                                         const Model& model) {
+  ASSIGN_OR_RETURN(OnnxDescription source,
+                   DescribeOnnx({model.path}, model.limits));
+  for (const SymbolicPort& port : entry.signature.results)
+    source.values.erase(port.name);
+  std::vector<std::string> names;
+  for (const std::string& kept : ValueNamesOf(entry)) {
+    const std::string name(absl::StripSuffix(kept, kReshapedSuffix));
+    if (source.values.erase(name) > 0) names.push_back(name);
+  }
+  return names;
+}
+
+absl::StatusOr<Divergence> AgainstOnnxRuntime(const Options& options) {
+  RETURN_IF_ERROR(OnnxRuntime::CheckOptions(options));
+  ASSIGN_OR_RETURN(const Tolerances tolerances,
+                   Tolerances::Create(options.check));
+  ASSIGN_OR_RETURN(const Model model, OpenModel(options));
+  ASSIGN_OR_RETURN(Side subject, MakeSide(model, options, /*usual_seed=*/0));
+  const auto compare = [&](const std::vector<std::string>& values)
+      -> absl::StatusOr<Divergence> {
+    ASSIGN_OR_RETURN(OnnxRuntime runtime,
+                     OnnxRuntime::Open(options, subject.caller, values));
+    TensorArguments reference;
+    ASSIGN_OR_RETURN(reference.tensors, runtime.Run());
+    const Progress progress("comparing");
+    return CompareWithTensors(subject.caller, reference, tolerances);
+  };
+  // The verdict is on the results: to be asked for more undoes ONNX Runtime's
+  // fusions.
+  ASSIGN_OR_RETURN(const Divergence results, compare({}));
+  if (results.differing == 0) return results;
+  ASSIGN_OR_RETURN(const auto values, IntermediatesOf(subject.def, model));
+  const absl::StatusOr<Divergence> all = compare(values);
+  return all.ok() && all->differing > 0 ? *all : results;
+}
+
+absl::StatusOr<Divergence> FindDivergence(const Options& options) {
+  if (IsOnnxRuntime(options.reference)) return AgainstOnnxRuntime(options);
+  return options.reference.empty() || IsProgram(options.reference)
+             ? AgainstProgram(options)
+             : AgainstTensors(options);
+}
+
 }  // namespace
 
 Outcome Compare(const Options& given) {
   Options options = given;
   options.sequential = true;
-  ASSIGN_OR_RETURN(const Divergence divergence,
-                   options.reference.empty() || IsProgram(options.reference)
-                       ? AgainstProgram(options)
-                       : AgainstTensors(options));
+  ASSIGN_OR_RETURN(const Divergence divergence, FindDivergence(options));
   if (divergence.compared == 0) {
     return InvalidArgument("the reference has no value in common with the run");
   }

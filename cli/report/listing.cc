@@ -205,8 +205,16 @@ std::string ListProgram(const Json& program) {
                     ToText(program["recorded_entry"]), "\n");
   }
   Json notes = Json::array();
-  for (const auto& [key, value] : program["metadata"].items())
-    notes.push_back(Json::array({key, value}));
+  // A model may keep a whole vocabulary there, which --json shows.
+  constexpr size_t kMaxNoteBytes = 200;
+  for (const auto& [key, value] : program["metadata"].items()) {
+    const std::string note = value.get<std::string>();
+    notes.push_back(Json::array(
+        {key, note.size() <= kMaxNoteBytes
+                  ? note
+                  : absl::StrCat(note.substr(0, kMaxNoteBytes), "... (",
+                                 note.size(), " bytes)")}));
+  }
   return text + Indent(FormatGrid(notes), 2);
 }
 

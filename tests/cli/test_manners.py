@@ -71,7 +71,7 @@ def test_usage_errors(line, fault):
 @pytest.mark.parametrize("command", ["replay", "bench", "compare"])
 def test_a_flag_of_one_value_cannot_be_repeated(command):
     flags = re.findall(r"^ +(?:-\w, +)?(--[a-z-]+|-O) (?!Excludes)([A-Za-z0]\S*)", run(command, "--help").stdout, re.M)
-    lists = {"--entry-name", "--keep", "--dump"}
+    lists = {"--entry-name", "--keep", "--from", "--to", "--dump"}
     single = {flag: re.match("[a-z-]*", form)[0] or 1 for flag, form in flags if "=" not in form and flag not in lists}
     assert {"--threads", "-O", "--denormals"} <= single.keys()
     for flag, value in single.items():
