@@ -32,7 +32,7 @@ inline PyArrayObject* AsArray(nb::handle array) {
 inline nb::object NewArray(PyArray_Descr* dtype, int rank, const npy_intp* dims,
                            const npy_intp* strides, void* data, int flags,
                            nb::object owner) {
-  Py_INCREF(dtype);
+  Py_INCREF(reinterpret_cast<PyObject*>(dtype));
   nb::object array = nb::steal(PyArray_NewFromDescr(
       &PyArray_Type, dtype, rank, dims, strides, data, flags, nullptr));
   if (!array.is_valid() ||
@@ -120,7 +120,7 @@ class ArrayForm {
       value = nb::steal(PyArray_FromScalar(value.ptr(), nullptr));
       if (!value.is_valid()) throw nb::python_error();
     } else if (port_.type == THUNKRT_F32 && PyFloat_CheckExact(value.ptr())) {
-      const auto real = static_cast<float>(PyFloat_AS_DOUBLE(value.ptr()));
+      const auto real = static_cast<float>(PyFloat_AsDouble(value.ptr()));
       if (std::isfinite(real)) value = Holding(real);
     } else if (port_.type == THUNKRT_S32 &&
                nb::try_cast(value, integer, /*convert=*/false)) {

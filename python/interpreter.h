@@ -31,18 +31,33 @@ inline std::atomic<int> num_threads_without_gil = 0;
 // Releases the GIL for its lifetime.
 class WithoutGil {
  public:
-  WithoutGil() {
+  WithoutGil() { Release(); }
+  WithoutGil(const WithoutGil&) = delete;
+  WithoutGil& operator=(const WithoutGil&) = delete;
+  ~WithoutGil() { Acquire(); }
+
+  // Calls a Python function. If that raises, this gives false and the thread
+  // keeps the error.
+  bool Call(nanobind::handle function) {
+    Acquire();
+    PyObject* result =
+        HoldAtExit([&] { return PyObject_CallNoArgs(function.ptr()); });
+    const bool has_returned = result != nullptr;
+    Py_XDECREF(result);
+    Release();
+    return has_returned;
+  }
+
+ private:
+  void Release() {
     ++num_threads_without_gil;
     state_ = PyEval_SaveThread();
   }
-  WithoutGil(const WithoutGil&) = delete;
-  WithoutGil& operator=(const WithoutGil&) = delete;
-  ~WithoutGil() {
+  void Acquire() {
     --num_threads_without_gil;
     HoldAtExit([&] { PyEval_RestoreThread(state_); });
   }
 
- private:
   PyThreadState* state_;
 };
 
@@ -76,8 +91,14 @@ inline nanobind::object Decode(std::string_view text) {
       PyUnicode_DecodeUTF8(text.data(), text.size(), "backslashreplace"));
 }
 
-// Raises thunkrt.Error. `code` is a thunkrt_code.
+// Raises what the handler of a pending signal does, such as KeyboardInterrupt.
+inline void CheckSignals() {
+  if (PyErr_CheckSignals() != 0) throw nanobind::python_error();
+}
+
+// Raises thunkrt.Error, unless Ctrl-C came first. `code` is a thunkrt_code.
 [[noreturn]] inline void Raise(int code, std::string_view message) {
+  CheckSignals();
   const nanobind::object error = CallPython(
       "thunkrt.errors", "Error", nanobind::make_tuple(Decode(message), code));
   PyErr_SetObject(error.type().ptr(), error.ptr());

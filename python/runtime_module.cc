@@ -19,17 +19,16 @@
 
 #include "python/array_form.h"
 #include "python/c_calls.h"
+#include "python/fingerprint.h"
 #include "python/interpreter.h"
 #include "python/log.h"
 #include "python/sized_context.h"
+#include "python/stoppable_run.h"
 #include "python/tree.h"
 #include "thunkrt/thunkrt.h"
 
 namespace thunkrt::python {
 namespace {
-
-// Stops the runs of daemon threads when the interpreter has ended.
-thunkrt_canceller* exit_canceller = nullptr;
 
 // Each is a number, or else its formula.
 nb::list DescribeDims(const thunkrt_port& port) {
@@ -113,9 +112,16 @@ class Program {
     return list;
   }
 
-  nb::object Metadata(const char* key) const {
-    const char* value = thunkrt_program_metadata(get(), key);
+  nb::object Metadata(const nb::bytes& key) const {
+    const char* value = thunkrt_program_metadata(get(), key.c_str());
     return value == nullptr ? nb::none() : Decode(value);
+  }
+
+  nb::list MetadataKeys() const {
+    nb::list keys;
+    while (const char* key = thunkrt_program_metadata_key(get(), keys.size()))
+      keys.append(nb::bytes(key));
+    return keys;
   }
 
   size_t FindParameter(size_t entry, const char* name) const {
@@ -166,12 +172,13 @@ class Executable {
                       int64_t timeout_ns, std::optional<uint64_t> seed) {
     std::vector<nb::object> inputs(parameter_dtypes_.size());
     if (!argument_tree_.Flatten(arguments, inputs)) return Refusal();
-    return Run(std::move(inputs), donated, timeout_ns, seed);
+    return Run(std::move(inputs), donated, timeout_ns, seed, nullptr);
   }
 
   // Holding `inputs` keeps other threads from dropping them during the run.
   nb::object Run(std::vector<nb::object> inputs, const nb::tuple& donated,
-                 int64_t timeout_ns, std::optional<uint64_t> seed) {
+                 int64_t timeout_ns, std::optional<uint64_t> seed,
+                 const Stopper* stopper) {
     if (!Accept(inputs)) return Refusal();
     if (entry_->sizes_depend_on_data &&
         std::any_of(donated.begin(), donated.end(),
@@ -181,8 +188,9 @@ class Executable {
           "and no argument can be donated");
     }
     std::unique_ptr<SizedContext> context = TakeContext();
+    const StoppableRun run(stopper);
     const thunkrt_run_options options = {.struct_size = sizeof options,
-                                         .canceller = exit_canceller,
+                                         .canceller = run.canceller(),
                                          .timeout_ns = timeout_ns,
                                          .seed = seed ? &*seed : nullptr};
     const std::vector<nb::object> outputs =
@@ -298,20 +306,23 @@ nb::tuple ViewDlpack(const nb::ndarray<nb::ro, nb::device::cpu>& tensor) {
 NB_MODULE(_runtime, module) {
   if (_import_array() < 0) throw nb::python_error();
   nb::set_leak_warnings(false);  // Executables may outlive the interpreter.
-  Check(thunkrt_canceller_create(&exit_canceller));
   AwaitThreadsAtExit();
-  // The last to be registered is called first.
-  Py_AtExit([] { thunkrt_canceller_cancel(exit_canceller); });
+  StoppableRun::Initialize();  // Later, so that it acts first at exit.
   module.def("version", thunkrt_version);
   module.def("open_log", PythonLog::Open);
   module.def("close_log", PythonLog::Close);
   module.def("view_dlpack", ViewDlpack);
+  module.def("fingerprint", Fingerprint);
+  nb::class_<Stopper>(module, "Stopper")
+      .def(nb::init<>())
+      .def_prop_rw("is_set", &Stopper::is_set, &Stopper::Set);
   nb::class_<Program>(module, "Program")
       .def(nb::init<nb::handle, bool, bool,
                     const std::map<std::string, int64_t>&>())
       .def("to_bytes", &Program::ToBytes)
       .def("entries", &Program::Entries)
       .def("metadata", &Program::Metadata)
+      .def("metadata_keys", &Program::MetadataKeys)
       .def("find_parameter", &Program::FindParameter);
   nb::class_<Executable>(module, "Executable")
       .def(nb::init<nb::handle, size_t, const Executable::Choices&,
@@ -319,7 +330,7 @@ NB_MODULE(_runtime, module) {
       .def("call", &Executable::CallWith, nb::arg(), nb::arg(), nb::arg(),
            nb::arg().none())
       .def("run", &Executable::Run, nb::arg(), nb::arg(), nb::arg(),
-           nb::arg().none())
+           nb::arg().none(), nb::arg().none() = nb::none())
       .def("check_sizes", &Executable::CheckSizes);
 }
 

@@ -75,9 +75,10 @@ class Tree {
     if (kind_ == Kind::kList) return list;
     if (kind_ == Kind::kTuple) return nb::tuple(list);
     // The class's own constructor is Python code.
-    return Own(
-        PyTuple_Type.tp_new(reinterpret_cast<PyTypeObject*>(record_type_.ptr()),
-                            nb::make_tuple(list).ptr(), nullptr));
+    static const auto new_tuple =
+        reinterpret_cast<newfunc>(PyType_GetSlot(&PyTuple_Type, Py_tp_new));
+    return Own(new_tuple(reinterpret_cast<PyTypeObject*>(record_type_.ptr()),
+                         nb::make_tuple(list).ptr(), nullptr));
   }
 
  private:

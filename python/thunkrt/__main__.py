@@ -7,6 +7,8 @@ from typing import NoReturn
 
 
 def main() -> NoReturn:
+    # The one whose ONNX Runtime `compare` and `bench` use.
+    os.environ.setdefault("THUNKRT_PYTHON", sys.executable)
     os.execv(Path(__file__).parent / "bin" / "thunkrt", ["thunkrt", *sys.argv[1:]])
 
 

@@ -1,12 +1,9 @@
-"""Compiling model files."""
+"""Compiling models."""
 
 import importlib.util
 import os
-import pathlib
-import tempfile
-from collections.abc import Mapping, Sequence
-from contextlib import ExitStack
-from typing import TYPE_CHECKING, Any, TypeAlias
+from collections.abc import Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, Protocol, TypeAlias, cast
 
 import numpy as np
 
@@ -14,15 +11,23 @@ from thunkrt import _room
 from thunkrt._arrays import as_array, element_type_of
 from thunkrt._executable import Executable, Path, load
 from thunkrt._mlir import generic_form
+from thunkrt._progress import Progress
 
 if TYPE_CHECKING:
-    from thunkrt._compiler import ProgramDef, Weight
+    from thunkrt._compiler import ProgramDef, Weight, _Source
 
 Dims: TypeAlias = Mapping[str, int | tuple[int, int]]
 
 
+class _ModelProto(Protocol):
+    def SerializeToString(self) -> bytes: ...
+
+
+Model: TypeAlias = Path | bytes | bytearray | memoryview | _ModelProto
+
+
 def compile(
-    model: Path | Sequence[Path],
+    model: Model | Sequence[Model],
     *,
     weights: Path | Mapping[str, Any] | None = None,
     path: Path | None = None,
@@ -30,8 +35,13 @@ def compile(
     shapes: Mapping[str, Sequence[int | str]] | None = None,
     aliases: Mapping[str, str] | None = None,
     optimize: bool = True,
+    inputs: Sequence[str] = (),
+    outputs: Sequence[str] = (),
 ) -> Executable:
     """Compiles StableHLO, HLO text, ONNX models or a JSON sequence, and saves the result to `path` if there is one.
+
+    A model is a path, its bytes, or an `onnx.ModelProto`. `inputs` and `outputs` cut an ONNX model at the values of
+    those names: the new inputs come first, and then those of its own that are still needed.
 
     `weights`, a tensor file or arrays by name, turn parameters into constants. Sizes that a model leaves free stay
     so, unless `dims` gives them a value or a (least, most) pair; each set of `dims` is one entry point. `shapes` gives
@@ -45,28 +55,38 @@ def compile(
         constants = _compiler.read_weights(os.fspath(weights))
     else:
         constants = [as_weight(name, value) for name, value in (weights or {}).items()]
-    models = [os.fspath(one) for one in ([model] if isinstance(model, str | os.PathLike) else model)]
+    is_several = isinstance(model, Iterable) and not isinstance(model, str | bytes | bytearray | memoryview)
+    sources = [_source_of(one) for one in (cast(Iterable[Model], model) if is_several else [model])]
+    starts, ends = ([names] if isinstance(names, str) else [*names] for names in (inputs, outputs))
     ranges = [
         {name: size if isinstance(size, tuple) else (size, size) for name, size in one.items()}
         for one in ([dims] if isinstance(dims, Mapping) else dims)
     ]
     spelt = {name: [*map(str, shape)] for name, shape in (shapes or {}).items()}
-    with ExitStack() as cleanup:
-        models = [_readable(one, cleanup) for one in models]
-        program = _compiler.compile_files(models, constants, ranges, spelt, aliases or {}, optimize)
+    with Progress("compiling") as tick:
+        program = _compiler.compile_sources(
+            sources, constants, ranges, spelt, aliases or {}, optimize, inputs=starts, outputs=ends, tick=tick
+        )
     return finish(program, path)
 
 
-def _readable(model: str, cleanup: ExitStack) -> str:
-    """The path of `model` in a form that the compiler reads, if JAX is there to make one."""
+def _source_of(model: Any) -> "_Source":
+    """`model` in a form that the compiler reads. For most forms of StableHLO, JAX has to be there to make one."""
     from thunkrt import _compiler
 
-    original = pathlib.Path(model)
-    if not original.is_file() or not _compiler.is_mlir_to_convert(model) or importlib.util.find_spec("jax") is None:
-        return model
-    converted = pathlib.Path(cleanup.enter_context(tempfile.TemporaryDirectory()), original.name)
-    converted.write_text(generic_form(original.read_bytes()), "utf-8")
-    return str(converted)
+    if hasattr(model, "SerializeToString"):
+        return "", np.frombuffer(model.SerializeToString(), np.uint8), {}, True
+    if isinstance(model, str | os.PathLike):
+        path, contents = os.fspath(model), None
+    elif isinstance(model, bytes | bytearray | memoryview):
+        path, contents = "", np.frombuffer(bytes(model), np.uint8)
+    else:
+        raise TypeError(f"a model is a path, bytes or an onnx.ModelProto, not {type(model).__name__}")
+    can_be_reread = contents is not None or os.path.isfile(path)
+    if can_be_reread and _compiler.is_mlir_to_convert((path, contents, {}, False)) and importlib.util.find_spec("jax"):
+        original = np.fromfile(path, np.uint8) if contents is None else contents
+        contents = np.frombuffer(generic_form(original.tobytes()).encode(), np.uint8)
+    return path, contents, {}, False
 
 
 def as_weight(name: str, value: Any) -> "Weight":

@@ -5,7 +5,7 @@ import operator
 import os
 from collections.abc import Mapping
 from contextlib import suppress
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal, TypeAlias, overload
 
 import numpy as np
 from numpy.typing import NDArray
@@ -90,7 +90,7 @@ class Executable:
         self._options = (num_threads, check_weights, limits, backend, schedule)
         choices = (num_threads, _BACKENDS[backend], _SCHEDULES[schedule])
         self._program = _runtime.Program(source, in_place, check_weights, limits)
-        trees = json.loads(self._program.metadata(_trees.METADATA_KEY) or "{}")
+        trees = json.loads(self.metadata(_trees.METADATA_KEY) or "{}")
         self._select(
             [
                 Caller(self._program, i, Entry(name, _ports(parameters), _ports(results)), trees.get(name), choices)
@@ -116,9 +116,16 @@ class Executable:
     def entries(self) -> dict[str, Entry]:
         return {caller.entry.name: caller.entry for caller in self._callers}
 
-    def metadata(self, key: str) -> str | None:
-        """What a tool stored in the file under `key`."""
-        return self._program.metadata(key)
+    @overload
+    def metadata(self, key: str) -> str | None: ...
+    @overload
+    def metadata(self) -> dict[str, str]: ...
+    def metadata(self, key: str | None = None) -> Any:
+        """What a tool or an ONNX model stored in the file under `key`, or all of it."""
+        if key is not None:
+            return self._program.metadata(key.encode())
+        keys = self._program.metadata_keys()
+        return {key.decode(errors="backslashreplace"): self._program.metadata(key) for key in keys}
 
     def __getitem__(self, name: str) -> "Executable":
         """One entry point, or all the sizes of one exported function. It shares this executable's weights."""

@@ -15,6 +15,7 @@ from thunkrt import _room, _trees
 from thunkrt._compile import finish
 from thunkrt._dimensions import Dimensions, names_in
 from thunkrt._executable import Executable, Path
+from thunkrt._progress import Progress
 
 if TYPE_CHECKING:
     from jax.export import Exported
@@ -100,7 +101,8 @@ def export(
             variants[entry] = _lower(name, one, weights, Dimensions(_dimensions_of(one), bound, constraints))
     lowered = [variant.lowered for variant in variants.values()]
     texts, constants = [one.stablehlo for one in lowered], [one.weights for one in lowered]
-    program = _compiler.compile_hlo(texts, [*variants], constants, [one.shapes for one in lowered], optimize)
+    with Progress("compiling") as tick:
+        program = _compiler.compile_hlo(texts, [*variants], constants, [one.shapes for one in lowered], optimize, tick)
     expected = {custom_calls} if isinstance(custom_calls, str) else set(custom_calls)
     for target, source in program.custom_calls().items():
         if target not in expected:

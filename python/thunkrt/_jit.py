@@ -11,6 +11,7 @@ import numpy as np
 from thunkrt import _room
 from thunkrt._compile import finish
 from thunkrt._export import positional_names, unprovided
+from thunkrt._progress import Progress
 from thunkrt.errors import Error, ErrorCode
 
 # Those of JAX's settings that change what a function computes.
@@ -108,7 +109,8 @@ class _Cache:
             return results
 
         lowered = lower(call, leaves, donated=[i for i, is_donated in enumerate(donated) if is_donated])
-        program = _compiler.compile_hlo([lowered.stablehlo], ["main"], [lowered.weights], [], True)
+        with Progress("compiling") as tick:
+            program = _compiler.compile_hlo([lowered.stablehlo], ["main"], [lowered.weights], [], True, tick)
         if calls := program.custom_calls():
             raise Error("; ".join(unprovided(*one) for one in calls.items()), ErrorCode.NOT_FOUND)
         caller = finish(program, None)._callers[0]

@@ -18,6 +18,14 @@ def close_log() -> None:
 def view_dlpack(capsule: object, /) -> tuple[NDArray[np.void], int]:
     """The tensor's elements, untyped, and DLPack's code for their type."""
 
+def fingerprint(contents: int | NDArray[np.uint8], secret: bytes, /) -> bytes:
+    """A hash of bytes, or of the file that a descriptor is open on."""
+
+class Stopper:
+    """While it is set, the runs that are given it stop."""
+
+    is_set: bool
+
 class Program:
     def __init__(
         self, source: bytes | NDArray[np.uint8], in_place: bool, check_weights: bool, limits: dict[str, int], /
@@ -26,7 +34,8 @@ class Program:
 
     def to_bytes(self) -> bytes: ...
     def entries(self) -> list[tuple[str, list[_Port], list[_Port]]]: ...
-    def metadata(self, key: str, /) -> str | None: ...
+    def metadata(self, key: bytes, /) -> str | None: ...
+    def metadata_keys(self) -> list[bytes]: ...
     def find_parameter(self, entry: int, name: str, /) -> int: ...
 
 class Executable:
@@ -40,7 +49,15 @@ class Executable:
         argument_and_result_trees: tuple[Tree, Tree],
         /,
     ) -> None: ...
-    def run(self, inputs: list[Any], donated: tuple[bool, ...], timeout_ns: int, seed: int | None, /) -> Any:
+    def run(
+        self,
+        inputs: list[Any],
+        donated: tuple[bool, ...],
+        timeout_ns: int,
+        seed: int | None,
+        stopper: Stopper | None = None,
+        /,
+    ) -> Any:
         """Returns NotImplemented, having done nothing, unless each input fits its port as it is."""
 
     def call(self, arguments: tuple[Any, ...], donated: tuple[bool, ...], timeout_ns: int, seed: int | None, /) -> Any:

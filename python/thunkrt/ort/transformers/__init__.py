@@ -1,0 +1,1 @@
+"""Of `onnxruntime.transformers`, only what running a model needs."""
