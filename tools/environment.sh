@@ -3,6 +3,8 @@
 # Checkouts share one cache, so a second clone installs and compiles nothing twice.
 CACHE="${THUNKRT_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/thunkrt}"
 TOOLCHAIN="$CACHE/env"
+# Downloads show their progress only on a terminal.
+if [[ -t 2 ]]; then QUIET=; else QUIET=--quiet; fi
 
 # install_environment FILE PREFIX: installs the conda packages that FILE lists.
 install_environment() {
@@ -17,7 +19,7 @@ install_environment() {
   mapfile -t packages < <(sed -n '/^dependencies:/,$s/^  - //p' "$file")
   if [[ "$(uname -m)" == aarch64 ]]; then packages=("${packages[@]/linux-64/linux-aarch64}"); fi
   if [[ -d "$prefix/conda-meta" ]]; then verb=install; fi
-  "$manager" "$verb" --yes --quiet --prefix "$prefix" \
+  "$manager" "$verb" --yes $QUIET --prefix "$prefix" \
     --override-channels --channel conda-forge "${packages[@]}" >&2
   cp "$file" "$stamp"
 }
@@ -64,7 +66,7 @@ python_with() {
     flock 9
     cmp -s "$requirements" "$folder/requirements.txt" && exit
     "$TOOLCHAIN/bin/python" -m venv "$folder" &&
-      "$folder/bin/pip" install --quiet --requirement "$requirements" &&
+      "$folder/bin/pip" install $QUIET --requirement "$requirements" &&
       cp "$requirements" "$folder/requirements.txt"
   ) 9>"$folder.lock" >&2 || return
   echo "$folder/bin/python"

@@ -40,6 +40,8 @@ def run_suite(key: str, options: argparse.Namespace) -> tuple[list[Result], list
         for case in suite.cases(options.cache, folder):
             if options.names and case.name not in options.names:
                 continue
+            if sys.stderr.isatty():  # The row of results is written over this.
+                print(f"{case.name}...", end="\r", file=sys.stderr, flush=True)
             try:
                 result = measure(case, suite, folder, options.rounds, options.seconds, options.against)
             except subprocess.CalledProcessError:

@@ -4,7 +4,7 @@ export PYTHONPATH="$ROOT/bench"
 (
   flock 9
   install_environment "$ROOT/tools/requirements/exporters.yml" "$exporters"
-  "$exporters/bin/pip" install --quiet --requirement tools/requirements/exporters.txt
+  "$exporters/bin/pip" install $QUIET --requirement tools/requirements/exporters.txt
   "$exporters/bin/python" tools/models/export.py "$CACHE/models"
 ) 9>"$exporters.lock"
 [[ "${1:-}" == --make-only ]] && exit
