@@ -2,7 +2,7 @@
 # the libraries came from.
 
 # Packages whose code is compiled into our own binaries.
-set(THUNKRT_HEADER_PACKAGES cli11 dlpack flatbuffers nanobind nlohmann_json xxhash)
+set(THUNKRT_HEADER_PACKAGES cli11 dlpack flatbuffers nanobind nlohmann_json xbyak xxhash)
 
 # Sets `result` to the folders that hold the licence texts of the package that `record` describes.
 function(find_licence_folders result environment record)

@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Prints the coefficients in backends/highway/tile/math-inl.h, with the relative error of each fit."""
+"""Prints the coefficients in backends/highway/tile/math_constants.h, with the relative error of each fit."""
 
 import math
 from collections.abc import Callable

@@ -37,6 +37,9 @@ class FusedLoop {
   // An estimate of the time on one core.
   double nanoseconds() const { return nanoseconds_; }
   int64_t max_tasks() const;
+  bool is_generated() const { return plan_.is_generated; }
+  // Null unless the arrays are small.
+  const tile::Recipe* recipe() const { return plan_.recipe.get(); }
 
   // Until this is called, there is one task. The results depend only on their
   // number, not on who runs them.

@@ -5,6 +5,7 @@
 #include "base/catch_exceptions.h"
 #include "base/status.h"
 #include "machine/float_mode.h"
+#include "runtime/nested_run.h"
 
 namespace thunkrt {
 namespace {
@@ -221,6 +222,19 @@ bool Executor::RunShuffled(Worker& worker, const SequencePlan& plan) {
   return absl::CancelledError();
 }
 
+bool Executor::Poll() noexcept {
+  try {
+    return !NeedsAttention() || MayContinue();
+  } catch (...) {
+    return Fail(CurrentExceptionStatus());
+  }
+}
+
+bool Executor::RunNestedThunk(Worker& worker, const Thunk& thunk) noexcept {
+  worker.num_threads = executable_.num_threads(thunk);
+  return Poll() && Execute(worker, thunk);
+}
+
 void Executor::ParallelFor(const Worker& worker, int64_t count,
                            absl::FunctionRef<void(int64_t, std::byte*)> body) {
   const bool splits = count > 1 && worker.num_threads > 1;
@@ -284,6 +298,18 @@ RandomDraws& ExecuteParams::random_draws() const {
 absl::Status ExecuteParams::RunSequence(const Thunk& owner,
                                         int sequence) const {
   return worker->executor->RunNested(*worker, owner, sequence);
+}
+
+bool IsObserved(const ExecuteParams& params) {
+  return params.worker->executor->IsObserved();
+}
+
+bool MayContinue(const ExecuteParams& params) noexcept {
+  return params.worker->executor->Poll();
+}
+
+bool RunNestedThunk(const ExecuteParams& params, const Thunk& thunk) noexcept {
+  return params.worker->executor->RunNestedThunk(*params.worker, thunk);
 }
 
 }  // namespace thunkrt

@@ -51,6 +51,13 @@ class Executor {
     return states_[thunk.id()].get();
   }
   absl::Status RunNested(Worker& worker, const Thunk& owner, int sequence);
+  // And these nested_run.h.
+  bool IsObserved() const {
+    return options_->observer != nullptr || options_->shuffle_seed;
+  }
+  bool Poll() noexcept;
+  bool RunNestedThunk(Worker& worker, const Thunk& thunk) noexcept;
+
   RandomDraws& random_draws() {
     return options_->draws != nullptr ? *options_->draws : draws_;
   }

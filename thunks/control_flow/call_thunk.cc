@@ -10,11 +10,18 @@ namespace {
 
 class CallThunk final : public ControlFlowThunk {
  public:
-  CallThunk(ThunkSetup info, std::vector<ThunkSequence> body)
+  CallThunk(ThunkSetup info, std::vector<Body> body)
       : ControlFlowThunk(std::move(info), std::move(body), 1) {}
 
   absl::Status Execute(const ExecuteParams& params) const override {
     return params.RunSequence(*this, 0);
+  }
+
+  int64_t unrolled_size() const override {
+    return UnrolledSizeGiven(SizeOf(0));
+  }
+  void Unroll(generated::ScalarWriter& writer) const override {
+    UnrollSequence(writer, 0);
   }
 };
 
@@ -22,8 +29,8 @@ class CallThunk final : public ControlFlowThunk {
 
 template <>
 absl::StatusOr<ThunkPtr> CreateThunk(ThunkSetup info, const spec::Call& spec) {
-  std::vector<ThunkSequence> sequences(1);
-  ASSIGN_OR_RETURN(sequences[0], CreateThunks(spec.body, info.settings));
+  std::vector<Body> sequences(1);
+  ASSIGN_OR_RETURN(sequences[0], Body::Create(spec.body, info.settings));
   return std::make_unique<CallThunk>(std::move(info), std::move(sequences));
 }
 

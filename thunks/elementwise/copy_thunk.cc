@@ -50,6 +50,24 @@ absl::Status CopyThunk::Execute(const ExecuteParams& params) const {
   return absl::OkStatus();
 }
 
+int64_t CopyThunk::unrolled_size() const {
+  if (!generated::ScalarWriter::Takes(info())) return 0;
+  // A load and a store.
+  return generated::UnrolledSize(outputs()[0].shape.num_elements(), 2);
+}
+
+void CopyThunk::Unroll(generated::ScalarWriter& writer) const {
+  const auto arrays = writer.LocateAll(info());
+  const Operand& output = outputs()[0];
+  for (size_t i = 0; i < parts_.size(); ++i) {
+    generated::ScalarWriter::Array target = arrays.back();
+    target.first.offset += parts_[i].target_offset;
+    const Operand& shaped = parts_.size() == 1 ? output : inputs()[i];
+    writer.Copy(inputs()[i], arrays[i], target, shaped.shape.dims,
+                output.strides);
+  }
+}
+
 absl::StatusOr<ThunkPtr> CopyThunk::Create(ThunkSetup info) {
   const Operand& input = info.inputs[0];
   const Operand& output = info.outputs[0];

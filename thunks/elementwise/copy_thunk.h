@@ -6,13 +6,14 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "backends/generated/scalar_writer.h"
 #include "backends/highway/strided_copy.h"
 #include "runtime/thunk.h"
 
 namespace thunkrt {
 
 // Copies the bits of each input into its own part of the one output.
-class CopyThunk final : public Thunk {
+class CopyThunk final : public Thunk, public generated::Unrollable {
  public:
   struct Part {
     StridedCopy copy;
@@ -27,6 +28,8 @@ class CopyThunk final : public Thunk {
   ThunkCost cost() const override;
   absl::Status Prepare(const PrepareParams& params) override;
   absl::Status Execute(const ExecuteParams& params) const override;
+  int64_t unrolled_size() const override;
+  void Unroll(generated::ScalarWriter& writer) const override;
 
  private:
   std::vector<Part> parts_;

@@ -14,7 +14,7 @@
 namespace thunkrt {
 namespace {
 
-class EltwiseThunk final : public Thunk {
+class EltwiseThunk final : public Thunk, public generated::Unrollable {
  public:
   // `own` is the same thunk on our kernels.
   static absl::StatusOr<ThunkPtr> Create(ThunkSetup info, ScalarOp op,
@@ -43,7 +43,19 @@ class EltwiseThunk final : public Thunk {
     return plan_ ? plan_->Run(*this, params) : own_->Execute(params);
   }
 
+  // oneDNN gets a small thunk only if it is asked for.
+  int64_t unrolled_size() const override {
+    return settings().backend == Backend::kOneDnn ? 0 : own().unrolled_size();
+  }
+  void Unroll(generated::ScalarWriter& writer) const override {
+    own().Unroll(writer);
+  }
+
  private:
+  const Unrollable& own() const {
+    return dynamic_cast<const Unrollable&>(*own_);
+  }
+
   EltwiseThunk(ThunkSetup info, ScalarOp op, ThunkPtr own)
       : Thunk(std::move(info)), op_(op), own_(std::move(own)) {}
 

@@ -127,7 +127,8 @@ ThunkCost FusionThunk::cost() const {
 }
 
 absl::Status FusionThunk::Prepare(const PrepareParams& params) {
-  set_implementation("highway:tiles");
+  set_implementation(loop_ && loop_->is_generated() ? "generated:tiles"
+                                                    : "highway:tiles");
   if (!loop_) return absl::OkStatus();
   loop_->SetNumTasks(WorkSplit(target().grain, loop_->max_tasks(),
                                loop_->nanoseconds(), params.num_threads())
@@ -149,6 +150,16 @@ absl::Status FusionThunk::Execute(const ExecuteParams& params) const {
         [&](int64_t count, auto body) { params.ParallelFor(count, body); });
   }
   return absl::OkStatus();
+}
+
+int64_t FusionThunk::unrolled_size() const {
+  const tile::Recipe* recipe = loop_ ? loop_->recipe() : nullptr;
+  if (recipe == nullptr || !generated::ScalarWriter::Takes(info())) return 0;
+  return generated::UnrolledSize(recipe->elements, *recipe->graph);
+}
+
+void FusionThunk::Unroll(generated::ScalarWriter& writer) const {
+  writer.Fusion(*loop_->recipe(), writer.LocateAll(info()));
 }
 
 }  // namespace thunkrt

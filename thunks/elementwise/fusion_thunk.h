@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "backends/generated/scalar_writer.h"
 #include "backends/highway/fused_loop.h"
 #include "program/thunk_def.h"
 #include "runtime/thunk.h"
@@ -13,7 +14,7 @@
 namespace thunkrt {
 
 // Evaluates an expression over strided arrays on the tile machine.
-class FusionThunk final : public Thunk {
+class FusionThunk final : public Thunk, public generated::Unrollable {
  public:
   static absl::StatusOr<ThunkPtr> Create(ThunkSetup info,
                                          const spec::Fusion& spec);
@@ -21,6 +22,8 @@ class FusionThunk final : public Thunk {
   ThunkCost cost() const override;
   absl::Status Prepare(const PrepareParams& params) override;
   absl::Status Execute(const ExecuteParams& params) const override;
+  int64_t unrolled_size() const override;
+  void Unroll(generated::ScalarWriter& writer) const override;
 
  private:
   FusionThunk(ThunkSetup info, const std::vector<size_t>& written,

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "backends/highway/tile/graph.h"
+#include "backends/highway/tile/groups.h"
 #include "backends/highway/tile/prefetch.h"
 #include "backends/highway/tile/step_writer.h"
 #include "base/tensor.h"
@@ -20,6 +21,14 @@ using Nodes = std::vector<NodeId>;
 // Each pass may compute every node again, so deeper nests of reductions would
 // make a plan grow with the square of its expression.
 constexpr int64_t kMaxPassesTimesNodes = int64_t{1} << 22;
+
+// Code takes some tens of microseconds to generate, so a fusion gets none
+// unless it has this many nodes times elements.
+constexpr double kLeastGeneratedWork = 8192;
+// Blocks that are narrower than this are seldom large.
+constexpr int64_t kLeastGeneratedColumns = 16;
+// No loop spells a larger fusion element by element.
+constexpr int64_t kMostElementsOfRecipe = 256;
 
 // The most bytes that are live at once for each element of a tile.
 int64_t PeakBytes(const Graph& graph) {
@@ -73,6 +82,7 @@ struct Sections {
   Nodes setup;
   std::vector<Nodes> between;  // Before each pass, and after the last.
   std::vector<Nodes> bodies;
+  std::vector<std::vector<Unit>> units;  // Of each body.
 };
 
 Sections OnePass(const Graph& graph, bool hoist) {
@@ -152,13 +162,14 @@ void WriteSteps(const Graph& graph, const LoopNest& nest,
   for (size_t i = 0; i < plan.passes.size(); ++i) {
     Pass& pass = plan.passes[i];
     Nodes body = sections.bodies[i];
-    if (ragged) pass.ragged = writer.WriteTile(body, /*whole_vectors=*/false);
-    if (whole) pass.whole = writer.WriteTile(body, /*whole_vectors=*/true);
-    for (const Step& step : whole ? pass.whole : pass.ragged)
-      plan.cycles_per_tile += step.cycles;
+    const std::vector<Unit>& units = sections.units[i];
+    if (ragged) pass.ragged = writer.WriteTile(units, /*whole_vectors=*/false);
+    if (whole) pass.whole = writer.WriteTile(units, /*whole_vectors=*/true);
+    plan.cycles_per_tile += writer.CyclesOfTile(body, whole);
     std::erase_if(body, [&](NodeId id) { return !graph[id].accumulates; });
     pass.merge = writer.WriteMerge(body);
   }
+  plan.is_generated = !plan.calls.empty();
   plan.num_operands = std::ssize(nest.operands);
   plan.slot_bytes = RoundUp(
       (kFirstOperandSlot + plan.num_operands) * sizeof(Slot), kAlignment);
@@ -172,6 +183,7 @@ void CopySteps(const Plan& from, Plan& to) {
   to.passes = from.passes;
   to.finish = from.finish;
   to.constants = from.constants;
+  to.is_generated = from.is_generated;
   to.num_operands = from.num_operands;
   to.slot_bytes = from.slot_bytes;
   to.lasting_bytes = from.lasting_bytes;
@@ -219,15 +231,54 @@ std::shared_ptr<const Graph> GraphOf(const Expression& expression,
   return graph;
 }
 
+double CountElements(const LoopNest& nest) {
+  double elements = 1.0 * nest.rows.size * nest.columns.size;
+  for (const Loop& loop : nest.outer) elements *= loop.size;
+  return elements;
+}
+
+bool WantsCode(const Graph& graph, const LoopNest& nest) {
+  const ThunkSettings& settings = nest.settings;
+  if (!generated::IsEnabled(settings)) return false;
+  // Code for one size serves the others, but only a memo keeps it for them.
+  if (settings.sizes_vary) return settings.memo != nullptr;
+  if (generated::IsEager(settings)) return true;
+  return nest.columns.size >= kLeastGeneratedColumns &&
+         CountElements(nest) * std::ssize(graph) >= kLeastGeneratedWork;
+}
+
+std::shared_ptr<const Sections> SectionsOf(const Expression& expression,
+                                           const Graph& graph,
+                                           const LoopNest& nest,
+                                           const Plan& plan) {
+  const auto build = [&] {
+    Sections sections = plan.reduced.empty()
+                            ? OnePass(graph, !plan.kept.empty())
+                            : SeveralPasses(graph, nest);
+    const bool generates = WantsCode(graph, nest);
+    for (const Nodes& body : sections.bodies) {
+      sections.units.push_back(generates ? InGroups(graph, body, nest)
+                                         : OneByOne(body));
+    }
+    return std::make_shared<const Sections>(std::move(sections));
+  };
+  PlanMemo* const memo = nest.settings.memo;
+  if (memo == nullptr) return build();
+  Dims key = KeyOfGraph(nest, /*many_tiles=*/!plan.reduced.empty());
+  key.insert(key.end(), {plan.kept.empty(), nest.rows.size == 1});
+  for (const NestOperand& operand : nest.operands) key.push_back(operand.alias);
+  auto sections = memo->Find<Sections>(expression, key);
+  if (sections == nullptr)
+    memo->Keep(expression, std::move(key), sections = build());
+  return sections;
+}
+
 // Gives `plan`, which has its loops and tiles, its steps. Where the columns do
 // not change from one size to the next, the steps seldom do.
 void AddSteps(const Expression& expression, const Graph& graph,
               const LoopNest& nest, Plan& plan) {
   const auto write = [&] {
-    WriteSteps(graph, nest,
-               plan.reduced.empty() ? OnePass(graph, !plan.kept.empty())
-                                    : SeveralPasses(graph, nest),
-               plan);
+    WriteSteps(graph, nest, *SectionsOf(expression, graph, nest, plan), plan);
   };
   PlanMemo* const memo = nest.settings.memo;
   if (memo == nullptr || !nest.sizes_are_fixed || nest.rows.size == 1)
@@ -241,6 +292,7 @@ void AddSteps(const Expression& expression, const Graph& graph,
     donor->evaluations.swap(plan.evaluations);
     donor->copies.swap(plan.copies);
     donor->chains.swap(plan.chains);
+    donor->calls.swap(plan.calls);
     memo->Keep(expression, std::move(key), plan.donor = std::move(donor));
   } else {
     CopySteps(*plan.donor, plan);
@@ -278,6 +330,12 @@ absl::StatusOr<Plan> MakePlan(const Expression& expression, LoopNest nest) {
     AddPrefetches(nest, plan, pass.whole.empty() ? pass.ragged : pass.whole);
   if (plan.scratch_bytes > std::numeric_limits<int32_t>::max())
     return TooLarge(expression);
+  const double elements = CountElements(nest);
+  if (elements <= kMostElementsOfRecipe && !many_tiles &&
+      nest.sizes_are_fixed && !nest.settings.sizes_vary) {
+    plan.recipe = std::make_unique<const Recipe>(Recipe{
+        std::move(owner), std::move(nest), static_cast<int64_t>(elements)});
+  }
   return plan;
 }
 

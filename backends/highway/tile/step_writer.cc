@@ -24,6 +24,11 @@ Strides Oriented(const Strides& strides, uint8_t extent) {
   return extent == kPerRow ? Strides{0, strides.row} : strides;
 }
 
+absl::Span<const NodeId> OutputsOf(const Unit& unit) {
+  if (unit.group != nullptr) return unit.group->outputs;
+  return {&unit.node, 1};
+}
+
 }  // namespace
 
 StepWriter::StepWriter(const Graph& graph, const LoopNest& nest, Plan& plan)
@@ -34,6 +39,7 @@ StepWriter::StepWriter(const Graph& graph, const LoopNest& nest, Plan& plan)
       locations_(graph.size()),
       feeds_vector_kernel_(graph.size()),
       is_stored_(graph.size()),
+      made_at_(graph.size()),
       last_use_(graph.size(), -1),
       direct_output_(graph.size(), -1) {
   for (size_t id = 0; id < graph.size(); ++id) {
@@ -198,6 +204,15 @@ void StepWriter::WriteStore(const Node& node) {
   Copy(node, source, target);
 }
 
+// Frees the node's register, if the current unit is the last to read it.
+void StepWriter::Release(NodeId id) {
+  if (last_use_[id] != position_ || locations_[id].place.slot != kRegisterSlot)
+    return;
+  last_use_[id] = -1;
+  free_registers_[RegisterBytes(graph_[id])].push_back(
+      locations_[id].place.offset);
+}
+
 // A result may overwrite only an argument that has the same form.
 void StepWriter::ReleaseArguments(NodeId id, bool same_form) {
   const Node& node = graph_[id];
@@ -206,24 +221,44 @@ void StepWriter::ReleaseArguments(NodeId id, bool same_form) {
     const bool is_same = source.width == node.width &&
                          source.level() == node.level() && !node.reduces &&
                          node.op != kSplat;
-    if (last_use_[argument] != id || (same_form && !is_same) ||
-        locations_[argument].place.slot != kRegisterSlot) {
-      continue;
-    }
-    last_use_[argument] = -1;
-    free_registers_[RegisterBytes(source)].push_back(
-        locations_[argument].place.offset);
+    if (is_same || !same_form) Release(argument);
   }
+}
+
+StepWriter::Location StepWriter::PlaceResult(NodeId id) {
+  return locations_[id] = direct_output_[id] >= 0
+                              ? OperandLocation(graph_[direct_output_[id]])
+                              : Allocate(graph_[id]);
+}
+
+// Whether a full tile of each is as good as one row.
+bool StepWriter::IsFlat(absl::Span<const Location> locations) const {
+  return nest_.sizes_are_fixed && plan_.tile_columns == plan_.columns &&
+         std::ranges::all_of(locations, [&](const Location& location) {
+           return location.strides.row == plan_.pitch * location.strides.column;
+         });
+}
+
+void StepWriter::WriteGroup(const Group& group) {
+  absl::InlinedVector<Location, 8> locations;
+  for (const NodeId id : group.inputs) locations.push_back(locations_[id]);
+  for (const NodeId id : group.outputs) locations.push_back(PlaceResult(id));
+  for (const NodeId id : group.inputs) Release(id);
+
+  GeneratedCall& call = plan_.calls.emplace_front(GeneratedCall{group.code});
+  call.operands.reserve(locations.size());
+  for (const auto& [place, strides] : locations)
+    call.operands.push_back({place.slot, place.offset, strides.row});
+  const bool flat = group.level == kFull && !group.reduces && IsFlat(locations);
+  Append({group.code->As<KernelFunction>(),
+          static_cast<int>(vector_bytes_ / sizeof(float)), group.cycles},
+         flat ? kFlat : uint8_t{group.level}, {}, call.operands.data());
 }
 
 void StepWriter::WriteOperation(NodeId id) {
   const Node& node = graph_[id];
   ReleaseArguments(id, /*same_form=*/true);
-  if (!node.accumulates) {
-    locations_[id] = direct_output_[id] >= 0
-                         ? OperandLocation(graph_[direct_output_[id]])
-                         : Allocate(node);
-  }
+  if (!node.accumulates) PlaceResult(id);
   ReleaseArguments(id, /*same_form=*/false);
 
   absl::InlinedVector<Location, 1 + kMaxArguments> locations = {locations_[id]};
@@ -232,12 +267,8 @@ void StepWriter::WriteOperation(NodeId id) {
   if (node.accumulates) locations[1] = locations_[id];
   if (node.op == kIota) locations.push_back(OperandLocation(node));
 
-  const bool flat =
-      nest_.sizes_are_fixed && plan_.tile_columns == plan_.columns &&
-      node.level() == kFull && node.op != kIota && node.kernel.lanes > 0 &&
-      std::ranges::all_of(locations, [&](const Location& location) {
-        return location.strides.row == plan_.pitch * location.strides.column;
-      });
+  const bool flat = node.level() == kFull && node.op != kIota &&
+                    node.kernel.lanes > 0 && IsFlat(locations);
   const void* detail = nullptr;
   if (node.op == kEvaluate || IsComplex(node.type)) {
     detail = &plan_.evaluations.emplace_front(node.evaluation);
@@ -258,22 +289,31 @@ void StepWriter::Begin(bool whole_vectors) {
   next_register_ = lasting_bytes_;
 }
 
-void StepWriter::FindLastUses(absl::Span<const NodeId> nodes) {
-  for (const NodeId id : nodes) {
-    if (!graph_[id].accumulates) last_use_[id] = id;
-    for (const NodeId argument : graph_[id].arguments) {
-      if (last_use_[argument] >= 0) last_use_[argument] = id;
+absl::Span<const NodeId> StepWriter::InputsOf(const Unit& unit) const {
+  if (unit.group != nullptr) return unit.group->inputs;
+  return graph_[unit.node].arguments;
+}
+
+void StepWriter::FindLastUses(absl::Span<const Unit> units) {
+  for (int32_t position = 0; position < std::ssize(units); ++position) {
+    for (const NodeId id : OutputsOf(units[position])) {
+      made_at_[id] = position;
+      if (!graph_[id].accumulates) last_use_[id] = position;
+    }
+    for (const NodeId id : InputsOf(units[position])) {
+      if (last_use_[id] >= 0) last_use_[id] = position;
     }
   }
 }
 
 // A kernel writes straight to an output once the inputs there have been read.
-void StepWriter::ChooseDirectOutputs(absl::Span<const NodeId> nodes) {
-  std::map<int, NodeId> last_read;  // By alias.
-  for (const NodeId id : nodes) {
+void StepWriter::ChooseDirectOutputs(absl::Span<const Unit> units) {
+  std::map<int, int32_t> last_read;  // By alias.
+  for (const auto& [id, group] : units) {
+    if (group != nullptr) continue;
     const Node& node = graph_[id];
     if (node.op == kInput) {
-      NodeId& last = last_read[nest_.operands[node.operand].alias];
+      int32_t& last = last_read[nest_.operands[node.operand].alias];
       last = std::max(last, last_use_[id]);
     }
     if (node.op != kStore || (node.level() & kPerColumn) == 0 ||
@@ -282,7 +322,7 @@ void StepWriter::ChooseDirectOutputs(absl::Span<const NodeId> nodes) {
     const NodeId source = node.arguments[0];
     const int alias = nest_.operands[node.operand].alias;
     if (last_use_[source] >= 0 && graph_[source].level() == node.level() &&
-        (alias < 0 || last_read[alias] <= source)) {
+        (alias < 0 || last_read[alias] <= made_at_[source])) {
       direct_output_[source] = id;
     }
   }
@@ -303,15 +343,42 @@ Steps StepWriter::WriteLasting(absl::Span<const NodeId> nodes) {
   return Finish();
 }
 
-Steps StepWriter::WriteTile(absl::Span<const NodeId> nodes,
-                            bool whole_vectors) {
+Steps StepWriter::WriteTile(absl::Span<const Unit> units, bool whole_vectors) {
   Begin(whole_vectors);
-  steps_.reserve(nodes.size());
-  FindLastUses(nodes);
-  if (whole_vectors) ChooseDirectOutputs(nodes);
-  for (const NodeId id : nodes) Write(id);
-  for (const NodeId id : nodes) last_use_[id] = direct_output_[id] = -1;
+  steps_.reserve(units.size());
+  FindLastUses(units);
+  if (whole_vectors) ChooseDirectOutputs(units);
+  for (position_ = 0; position_ < std::ssize(units); ++position_) {
+    const auto& [id, group] = units[position_];
+    group != nullptr ? WriteGroup(*group) : Write(id);
+  }
+  for (const Unit& unit : units) {
+    for (const NodeId id : OutputsOf(unit))
+      last_use_[id] = direct_output_[id] = -1;
+  }
   return Finish();
+}
+
+double StepWriter::CyclesOfTile(absl::Span<const NodeId> nodes,
+                                bool whole_vectors) const {
+  double cycles = 0;
+  for (const NodeId id : nodes) {
+    const Node& node = graph_[id];
+    const auto [rows, columns] = ExtentOf(node.working_level());
+    Kernel kernel = node.kernel;
+    if (node.op == kInput || node.op == kStore) {
+      const bool is_plain = IsContiguous(node);
+      if (is_plain && whole_vectors && (node.level() & kPerColumn) != 0)
+        continue;
+      kernel =
+          is_plain && node.width >= 4
+              ? Kernel{.lanes = static_cast<int>(vector_bytes_ / node.width)}
+              : Kernel{.cycles = kCyclesPerCopiedElement};
+    }
+    cycles += kCyclesPerStep + kernel.cycles * rows *
+                                   CeilDiv(columns, std::max(kernel.lanes, 1));
+  }
+  return cycles;
 }
 
 Steps StepWriter::WriteMerge(absl::Span<const NodeId> accumulators) {

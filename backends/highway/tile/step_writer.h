@@ -7,6 +7,7 @@
 
 #include "absl/types/span.h"
 #include "backends/highway/tile/graph.h"
+#include "backends/highway/tile/groups.h"
 #include "backends/highway/tile/plan.h"
 
 namespace thunkrt::tile {
@@ -21,8 +22,10 @@ class StepWriter {
   // Computes `nodes` into registers that are never reused. An accumulator gets
   // its first value.
   Steps WriteLasting(absl::Span<const NodeId> nodes);
-  // Computes `nodes` for one tile. An accumulator takes in its argument.
-  Steps WriteTile(absl::Span<const NodeId> nodes, bool whole_vectors);
+  // Computes `units` for one tile. An accumulator takes in its argument.
+  Steps WriteTile(absl::Span<const Unit> units, bool whole_vectors);
+  // An estimate for such a tile, if each node had a step.
+  double CyclesOfTile(absl::Span<const NodeId> nodes, bool whole_vectors) const;
   Steps WriteMerge(absl::Span<const NodeId> accumulators);
 
   int64_t lasting_bytes() const { return lasting_bytes_; }
@@ -45,8 +48,13 @@ class StepWriter {
   bool IsContiguous(const Node& node) const;
 
   void Begin(bool whole_vectors);
-  void FindLastUses(absl::Span<const NodeId> nodes);
-  void ChooseDirectOutputs(absl::Span<const NodeId> nodes);
+  absl::Span<const NodeId> InputsOf(const Unit& unit) const;
+  void FindLastUses(absl::Span<const Unit> units);
+  void ChooseDirectOutputs(absl::Span<const Unit> units);
+  bool IsFlat(absl::Span<const Location> locations) const;
+  Location PlaceResult(NodeId id);
+  void WriteGroup(const Group& group);
+  void Release(NodeId id);
   void Write(NodeId id);
   void WriteInput(NodeId id);
   void WriteStore(const Node& node);
@@ -73,7 +81,10 @@ class StepWriter {
   // These describe the steps that are being written.
   Steps steps_;
   bool whole_vectors_ = false;
-  std::vector<NodeId> last_use_;       // -1 for what must not be released.
+  // Positions among the units. What must not be released has no last use: -1.
+  int32_t position_ = 0;
+  std::vector<int32_t> made_at_;
+  std::vector<int32_t> last_use_;
   std::vector<NodeId> direct_output_;  // The store that a node does itself.
   std::map<int64_t, std::vector<int32_t>> free_registers_;  // By size.
   int64_t next_register_ = 0;
