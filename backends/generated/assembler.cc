@@ -351,8 +351,11 @@ class Assembler : public Registers {
     }
     const Xmm in = VectorIn(argument(0));
     if (convert.op == kToInteger) {
-      return from_wide ? vcvttsd2si(GeneralOut(), in)
-                       : vcvttss2si(GeneralOut(), in);
+      // Xbyak declares these for 32 bits, but looks at the register's own size.
+      const Reg32e out = GeneralOut();
+      Xbyak::Reg32 sized(out.getIdx());
+      sized.setBit(out.getBit());
+      return from_wide ? vcvttsd2si(sized, in) : vcvttss2si(sized, in);
     }
     to_wide ? vcvtss2sd(VectorOut(), in, in) : vcvtsd2ss(VectorOut(), in, in);
   }

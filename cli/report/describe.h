@@ -22,8 +22,8 @@ Json DescribeEntry(const EntryDef& entry, const Executable* executable);
 // The same for its entry at a call's sizes.
 Json DescribeCall(const Call& call, const Executable* executable);
 
-// What a prepared thunk runs on: "onednn", "highway" (our kernels), "host" (a
-// custom call) or "runtime" (no kernel at all).
+// What a prepared thunk runs on: "onednn", "highway" or "generated" (our
+// kernels), "host" (a custom call) or "runtime" (no kernel at all).
 std::string_view BackendOf(const Thunk& thunk);
 
 // "#3 fusion 'add.7' (jit(f)/add at model.py:12)"

@@ -43,8 +43,9 @@ int64_t CountNodes(const Graph& graph, int64_t limit) {
 // The graph after the passes, unless they do away with a value to be kept.
 absl::StatusOr<GraphPtr> Optimized(const GraphPtr& graph,
                                    const LowerOptions& options) {
-  if (!options.optimize) return graph;
-  ASSIGN_OR_RETURN(GraphPtr optimized, RunPasses(graph, options.limits));
+  ASSIGN_OR_RETURN(GraphPtr optimized, options.optimize
+                                           ? RunPasses(graph, options.limits)
+                                           : RunEssentialPasses(graph));
   if (options.keep.empty()) return optimized;
   absl::flat_hash_set<std::string_view> names;
   CollectNames(*optimized, names);

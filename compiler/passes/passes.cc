@@ -29,6 +29,13 @@ bool HasControlFlow(const Graph& graph) {
 
 }  // namespace
 
+absl::StatusOr<GraphPtr> RunEssentialPasses(GraphPtr graph) {
+  const bool has_windows = std::ranges::any_of(
+      graph->nodes(), [](const Node& x) { return x.Is<op::ReduceWindow>(); });
+  if (!has_windows && !HasControlFlow(*graph)) return graph;
+  return Apply(*graph, {UpdateOnlySlices, RecognizeCumulative});
+}
+
 absl::StatusOr<GraphPtr> RunPasses(GraphPtr graph, const Limits& limits) {
   ASSIGN_OR_RETURN(graph, Simplify(*graph, limits));
   if (HasControlFlow(*graph)) {
@@ -38,6 +45,7 @@ absl::StatusOr<GraphPtr> RunPasses(GraphPtr graph, const Limits& limits) {
     ASSIGN_OR_RETURN(graph, Apply(*graph, {CountTrips}));
     ASSIGN_OR_RETURN(graph, Apply(*graph, {UnrollShortLoop}));
     ASSIGN_OR_RETURN(graph, Simplify(*graph, limits));
+    ASSIGN_OR_RETURN(graph, Apply(*graph, {UpdateOnlySlices}));
     ASSIGN_OR_RETURN(graph, Apply(*graph, {HoistInvariants}));
     ASSIGN_OR_RETURN(graph, Apply(*graph, {DropDeadState}));
   }

@@ -12,6 +12,9 @@ namespace thunkrt {
 // All the passes, in their order. Parameters and results stay as they are.
 absl::StatusOr<GraphPtr> RunPasses(GraphPtr graph, const Limits& limits);
 
+// Only those without which a program may take quadratic time.
+absl::StatusOr<GraphPtr> RunEssentialPasses(GraphPtr graph);
+
 // Folds constants, removes common and dead code, and brings each operation into
 // the form that the rules below expect.
 absl::StatusOr<GraphPtr> Simplify(const Graph& graph, const Limits& limits);
@@ -26,6 +29,10 @@ std::optional<Values> UnrollShortLoop(const Site& site);
 std::optional<Values> HoistInvariants(const Site& site);
 // State that no used result depends on is dropped.
 std::optional<Values> DropDeadState(const Site& site);
+
+// small_updates.cc
+// In a loop, a select or a sum that can alter only a slice updates that slice.
+std::optional<Values> UpdateOnlySlices(const Site& site);
 
 // reductions.cc
 // Argmax and argmin become plain row reductions, which fuse.

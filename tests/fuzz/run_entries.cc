@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <chrono>
+#include <cmath>
 #include <cstring>
 #include <deque>
 #include <map>
@@ -144,12 +145,28 @@ absl::StatusOr<std::vector<Tensor>> RunOnce(
   return copies;
 }
 
+// Generated code need not give a NaN the same sign and payload.
+bool AreSame(const Tensor& a, const Tensor& b) {
+  if (a == b) return true;
+  if (a.shape() != b.shape()) return false;
+  const auto is_nan = [](const Scalar& x) {
+    return std::isnan(x.AsComplex().real()) || std::isnan(x.AsComplex().imag());
+  };
+  for (int64_t i = 0; i < a.shape().num_elements(); ++i) {
+    if (a.Get(i) != b.Get(i) && !(is_nan(a.Get(i)) && is_nan(b.Get(i))))
+      return false;
+  }
+  return true;
+}
+
 // They differ if a thunk shows what its results or scratch space held before,
-// or if the order of thunks matters.
+// if the order of thunks matters, or if a generated loop differs from the
+// thunks that an observed run takes in its place.
 absl::Status ExpectSame(const std::vector<Tensor>& first,
                         const std::vector<Tensor>& second) {
-  return first == second ? absl::OkStatus()
-                         : absl::InternalError("two runs gave different bits");
+  return std::ranges::equal(first, second, AreSame)
+             ? absl::OkStatus()
+             : absl::InternalError("two runs gave different bits");
 }
 
 absl::Status RunBound(const PreparedEntry& entry, const Inputs& inputs) {
