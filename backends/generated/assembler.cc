@@ -351,11 +351,11 @@ class Assembler : public Registers {
     }
     const Xmm in = VectorIn(argument(0));
     if (convert.op == kToInteger) {
-      // Xbyak declares these for 32 bits, but looks at the register's own size.
-      const Reg32e out = GeneralOut();
-      Xbyak::Reg32 sized(out.getIdx());
-      sized.setBit(out.getBit());
-      return from_wide ? vcvttsd2si(sized, in) : vcvttss2si(sized, in);
+      const auto truncate = [&](const auto& out) {
+        from_wide ? vcvttsd2si(out, in) : vcvttss2si(out, in);
+      };
+      return to_wide ? truncate(Xbyak::Reg64(AnyOut()))
+                     : truncate(Xbyak::Reg32(AnyOut()));
     }
     to_wide ? vcvtss2sd(VectorOut(), in, in) : vcvtsd2ss(VectorOut(), in, in);
   }
