@@ -83,7 +83,9 @@ class Registers : public Xbyak::CodeGenerator {
     return std::max(at(value).width * function_.lanes, 16);
   }
 
-  static Xbyak::Reg32e General(int reg, int width) { return Xbyak::Reg32e(reg, 8 * width); }
+  static Xbyak::Reg32e General(int reg, int width) {
+    return Xbyak::Reg32e(reg, 8 * width);
+  }
   static Xmm Vector(int reg, int bytes) {
     if (bytes <= 16) return Xmm(reg);
     return bytes == 32 ? Xmm(Xbyak::Operand::YMM, reg)

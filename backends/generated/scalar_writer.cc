@@ -28,7 +28,10 @@ constexpr int64_t kMostKnownBytes = 1024;
 // A thunk takes as long to start as this many instructions do to run, and a
 // step of the tile machine as long as on this many elements.
 constexpr int64_t kInstructionsPerThunk = 200;
-constexpr int64_t kElementsPerStep = 12;
+constexpr int64_t kElementsPerStep = 4;
+// A kernel that takes so many cycles is spelt in about so many instructions.
+constexpr float kElementaryCycles = 8;
+constexpr int64_t kElementarySize = 24;
 // A longer thunk takes too long to write.
 constexpr int64_t kLargestThunk = 4096;
 
@@ -199,8 +202,9 @@ int64_t UnrolledSize(int64_t elements, const tile::Graph& graph) {
   for (const Node& node : graph) {
     if (node.width > 8 || (node.reduces && node.kernel.lanes == 0)) return 0;
     if (node.op != ScalarOp::kConstant && node.op != tile::MachineOp::kSplat)
-      size +=
-          node.kernel.lanes > 0 ? static_cast<int64_t>(node.kernel.cycles) : 1;
+      size += node.kernel.cycles >= kElementaryCycles && node.kernel.lanes > 0
+                  ? kElementarySize
+                  : 1;
   }
   return UnrolledSize(elements, size);
 }

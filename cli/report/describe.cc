@@ -300,7 +300,8 @@ Json DescribeCall(const Call& call, const Executable* executable) {
 }
 
 std::string_view BackendOf(const Thunk& thunk) {
-  for (const std::string_view name : {"onednn", "generated", "host", "runtime"}) {
+  for (const std::string_view name :
+       {"onednn", "generated", "host", "runtime"}) {
     if (thunk.implementation().starts_with(name)) return name;
   }
   return "highway";

@@ -9,12 +9,32 @@
 namespace thunkrt {
 namespace {
 
-// The parameter that `value` is, or is an update of, if any.
-std::optional<int32_t> UpdatedParameter(Value value) {
-  while (value->Is<op::DynamicUpdateSlice>() || value->Is<op::Scatter>())
-    value = value->operands[0];
-  const auto* parameter = value->As<op::Parameter>();
-  return parameter != nullptr ? std::optional(parameter->index) : std::nullopt;
+// Bounds the search through nested branches, whose paths multiply.
+constexpr int kMostBranchesSearched = 256;
+
+// The parameter that `value` is, or is an update of, if any. A loop updates its
+// state, and a branch what any of its graphs does.
+std::optional<int32_t> UpdatedParameter(Value value, int& budget) {
+  const SymbolicShape& shape = value->shape();
+  while (!value->Is<op::Parameter>()) {
+    const auto* result = value->As<op::Result>();
+    const Value node = result != nullptr ? value->operands[0] : value;
+    const size_t index = result != nullptr ? result->index : 0;
+    if (node->Is<op::DynamicUpdateSlice>() || node->Is<op::Scatter>() ||
+        node->Is<op::Reshape>() || node->Is<op::While>()) {
+      value = node->operands[index];
+      continue;
+    }
+    std::optional<int32_t> argument;
+    for (const GraphPtr& graph : node->graphs()) {
+      if (!argument && --budget >= 0)
+        argument = UpdatedParameter(graph->results()[index], budget);
+    }
+    if (!argument) return std::nullopt;
+    value = node->operands[*argument + (node->Is<op::Conditional>() ? 1 : 0)];
+  }
+  if (value->shape() != shape) return std::nullopt;
+  return value->As<op::Parameter>()->index;
 }
 
 }  // namespace
@@ -66,8 +86,9 @@ void Emitter::Emit(const Node& node, const op::Conditional& op) {
   for (size_t i = 0; i < node.shapes.size(); ++i) {
     std::optional<int32_t> source;
     for (const GraphPtr& branch : op.branches) {
+      int budget = kMostBranchesSearched;
       const std::optional<int32_t> parameter =
-          UpdatedParameter(branch->results()[i]);
+          UpdatedParameter(branch->results()[i], budget);
       if (parameter && !claimed[*parameter]) source = parameter;
     }
     results.push_back(source ? Owned(values[*source])

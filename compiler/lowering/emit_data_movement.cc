@@ -18,9 +18,18 @@ constexpr int64_t kSmallArrayBytes = int64_t{64} << 10;
 // A slice of an array that is updated is copied out if it is this much smaller.
 constexpr int64_t kMinCopiedSliceRatio = 4;
 
-// True if some user of `value` would like to overwrite it.
-bool IsUpdated(Value value, const Uses& uses) {
+// True if some user of `value` would like to overwrite it, perhaps under a
+// reshape. A branch or a loop may, if it gives an array of that shape.
+bool IsUpdated(Value value, const Uses& uses, bool may_reshape = true) {
   return std::ranges::any_of(uses.UsersOf(value), [&](Value user) {
+    if (user->Is<op::Reshape>())
+      return may_reshape && IsUpdated(user, uses, /*may_reshape=*/false);
+    if (user->Is<op::Conditional>())
+      return std::ranges::count(user->shapes, value->shape()) > 0;
+    if (const auto* loop = user->As<op::While>()) {
+      const auto state = std::ranges::find(user->operands, value);
+      return !IsInvariant(*loop, state - user->operands.begin());
+    }
     return (user->Is<op::DynamicUpdateSlice>() || user->Is<op::Scatter>()) &&
            user->operands[0] == value;
   });

@@ -94,7 +94,8 @@ std::optional<OneHot> AsOneHot(Value mask) {
       });
   if (!dimension || index == nullptr) return std::nullopt;
   const Size size = mask->dims()[*dimension];
-  if (!Always((size > 0) & (size <= INT32_MAX)) || !Usually(size >= kLeastRatio))
+  if (!Always((size > 0) & (size <= INT32_MAX)) ||
+      !Usually(size >= kLeastRatio))
     return std::nullopt;
   return OneHot{*dimension, index};
 }
@@ -147,7 +148,8 @@ std::optional<Dims> BatchesOf(Value mask, const op::Scatter& scatter) {
   for (const int64_t d : broadcast->dimensions) {
     const auto batch = std::ranges::find(batches, d);
     if (batch == batches.end()) return std::nullopt;
-    dimensions.push_back(scatter.indices_batching_dims[batch - batches.begin()]);
+    dimensions.push_back(
+        scatter.indices_batching_dims[batch - batches.begin()]);
   }
   if (!std::ranges::is_sorted(dimensions)) return std::nullopt;
   return dimensions;
@@ -168,7 +170,8 @@ bool CanGuard(Value step, Value mask) {
 }
 
 // Does to `array` what `step` did to its own, but only where `mask` is `when`.
-Value Guarded(Builder& builder, Value step, Value array, Value mask, bool when) {
+Value Guarded(Builder& builder, Value step, Value array, Value mask,
+              bool when) {
   if (step->Is<op::Reshape>()) return builder.Reshape(array, step->dims());
   const Value lone = LoneElementOf(mask);
   const auto choose = [&](Value condition, Value done, Value undone) {
@@ -288,7 +291,8 @@ Value AddSparse(Builder& builder, Value array, Value sparse) {
                            sparse->dims());
   }
   if (sparse->Is(kAdd))
-    return AddSparse(builder, AddSparse(builder, array, operands[0]), operands[1]);
+    return AddSparse(builder, AddSparse(builder, array, operands[0]),
+                     operands[1]);
   if (const auto* scatter = sparse->As<op::Scatter>()) {
     return builder.Add(*scatter, {AddSparse(builder, array, operands[0]),
                                   operands[1], operands[2]});
@@ -321,7 +325,8 @@ std::optional<Values> Narrow(const Site& site) {
   Value result = nullptr;
   if (site.node.Is(kSelect)) {
     result = SelectOfUpdates(builder, in[0], in[1], in[2]);
-    if (result == nullptr) result = SelectByPosition(builder, in[0], in[1], in[2]);
+    if (result == nullptr)
+      result = SelectByPosition(builder, in[0], in[1], in[2]);
   } else if (site.node.Is(kAdd)) {
     // A sum of sparse arrays is left for whatever it is added to.
     const bool first = IsSparse(in[0]), second = IsSparse(in[1]);

@@ -76,7 +76,8 @@ class RandomProgram {
         const Shape shape{type, {kStateElements}};
         const Tensor first = Values(shape);
         side.push_back(program_.Result(shape));
-        Append(MakeThunk(spec::Copy{}, {program_.Constant(first)}, {side.back()}));
+        Append(
+            MakeThunk(spec::Copy{}, {program_.Constant(first)}, {side.back()}));
       }
     }
     Append(Loop(/*depth=*/0));
@@ -88,12 +89,13 @@ class RandomProgram {
     std::vector<std::string> implementations;
     for (const int i : {0, 1}) {
       const ScopedBackend choice(i == 0 ? "highway" : backend);
-      auto run = program_.Run(
-          {.num_threads = 1, .implementations = &implementations});
+      auto run =
+          program_.Run({.num_threads = 1, .implementations = &implementations});
       EXPECT_OK(run.status());
       if (!run.ok()) return false;
       results[i] = *std::move(run);
-      if (i == 0) EXPECT_THAT(implementations.back(), Not(HasSubstr("generated")));
+      if (i == 0)
+        EXPECT_THAT(implementations.back(), Not(HasSubstr("generated")));
     }
     for (size_t r = 0; r < results[0].size(); ++r) {
       if (results[0][r] == results[1][r]) continue;
@@ -129,17 +131,19 @@ class RandomProgram {
 
   Scalar Number(ElementType type, int odds_of_edge) {
     if (!IsFloat(type)) {
-      if (OneIn(8)) return OneIn(2) ? Scalar::Lowest(type) : Scalar::Highest(type);
-      return Scalar::FromInt(
-          type, OneIn(odds_of_edge + 1) ? random_() * int64_t{2654435761}
-                                        : Below(40) - 6);
+      if (OneIn(8))
+        return OneIn(2) ? Scalar::Lowest(type) : Scalar::Highest(type);
+      return Scalar::FromInt(type, OneIn(odds_of_edge + 1)
+                                       ? random_() * int64_t{2654435761}
+                                       : Below(40) - 6);
     }
     if (!OneIn(odds_of_edge))
-      return Scalar::FromDouble(type, std::normal_distribution(0.5, 2.0)(random_));
+      return Scalar::FromDouble(type,
+                                std::normal_distribution(0.5, 2.0)(random_));
     return Scalar::FromDouble(
-        type, Choose({0.0, -0.0, 1.0, -1.0, 0.5, -2.5, 3.0, 255.0, 1e-40, -1e-310,
-                      1e6, 2147483648.0, -3e9, 1e19, kInfinity, -kInfinity,
-                      std::nan("")}));
+        type, Choose({0.0, -0.0, 1.0, -1.0, 0.5, -2.5, 3.0, 255.0, 1e-40,
+                      -1e-310, 1e6, 2147483648.0, -3e9, 1e19, kInfinity,
+                      -kInfinity, std::nan("")}));
   }
 
   Tensor Values(const Shape& shape) {
@@ -159,7 +163,8 @@ class RandomProgram {
     if (OneIn(5)) return e.AddConstant(Number(type, 2));
     const int count = e.terms.size();
     int32_t term = count - 1 - Below(OneIn(3) ? count : std::min(count, 2));
-    for (int i = 0; i < 3 && e.terms[term].type != type; ++i) term = Below(count);
+    for (int i = 0; i < 3 && e.terms[term].type != type; ++i)
+      term = Below(count);
     return e.terms[term].type == type ? term : e.AddOp(kConvert, type, {term});
   }
 
@@ -168,8 +173,11 @@ class RandomProgram {
     ScalarOp op = static_cast<ScalarOp>(
         static_cast<int>(kAbs) +
         Below(static_cast<int>(kSelect) - static_cast<int>(kAbs)));
-    if (OneIn(2)) op = Choose({kAdd, kAdd, kSubtract, kMultiply, kMultiply, kDivide});
-    if (may_reduce && OneIn(6)) op = Choose({kRowSum, kRowSum, kRowSum, kRowProduct, kRowMaximum, kRowMinimum, kRowAnd, kRowOr});
+    if (OneIn(2))
+      op = Choose({kAdd, kAdd, kSubtract, kMultiply, kMultiply, kDivide});
+    if (may_reduce && OneIn(6))
+      op = Choose({kRowSum, kRowSum, kRowSum, kRowProduct, kRowMaximum,
+                   kRowMinimum, kRowAnd, kRowOr});
     if (OneIn(8)) op = kSelect;
     std::vector<ElementType> types(Arity(op), type);
     if (op == kSelect) types[0] = kPred;
@@ -180,8 +188,8 @@ class RandomProgram {
       const ElementType compared = AnyType();
       arguments.push_back(
           each == kPred && OneIn(2)
-              ? e.AddOp(Choose({kLess, kEqual, kNotEqual, kGreaterEqual}), kPred,
-                        {TermOf(e, compared), TermOf(e, compared)})
+              ? e.AddOp(Choose({kLess, kEqual, kNotEqual, kGreaterEqual}),
+                        kPred, {TermOf(e, compared), TermOf(e, compared)})
               : TermOf(e, each));
     }
     e.AddOp(op, *result, arguments);
@@ -198,12 +206,15 @@ class RandomProgram {
       Shape shape{AnyType(), dims};
       for (int64_t& size : shape.dims) size = OneIn(5) ? 1 : size;
       info.inputs.push_back(input(shape));
-      e.AddInput(info.inputs.size() - 1 - hidden, info.inputs.back().shape.type);
+      e.AddInput(info.inputs.size() - 1 - hidden,
+                 info.inputs.back().shape.type);
     }
-    if (hidden == 0 && OneIn(5)) e.Add({.op = kIota, .type = kS32, .index = Below(2)});
+    if (hidden == 0 && OneIn(5))
+      e.Add({.op = kIota, .type = kS32, .index = Below(2)});
     while (operations-- > 0) AddOperation(e, may_reduce);
     for (int i = 2 + Below(2); i > 0; --i) {
-      int32_t result = e.results.empty() ? e.terms.size() - 1 : Below(e.terms.size());
+      int32_t result =
+          e.results.empty() ? e.terms.size() - 1 : Below(e.terms.size());
       Shape shape{e.terms[result].type, dims};
       if (IsRowReduction(e.terms[result].op) && !OneIn(4)) shape.dims[1] = 1;
       info.outputs.push_back(output(shape));
@@ -211,15 +222,16 @@ class RandomProgram {
       if (type != shape.type) result = e.AddOp(kConvert, type, {result});
       e.results.push_back(result);
     }
-    absl::StrAppend(&description_, DimsToString(dims), ": ", e.ToString(), "\n");
+    absl::StrAppend(&description_, DimsToString(dims), ": ", e.ToString(),
+                    "\n");
   }
 
   ThunkDef Fusion(const Dims& dims, int operations, OperandMaker input,
                   OperandMaker output) {
     spec::Fusion fusion{{dims[0], dims[1]}, OneIn(2) ? 1 : 0};
     ThunkInfo info;
-    Grow(fusion.expression, dims, operations, fusion.row_rank > 0, input, output,
-         info);
+    Grow(fusion.expression, dims, operations, fusion.row_rank > 0, input,
+         output, info);
     return MakeThunk(std::move(fusion), info.inputs, info.outputs);
   }
 
@@ -227,16 +239,16 @@ class RandomProgram {
   Operand Window(const Operand& array, const Dims& dims) {
     const int64_t room = kStateElements - Product(dims);
     const int64_t first = Below(std::min<int64_t>(room + 1, 4));
-    Operand window = Strided(Operand::Dense(
-        array.allocation, first * ByteWidth(array.shape.type),
-        {array.shape.type, dims}));
+    Operand window = Strided(Operand::Dense(array.allocation,
+                                            first * ByteWidth(array.shape.type),
+                                            {array.shape.type, dims}));
     if (OneIn(4)) {
       const int64_t stride = 1 + Below(3);
       Operand index = Element(state_[Below(2)][2]);
       if (!counters_.empty() && OneIn(2)) index = counters_.back();
       window.dynamic_offsets = {{index.allocation, index.offset,
-                                 OneIn(4) ? kU32 : kS32, (room - first) / stride,
-                                 stride}};
+                                 OneIn(4) ? kU32 : kS32,
+                                 (room - first) / stride, stride}};
     }
     return window;
   }
@@ -249,7 +261,8 @@ class RandomProgram {
 
   ThunkDef SmallThunk() {
     const int side = Below(2);
-    const Dims dims = OneIn(2) ? Dims{1, 1} : Dims{1 + Below(2), Choose({1, 2, 3, 10, 19})};
+    const Dims dims =
+        OneIn(2) ? Dims{1, 1} : Dims{1 + Below(2), Choose({1, 2, 3, 10, 19})};
     const auto input = [&](const Shape& shape) {
       if (OneIn(6)) return program_.Constant(Values(shape));
       return Window(state_[side][Below(4)], shape.dims);
@@ -285,8 +298,8 @@ class RandomProgram {
         spec::Conditional conditional;
         for (int b = is_pred ? 2 : 1 + Below(3); b > 0; --b)
           conditional.branches.push_back(Sequence(depth + 1));
-        sequence.push_back(MakeThunk(std::move(conditional),
-                                     {Element(state_[0][is_pred ? 3 : 2])}, {}));
+        sequence.push_back(MakeThunk(
+            std::move(conditional), {Element(state_[0][is_pred ? 3 : 2])}, {}));
       }
     }
     return sequence;
@@ -299,20 +312,23 @@ class RandomProgram {
     SequenceDef body = Sequence(depth + 1);
     counters_.pop_back();
     if (depth == 0 || OneIn(2))
-      return MakeThunk(spec::While{.trip_count = trips, .body = body}, {}, {counter});
+      return MakeThunk(spec::While{.trip_count = trips, .body = body}, {},
+                       {counter});
     const auto number = [&](int value) {
       const Tensor tensor = Tensor::FromScalar(Scalar::FromInt(kS32, value));
       return OneIn(4) ? program_.Parameter(tensor) : program_.Constant(tensor);
     };
     const Operand goes_on = program_.Temporary({kPred, {}});
-    body.push_back(MakeThunk(spec::Eltwise{kAdd}, {counter, number(1)}, {counter}));
+    body.push_back(
+        MakeThunk(spec::Eltwise{kAdd}, {counter, number(1)}, {counter}));
     const spec::While loop{
         .condition = {MakeThunk(spec::Eltwise{kLess}, {counter, number(trips)},
                                 {goes_on})},
         .body = body};
-    return MakeThunk(spec::Call{{MakeThunk(spec::Copy{}, {number(0)}, {counter}),
-                                 MakeThunk(loop, {goes_on}, {})}},
-                     {}, {});
+    return MakeThunk(
+        spec::Call{{MakeThunk(spec::Copy{}, {number(0)}, {counter}),
+                    MakeThunk(loop, {goes_on}, {})}},
+        {}, {});
   }
 
   std::mt19937 random_;
@@ -329,7 +345,8 @@ void CheckRandomPrograms(void (RandomProgram::*add)(), const char* backend,
   ForEachTarget([&] {
     if (!CanGenerate()) return;
     uint32_t generated = 0;
-    for (uint32_t seed = 0; seed < count && !::testing::Test::HasFailure(); ++seed) {
+    for (uint32_t seed = 0; seed < count && !::testing::Test::HasFailure();
+         ++seed) {
       SCOPED_TRACE(seed);
       RandomProgram program(seed);
       (program.*add)();
@@ -353,9 +370,9 @@ std::shared_ptr<const Executable> EndlessLoop() {
   const Operand value = program.Result({kS32, {}});
   const Operand goes_on = program.Temporary({kPred, {}});
   program.Add(
-      spec::While{
-          .condition = {MakeThunk(spec::Eltwise{kEqual}, {value, value}, {goes_on})},
-          .body = {MakeThunk(spec::Eltwise{kNot}, {value}, {value})}},
+      spec::While{.condition = {MakeThunk(spec::Eltwise{kEqual}, {value, value},
+                                          {goes_on})},
+                  .body = {MakeThunk(spec::Eltwise{kNot}, {value}, {value})}},
       {goes_on}, {});
   const Program loaded =
       Program::FromBytes(SerializeProgram(program.def()).value()).value();
@@ -374,8 +391,9 @@ TEST(GeneratedCodeTest, ADeadlineOrACancellationStopsALoop) {
   int32_t value = 0;
   const std::vector<void*> results = {&value};
   constexpr std::chrono::milliseconds kWhile(20);
-  EXPECT_EQ(context->Run({}, results,
-                         {.deadline = std::chrono::steady_clock::now() + kWhile})
+  EXPECT_EQ(context
+                ->Run({}, results,
+                      {.deadline = std::chrono::steady_clock::now() + kWhile})
                 .code(),
             absl::StatusCode::kDeadlineExceeded);
 

@@ -10,8 +10,8 @@
 namespace thunkrt {
 namespace {
 
-// Far below what the tiny kernel takes, whose order of adding this has.
-constexpr int64_t kMostMultiplyAdds = 256;
+// Beyond this, the tiny kernel's vectors repay a call to it.
+constexpr int64_t kMostMultiplyAdds = 100;
 
 // A matmul that the tiny kernel would run.
 bool IsSmallProduct(const ThunkDef& def, const ThunkSettings& settings) {
