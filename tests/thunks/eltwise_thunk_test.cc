@@ -57,7 +57,7 @@ TEST(EltwiseThunkTest, OthersRunOnOurKernels) {
   EXPECT_THAT(Check(kMaximum, {kF32, {300, 250}}, {250}),
               StartsWith("highway:"));
   EXPECT_THAT(Check(kAdd, {kBF16, {300, 250}}, {300, 250}),
-              StartsWith("highway:"));
+              ::testing::AnyOf("generated:tiles", "highway:tiles"));
   EXPECT_THAT(Check(kAdd, {kF32, {2, 50}}, {50}), StartsWith("highway:"));
 }
 

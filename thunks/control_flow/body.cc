@@ -1,5 +1,6 @@
 #include "thunks/control_flow/body.h"
 
+#include <algorithm>
 #include <utility>
 #include <variant>
 
@@ -44,37 +45,43 @@ bool IsSmallProduct(const ThunkDef& def, const ThunkSettings& settings) {
 
 class SmallProduct final : public generated::Unrollable {
  public:
-  SmallProduct(const Thunk& thunk, const spec::Matmul& matmul) : thunk_(thunk) {
-    Expression identity;
-    identity.results = {identity.AddInput(0, matmul.op.type)};
-    // Its operands are the sum, the other inputs and the outputs.
-    tile::LoopNest nest{
-        .settings = thunk.settings(),
-        .num_inputs = static_cast<int>(thunk.inputs().size()) - 1,
-        .num_outputs = static_cast<int>(thunk.outputs().size())};
-    nest.operands.resize(nest.num_inputs + nest.num_outputs);
-    nest.rows.strides = nest.columns.strides = Dims(nest.operands.size(), 0);
-    epilogue_ = tile::Optimize(
-        tile::Lower(matmul.epilogue.empty() ? identity : matmul.epilogue, nest,
-                    /*many_tiles=*/false),
-        nest);
+  SmallProduct(const Thunk& thunk, const spec::Matmul& matmul)
+      : thunk_(thunk), epilogue_(matmul.epilogue) {
+    if (epilogue_.empty())
+      epilogue_.results = {epilogue_.AddInput(0, matmul.op.type)};
   }
 
   int64_t unrolled_size() const override {
-    if (!generated::ScalarWriter::Takes(thunk_.info())) return 0;
+    if (!generated::ScalarWriter::Takes(thunk_.info()) ||
+        std::ranges::any_of(epilogue_.terms, IsComplex, &Term::type)) {
+      return 0;
+    }
     const int64_t elements = thunk_.outputs()[0].shape.num_elements();
-    const int64_t after = generated::UnrolledSize(elements, epilogue_);
+    const int64_t after =
+        generated::UnrolledSize(elements, std::ssize(epilogue_.terms));
     const int64_t depth = thunk_.inputs()[0].shape.dims.back();
     return after == 0 ? 0 : after + 2 * elements * depth;
   }
 
+  // The epilogue is lowered as late as the product's own, so that its constants
+  // fold with the same care for denormals.
   void Unroll(generated::ScalarWriter& writer) const override {
-    writer.Product(thunk_.info(), epilogue_);
+    // Its operands are the sum, the other inputs and the outputs.
+    tile::LoopNest nest{
+        .settings = thunk_.settings(),
+        .num_inputs = static_cast<int>(thunk_.inputs().size()) - 1,
+        .num_outputs = static_cast<int>(thunk_.outputs().size())};
+    nest.operands.resize(nest.num_inputs + nest.num_outputs);
+    nest.rows.strides = nest.columns.strides = Dims(nest.operands.size(), 0);
+    writer.Product(
+        thunk_.info(),
+        tile::Optimize(tile::Lower(epilogue_, nest, /*many_tiles=*/false),
+                       nest));
   }
 
  private:
   const Thunk& thunk_;
-  tile::Graph epilogue_;
+  Expression epilogue_;
 };
 
 }  // namespace
