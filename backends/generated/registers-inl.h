@@ -9,12 +9,12 @@
 #include <bit>
 #include <cstdint>
 #include <cstring>
+#include <map>
 #include <numeric>
 #include <optional>
 #include <utility>
 #include <vector>
 
-#include "absl/container/flat_hash_map.h"
 #include "backends/generated/code.h"
 #include "backends/generated/lifetimes.h"
 #include "base/shape.h"
@@ -355,7 +355,7 @@ class Registers : public Xbyak::CodeGenerator {
   std::array<uint32_t, 2> free_{};
   std::array<uint32_t, 2> locked_{};  // By the current instruction.
   std::vector<int32_t> free_spills_;
-  absl::flat_hash_map<uint64_t, size_t> pooled_;
+  std::map<uint64_t, size_t> pooled_;
   int64_t pool_bytes_ = 0;
 
  protected:

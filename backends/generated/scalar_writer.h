@@ -9,7 +9,6 @@
 #include <tuple>
 #include <vector>
 
-#include "absl/container/flat_hash_map.h"
 #include "absl/types/span.h"
 #include "backends/generated/builder.h"
 #include "backends/generated/code.h"
@@ -73,8 +72,8 @@ class ScalarWriter : public Builder {
   const Label find_allocations_;
   const int32_t poll_;
   std::map<int32_t, Space> spaces_;  // By allocation.
-  absl::flat_hash_map<std::tuple<int32_t, int64_t, int64_t>,
-                      std::shared_ptr<const std::byte>>
+  std::map<std::tuple<int32_t, int64_t, int64_t>,
+           std::shared_ptr<const std::byte>>
       constants_;  // By slice.
 };
 

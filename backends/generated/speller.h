@@ -3,8 +3,8 @@
 
 #include <array>
 #include <cstdint>
+#include <map>
 
-#include "absl/container/flat_hash_map.h"
 #include "backends/generated/arithmetic.h"
 #include "backends/highway/tile/graph.h"
 
@@ -41,7 +41,7 @@ class Speller {
 
   Arithmetic& code_;
   const tile::Graph& graph_;
-  absl::flat_hash_map<const tile::Node*, int32_t> helpers_;
+  std::map<const tile::Node*, int32_t> helpers_;
 };
 
 }  // namespace thunkrt::generated

@@ -4,12 +4,12 @@
 #include <bit>
 #include <cstddef>
 #include <cstring>
+#include <map>
 #include <mutex>
 #include <string>
 #include <utility>
 #include <vector>
 
-#include "absl/container/flat_hash_map.h"
 #include "absl/strings/str_cat.h"
 #include "backends/generated/builder.h"
 #include "backends/generated/speller.h"
@@ -317,8 +317,8 @@ class KernelCache {
   void Keep(std::string key, const std::shared_ptr<const Code>& code) {
     const std::lock_guard lock(mutex_);
     if (kernels_.size() >= 2 * swept_size_) {
-      absl::erase_if(kernels_,
-                     [](const auto& entry) { return entry.second.expired(); });
+      std::erase_if(kernels_,
+                    [](const auto& entry) { return entry.second.expired(); });
       swept_size_ = kernels_.size() + 1;
     }
     kernels_[std::move(key)] = code;
@@ -326,7 +326,7 @@ class KernelCache {
 
  private:
   std::mutex mutex_;
-  absl::flat_hash_map<std::string, std::weak_ptr<const Code>> kernels_;
+  std::map<std::string, std::weak_ptr<const Code>> kernels_;
   size_t swept_size_ = 1;
 };
 

@@ -89,7 +89,8 @@ SUITES = {
     "jax-one-core": Suite("JAX workloads, one core", partial(jax_cases, "jax_workloads"), cores=1, brief=True),
     "users": Suite("Flax, Optax, Equinox and jax.scipy programs", partial(jax_cases, "user_programs")),
     "operations": Suite("Single JAX operations", partial(jax_cases, "operations"), brief=True),
-    "loops": Suite("Loops of small steps", partial(jax_cases, "loop_workloads"), brief=True),
+    "loops": Suite("Loops of small steps", partial(jax_cases, "loop_workloads")),
+    "solvers": Suite("Diffrax solves, their gradients, and a sampler", partial(jax_cases, "solver_workloads")),
     "onnx": Suite("ONNX models", partial(onnx_cases, lambda model: model.headline, ONNX_ENGINES, 1)),
     "onnx-convolutions": Suite(
         "Other convolutional networks", partial(onnx_cases, lambda model: not model.headline, ONNX_ENGINES[:1], 1)

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <iterator>
 #include <limits>
+#include <map>
 #include <utility>
 
-#include "absl/container/flat_hash_map.h"
 #include "backends/generated/speller.h"
 #include "backends/generated/tile_kernel.h"
 
@@ -125,7 +125,7 @@ class Grouper {
     group->level = kind >= kTile ? kFull : kPerColumn;
     Graph part;
     part.reserve(2 * run.size());
-    absl::flat_hash_map<NodeId, NodeId> renamed;
+    std::map<NodeId, NodeId> renamed;
     const auto append = [&](NodeId id, Node node) {
       part.push_back(std::move(node));
       return renamed[id] = static_cast<NodeId>(part.size()) - 1;
