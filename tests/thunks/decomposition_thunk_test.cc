@@ -240,6 +240,35 @@ TEST(DecompositionThunk, HandlesLowRankAndExtremeScales) {
   }
 }
 
+// These deflate in every way, or have roots that crowd their poles.
+TEST(DecompositionThunk, EighDividesAndConquersHardSpectra) {
+  constexpr int64_t kSize = 107;
+  const Matrix x = Matrix::Of(RandomTensor({kF64, {kSize, kSize}}, 1));
+  const std::function<Number(int64_t, int64_t)> patterns[] = {
+      [&](int64_t i, int64_t j) { return x(i, j); },
+      [](int64_t i, int64_t j) { return i == j       ? 1
+                                        : i + 1 == j ? -1
+                                                     : 0; },
+      // Wilkinson's matrices, glued together.
+      [](int64_t i, int64_t j) {
+        if (i == j) return std::abs(i % 21 - 10) / 2.0;
+        return i + 1 != j ? 0 : j % 21 == 0 ? 1e-6 : 1;
+      },
+      [&](int64_t i, int64_t j) { return 1.0 * (i == j) + 1e-5 * x(i, j); },
+      [&](int64_t i, int64_t j) { return 1.0 * (i == j) + 1e-13 * x(i, j); },
+      [&](int64_t i, int64_t j) { return x(0, i) * x(0, j); },
+      [&](int64_t i, int64_t j) { return x(i, j) * std::pow(0.04, i + j); },
+      [&](int64_t i, int64_t j) { return i % 2 == j % 2 ? x(i, j) : 0; }};
+  size_t next = 0;
+  for (const auto& pattern : patterns) {
+    for (ElementType type : {kF32, kF64}) {
+      SCOPED_TRACE(next);
+      CheckEigh(Matrix::Build(kSize, kSize, pattern).As(type), ++next % 3 == 0);
+    }
+  }
+  CheckEigh(RandomTensor({kF32, {263, 263}}, 3), true);
+}
+
 void CheckEigensystem(const Tensor& input) {
   const ElementType type = input.shape().type;
   const Matrix a = Matrix::Of(input);

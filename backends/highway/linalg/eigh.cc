@@ -1,11 +1,14 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <optional>
 
 #include "backends/highway/linalg/blas.h"
+#include "backends/highway/linalg/divide_and_conquer.h"
 #include "backends/highway/linalg/householder.h"
 #include "backends/highway/linalg/rotations.h"
 #include "backends/highway/linalg/routines.h"
+#include "backends/highway/linalg/symmetric_reduction.h"
 
 namespace thunkrt::linalg {
 namespace {
@@ -53,6 +56,32 @@ void Tridiagonalize(const Matrix<T>& a, const Matrix<T>& pair, T* tau,
   }
 }
 
+// The faster way to do that for a matrix of some size.
+template <typename T>
+class Reduction {
+ public:
+  Reduction(Workspace& workspace, int64_t size)
+      : pair_(workspace.TakeMatrix<T>(2, size)) {
+    if (!kIsComplex<T> && size >= kMinSymmetricSize)
+      symmetric_.emplace(workspace, size);
+  }
+
+  void Run(const Matrix<T>& a, T* tau, const Band& band,
+           const Sharer& sharer) const {
+    if constexpr (!kIsComplex<T>) {
+      if (symmetric_) return symmetric_->Run(a, tau, band, sharer);
+    }
+    Tridiagonalize(a, pair_, tau, band, sharer);
+  }
+
+ private:
+  // Below this, whole cache lines are most of the matrix.
+  static constexpr int64_t kMinSymmetricSize = 24;
+
+  Matrix<T> pair_;
+  std::optional<SymmetricReduction<Real<T>>> symmetric_;
+};
+
 template <typename T>
 void ReverseRows(const Matrix<T>& matrix) {
   for (int64_t i = 0; i < matrix.rows; ++i) {
@@ -67,11 +96,11 @@ void Eigh(const Problem& problem, const Arrays& arrays, Workspace& workspace) {
   const int64_t n = problem.rows;
   const Matrix<T> a = workspace.TakeMatrix<T>(n, n);
   const Matrix<T> vectors = workspace.TakeMatrix<T>(n, n);
-  const Matrix<T> pair = workspace.TakeMatrix<T>(2, n);
+  const Reduction<T> reduction(workspace, n);
   T* tau = workspace.Take<T>(n);
   const Householder<T> householder(workspace, n, n);
   const Band band(workspace, n);
-  Basis<R> basis(workspace, n);
+  DivideAndConquer<R> solver(workspace, n);
   if (workspace.measuring()) return;
 
   R* values = arrays.Output<R>(1);
@@ -83,23 +112,23 @@ void Eigh(const Problem& problem, const Arrays& arrays, Workspace& workspace) {
   LoadHermitian(lower ? input : View<T>{input.data + n * n - 1, -n, -1}, a);
   const double scale = Blas<T>::Normalize(a);
   if (!std::isnan(scale)) {
-    Tridiagonalize(a, pair, tau, band, workspace.sharer());
+    reduction.Run(a, tau, band, workspace.sharer());
     if (!lower) {
       std::reverse(band.diagonal, band.diagonal + n);
       std::reverse(band.off_diagonal, band.off_diagonal + n - 1);
     }
-    basis.Start(workspace.sharer());
   }
-  if (std::isnan(scale) || !DiagonalizeTridiagonal(band, basis)) {
+  if (std::isnan(scale) || !solver.Run(band, workspace.sharer())) {
     Fill(arrays.Output<T>(0, n, n), std::numeric_limits<R>::quiet_NaN());
     std::fill_n(values, n, std::numeric_limits<R>::quiet_NaN());
     info = 1;
     return;
   }
   band.Sort(/*ascending=*/true);
-  for (int64_t i = 0; i < n; ++i)
+  for (int64_t i = 0; i < n; ++i) {
     values[i] = band.diagonal[band.order[i]] / scale;
-  basis.Extract(band.order, vectors);
+    std::copy_n(solver.vectors()[band.order[i]], n, vectors[i]);
+  }
   if (!lower) ReverseRows(vectors);
   householder.MultiplyByQ(a.Block(0, 1, n - 1, n - 1), tau, vectors.From(0, 1),
                           workspace.sharer());
@@ -113,7 +142,7 @@ void Tridiagonal(const Problem& problem, const Arrays& arrays,
   using R = Real<T>;
   const int64_t n = problem.rows;
   const Matrix<T> a = workspace.TakeMatrix<T>(n, n);
-  const Matrix<T> pair = workspace.TakeMatrix<T>(2, n);
+  const Reduction<T> reduction(workspace, n);
   const Band band(workspace, n);
   if (workspace.measuring()) return;
 
@@ -121,7 +150,7 @@ void Tridiagonal(const Problem& problem, const Arrays& arrays,
   const View<T> input = arrays.Input<T>(0, n);
   LoadHermitian(lower ? input : View<T>{input.data + n * n - 1, -n, -1}, a);
   T* tau = arrays.Output<T>(3);
-  Tridiagonalize(a, pair, tau, band, workspace.sharer());
+  reduction.Run(a, tau, band, workspace.sharer());
   if (!lower) std::reverse(tau, tau + n - 1);
   const auto place = [&](int64_t i, int64_t size) {
     return lower ? i : size - 1 - i;
