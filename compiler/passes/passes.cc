@@ -5,6 +5,8 @@
 #include <utility>
 
 #include "base/status.h"
+#include "compiler/passes/depth_first.h"
+#include "compiler/passes/growing_concatenations.h"
 
 namespace thunkrt {
 namespace {
@@ -55,11 +57,13 @@ absl::StatusOr<GraphPtr> RunPasses(GraphPtr graph, const Limits& limits) {
                     ExpandLoneScatter, UngroupScores, UngroupMixing,
                     RecognizeInterleaving, JoinConcatenations}));
   ASSIGN_OR_RETURN(graph, Simplify(*graph, limits));
+  ASSIGN_OR_RETURN(graph, GrowConcatenationsInPlace(graph));
   ASSIGN_OR_RETURN(graph, FoldScales(*graph));
   ASSIGN_OR_RETURN(graph, Apply(*graph, {RecognizeAttention}));
   ASSIGN_OR_RETURN(graph,
                    Apply(*graph, {AbsorbTranspose, SplitAtConcatenation}));
-  return Simplify(*graph, limits);
+  ASSIGN_OR_RETURN(graph, Simplify(*graph, limits));
+  return GoDepthFirst(graph);
 }
 
 }  // namespace thunkrt
