@@ -16,6 +16,8 @@ CONVOLUTIONAL_NETWORKS = (
     "shufflenet_v2_x1_0",
     "squeezenet1_1",
 )
+QUANTISED_NETWORKS = ("mobilenet_v2",)  # Those that are also there in int8.
+FURTHER_NETWORKS = (*CONVOLUTIONAL_NETWORKS, *(f"{name}_int8" for name in QUANTISED_NETWORKS))
 MINILM_SIZES = ((1, 16), (1, 128), (8, 128))
 MINILM_WORDS = (1000, 30000)  # The range of its token numbers that stand for words.
 CACHE_LENGTH = 128
@@ -72,7 +74,7 @@ def classifier(folder: Path, name: str, batch: int = 1, height: int = IMAGE_SIDE
     """ViT has learnt its positions, so only its batch is free."""
     sizes = {"batch": batch} | ({} if name == "vit" else {"height": height, "width": width})
     inputs = {"image": image(0, batch, height, width)}
-    return Model(name, classifier_path(folder, name), inputs, sizes, headline=name not in CONVOLUTIONAL_NETWORKS)
+    return Model(name, classifier_path(folder, name), inputs, sizes, headline=name not in FURTHER_NETWORKS)
 
 
 def wav2vec2(folder: Path, batch: int, samples: int) -> Model:
@@ -124,7 +126,7 @@ def models(folder: Path) -> list[Model]:
         *(classifier(folder, name) for name in ("resnet18", "resnet50", "resnet50_int8", "vit")),
         decode_step(folder / "distilgpt2.onnx"),
         light_model(LIGHT_MODELS / "light_inception_v2.onnx"),
-        *(classifier(folder, name) for name in CONVOLUTIONAL_NETWORKS),
+        *(classifier(folder, name) for name in FURTHER_NETWORKS),
     ]
 
 
@@ -134,7 +136,7 @@ def at_several_sizes(folder: Path) -> list[list[Model]]:
         *([minilm(folder / f"{name}.onnx", *size) for size in FREE_SENTENCES] for name in ("minilm", "minilm_int8")),
         *(
             [classifier(folder, name, *size) for size in FREE_IMAGES]
-            for name in ("resnet18", "resnet50", "resnet50_int8", *CONVOLUTIONAL_NETWORKS)
+            for name in ("resnet18", "resnet50", "resnet50_int8", *FURTHER_NETWORKS)
         ),
         [classifier(folder, "vit", batch) for batch in (1, 2)],
         [wav2vec2(folder, *size) for size in FREE_SOUNDS],

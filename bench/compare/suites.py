@@ -93,7 +93,7 @@ SUITES = {
     "solvers": Suite("Diffrax solves, their gradients, and a sampler", partial(jax_cases, "solver_workloads")),
     "onnx": Suite("ONNX models", partial(onnx_cases, lambda model: model.headline, ONNX_ENGINES, 1)),
     "onnx-convolutions": Suite(
-        "Other convolutional networks", partial(onnx_cases, lambda model: not model.headline, ONNX_ENGINES[:1], 1)
+        "Other convolutional networks", partial(onnx_cases, lambda model: not model.headline, ONNX_ENGINES, 1)
     ),
     "trees": Suite("Ensembles of 100 trees on 1 row, where Python adds to the peer's time, and on 10,000", tree_cases),
     "onnx-callers": Suite(

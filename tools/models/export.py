@@ -23,6 +23,7 @@ from onnx_models import (
     CACHE_LENGTH,
     CONVOLUTIONAL_NETWORKS,
     GPT2_CACHES,
+    QUANTISED_NETWORKS,
     WHISPER_CACHES,
     classifier_path,
     image,
@@ -200,6 +201,7 @@ def recipes(folder: Path) -> dict[Path, Callable[[Path], None]]:
         "resnet50_int8": partial(quantise, classifier_path(folder, "resnet50")),
         "vit": partial(export_transformers, "google/vit-base-patch16-224"),
         **{name: partial(export_untrained, name) for name in CONVOLUTIONAL_NETWORKS},
+        **{f"{name}_int8": partial(quantise, classifier_path(folder, name)) for name in QUANTISED_NETWORKS},
     }
     return {
         folder / "minilm.onnx": partial(download, MINILM, "onnx/model.onnx"),
