@@ -27,23 +27,24 @@ bool OneDnnIsFaster(const ProductSpec& product, const PrepareParams& params) {
     return false;
   }
   const Target& target = product.target();
-  const bool grouped =
-      product.groups() > 1 && !IsPlainDepthwise(product, params);
   const bool is_baseline = target.instruction_set == InstructionSet::kBaseline;
+  const bool depthwise =
+      product.groups() > 1 && IsPlainDepthwise(product, params);
+  const bool grouped = product.groups() > 1 && !depthwise;
   if (product.SumType() == ElementType::kS32) {
-    // Our kernels for VNNI, which take only u8 on the left, are as fast.
+    // Ours for VNNI take s8 on the left only if the weights are constant.
     return target.has_amx || grouped ||
-           (target.has_vnni && product.type(0) != ElementType::kU8) ||
+           (target.has_vnni && product.type(0) != ElementType::kU8 &&
+            !params.IsConstant(product.operand(1))) ||
            (product.convolution && product.groups() == 1 && is_baseline);
   }
-  if (is_baseline || (target.has_bf16 && product.type(0) == ElementType::kBF16))
+  if (is_baseline || (target.has_amx && product.type(0) == ElementType::kBF16))
     return true;
-  // Otherwise ours keep the multipliers as busy, unless there are groups. On
-  // AVX2 it wins only where each fills half a vector, or one.
+  // Otherwise ours keep the multipliers as busy, unless groups leave most of a
+  // panel empty. On AVX2 it wins only where each fills half a vector, or one.
   const int64_t outputs = columns / product.groups();
-  if (target.instruction_set == InstructionSet::kAvx512) {
-    return grouped || (product.groups() > 1 && outputs != 4);
-  }
+  if (target.instruction_set == InstructionSet::kAvx512)
+    return grouped && outputs < 2 * target.f32_lanes;
   return grouped && (outputs == 4 || outputs == 8);
 }
 

@@ -1,6 +1,7 @@
 #include "backends/product.h"
 
 #include <algorithm>
+#include <limits>
 #include <utility>
 #include <vector>
 
@@ -68,6 +69,11 @@ int64_t ProductSpec::table_bytes() const {
 std::byte* const* LocateOperands(const Thunk& thunk,
                                  const ExecuteParams& params) {
   return const_cast<std::byte* const*>(OperandAddresses(thunk, params).inputs);
+}
+
+bool FlushesDenormals() {
+  const volatile float least = std::numeric_limits<float>::denorm_min();
+  return least == 0;
 }
 
 double MultiplyAddNanoseconds(const Target& target, double count,

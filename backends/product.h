@@ -74,6 +74,9 @@ struct Contraction {
 // Only the loops over the result: every dimension but the last is a row.
 Contraction ResultRows(const ProductSpec& product);
 
+// Whether the program does, since its thunks are prepared in its mode.
+bool FlushesDenormals();
+
 // Roughly how long one core takes for so many multiply-adds.
 double MultiplyAddNanoseconds(const Target& target, double count,
                               ElementType sum_type);

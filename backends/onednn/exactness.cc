@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cstdlib>
-#include <limits>
 #include <vector>
 
 #include "absl/strings/match.h"
@@ -61,12 +60,6 @@ bool BytesAreExact(const ProductSpec& product, bool vnni,
       [&](const std::byte* first) {
         return WeightsAreWithin(weights, first, largest, kLargestSum);
       });
-}
-
-// Thunks are prepared in their program's floating-point mode.
-bool FlushesDenormals() {
-  const volatile float least = std::numeric_limits<float>::denorm_min();
-  return least == 0;
 }
 
 }  // namespace

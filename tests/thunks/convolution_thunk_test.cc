@@ -1,3 +1,6 @@
+#include <cmath>
+
+#include "backends/highway/gemm/sliding_depthwise.h"
 #include "tests/testing/tensors.h"
 #include "tests/thunks/product_testing.h"
 
@@ -45,6 +48,7 @@ ProductCase AnyConvolution(uint64_t seed, bool plain) {
   test.spec = spec::Convolution{op, c.AnyEpilogue(result, test.inputs)};
   test.output_storage = c.AnyStorage();
   test.num_threads = static_cast<int>(c.Between(1, 3));
+  test.allows_vnni = c.OneIn(2);
   return test;
 }
 
@@ -150,6 +154,77 @@ TEST(ConvolutionThunk, SumsBytesAndSmallGroupsAsDepthwise) {
       ASSERT_TRUE(MatchesEvaluator(test)) << "seed " << seed;
     }
   });
+}
+
+// min(max(product + bias, 0), 1), where any of the three may be missing.
+Expression AnyBiasAndBounds(Chooser& c, int64_t channels, ProductCase& test) {
+  Expression e;
+  int32_t value = e.AddInput(0, kF32);
+  if (!c.OneIn(4)) {
+    test.inputs.push_back(c.Dense({kF32, {channels}}));
+    value = e.AddOp(ScalarOp::kAdd, kF32, {value, e.AddInput(1, kF32)});
+  }
+  for (const int bound : {0, 1}) {
+    if (c.OneIn(3)) continue;
+    value = e.AddOp(bound == 0 ? ScalarOp::kMaximum : ScalarOp::kMinimum, kF32,
+                    {value, e.AddConstant(Scalar::FromInt(kF32, bound))});
+  }
+  e.results = {value};
+  return e;
+}
+
+TEST(ConvolutionThunk, SlidesTheUsualDepthwiseWindowsAlongLines) {
+  ForEachHighwayTarget([] {
+    for (int seed = 0; seed < 120; ++seed) {
+      Chooser c(seed);
+      const auto types = c.Among<Chooser::Types>({{kF32, kF32, kF32},
+                                                  {kF32, kF32, kF32},
+                                                  {kF32, kF32, kF32},
+                                                  {kU8, kS8, kS32},
+                                                  {kU8, kS8, kS32},
+                                                  {kS8, kS8, kS32}});
+      const bool floats = types.lhs == kF32;
+      const int64_t size = floats && c.OneIn(3) ? c.Among({4, 8, 16}) : 1;
+      const int64_t channels = size * c.Between(16 / size + 1, 48 / size);
+      const int64_t taps = size > 1 ? 3 : c.Among({3, 3, 5, floats ? 7 : 5});
+      const WindowDimension along{taps, c.Between(1, 2),
+                                  c.Between(-1, taps / 2),
+                                  c.Between(0, taps / 2)};
+      const WindowDimension down{c.Between(2, 3), c.Between(1, 2),
+                                 c.Between(0, 3), 1};
+      const op::Convolution op{types.result, {down, along}, channels / size};
+      const int64_t least = taps - along.padding_low - along.padding_high;
+      const Shape shapes[] = {
+          {types.lhs, {1, 2, least + c.Among({0, 1, 6, 12, 21}), channels}},
+          {types.rhs, {down.size, taps, size, channels}}};
+      ProductCase test;
+      test.inputs = {c.Dense(shapes[0]),
+                     c.Dense(shapes[1], !floats || c.OneIn(2))};
+      test.inputs[0].storage = c.Among({Storage::kDense, Storage::kPadded});
+      if (test.inputs[1].constant) test.inputs[1].storage = c.AnyStorage();
+      if (floats && c.OneIn(4))
+        test.inputs[0].value.Set(5, Scalar::FromDouble(kF32, std::nan("")));
+      const Shape result =
+          Fixed(op.InferShapes({shapes[0], shapes[1]}).value()[0]);
+      test.spec = spec::Convolution{
+          op, floats && c.OneIn(2) ? AnyBiasAndBounds(c, channels, test)
+                                   : c.AnyEpilogue(result, test.inputs)};
+      test.output_storage = c.AnyStorage();
+      if (gemm::SelectSlidingKernel(types.lhs, channels, size, along).sum)
+        test.implementation = "_sliding";
+      ASSERT_TRUE(MatchesEvaluator(test)) << "seed " << seed;
+    }
+  });
+}
+
+TEST(ConvolutionThunk, SharesTheDepthOfAGradientOfWeightsAmongThreads) {
+  const ScopedBackend backend("highway");
+  for (const Chooser::Types types :
+       {Chooser::Types{kF32, kF32, kF32}, {kU8, kS8, kS32}}) {
+    ProductCase test = Square(types, 25, 7, 10, {25, 1, 1, 1}, 1, false);
+    test.implementation = "+split";
+    EXPECT_TRUE(MatchesEvaluator(test));
+  }
 }
 
 TEST(ConvolutionThunk, DepthwiseBytesStayExactInWideWindows) {

@@ -1,6 +1,7 @@
 #include <cmath>
 #include <limits>
 
+#include "backends/highway/gemm/microkernels.h"
 #include "tests/testing/run_thunk.h"
 #include "tests/testing/status_matchers.h"
 #include "tests/testing/tensors.h"
@@ -38,6 +39,7 @@ ProductCase AnyMatmul(uint64_t seed, bool floats_only) {
                            c.AnyEpilogue({types.result, result}, test.inputs)};
   test.output_storage = c.AnyStorage();
   test.num_threads = static_cast<int>(c.Between(1, 3));
+  test.allows_vnni = c.OneIn(2);
   return test;
 }
 
@@ -82,6 +84,59 @@ TEST(MatmulThunk, SumsOverSeveralChunksAndBlocksInPlace) {
       EXPECT_TRUE(MatchesEvaluator(Layer(3, 270, 150, constant, storage)));
     }
   }
+}
+
+TEST(MatmulThunk, SharesAHugeDepthAmongThreads) {
+  const ScopedBackend backend("highway");
+  int split = 0;
+  for (int seed = 0; seed < 30; ++seed) {
+    Chooser c(seed);
+    const Chooser::Types types = c.AnyTypes();
+    const int64_t m = c.Between(1, 5), n = c.Between(1, 5);
+    const int64_t k = c.Among<int64_t>({24'576, c.Between(24'000, 25'000)});
+    ProductCase test;
+    test.inputs = {c.AnyInput({types.lhs, {m, k}}),
+                   c.AnyInput({types.rhs, {k, n}})};
+    for (ProductInput& input : test.inputs) {  // So that sums are exact.
+      const Shape& shape = input.value.shape();
+      for (int64_t i = 0; IsFloat(shape.type) && i < shape.num_elements(); ++i)
+        input.value.Set(i, Scalar::FromDouble(shape.type, c.Between(-2, 2)));
+    }
+    test.spec = spec::Matmul{
+        {types.result}, c.AnyEpilogue({types.result, {m, n}}, test.inputs)};
+    test.output_storage = c.AnyStorage();
+    test.num_threads = static_cast<int>(c.Between(2, 3));
+    if (!test.inputs[0].constant && !test.inputs[1].constant) {
+      test.implementation = "+split";
+      ++split;
+    }
+    ASSERT_TRUE(MatchesEvaluator(test)) << "seed " << seed;
+  }
+  EXPECT_GT(split, 4);
+}
+
+TEST(MatmulThunk, TakesSignedQuadsAndPairsOfBfloatsWhereTheCpuHasThem) {
+  ForEachHighwayTarget([] {
+    for (int seed = 0; seed < 60; ++seed) {
+      Chooser c(seed);
+      const bool bytes = seed % 2 == 0;
+      const ElementType type = bytes ? kS8 : kBF16, sum = bytes ? kS32 : kF32;
+      const int64_t m = c.Between(2, 14), n = seed < 2 ? 9 : c.Between(2, 90);
+      const int64_t k = seed < 2 ? 4100 : c.Between(1, 40);
+      const int64_t batch = c.Between(1, 2);
+      ProductCase test;
+      test.inputs = {c.AnyInput({type, {batch, m, k}}),
+                     c.AnyInput({type, {batch, k, n}})};
+      test.inputs[1].constant |= bytes;
+      test.spec =
+          spec::Matmul{{sum}, c.AnyEpilogue({sum, {batch, m, n}}, test.inputs)};
+      test.flushes_denormals = true;
+      if (bytes && gemm::HasVnni()) test.implementation = "signed_vnni";
+      if (!bytes && k % 2 == 0 && gemm::HasBf16Pairs())
+        test.implementation = "pair_gemm";
+      ASSERT_TRUE(MatchesEvaluator(test)) << "seed " << seed;
+    }
+  });
 }
 
 TEST(MatmulThunk, MultipliesManyTinyMatrices) {

@@ -219,6 +219,8 @@ std::vector<Tensor> Expected(const ProductCase& test,
     program.Add(spec::Copy{}, {program.Parameter(initial)}, {buffer});
   }
   program.Add(test.spec, inputs, outputs);
+  if (test.flushes_denormals)
+    program.def().entries[0].signature.denormals = Denormals::kFlush;
 
   std::vector<std::string> implementations;
   Target target = Target::Host();
@@ -303,6 +305,7 @@ Chooser::Types Chooser::AnyTypes() {
 
 void ForEachHighwayTarget(absl::FunctionRef<void()> body) {
   const ScopedBackend backend("highway");
+  Target::Host();  // It is detected once, and would see only the first target.
   for (const int64_t target : hwy::SupportedAndGeneratedTargets()) {
     SCOPED_TRACE(hwy::TargetName(target));
     hwy::SetSupportedTargetsForTest(target);

@@ -40,6 +40,7 @@ struct ProductCase {
   // Must be part of the implementation's name.
   std::string implementation;
   bool allows_vnni = true;
+  bool flushes_denormals = false;
 };
 
 // Also fails if the thunk writes to a gap in an output.

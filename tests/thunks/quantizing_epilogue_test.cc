@@ -88,6 +88,68 @@ TEST(QuantizingEpilogue, RoundsSaturatesAndAddsResidualsAsTheEvaluatorDoes) {
   });
 }
 
+// As ONNX's quantisers write a layer, with a scale and a bias for each column.
+TEST(QuantizingEpilogue, RequantizesALayerAndItsResidual) {
+  ForEachHighwayTarget([] {
+    for (int seed = 0; seed < 100; ++seed) {
+      Chooser c(seed);
+      const int64_t m = c.Between(2, 40), n = c.Between(1, 150);
+      const ElementType bytes = c.Among({kU8, kS8});
+      ProductCase test;
+      test.inputs = {c.Dense({bytes, {m, 4}}), c.Dense({kS8, {4, n}}, true)};
+      Expression e;
+      int32_t value = e.AddInput(0, kS32);
+      const auto input = [&](ProductInput added) {
+        test.inputs.push_back(std::move(added));
+        return e.AddInput(static_cast<int32_t>(test.inputs.size()) - 2,
+                          test.inputs.back().value.shape().type);
+      };
+      const auto by_column = [&](ScalarOp op, ElementType type, double unit) {
+        std::vector<double> values(c.OneIn(4) ? 1 : n);
+        for (double& one : values) one = unit * c.Between(-7, 7);
+        const Tensor tensor = MakeTensor({type, {std::ssize(values)}}, values);
+        value = e.AddOp(op, type, {value, input({tensor})});
+      };
+      const auto apply = [&](ScalarOp op, double constant) {
+        value =
+            e.AddOp(op, kF32,
+                    {value, e.AddConstant(Scalar::FromDouble(kF32, constant))});
+      };
+      const auto quantize = [&](double zero) {
+        value = e.AddOp(kRoundToEven, kF32, {value});
+        apply(kAdd, zero);
+        value = e.AddOp(kConvert, bytes, {value});
+      };
+      const auto dequantize = [&](double zero, double scale) {
+        value = e.AddOp(kConvert, kF32, {value});
+        apply(kSubtract, zero);
+        apply(kMultiply, scale);
+      };
+      if (c.OneIn(2)) by_column(kSubtract, kS32, 1001);
+      value = e.AddOp(kConvert, kF32, {value});
+      by_column(kMultiply, kF32, 0x1p-9);
+      if (!c.OneIn(4)) by_column(kAdd, kF32, c.OneIn(8) ? std::nan("") : 2.5);
+      const double zero = c.OneIn(2) ? 0 : c.Between(0, 127);
+      quantize(zero);
+      if (c.OneIn(2)) {
+        dequantize(zero, 0.25);
+        const int32_t own =
+            std::exchange(value, input(c.Dense({bytes, {m, n}})));
+        dequantize(c.Between(0, 127), 0.5);
+        value = e.AddOp(kAdd, kF32, {value, own});
+        apply(kDivide, 0.75);
+        quantize(c.Between(0, 127));
+        if (c.OneIn(2))
+          test.in_place_input = static_cast<int>(test.inputs.size()) - 1;
+      }
+      e.results = {value};
+      test.spec = spec::Matmul{{kS32}, e};
+      test.output_storage = c.Among({Storage::kDense, Storage::kPadded});
+      ASSERT_TRUE(MatchesEvaluator(test)) << "seed " << seed;
+    }
+  });
+}
+
 TEST(QuantizingEpilogue, TakesNanToZeroAndInfinitiesToTheBounds) {
   constexpr double kInfinity = std::numeric_limits<double>::infinity();
   const Tensor lhs =

@@ -17,7 +17,8 @@ inline constexpr int64_t kPanelsTogether = 2;
 // A product that is small enough for its operands to stay in cache.
 struct Block {
   // The first panel, but with all the block's columns. Its one addend, if any,
-  // is earlier sums in whole panels, and may be the Finish's output.
+  // is what the sums start from, in whole panels, and may be the Finish's
+  // output.
   Panel panel;
   const int64_t* row_offsets;
   int64_t rows;

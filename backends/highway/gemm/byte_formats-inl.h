@@ -121,6 +121,19 @@ struct VnniQuads : Quads {
     AddQuads(quad, step.second, second);
   }
 };
+
+// Flipping the sign bit of an s8 gives the u8 that is kSignedQuadOffset more.
+struct SignedVnniQuads : VnniQuads {
+  static constexpr bool kUnrolled = false;
+
+  static HWY_INLINE void Accumulate(const std::byte* lhs, const PanelRow& step,
+                                    V& first, V& second) {
+    const auto quad = hn::Xor(Repeat(UnsignedBytes(), lhs),
+                              hn::Set(UnsignedBytes(), kSignedQuadOffset));
+    AddQuads(quad, step.first, first);
+    AddQuads(quad, step.second, second);
+  }
+};
 #endif
 
 // The same panels, with the even and the odd bytes widened apart.

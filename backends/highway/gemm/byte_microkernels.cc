@@ -29,15 +29,18 @@ Microkernels SelectBytesForTarget(Method method, ElementType type) {
 #if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX2
     case Method::kVnniQuads:
       return OuterProductKernels<VnniQuads, 6, true>(kU8, kS32);
+    case Method::kSignedVnniQuads:
+      return OuterProductKernels<SignedVnniQuads, kIsAvx512 ? 6 : 5, true>(
+          kS8, kS32);
 #endif
     case Method::kQuads:
-      return OuterProductKernels<Quads, 6, true>(kU8, kS32);
+      return OuterProductKernels<Quads, 6, !kIsAvx512>(kU8, kS32);
     case Method::kWidenedQuads:
       return OuterProductKernels<WidenedQuads, 4>(kU8, kS32);
     default:
-      return type == kU8
-                 ? OuterProductKernels<Pairs<uint8_t>, 6>(kS16, kS32)
-                 : OuterProductKernels<Pairs<int8_t>, 6, true>(kS16, kS32);
+      return type == kU8 ? OuterProductKernels<Pairs<uint8_t>, 6>(kS16, kS32)
+                         : OuterProductKernels<Pairs<int8_t>, 6, !kIsAvx512>(
+                               kS16, kS32);
   }
 }
 

@@ -6,7 +6,7 @@
 // foreach_target.h must come first.
 #include <hwy/highway.h>
 
-#include "backends/highway/gemm/formats-inl.h"
+#include "backends/highway/gemm/channel_readers-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace thunkrt::gemm::HWY_NAMESPACE {
@@ -14,47 +14,6 @@ namespace {
 
 // Neighbouring pixels that use the same taps share each load of a weight.
 constexpr int kPixelsTogether = 3;
-
-// A reader gives each lane the input that its channel multiplies: its own, or
-// else that of one member of its group.
-template <typename T>
-struct OwnChannel {
-  using Element = T;
-  static constexpr int kGroupSize = 1;
-
-  template <class D>
-  static HWY_INLINE hn::Vec<D> Read(D d, const T* channels, int) {
-    const auto values = hn::LoadU(hn::Rebind<T, D>(), channels);
-    if constexpr (hwy::IsFloat<T>()) {
-      return values;
-    } else {
-      return hn::ConvertTo(d, hn::PromoteTo(hn::RebindToSigned<D>(), values));
-    }
-  }
-};
-
-struct GroupsOfFour {
-  using Element = float;
-  static constexpr int kGroupSize = 4;
-
-  template <class D>
-  static HWY_INLINE hn::Vec<D> Read(D d, const float* channels, int member) {
-    const hn::RebindToUnsigned<D> du;
-    const auto bytes = hn::Set(du, 0x03020100 + member * 0x04040404);
-    return hn::BitCast(d, hn::TableLookupBytes(
-                              hn::BitCast(du, hn::LoadU(d, channels)), bytes));
-  }
-};
-
-struct GroupsOfEight {
-  using Element = float;
-  static constexpr int kGroupSize = 8;
-
-  template <class D>
-  static HWY_INLINE hn::Vec<D> Read(D d, const float* channels, int member) {
-    return hn::Set(d, channels[member]);
-  }
-};
 
 // Goes on from `channel` for as long as kVectors vectors fit.
 template <class Reader, class D, int kPixels, int kVectors>
@@ -163,8 +122,8 @@ DepthwiseKernel SelectForTarget(ElementType input, int64_t group_size) {
   }
   if (input != ElementType::kF32) return nullptr;
 #if HWY_MAX_BYTES >= 32
-  if (group_size == GroupsOfFour::kGroupSize) return SumLine<GroupsOfFour>;
-  if (group_size == GroupsOfEight::kGroupSize) return SumLine<GroupsOfEight>;
+  if (group_size == 4) return SumLine<Groups<4>>;
+  if (group_size == 8) return SumLine<Groups<8>>;
 #endif
   return group_size == 1 ? SumLine<OwnChannel<float>> : nullptr;
 }

@@ -38,6 +38,7 @@ struct DepthwiseLine {
   const std::byte* input;
   const float* weights;
   int64_t lines;
+  int64_t first_line;         // Its number in the window.
   int64_t input_line_stride;  // Between the window's lines.
   int64_t weights_line_stride;
   int64_t input_pixel_stride;
@@ -48,7 +49,14 @@ struct DepthwiseLine {
   int64_t first_pixel;
   int64_t pixels;
   int64_t channels;
-  std::byte* sums;  // Dense: f32, or s32 if the input is bytes.
+  std::byte* sums;  // f32, or s32 if the input is bytes.
+
+  // Only a SlidingKernel takes other values than those given here.
+  int64_t sums_stride;             // In bytes: dense.
+  int64_t weights_channel_stride;  // 1. It holds between whole vectors.
+  const std::byte* bias;           // Null. These are as in a Panel.
+  const std::byte* lower_bound;
+  const std::byte* upper_bound;
 };
 
 using DepthwiseKernel = void (*)(const DepthwiseLine&);

@@ -7,6 +7,7 @@
 #include <hwy/highway.h>
 
 #include "backends/highway/gemm/formats-inl.h"
+#include "backends/highway/gemm/requantize-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace thunkrt::gemm::HWY_NAMESPACE {
@@ -113,34 +114,10 @@ class Registers {
   }
 
   HWY_INLINE void Quantize(const Quantization& q) {
-    const D d;
-    if (q.scale != 1) {
-      const auto scale = hn::Set(d, q.scale);
-      HWY_UNROLL(12)
-      for (auto& sum : sums_) sum = hn::Div(sum, scale);
-    }
-    const auto low = hn::Set(d, q.low - q.zero);
-    const auto high = hn::Set(d, q.high - q.zero);
-    // x86's maximum takes NaN to its second operand, which may be right
-    // already.
-    if (!(HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX2) || q.low != 0) {
-      const auto zero = hn::Set(d, -q.zero);
-      HWY_UNROLL(12)
-      for (auto& sum : sums_)
-        sum = hn::IfThenElse(hn::IsNaN(sum), zero,
-                             hn::Min(hn::Max(sum, low), high));
-    } else {
-      HWY_UNROLL(12)
-      for (auto& sum : sums_) sum = hn::Min(hn::Max(sum, low), high);
-    }
-    // Adding this rounds to an integer, and leaves that in the low bits.
-    constexpr float kRounder = 0x1.8p23F;
-    const auto origin = hn::BitCast(Integers(), hn::Set(d, kRounder - q.zero));
+    const Quantizer<D> quantizer(q);
+    quantizer.Round(sums_);
     HWY_UNROLL(12)
-    for (auto& sum : sums_) {
-      const auto rounded = hn::Add(sum, hn::Set(d, kRounder));
-      sum = hn::BitCast(d, hn::Sub(hn::BitCast(Integers(), rounded), origin));
-    }
+    for (auto& sum : sums_) sum = hn::BitCast(D(), quantizer.Integer(sum));
   }
 
   template <typename Byte>
@@ -227,7 +204,7 @@ HWY_INLINE void FinishRemainder(const Finish& finish, const SumsView& view,
 }
 
 template <typename T>
-void FinishSums(const Finish& finish, const SumsView& view) {
+HWY_NOINLINE void FinishSums(const Finish& finish, const SumsView& view) {
   using D = hn::ScalableTag<T>;
   constexpr int kWidth = 2 * hn::MaxLanes(D());
   int64_t column = view.columns / (4 * kWidth) * (4 * kWidth);
@@ -251,6 +228,16 @@ void FinishSums(const Finish& finish, const SumsView& view) {
   if (column < view.columns) FinishRemainder<D>(finish, view, column);
 }
 
+void FinishWords(const Finish& finish, const SumsView& view) {
+  const int64_t done = finish.narrows ? Requantize(finish, view) : 0;
+  if (done == view.columns) return;
+  SumsView rest = view;
+  rest.data += done * sizeof(float);
+  rest.column += done;
+  rest.columns -= done;
+  FinishSums<float>(finish, rest);
+}
+
 void StorePairsOfDoubles(const Finish& finish, const SumsView& view) {
   SumsView halves = view;
   halves.column *= 2;
@@ -259,7 +246,7 @@ void StorePairsOfDoubles(const Finish& finish, const SumsView& view) {
 }
 
 FinishKernel SelectForTarget(int64_t sum_bytes) {
-  if (sum_bytes == sizeof(float)) return FinishSums<float>;
+  if (sum_bytes == sizeof(float)) return FinishWords;
   return sum_bytes == sizeof(double) ? FinishSums<double> : StorePairsOfDoubles;
 }
 

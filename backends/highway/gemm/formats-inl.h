@@ -29,6 +29,9 @@ namespace thunkrt::gemm::HWY_NAMESPACE {
 
 namespace hn = hwy::HWY_NAMESPACE;
 
+// It has twice the registers of AVX2, and masks that cost nothing.
+inline constexpr bool kIsAvx512 = HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX3;
+
 template <typename T>
 HWY_INLINE const T* As(const std::byte* data) {
   return reinterpret_cast<const T*>(data);

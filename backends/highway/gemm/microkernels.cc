@@ -1,7 +1,9 @@
 #include "backends/highway/gemm/microkernels.h"
 
 #include <algorithm>
+#include <utility>
 
+#include "backends/highway/gemm/bf16_microkernels.h"
 #include "backends/highway/gemm/byte_microkernels.h"
 
 #undef HWY_TARGET_INCLUDE
@@ -18,7 +20,7 @@ namespace thunkrt::gemm::HWY_NAMESPACE {
 namespace {
 
 template <class Format, int kRows>
-void Columnwise(const Panel& panel, const Tile& tile) {
+HWY_INLINE void SumColumnwise(const Panel& panel, const Tile& tile) {
   Accumulators<Format, kRows, 2> acc(panel, tile);
   const Format format;
   const std::byte* rhs = panel.rhs;
@@ -35,6 +37,13 @@ void Columnwise(const Panel& panel, const Tile& tile) {
     rhs += panel.step_stride;
   }
   acc.Store(panel, tile);
+}
+
+template <class Format, int kRows>
+HWY_FLATTEN void Columnwise(const Panel& panel, const Tile& tiles) {
+  ForEachTile<kRows>(tiles, [&](const Tile& tile) HWY_ATTR {
+    SumColumnwise<Format, kRows>(panel, tile);
+  });
 }
 
 // Dot products spread so many terms over their lanes, and add up such blocks in
@@ -84,7 +93,7 @@ HWY_INLINE void DotInBlocks(const T* row, int64_t depth, const std::byte* rhs,
 
 // One row, of one segment.
 template <typename T>
-void DotProducts(const Panel& panel, const Tile& tile) {
+HWY_INLINE void DotRow(const Panel& panel, const Tile& tile) {
   constexpr int kTogether = 4;
   const Segment& segment = panel.segments[0];
   const T* row = As<T>(panel.lhs + tile.row_offsets[0] + segment.begin);
@@ -99,6 +108,12 @@ void DotProducts(const Panel& panel, const Tile& tile) {
   for (; c < panel.columns; ++c) {
     DotInBlocks<T, 1>(row, depth, panel.rhs + c * stride, stride, out + c);
   }
+}
+
+template <typename T>
+void DotProducts(const Panel& panel, const Tile& tiles) {
+  ForEachTile<1>(tiles,
+                 [&](const Tile& tile) HWY_ATTR { DotRow<T>(panel, tile); });
 }
 
 Microkernels SelectOuterProducts(ElementType type) {
@@ -145,13 +160,9 @@ Microkernels ColumnwiseKernels(ElementType type) {
   Microkernels kernels = Describe<Format>(type, type);
   kernels.columnwise = true;
   kernels.max_rows = kMaxTileRows;
-  kernels.tiles = {nullptr,
-                   Columnwise<Format, 1>,
-                   Columnwise<Format, 2>,
-                   Columnwise<Format, 3>,
-                   Columnwise<Format, 4>,
-                   Columnwise<Format, 5>,
-                   Columnwise<Format, 6>};
+  [&]<int... kIndex>(std::integer_sequence<int, kIndex...>) {
+    ((kernels.tiles[kIndex + 1][2] = Columnwise<Format, kIndex + 1>), ...);
+  }(std::make_integer_sequence<int, kMaxTileRows>());
   return kernels;
 }
 
@@ -160,7 +171,7 @@ Microkernels DotProductKernels(ElementType type) {
   Microkernels kernels = Describe<Plain<T>>(type, type);
   kernels.max_rows = 1;
   kernels.takes_addends = false;
-  kernels.tiles = {nullptr, DotProducts<T>};
+  kernels.tiles[1][2] = DotProducts<T>;
   return kernels;
 }
 
@@ -191,6 +202,7 @@ namespace thunkrt::gemm {
 HWY_EXPORT(SelectForTarget);
 
 Microkernels SelectMicrokernels(Method method, ElementType rhs_type) {
+  if (method == Method::kBf16Pairs) return SelectBf16Microkernels();
   if (method != Method::kDequantizing && ByteWidth(rhs_type) == 1)
     return SelectByteMicrokernels(method, rhs_type);
   return HWY_DYNAMIC_DISPATCH(SelectForTarget)(method, rhs_type);

@@ -17,12 +17,12 @@ namespace thunkrt::gemm {
 
 inline constexpr int64_t kCacheLine = 64;
 
-// Twelve vectors of sums are the most that AVX2's registers hold.
+// Six rows by two vectors of sums are the most that AVX2's registers hold, and
+// by four AVX-512's.
 inline constexpr int kMaxTileRows = 6;
-// A tile of fewer rows takes several panels, to have enough independent sums.
+// A tile of fewer rows takes more panels, to have enough independent sums.
 inline constexpr int kMaxWideRows = 3;
-// No tile's sums are larger, even with 64-byte vectors.
-inline constexpr int64_t kMaxTileBytes = 12 * 64;
+inline constexpr int kMaxTileVectors = 8;
 
 // A contiguous stretch of each row of the left operand. A matmul's rows have
 // one; a convolution's have one for each line of the window.
@@ -67,12 +67,14 @@ struct Panel {
   BlockValues zero_points;
 };
 
+// One or more tiles of the same height, each below the last.
 struct Tile {
   const int64_t* row_offsets;  // From Panel::lhs.
   int64_t row;                 // The first, from that of the addends.
   std::byte* sums;
   int64_t sums_stride;
   const std::byte* prefetch;  // Need not be valid.
+  int64_t count;
 };
 
 using TileKernel = void (*)(const Panel&, const Tile&);
@@ -92,7 +94,13 @@ enum class Method : uint8_t {
   kQuads,
   kWidenedQuads,
   kVnniQuads,
+  // The last with s8 on the left, to each of which it adds kSignedQuadOffset.
+  kSignedVnniQuads,
+  // Outer products of pairs of bf16, if HasBf16Pairs(). They flush denormals.
+  kBf16Pairs,
 };
+
+inline constexpr int kSignedQuadOffset = 128;
 
 // Two products of such a weight and a u8 add up to an s16.
 inline constexpr int kLargestQuadWeight = 64;
@@ -107,26 +115,35 @@ struct Microkernels {
   int64_t step_bytes = 0;  // Of a packed panel.
   bool columnwise = false;
   bool takes_addends = true;  // And bounds.
+  // Whether they neither read nor write the columns that do not matter.
+  bool masks_columns = false;
   int max_rows = 0;
-  std::array<TileKernel, kMaxTileRows + 1> tiles = {};  // By number of rows.
-  // These may be null.
-  std::array<TileKernel, kMaxWideRows + 1> wide_tiles = {};
-  std::array<TileKernel, kMaxTileRows + 1> half_tiles = {};
-};
+  // By number of rows, and then of vectors. Those of two are never null.
+  std::array<std::array<TileKernel, kMaxTileVectors + 1>, kMaxTileRows + 1>
+      tiles = {};
 
-constexpr int WidePanels(int rows) { return rows == 1 ? 4 : 2; }
+  // The most panels that one tile of so many rows takes.
+  int64_t WidestPanels(int64_t rows) const {
+    int64_t panels = kMaxTileVectors / 2;
+    while (tiles[rows][2 * panels] == nullptr) --panels;
+    return panels;
+  }
+};
 
 // The types that `rhs_type` may be are:
 //   kOuterProducts  f32, bf16, f16, f64, c64, c128, s8, u8, s32, s64
 //   kDequantizing   s4, u4, s8, u8, f32
 //   kColumnwise     f32, f64, s32
 //   kDotProducts    f32, f64
+//   kBf16Pairs      bf16
 //   the rest        s8
 // A step of s4 or u4 has its first half in the bytes' low bits.
 Microkernels SelectMicrokernels(Method method, ElementType rhs_type);
 
 // Whether this CPU sums quads in one instruction, at the width of our kernels.
 bool HasVnni();
+// The same for pairs of bf16.
+bool HasBf16Pairs();
 
 }  // namespace thunkrt::gemm
 

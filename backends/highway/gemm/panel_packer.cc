@@ -33,9 +33,9 @@ void SpreadRows(const std::byte* source, int64_t source_stride, int64_t rows,
   }
 }
 
-template <int kDepth>
-void Interleave(const std::byte* __restrict rows, int64_t steps, int64_t width,
-                std::byte* __restrict target) {
+template <int kDepth, typename T = std::byte>
+void Interleave(const T* __restrict rows, int64_t steps, int64_t width,
+                T* __restrict target) {
   for (int64_t step = 0; step < steps; ++step) {
     // A loop of a fixed length becomes shuffles.
     constexpr int64_t kVector = 16;
@@ -114,7 +114,7 @@ absl::StatusOr<PanelPacker> PanelPacker::Create(const ThunkSettings& settings,
 int64_t PanelPacker::scratch_bytes() const {
   const int64_t rows =
       layout_ == Layout::kRows ? 0 : steps_at_once_ * step_depth_;
-  return copy_.scratch_bytes() + rows * panel_columns_;
+  return copy_.scratch_bytes() + rows * panel_columns_ * width_;
 }
 
 void PanelPacker::Pack(const std::byte* source, int64_t first_step,
@@ -191,10 +191,13 @@ void PanelPacker::PackRun(const std::byte* source, int64_t depth,
   std::byte* rows = scratch + copy_.scratch_bytes();
   const int64_t steps = CeilDiv(depth, step_depth_);
   if (columns < panel_columns_ || depth < steps * step_depth_) {
-    std::memset(rows, 0, steps * step_depth_ * panel_columns_);
+    std::memset(rows, 0, steps * step_depth_ * panel_columns_ * width_);
   }
   copy_.Run(source, rows, depth, columns, scratch);
-  if (layout_ == Layout::kPairs) {
+  if (layout_ == Layout::kPairs && width_ == sizeof(uint16_t)) {
+    Interleave<2>(reinterpret_cast<const uint16_t*>(rows), steps,
+                  panel_columns_, reinterpret_cast<uint16_t*>(target));
+  } else if (layout_ == Layout::kPairs) {
     Interleave<2>(rows, steps, panel_columns_, target);
   } else if (layout_ == Layout::kQuads) {
     Interleave<4>(rows, steps, panel_columns_, target);

@@ -20,6 +20,8 @@ inline constexpr int64_t kSparseStepBytes = 4;
 inline constexpr int64_t kMaxSliceSteps = 64;
 // Twelve vectors of sums, as in a tile.
 inline constexpr int kMaxSlicePanels = 6;
+// On AVX2, four fill half of L1, and have just enough sums in flight.
+inline constexpr int64_t kPreferredSlicePanels = 4;
 // Three quarters of the smallest L1, since rows and sums pass through it too.
 inline constexpr int64_t kMaxSliceBytes = 24 << 10;
 

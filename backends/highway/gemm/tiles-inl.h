@@ -10,6 +10,7 @@
 
 #include <hwy/highway.h>
 
+#include <algorithm>
 #include <utility>
 
 #include "backends/highway/gemm/formats-inl.h"
@@ -19,7 +20,7 @@ HWY_BEFORE_NAMESPACE();
 namespace thunkrt::gemm::HWY_NAMESPACE {
 
 // A tile's sums and the rows that feed them, all in registers. Every loop over
-// them must be unrolled for that. A lone vector is the first half of a panel.
+// them must be unrolled for that. An odd vector is the first half of a panel.
 template <class Format, int kRows, int kVectors>
 struct Accumulators {
   using D = typename Format::D;
@@ -59,13 +60,22 @@ struct Accumulators {
       if (v % 2 == 0) Format::Order(sum, sums[r][v | 1]);
     });
     const int64_t offset = panel.column * Format::kColumnBytes;
+    // Only the last panel can have columns that do not matter.
+    constexpr int kWhole = kIsAvx512 ? 2 * (kPanels - 1) : kVectors;
+    const int64_t rest = panel.columns * (Format::kColumnBytes / sizeof(Sum)) -
+                         kWhole * Format::kLanes;
+    const hn::Mask<D> masks[] = {
+        hn::FirstN(D(), std::max<int64_t>(rest, 0)),
+        hn::FirstN(D(), std::max<int64_t>(rest - Format::kLanes, 0))};
     for (int i = 0; i < panel.num_addends; ++i) {
       const int64_t stride = panel.addends[i].row_stride;
       const std::byte* data =
           panel.addends[i].data + tile.row * stride + offset;
       ForEach([&](int r, int v, V& sum) HWY_ATTR {
-        const Sum* row = As<Sum>(data + r * stride);
-        sum = hn::Add(sum, hn::LoadU(D(), row + v * Format::kLanes));
+        const Sum* from = As<Sum>(data + r * stride) + v * Format::kLanes;
+        sum =
+            hn::Add(sum, v < kWhole ? hn::LoadU(D(), from)
+                                    : hn::MaskedLoad(masks[v % 2], D(), from));
       });
     }
     if (hwy::IsFloat<Sum>() && panel.lower_bound != nullptr) {
@@ -79,8 +89,9 @@ struct Accumulators {
     std::byte* const out = tile.sums;
     const int64_t stride = tile.sums_stride;
     ForEach([&](int r, int v, V& sum) HWY_ATTR {
-      auto* row = reinterpret_cast<Sum*>(out + r * stride);
-      hn::StoreU(sum, D(), row + v * Format::kLanes);
+      auto* to = reinterpret_cast<Sum*>(out + r * stride) + v * Format::kLanes;
+      if (v < kWhole) return hn::StoreU(sum, D(), to);
+      hn::BlendedStore(sum, masks[v % 2], D(), to);
     });
   }
 
@@ -88,12 +99,12 @@ struct Accumulators {
   hn::Vec<D> sums[kRows][2 * kPanels];
 };
 
-// Without unrolling, counting and prefetching are a fifth of a tall tile's
-// instructions, which shows as soon as another thread shares the core.
+// Without unrolling, counting and prefetching are a fifth of the instructions
+// for one panel, which shows as soon as another thread shares the core.
 inline constexpr int kUnroll = 4;
 
 template <class Format, int kRows, int kVectors, bool kUnrolled>
-HWY_NOINLINE void SumSegments(const Panel& panel, const Tile& tile) {
+HWY_INLINE void SumSegments(const Panel& panel, Tile& tile) {
   constexpr int64_t kLhsBytes = sizeof(typename Format::Lhs);
   Accumulators<Format, kRows, kVectors> acc(panel, tile);
   Format format;
@@ -130,6 +141,25 @@ HWY_NOINLINE void SumSegments(const Panel& panel, const Tile& tile) {
     }
   }
   acc.Store(panel, tile);
+  tile.prefetch = prefetch;
+}
+
+// Calls `sum` for each of the tiles in turn.
+template <int kRows, class Function>
+HWY_INLINE void ForEachTile(Tile tile, const Function& sum) {
+  do {
+    sum(tile);
+    tile.row_offsets += kRows;
+    tile.row += kRows;
+    tile.sums += kRows * tile.sums_stride;
+  } while (--tile.count > 0);
+}
+
+template <class Format, int kRows, int kVectors, bool kUnrolled>
+HWY_NOINLINE HWY_FLATTEN void SumTiles(const Panel& panel, const Tile& tiles) {
+  ForEachTile<kRows>(tiles, [&](Tile& tile) HWY_ATTR {
+    SumSegments<Format, kRows, kVectors, kUnrolled>(panel, tile);
+  });
 }
 
 template <class Format, int kRows, int kVectors>
@@ -137,10 +167,10 @@ void OuterProducts(const Panel& panel, const Tile& tile) {
   if constexpr (Format::kUnrolled && kRows > kMaxWideRows && kVectors == 2) {
     if (panel.step_stride == Format::kStepBytes &&
         2 * panel.prefetch_stride <= kCacheLine) {
-      return SumSegments<Format, kRows, kVectors, true>(panel, tile);
+      return SumTiles<Format, kRows, kVectors, true>(panel, tile);
     }
   }
-  SumSegments<Format, kRows, kVectors, false>(panel, tile);
+  SumTiles<Format, kRows, kVectors, false>(panel, tile);
 }
 
 template <class Format>
@@ -153,26 +183,32 @@ Microkernels Describe(ElementType lhs_type, ElementType sum_type) {
       2 * Format::kLanes * sizeof(typename Format::Sum) / Format::kColumnBytes;
   kernels.step_depth = sizeof(typename Format::Lhs) / ByteWidth(lhs_type);
   kernels.step_bytes = Format::kStepBytes;
+  kernels.masks_columns = kIsAvx512;
   return kernels;
 }
 
 // Rare formats have fewer kernels, and so has the fallback target, to keep the
-// library small.
-template <class Format, int kRows, bool kHalfTiles = false>
+// library small. A common one has them for every width that registers allow.
+template <class Format, int kRows, bool kIsCommon = false>
 Microkernels OuterProductKernels(ElementType lhs_type, ElementType sum_type) {
   constexpr int kMaxRows = (HWY_TARGET & (HWY_EMU128 | HWY_SCALAR)) ? 2 : kRows;
   Microkernels kernels = Describe<Format>(lhs_type, sum_type);
   kernels.max_rows = kMaxRows;
+  auto& tiles = kernels.tiles;
   [&]<int... kIndex>(std::integer_sequence<int, kIndex...>) {
-    kernels.tiles = {nullptr, OuterProducts<Format, kIndex + 1, 2>...};
-    if constexpr (kHalfTiles) {
-      kernels.half_tiles = {nullptr, OuterProducts<Format, kIndex + 1, 1>...};
+    ((tiles[kIndex + 1][2] = OuterProducts<Format, kIndex + 1, 2>), ...);
+    if constexpr (kIsCommon) {
+      ((tiles[kIndex + 1][1] = OuterProducts<Format, kIndex + 1, 1>), ...);
+    }
+    if constexpr (kIsCommon && kIsAvx512) {
+      ((tiles[kIndex + 1][3] = OuterProducts<Format, kIndex + 1, 3>), ...);
+      ((tiles[kIndex + 1][4] = OuterProducts<Format, kIndex + 1, 4>), ...);
     }
   }(std::make_integer_sequence<int, kMaxRows>());
   if constexpr (kMaxRows == kMaxTileRows) {
-    kernels.wide_tiles = {nullptr, OuterProducts<Format, 1, 2 * WidePanels(1)>,
-                          OuterProducts<Format, 2, 2 * WidePanels(2)>,
-                          OuterProducts<Format, 3, 2 * WidePanels(3)>};
+    tiles[1][kMaxTileVectors] = OuterProducts<Format, 1, kMaxTileVectors>;
+    tiles[2][4] = OuterProducts<Format, 2, 4>;
+    tiles[3][4] = OuterProducts<Format, 3, 4>;
   }
   return kernels;
 }

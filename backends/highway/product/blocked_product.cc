@@ -64,6 +64,27 @@ bool SuitsQuads(const Operand& weights, const PrepareParams& params) {
       });
 }
 
+// An odd depth would multiply what lies beyond it by zero.
+bool SuitsBf16Pairs(const ProductSpec& product) {
+  const int64_t run = product.operand(0).shape.dims.back() / product.groups();
+  return product.target().has_bf16 && gemm::HasBf16Pairs() && run % 2 == 0 &&
+         FlushesDenormals();
+}
+
+// What takes off the offset that Method::kSignedVnniQuads adds, for each column
+// of some panels. `sums` are zeros so far.
+void SumSignedQuadOffsets(const int8_t* weights, int64_t panels, int64_t steps,
+                          int64_t width, uint32_t* sums) {
+  for (int64_t panel = 0; panel < panels; ++panel, sums += width) {
+    for (int64_t step = 0; step < steps; ++step) {
+      for (int64_t c = 0; c < width; ++c, weights += 4) {
+        sums[c] -= gemm::kSignedQuadOffset *
+                   (weights[0] + weights[1] + weights[2] + weights[3]);
+      }
+    }
+  }
+}
+
 }  // namespace
 
 KernelChoice ChooseKernels(const ProductSpec& product, int rhs,
@@ -75,13 +96,20 @@ KernelChoice ChooseKernels(const ProductSpec& product, int rhs,
   if (product.block_size != 0) {
     return {Method::kDequantizing, FitsInByte(right) ? right : kF32};
   }
+  if (sum == kF32 && left == kBF16 && right == kBF16 &&
+      SuitsBf16Pairs(product)) {
+    return {Method::kBf16Pairs, kBF16};
+  }
   if (sum == kF32 && (right == kBF16 || right == kF16)) {
     return {Method::kOuterProducts, right};
   }
   const Operand& weights = product.operand(rhs);
   const bool has_quads = sum == kS32 && left == kU8 && right == kS8;
-  if (has_quads && product.target().has_vnni && gemm::HasVnni()) {
-    return {Method::kVnniQuads, kS8};
+  const bool has_vnni = product.target().has_vnni && gemm::HasVnni();
+  if (has_quads && has_vnni) return {Method::kVnniQuads, kS8};
+  if (sum == kS32 && left == kS8 && right == kS8 && has_vnni &&
+      params.IsConstant(weights) && product.depth() > 0) {
+    return {Method::kSignedVnniQuads, kS8};
   }
   if (has_quads && params.IsConstant(weights)) {
     if (SuitsQuads(weights, params)) return {Method::kQuads, kS8};
@@ -141,14 +169,16 @@ absl::StatusOr<BlockedProduct> BlockedProduct::Create(
   self.nanoseconds_ =
       std::max(MultiplyAddNanoseconds(target, weights * rows, kernels.sum_type),
                weight_bytes * target.costs.streamed_byte);
-  // A small right operand is likely to be in L2 already. And one tile reads its
-  // panels front to back, which the hardware prefetches well unless there is a
-  // single stream and it comes from afar.
-  const bool streams =
-      self.source_ == Source::kPrepacked && rows <= kernels.max_rows;
+  // A small right operand is likely to be in L2 already, but a model's weights
+  // push each other out. And one tile reads its panels front to back, which the
+  // hardware prefetches well unless there is a single stream from afar.
+  const bool prepacked = self.source_ == Source::kPrepacked;
+  const int64_t cached_bytes =
+      prepacked ? target.l1_bytes / 2 : target.l2_bytes / 4;
   self.prefetch_ =
-      streams ? rows > gemm::kMaxWideRows && weight_bytes >= 2 * target.l2_bytes
-              : 4 * weight_bytes >= target.l2_bytes;
+      prepacked && rows <= kernels.max_rows
+          ? rows > gemm::kMaxWideRows && weight_bytes >= 2 * target.l2_bytes
+          : weight_bytes > cached_bytes;
   self.blocking_ =
       ChooseBlocking(target, ShapeForTiles(kernels, rows, columns), batches,
                      rows, columns, self.nanoseconds_, params.num_threads());
@@ -277,8 +307,13 @@ absl::Status BlockedProduct::Prepack(const ProductSpec& product,
   for (const Axis& axis : Collapse(batch_, {1})) {
     absl::StrAppend(&format, ";", axis.size, "*", axis.strides[0]);
   }
-  // One more byte, after the panels, says whether they are finite floats.
-  const int64_t bytes = batches * batch_bytes;
+  // After the panels may come what the sums start from. One more byte says
+  // whether they are finite floats.
+  starts_offset_ = batches * batch_bytes;
+  const bool has_starts = choice_.method == Method::kSignedVnniQuads;
+  if (has_starts) format += "+starts";
+  const int64_t bytes =
+      starts_offset_ + (has_starts ? batches * panels * kernels.step_bytes : 0);
   const auto pack = [&](const std::byte* first,
                         std::byte* packed) -> absl::Status {
     ASSIGN_OR_RETURN(const auto scratch,
@@ -287,6 +322,12 @@ absl::Status BlockedProduct::Prepack(const ProductSpec& product,
     for (int64_t batch = 0; batch < batches; ++batch) {
       packer_.Pack(source + OffsetOf(batch_, batch, 1), 0, depth_.steps,
                    columns, packed + batch * batch_bytes, scratch.get());
+    }
+    if (has_starts) {
+      SumSignedQuadOffsets(
+          reinterpret_cast<const int8_t*>(packed), batches * panels,
+          depth_.steps, kernels.panel_columns,
+          reinterpret_cast<uint32_t*>(packed + starts_offset_));
     }
     packed[bytes] =
         std::byte{choice_.rhs_type == ElementType::kF32 &&
@@ -338,8 +379,9 @@ void BlockedProduct::LayOutScratch() {
 
 std::string BlockedProduct::implementation() const {
   constexpr const char* kMethods[] = {
-      "gemm",      "dequantizing_gemm", "columnwise", "dot",
-      "quad_gemm", "widened_quad_gemm", "vnni_gemm"};
+      "gemm",      "dequantizing_gemm", "columnwise",
+      "dot",       "quad_gemm",         "widened_quad_gemm",
+      "vnni_gemm", "signed_vnni_gemm",  "pair_gemm"};
   constexpr const char* kSources[] = {"_prepacked", "", "_in_place", ""};
   return absl::StrCat("highway:", kMethods[static_cast<int>(choice_.method)],
                       "_", ElementTypeName(choice_.rhs_type),
@@ -454,6 +496,14 @@ void BlockedProduct::Multiply(const Work& work, const Chunk& chunk,
   panel.lhs = work.lhs + column * lhs_column_stride_;
   panel.num_addends = chunk.first_step == 0 ? 0 : 1;
   panel.addends[0] = {sums, sums_stride_};
+  if (chunk.first_step == 0 && choice_.method == Method::kSignedVnniQuads) {
+    const int64_t padded =
+        RoundUp(blocking_.columns.size, multiplier_.kernels().panel_columns);
+    panel.addends[panel.num_addends++] = {
+        work.packed + starts_offset_ +
+            (work.batch * padded + product_column) * sum_bytes,
+        0};
+  }
   if (!scale_strides_.empty()) {
     const auto locate = [&](int operand, const Dims& strides) {
       return gemm::BlockValues{work.data[operand] + product_column * strides[1],

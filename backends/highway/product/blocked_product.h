@@ -95,6 +95,7 @@ class BlockedProduct {
   gemm::PanelPacker packer_;
   PackedConstant packed_;
   int64_t packed_bytes_ = 0;
+  int64_t starts_offset_ = 0;  // Where the panels end.
   bool prefetch_ = false;
   bool carries_ = false;  // Whether there are f64 totals.
   double nanoseconds_ = 0;

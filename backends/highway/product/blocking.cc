@@ -1,5 +1,9 @@
 #include "backends/highway/product/blocking.h"
 
+#include <optional>
+#include <tuple>
+#include <utility>
+
 #include "absl/strings/str_cat.h"
 #include "backends/highway/gemm/block_product.h"
 
@@ -8,11 +12,17 @@ namespace {
 
 // More rows would reuse each panel more, but fall out of cache between panels.
 constexpr int64_t kMaxBlockRows = 192;
+// Fewer are too little work to hide the fetching of a panel behind.
+constexpr int64_t kLeastBlockRows = 48;
 // Rows are cut only once blocks are this many times as tall as they are wide,
 // since each cut reads or packs the right operand again.
 constexpr int64_t kPreferredAspect = 4;
 // With so many blocks for each thread, an odd one out no longer matters.
 constexpr int64_t kPlentyOfBlocks = 8;
+// With fewer rows to cut, blocks are evened out a panel at a time.
+constexpr int64_t kMinRowsForWideBlocks = 96;
+// Blocks whose largest is within this of their mean keep threads equally busy.
+constexpr double kMaxImbalance = 1.08;
 // Bounds the memory that a plan takes, whatever strides of 0 make possible.
 constexpr int64_t kMaxSegments = int64_t{1} << 24;
 
@@ -33,14 +43,20 @@ BlockPlace Blocking::Place(int64_t block) const {
 
 BlockShape ShapeForTiles(const gemm::Microkernels& kernels, int64_t rows,
                          int64_t columns) {
-  int64_t panels = 1;
-  if (rows <= gemm::kMaxWideRows && kernels.wide_tiles[rows] != nullptr) {
-    panels = gemm::WidePanels(rows);
-  } else if (CeilDiv(columns, kernels.panel_columns) >= 2 * kPlentyOfBlocks) {
-    panels = gemm::kPanelsTogether;
+  int64_t panels =
+      kernels.WidestPanels(std::min<int64_t>(rows, kernels.max_rows));
+  if (CeilDiv(columns, kernels.panel_columns) >= 2 * kPlentyOfBlocks) {
+    panels = std::max(panels, gemm::kPanelsTogether);
+  } else if (rows > gemm::kMaxWideRows && rows < kMinRowsForWideBlocks) {
+    panels = 1;
   }
-  return {kernels.max_rows, panels * kernels.panel_columns,
-          ByteWidth(kernels.sum_type), kMaxBlockRows, kPreferredAspect};
+  return {kernels.max_rows,
+          panels * kernels.panel_columns,
+          ByteWidth(kernels.sum_type),
+          kMaxBlockRows,
+          kPreferredAspect,
+          kLeastBlockRows,
+          gemm::kPanelsTogether * kernels.panel_columns};
 }
 
 Blocking ChooseBlocking(const Target& target, const BlockShape& shape,
@@ -61,12 +77,24 @@ Blocking ChooseBlocking(const Target& target, const BlockShape& shape,
   const int64_t wanted_tasks =
       WorkSplit::Tasks(target.product_grain, nanoseconds, num_threads);
   const int64_t sharers = std::min<int64_t>(wanted_tasks, num_threads);
-  int64_t blocks = 0;
+  const auto count = [&] { return batches * down.parts * across.parts; };
+  std::optional<std::pair<int64_t, int64_t>> balanced;  // The last such cut.
   while (true) {
-    blocks = batches * down.parts * across.parts;
-    const bool even =
-        blocks % sharers == 0 || blocks >= kPlentyOfBlocks * sharers;
-    if (blocks >= wanted_tasks && even) break;
+    if (balanced &&
+        ((down.max_size() < shape.least_rows && down.parts > balanced->first) ||
+         (across.max_size() < shape.least_columns &&
+          across.parts > balanced->second))) {
+      std::tie(down.parts, across.parts) = *balanced;
+      break;
+    }
+    const bool plenty = count() >= kPlentyOfBlocks * sharers;
+    const bool even = plenty || count() % sharers == 0;
+    if (count() >= wanted_tasks && even) break;
+    const double covered = 1.0 * down.parts * std::min(rows, down.max_size()) *
+                           across.parts * std::min(columns, across.max_size());
+    if (plenty ||
+        (even && covered <= kMaxImbalance * RoundUp(rows, down.unit) * columns))
+      balanced = {down.parts, across.parts};
     const bool can_cut_rows = down.parts < down.units();
     const bool tall = down.max_size() > shape.aspect * across.max_size();
     if (across.parts < across.units() && !(tall && can_cut_rows)) {
@@ -78,6 +106,7 @@ Blocking ChooseBlocking(const Target& target, const BlockShape& shape,
       break;
     }
   }
+  const int64_t blocks = count();
   const bool one_each = blocks < 2 * wanted_tasks &&
                         wanted_tasks >= num_threads && num_threads > 1;
   blocking.split = WorkSplit(blocks, one_each ? blocks : wanted_tasks);

@@ -68,6 +68,9 @@ struct BlockShape {
   // To make more blocks, rows are cut rather than columns once there are so
   // many times as many of them.
   double aspect = 1;
+  // Smaller blocks are slower, and are made only if threads would be idle.
+  int64_t least_rows = 1;
+  int64_t least_columns = 1;
 };
 
 BlockShape ShapeForTiles(const gemm::Microkernels& kernels, int64_t rows,

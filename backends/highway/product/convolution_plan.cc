@@ -8,6 +8,7 @@
 
 #include "backends/highway/product/plans.h"
 #include "backends/highway/product/window_phases.h"
+#include "backends/highway/product/winograd_plan.h"
 #include "base/status.h"
 
 namespace thunkrt {
@@ -227,7 +228,9 @@ class Planner {
 
 PlanOrError PlanConvolution(const ProductSpec& product,
                             const PrepareParams& params) {
-  return Planner(product, *product.convolution, params).Plan(params);
+  ASSIGN_OR_RETURN(auto direct,
+                   Planner(product, *product.convolution, params).Plan(params));
+  return WithWinograd(product, std::move(direct), params);
 }
 
 }  // namespace thunkrt

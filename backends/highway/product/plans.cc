@@ -6,6 +6,7 @@
 
 #include "backends/highway/gemm/tiny_product.h"
 #include "backends/highway/product/sparse_product.h"
+#include "backends/highway/product/split_depth.h"
 #include "base/status.h"
 #include "base/tensor.h"
 
@@ -29,25 +30,14 @@ struct BlockedPlan final : ThunkPlan {
       left = params.scratch + table_bytes;
       staging->Run(params, data[lhs], left);
     }
-    for (const auto& [dense, sparse] : parts) {
-      if (sparse && sparse->IsFasterFor(left)) {
-        sparse->Run(params, left, data);
-      } else {
-        dense.Run(params, left, data);
-      }
-    }
+    for (const DenseOrSparse& part : parts) part.Run(params, left, data);
     return absl::OkStatus();
   }
-
-  struct Part {
-    BlockedProduct dense;
-    std::optional<SparseProduct> sparse;
-  };
 
   int lhs = 0;
   int64_t table_bytes = 0;
   std::optional<Staging> staging;
-  std::vector<Part> parts;
+  std::vector<DenseOrSparse> parts;
 };
 
 struct TinyPlan final : ThunkPlan {
@@ -101,6 +91,14 @@ PlanOrError PlanBlocked(const ProductSpec& product,
                         absl::Span<const Contraction> contractions,
                         KernelChoice choice, std::optional<Staging> staging,
                         const PrepareParams& params) {
+  if (contractions.size() == 1) {
+    const int64_t parts =
+        ChooseDepthParts(product, contractions[0], choice, params);
+    if (parts > 1) {
+      return PlanSplitDepth(product, contractions[0], parts, choice,
+                            std::move(staging), params);
+    }
+  }
   auto plan = std::make_unique<BlockedPlan>();
   plan->lhs = contractions[0].lhs;
   plan->table_bytes = product.table_bytes();
@@ -111,19 +109,14 @@ PlanOrError PlanBlocked(const ProductSpec& product,
   plan->staging = std::move(staging);
   for (const Contraction& contraction : contractions) {
     ASSIGN_OR_RETURN(
-        BlockedProduct dense,
-        BlockedProduct::Create(product, contraction, choice,
-                               /*alone=*/contractions.size() == 1, params));
-    ASSIGN_OR_RETURN(std::optional<SparseProduct> sparse,
-                     SparseProduct::Create(product, contraction, dense,
-                                           params.num_threads()));
+        DenseOrSparse part,
+        DenseOrSparse::Create(product, contraction, choice,
+                              /*alone=*/contractions.size() == 1, params));
     plan->task_scratch_bytes =
-        std::max({plan->task_scratch_bytes, dense.task_scratch_bytes(),
-                  sparse ? sparse->task_scratch_bytes() : 0});
-    plan->parts.push_back({std::move(dense), std::move(sparse)});
+        std::max(plan->task_scratch_bytes, part.task_scratch_bytes());
+    plan->parts.push_back(std::move(part));
   }
-  plan->implementation = plan->parts[0].dense.implementation();
-  if (plan->parts[0].sparse) plan->implementation += "+sparse";
+  plan->implementation = plan->parts[0].implementation();
   return plan;
 }
 

@@ -11,18 +11,20 @@ namespace thunkrt {
 namespace {
 
 using gemm::kCacheLine;
+using gemm::kPreferredSlicePanels;
 using gemm::kSparseStepBytes;
 
 constexpr int64_t kSumBytes = 4;
 // For sharing out work, this way is taken to be so many times as fast.
 constexpr double kTypicalSpeedUp = 2;
-// Slices of four panels fill half of L1, and have just enough sums in flight.
-constexpr int64_t kPreferredSlicePanels = 4;
 // Wide blocks share each row's mask among more slices. Tall ones share each
 // slice's trip to L1 among more rows, which matters more if it must be packed.
 constexpr int64_t kMaxBlockRows = 96;
 constexpr double kPreferredAspect = 0.75;
 constexpr double kPreferredPackingAspect = 4;
+// Smaller blocks spend their time on fetching slices, and on finding masks.
+constexpr int64_t kLeastBlockRows = 48;
+constexpr int64_t kLeastBlockPanels = 6;
 // The last slice's sums are finished so many rows at a time, while in L1.
 constexpr int64_t kFinishedRows = 12;
 
@@ -33,6 +35,8 @@ int64_t PanelsPerSlice(int64_t panels, int64_t most) {
        ++count) {
     if (panels % count == 0) return count;
   }
+  // Narrow slices of either width are as good, and pairs share out evenly.
+  if (most < kPreferredSlicePanels && panels % 2 == 0) return 2;
   return CeilDiv(panels, CeilDiv(panels, most));
 }
 
@@ -118,7 +122,9 @@ BlockShape SparseProduct::ShapeOfBlocks(int64_t panels) const {
               panel_columns_ * PanelsPerSlice(panels, kernels_.max_panels),
           .sum_bytes = kSumBytes,
           .max_rows = packs ? kMaxPackingBlockRows : kMaxBlockRows,
-          .aspect = packs ? kPreferredPackingAspect : kPreferredAspect};
+          .aspect = packs ? kPreferredPackingAspect : kPreferredAspect,
+          .least_rows = kLeastBlockRows,
+          .least_columns = kLeastBlockPanels * panel_columns_};
 }
 
 void SparseProduct::LayOutScratch() {
@@ -261,6 +267,36 @@ void SparseProduct::Run(const ExecuteParams& params, const std::byte* lhs,
                             int64_t block, std::byte* scratch) {
     Walk(*this, block, lhs, packed, data, scratch).Run();
   });
+}
+
+absl::StatusOr<DenseOrSparse> DenseOrSparse::Create(
+    const ProductSpec& product, const Contraction& contraction,
+    KernelChoice choice, bool alone, const PrepareParams& params) {
+  DenseOrSparse self;
+  ASSIGN_OR_RETURN(self.dense_, BlockedProduct::Create(product, contraction,
+                                                       choice, alone, params));
+  ASSIGN_OR_RETURN(self.sparse_,
+                   SparseProduct::Create(product, contraction, self.dense_,
+                                         params.num_threads()));
+  return self;
+}
+
+std::string DenseOrSparse::implementation() const {
+  return dense_.implementation() + (sparse_ ? "+sparse" : "");
+}
+
+int64_t DenseOrSparse::task_scratch_bytes() const {
+  return std::max(dense_.task_scratch_bytes(),
+                  sparse_ ? sparse_->task_scratch_bytes() : 0);
+}
+
+void DenseOrSparse::Run(const ExecuteParams& params, const std::byte* lhs,
+                        std::byte* const* data) const {
+  if (sparse_ && sparse_->IsFasterFor(lhs)) {
+    sparse_->Run(params, lhs, data);
+  } else {
+    dense_.Run(params, lhs, data);
+  }
 }
 
 }  // namespace thunkrt

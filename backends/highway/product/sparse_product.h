@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <optional>
+#include <string>
 #include <vector>
 
 #include "absl/status/statusor.h"
@@ -78,6 +79,26 @@ class SparseProduct {
   int64_t slice_offset_ = 0;
   int64_t rest_offset_ = 0;
   int64_t task_scratch_bytes_ = 0;
+};
+
+// A BlockedProduct with its SparseProduct, if it has one. Each run takes the
+// faster.
+class DenseOrSparse {
+ public:
+  // As BlockedProduct::Create.
+  static absl::StatusOr<DenseOrSparse> Create(const ProductSpec& product,
+                                              const Contraction& contraction,
+                                              KernelChoice choice, bool alone,
+                                              const PrepareParams& params);
+
+  std::string implementation() const;
+  int64_t task_scratch_bytes() const;
+  void Run(const ExecuteParams& params, const std::byte* lhs,
+           std::byte* const* data) const;
+
+ private:
+  BlockedProduct dense_;
+  std::optional<SparseProduct> sparse_;
 };
 
 }  // namespace thunkrt

@@ -31,6 +31,10 @@ constexpr double kWidenedQuadBreakEven = 1.9;
 // What these cost, in steps of one panel: a large quad, and each bit of a mask.
 constexpr double kLargeQuadCost = 2.6;
 constexpr double kMaskCost = 0.5;
+// Where vectors are so wide that a slice has few panels, two more costs show,
+// in steps: entering a slice for a row, and finishing the sums apart.
+constexpr double kSliceCost = 7;
+constexpr double kFinishCost = 12;
 // Packing a step for a slice, rather than for a chunk, costs so many rows'
 // steps.
 constexpr double kPackingCost = 16;
@@ -83,6 +87,12 @@ std::optional<SparsityTest> SparsityTest::Create(
   // A micro-kernel skips the empty half of a last panel.
   const double dense_panels = CeilDiv(2 * columns, width) / 2.0;
   double share = (BreakEven(dense) * dense_panels - kMaskCost) / panels;
+  if (test.kernels_.max_panels < gemm::kPreferredSlicePanels) {
+    const int64_t run =
+        (segments[0].end - segments[0].begin) / gemm::kSparseStepBytes;
+    const int64_t slice_steps = std::min(run, gemm::kMaxSliceSteps);
+    share -= kSliceCost / slice_steps + kFinishCost / dense.depth().steps;
+  }
   if (!dense.prepacked())
     share -= kPackingCost / std::min(rows, kMaxPackingBlockRows);
   test.most_steps_ = always ? 0 : share * kSamples * kSampleSteps;
