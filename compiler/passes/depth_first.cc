@@ -175,9 +175,14 @@ class Bander {
   }
 
   void Plan(const Block& block) {
-    int64_t largest = 0;
+    int64_t largest = 0;  // Of the arrays between its convolutions.
+    Block convolved;
     for (Value value : block) {
-      if (value->Is<op::Convolution>() && block.contains(value->operands[0]))
+      const bool follows = std::ranges::any_of(
+          value->operands, [&](Value x) { return convolved.contains(x); });
+      const bool convolves = value->Is<op::Convolution>();
+      if (follows || convolves) convolved.insert(value);
+      if (follows && convolves)
         largest = std::max(largest, BytesOf(value->operands[0]));
     }
     const Value last = *block.rbegin();

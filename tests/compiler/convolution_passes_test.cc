@@ -44,7 +44,8 @@ TEST(DepthFirstTest, ComputesALargeDepthwiseBlockInBands) {
       const Value y = Convolve(b, Convolve(b, Expand(b, x), 4, 4, down), 1);
       return Values{down.stride == 1 ? b.Binary(kAdd, x, y) : y};
     };
-    EXPECT_EQ(CountAfterPasses<op::Convolution>(make), 3 * 3);
+    // With a stride, the last one's input is small enough to stay whole.
+    EXPECT_EQ(CountAfterPasses<op::Convolution>(make), down.stride == 1 ? 3 * 3 : 3 * 2 + 1);
     CompileAndCheck(make);
   }
 }

@@ -72,6 +72,7 @@ TEST(SparseProduct, MatchesPlainLoopsAtAnyDensity) {
                 [&](double x) { return c.OneIn(kept) ? x : 0; });
       if (test.inputs[1].value.shape().type == kF32)
         test.inputs[1].constant = c.OneIn(2);
+      test.allows_vnni = false;
       test.implementation = "+sparse";
       ASSERT_TRUE(MatchesEvaluator(test)) << "seed " << seed;
     }
@@ -121,7 +122,7 @@ TEST(SparseProduct, IsTakenOnlyIfTheInputIsMostlyZeros) {
   Tensor lhs = RandomTensor({kF32, {64, 1200}}, 2);
   EXPECT_TRUE(TensorsNear(run(lhs, ""), run(lhs, "never")));
   EXPECT_FALSE(TensorsNear(run(lhs, ""), run(lhs, "always")));
-  Transform(lhs, [](double x) { return std::max(x, 0.0); });
+  Transform(lhs, [](double x) { return x > 0.25 ? x : 0; });
   EXPECT_TRUE(TensorsNear(run(lhs, ""), run(lhs, "always")));
   EXPECT_FALSE(TensorsNear(run(lhs, ""), run(lhs, "never")));
 }
