@@ -45,7 +45,8 @@ TEST(DepthFirstTest, ComputesALargeDepthwiseBlockInBands) {
       return Values{down.stride == 1 ? b.Binary(kAdd, x, y) : y};
     };
     // With a stride, the last one's input is small enough to stay whole.
-    EXPECT_EQ(CountAfterPasses<op::Convolution>(make), down.stride == 1 ? 3 * 3 : 3 * 2 + 1);
+    EXPECT_EQ(CountAfterPasses<op::Convolution>(make),
+              down.stride == 1 ? 3 * 3 : 3 * 2 + 1);
     CompileAndCheck(make);
   }
 }

@@ -60,6 +60,17 @@ absl::Status Staging::PlanCopy(const ThunkSettings& settings, ElementType from,
                                ElementType to, const Axes& axes,
                                int num_threads) {
   const Target& target = *settings.target;
+  const size_t rank = axes.size();
+  if (from == to && rank >= 2 && axes[rank - 1].size == 3 &&
+      axes[rank - 1].strides == Dims{1, 1} &&
+      axes[rank - 2].strides == Dims{3, 4}) {
+    triples_ = axes[rank - 2].size;
+    rows_ = Collapse({axes.begin(), axes.end() - 2}, {0, 1});
+    num_tasks_ = WorkSplit::Tasks(target.product_grain,
+                                  Count(rows_) * triples_ * target.costs.cycle,
+                                  num_threads);
+    return absl::OkStatus();
+  }
   if (from == to) {
     Dims dims, source_strides, target_strides;
     for (const Axis& axis : axes) {
@@ -105,12 +116,31 @@ void Staging::Run(const ExecuteParams& params, const std::byte* source,
         std::memset(target + zeros.offset + i * zeros.stride, 0, zeros.bytes);
       }
     }
-    if (conversion_) {
+    if (triples_ > 0) {
+      SpreadTriples(source + source_offset_, target + target_offset_, task);
+    } else if (conversion_) {
       Convert(source + source_offset_, target + target_offset_, task, scratch);
     } else if (num_tasks_ > 0) {
       copy_.Run(source + source_offset_, target + target_offset_, task, tasks);
     }
   });
+}
+
+// A pixel takes the next one's first byte along, into its gap.
+void Staging::SpreadTriples(const std::byte* source, std::byte* target,
+                            int64_t task) const {
+  const int64_t all = Count(rows_) * triples_;
+  const int64_t end = PartBegin(all, num_tasks_, task + 1);
+  for (int64_t next = PartBegin(all, num_tasks_, task); next < end;) {
+    const int64_t row = next / triples_, first = next % triples_;
+    const int64_t last = std::min(triples_ - first, end - next) - 1;
+    const std::byte* from = source + OffsetOf(rows_, row, 0) + 3 * first;
+    std::byte* to = target + OffsetOf(rows_, row, 1) + 4 * first;
+#pragma GCC unroll 4
+    for (int64_t i = 0; i < last; ++i) std::memcpy(to + 4 * i, from + 3 * i, 4);
+    std::memcpy(to + 4 * last, from + 3 * last, 3);
+    next += last + 1;
+  }
 }
 
 // Tasks share out the rows, or the columns if there are too few rows.

@@ -54,6 +54,8 @@ class Staging {
 
   absl::Status PlanCopy(const ThunkSettings& settings, ElementType from,
                         ElementType to, const Axes& axes, int num_threads);
+  void SpreadTriples(const std::byte* source, std::byte* target,
+                     int64_t task) const;
   void Convert(const std::byte* source, std::byte* target, int64_t task,
                std::byte* scratch) const;
 
@@ -64,6 +66,9 @@ class Staging {
   int64_t target_offset_ = 0;
   int64_t num_tasks_ = 0;
   StridedCopy copy_;
+  // If not 0, `rows_` are copied instead, each of so many pixels of three bytes
+  // that become quads.
+  int64_t triples_ = 0;
   // Used instead if the type changes.
   std::optional<gemm::ConvertingCopy> conversion_;
   Axes rows_;
