@@ -13,6 +13,7 @@ function(thunkrt_install_dependencies folder)
   install(CODE "
     if(NOT CMAKE_INSTALL_COMPONENT OR CMAKE_INSTALL_COMPONENT MATCHES \"^($<JOIN:${ARGN},|>)$\")
       set(CMAKE_OBJDUMP [[${CMAKE_OBJDUMP}]])
+      set(CMAKE_C_COMPILER [[${CMAKE_C_COMPILER}]])
       set(CMAKE_NM [[${CMAKE_NM}]])
       set(CMAKE_STRIP [[${CMAKE_STRIP}]])
       set(THUNKRT_LIBRARY_FOLDER [[${CMAKE_INSTALL_RPATH}]])

@@ -31,12 +31,38 @@ function(write_symbol_map path)
     OUTPUT_FILE ${path} COMMAND_ERROR_IS_FATAL ANY)
 endfunction()
 
+# Whether `file` needs more of libgcc_s than the oldest systems that we run on have, which is GCC 7's.
+function(needs_newer_libgcc result file)
+  execute_process(COMMAND ${CMAKE_NM} --dynamic --undefined-only ${file} OUTPUT_VARIABLE symbols
+                  COMMAND_ERROR_IS_FATAL ANY)
+  string(REGEX MATCH "@GCC_([89]|[1-9][0-9])\\." version "${symbols}")
+  set(${result} ${version} PARENT_SCOPE)
+endfunction()
+
+function(make_crypto_stand_in path)
+  file(WRITE ${path}.map "OPENSSL_3.0.0 { global: *; };")
+  run(${CMAKE_C_COMPILER} -shared -fPIC -s -Wl,--version-script=${path}.map -o ${path}
+      ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/without_encryption.c)
+  file(REMOVE ${path}.map)
+endfunction()
+
+# Gives private names to the symbol versions that our copies of libstdc++ and libgcc_s supply. Tools
+# such as auditwheel go by those names, and would take them for demands on the system. Each new name
+# has the length and the ELF hash of the old, so nothing else in a file has to change.
+function(rename_versions)
+  run(${CMAKE_COMMAND} -E env LC_ALL=C sed --in-place --null-data --regexp-extended
+      -e "s/^GLIBCXX(_[0-9.]+)$/GLIBDHX\\1/" -e "s/^CXXABI(_[0-9.]+)$/DHXABI\\1/"
+      -e "s/^GCC(_([89]|[1-9][0-9])\\.[0-9.]+)$/GD3\\1/" ${ARGN})
+endfunction()
+
 function(bundle_libraries folder)
   find_installed_binaries(binaries)
+  run(${CMAKE_STRIP} --strip-unneeded ${binaries})
   # glibc's libraries and the unwinder must be the process's own.
   file(GET_RUNTIME_DEPENDENCIES LIBRARIES ${binaries} RESOLVED_DEPENDENCIES_VAR libraries
        PRE_EXCLUDE_REGEXES "^ld-linux" "^lib(c|m|mvec|dl|rt|pthread|resolv|util|gcc_s|thunkrt)\\.so")
 
+  cmake_path(GET THUNKRT_LIBRARY_FOLDER PARENT_PATH environment)
   file(MAKE_DIRECTORY ${folder})
   set(copies)
   set(renames)
@@ -45,7 +71,12 @@ function(bundle_libraries folder)
     string(REGEX REPLACE "^lib(.+)$" "libthunkrt-\\1" private_name ${name})
     file(REAL_PATH ${library} original)
     file(REMOVE ${folder}/${private_name})  # A running host may have it mapped.
-    run(${CMAKE_STRIP} --strip-unneeded -o ${folder}/${private_name} ${original})
+    if(name STREQUAL "libcrypto.so.3" AND EXISTS ${environment}/conda-meta)
+      make_crypto_stand_in(${folder}/${private_name})
+      list(REMOVE_ITEM libraries ${library})
+    else()
+      run(${CMAKE_STRIP} --strip-unneeded -o ${folder}/${private_name} ${original})
+    endif()
     list(APPEND copies ${folder}/${private_name})
     list(APPEND renames --replace-needed ${name} ${private_name})
   endforeach()
@@ -65,7 +96,28 @@ function(bundle_libraries folder)
   endforeach()
   file(REMOVE ${symbol_map})
 
-  cmake_path(GET THUNKRT_LIBRARY_FOLDER PARENT_PATH environment)
+  # The conversions of f16 are newer. Our copy of libgcc_s keeps its symbols' names and is searched
+  # after the system's, so it supplies only what that lacks, and never a second unwinder.
+  set(libgcc ${folder}/libthunkrt-gcc_s.so.1)
+  file(REMOVE ${libgcc})
+  foreach(file IN LISTS binaries copies)
+    needs_newer_libgcc(is_needed ${file})
+    if(is_needed)
+      run(${patchelf} --replace-needed libgcc_s.so.1 libthunkrt-gcc_s.so.1 ${file})
+      run(${patchelf} --add-needed libgcc_s.so.1 ${file})
+      set(libgcc_original ${THUNKRT_LIBRARY_FOLDER}/libgcc_s.so.1)
+    endif()
+  endforeach()
+  if(libgcc_original)
+    run(${CMAKE_STRIP} --strip-unneeded -o ${libgcc} ${libgcc_original})
+    run(${patchelf} --set-soname libthunkrt-gcc_s.so.1 ${libgcc})
+    run(${patchelf} --remove-rpath ${libgcc})
+    list(APPEND libraries ${libgcc_original})
+    list(APPEND copies ${libgcc})
+  endif()
+
+  rename_versions(${binaries} ${copies})
+
   bundle_licences(${environment} "${libraries}" ${folder}/licenses)
   file(GLOB_RECURSE texts ${folder}/licenses/*)
   list(APPEND copies ${texts})

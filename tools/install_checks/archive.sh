@@ -15,6 +15,8 @@ cp -r "$ROOT/examples" examples
 as_user ldd -r unpacked/lib/libthunkrt.so unpacked/bin/thunkrt >libraries.txt 2>&1
 if grep -F -e "$TOOLCHAIN" -e "$ROOT" -e "not found" -e "undefined symbol" libraries.txt; then exit 1; fi
 
+python "$ROOT/tools/install_checks/check_floor.py" unpacked
+
 cmp "$ROOT/LICENSE" unpacked/share/doc/thunkrt/LICENSE
 cmp "$ROOT/NOTICE" unpacked/share/doc/thunkrt/NOTICE
 
@@ -24,6 +26,11 @@ grep -q '^onednn ' "$licenses/README.txt"
 for package in $(awk '/: / { print $1 }' "$licenses/README.txt"); do
   grep -rqi 'copyright\|permission' "$licenses/$package"
 done
+
+# libzip works without OpenSSL.
+as_user unpacked/bin/thunkrt compile examples/digits/digits.hlo --weights examples/digits/weights.safetensors -o digits.thunk
+as_user unpacked/bin/thunkrt replay digits.thunk --seed 1 --output results.npz
+as_user unpacked/bin/thunkrt replay digits.thunk --seed 1 --expect results.npz
 
 as_user cmake -S examples -B build -DCMAKE_PREFIX_PATH="$WORK/unpacked" \
   -DCMAKE_C_COMPILER=gcc -DCMAKE_CXX_COMPILER=g++ -DCMAKE_CXX_FLAGS="-Wall -Wextra -Wpedantic -Werror"
