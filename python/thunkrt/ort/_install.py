@@ -3,11 +3,14 @@
 import sys
 import warnings
 from collections.abc import Iterator
+from importlib.machinery import ModuleSpec, PathFinder
 from typing import Any
 
 from thunkrt.ort._environment import VERSION
 
 _NAME = "onnxruntime"
+# Its parts that are plain Python, and work on thunkrt too.
+_TOOLS = {f"{_NAME}.{part}" for part in ("datasets", "quantization", "tools", "transformers")}
 
 
 def install() -> None:
@@ -22,17 +25,22 @@ def install() -> None:
         del sys.modules[name]
     # Its submodules are then found in our folder. They hold only names, so that a second copy of one does no harm.
     sys.modules[_NAME] = ours
-    sys.meta_path.append(_DistributionFinder())
+    sys.meta_path.insert(0, _Finder())
 
 
-class _DistributionFinder:
-    """Answers the libraries that ask `importlib.metadata` whether ONNX Runtime is installed, unless it is."""
+class _Finder:
+    """Finds the tools of an installed ONNX Runtime, or else tells `importlib.metadata` that one is installed."""
 
-    def find_spec(self, *_: object) -> None:
-        return None
+    def __init__(self) -> None:
+        self._installed = PathFinder.find_spec(_NAME)
+
+    def find_spec(self, name: str, *_: object) -> ModuleSpec | None:
+        if self._installed is None or name not in _TOOLS:
+            return None
+        return PathFinder.find_spec(name, self._installed.submodule_search_locations)
 
     def find_distributions(self, context: Any = None) -> Iterator[Any]:
-        if getattr(context, "name", None) != _NAME:
+        if self._installed is not None or getattr(context, "name", None) != _NAME:
             return
         from importlib.metadata import Distribution
 

@@ -357,7 +357,7 @@ def test_install_serves_an_unedited_program(tmp_path):
 import importlib.metadata, importlib.util, pickle, sys
 import onnxruntime
 from onnxruntime.capi.onnxruntime_pybind11_state import NoSuchFile
-from onnxruntime.transformers.io_binding_helper import TypeHelper
+from thunkrt.ort.transformers.io_binding_helper import TypeHelper
 
 assert "thunkrt" in onnxruntime.get_build_info() and importlib.util.find_spec("onnxruntime")
 assert importlib.metadata.version("onnxruntime") == onnxruntime.__version__
@@ -374,3 +374,15 @@ except NoSuchFile as error:
     environment = os.environ | {"PYTHONPATH": os.path.dirname(thunkrt.__path__[0])}
     first, second = (subprocess.check_output(command, cwd=tmp_path, env=environment).split() for _ in range(2))
     assert first == second and first[0] != first[1] and first[2] == b"False"
+
+
+def test_the_quantiser_of_an_installed_runtime_still_works(tmp_path):
+    onnx.save(parse("(float[3,2] x) => (float[3,3] y) {y = MatMul(x, w)}", w=X.T), tmp_path / "m.onnx")
+    program = """
+import sys, thunkrt.ort
+thunkrt.ort.install()
+from onnxruntime.quantization import quantize_dynamic
+quantize_dynamic(sys.argv[1], sys.argv[1])
+"""
+    subprocess.run([sys.executable, "-c", program, tmp_path / "m.onnx"], check=True)
+    assert "MatMulInteger" in [node.op_type for node in onnx.load(tmp_path / "m.onnx").graph.node]
