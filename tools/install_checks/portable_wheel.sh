@@ -27,7 +27,8 @@ as_user venv/bin/pip install --quiet --no-compile "$wheel"
 text = """<ir_version: 10, opset_import: ["": 21]> g (float16[n] x) => (float16[n] y) {y = Add(x, x)}"""
 onnx.save(onnx.parser.parse_model(text), "twice.onnx")'
 cat >client.py <<'END'
-import onnxruntime
+import importlib.metadata, onnxruntime, onnxruntime.transformers.io_binding_helper
+assert importlib.metadata.version("onnxruntime") == onnxruntime.__version__
 print(*onnxruntime.InferenceSession("twice.onnx").run(None, {"x": [1.5, 2]})[0])
 END
 for start in cold warm; do

@@ -124,13 +124,14 @@ class Cache:
         if self._folder is None or not os.path.isfile(path) or not _is_ours_alone(os.stat(path)):
             raise FileNotFoundError(name)
         with suppress(OSError):
-            os.utime(path)
+            os.utime(path, ns=(time.time_ns(),) * 2)  # The kernel's own stamps are too coarse to give an order.
         return path
 
     def _store(self, name: str, contents: bytes) -> None:
         if self._folder is not None and len(contents) <= self._limit:
             with suppress(OSError):
                 self._write(os.path.join(self._folder, name), contents, os.replace)
+                self._touch(name)
                 self._trim(self._folder, name)
 
     @staticmethod
