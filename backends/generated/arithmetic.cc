@@ -101,10 +101,16 @@ bool FoldCompare(Condition condition, int width, uint64_t a, uint64_t b) {
 
 }  // namespace
 
-Arithmetic::Arithmetic(int lanes, int64_t vector_bytes)
-    : function_{.lanes = lanes,
-                .has_avx512 = lanes > 1 && vector_bytes == kWidestVector},
-      recent_(size_t{1} << kRecentBits, kNone) {}
+Arithmetic::Arithmetic(int lanes, bool has_avx512)
+    : function_{.has_avx512 = has_avx512},
+      recent_(size_t{1} << kRecentBits, kNone) {
+  set_lanes(lanes);
+}
+
+void Arithmetic::set_lanes(int lanes) {
+  lanes_ = static_cast<uint8_t>(lanes);
+  function_.has_several_lanes |= lanes > 1;
+}
 
 std::optional<uint64_t> Arithmetic::BitsOf(Value value) const {
   if (!Is(value, kConstant)) return std::nullopt;
@@ -116,7 +122,8 @@ std::optional<int64_t> Arithmetic::IntegerOf(Value value) const {
   return Signed(at(value).immediate, WidthOf(value));
 }
 
-Value Arithmetic::Append(const Instruction& instruction) {
+Value Arithmetic::Append(Instruction instruction) {
+  instruction.lanes = LanesIn(instruction.bank);
   const auto [a, b, c, d] = instruction.arguments;
   bool is_mask = instruction.op == kCompare;
   if (instruction.op == kConstant) {
@@ -133,10 +140,12 @@ Value Arithmetic::Append(const Instruction& instruction) {
   return static_cast<Value>(size() - 1);
 }
 
-Value Arithmetic::Reuse(const Instruction& instruction) {
+Value Arithmetic::Reuse(Instruction instruction) {
+  instruction.lanes = LanesIn(instruction.bank);
   constexpr uint64_t kOdd = 0x9E3779B97F4A7C15;
   uint64_t hash = (instruction.immediate ^ instruction.immediate >> 32) * kOdd;
-  hash += static_cast<uint64_t>(instruction.op) << 8 | instruction.width |
+  hash += static_cast<uint64_t>(instruction.op) << 16 | instruction.lanes << 8 |
+          instruction.width |
           static_cast<uint64_t>(instruction.condition) << 4 |
           static_cast<uint64_t>(instruction.bank);
   for (const Value argument : instruction.arguments)
@@ -153,17 +162,18 @@ Value Arithmetic::Make(Op op, Bank bank, int width,
   for (Value& argument : arguments) {
     if (argument != kNone) argument = In(bank, argument);
   }
-  return Reuse(
-      {op, bank, static_cast<uint8_t>(width), condition, arguments, immediate});
+  return Reuse({op, bank, static_cast<uint8_t>(width), condition, arguments, 1,
+                immediate});
 }
 
 Value Arithmetic::In(Bank bank, Value value) {
   Instruction source = at(value);
-  if (source.bank == bank) return value;
-  if (source.op == kMove) return source.arguments[0];
+  if (source.bank == bank && source.lanes == LanesIn(bank)) return value;
+  if (source.op == kMove) return In(bank, source.arguments[0]);
+  const Op op = source.bank == bank ? kSplat : kMove;
   source.bank = bank;
   if (source.op == kConstant) return Reuse(source);
-  return Reuse({kMove, bank, source.width, {}, {value, kNone, kNone, kNone}});
+  return Reuse({op, bank, source.width, {}, {value, kNone, kNone, kNone}});
 }
 
 Value Arithmetic::Constant(int width, uint64_t bits) {

@@ -16,10 +16,11 @@ namespace thunkrt::generated {
 // rewrite changes a bit of a result.
 class Arithmetic {
  public:
-  // `vector_bytes` is 32 for AVX2, and 64 for AVX-512.
-  Arithmetic(int lanes, int64_t vector_bytes);
+  Arithmetic(int lanes, bool has_avx512);
 
-  int lanes() const { return function_.lanes; }
+  // Of the vectors that it makes. An argument has as many, or one.
+  int lanes() const { return lanes_; }
+  void set_lanes(int lanes);
   int64_t size() const { return std::ssize(function_.instructions); }
   int WidthOf(Value value) const { return at(value).width; }
   std::optional<uint64_t> BitsOf(Value value) const;
@@ -61,7 +62,7 @@ class Arithmetic {
   const Instruction& at(Value value) const {
     return function_.instructions[value];
   }
-  Value Append(const Instruction& instruction);
+  Value Append(Instruction instruction);
   Value In(Bank bank, Value value);
   // The condition and the two general arguments that a mask stands for.
   Instruction AsTest(Value mask);
@@ -71,7 +72,10 @@ class Arithmetic {
   Function function_;
 
  private:
-  Value Reuse(const Instruction& instruction);
+  Value Reuse(Instruction instruction);
+  uint8_t LanesIn(Bank bank) const {
+    return bank == Bank::kVector ? lanes_ : 1;
+  }
   Value Make(Op op, Bank bank, int width, std::array<Value, 4> arguments,
              Condition condition = {}, uint64_t immediate = 0);
   bool Is(Value value, Op op) const { return at(value).op == op; }
@@ -84,6 +88,7 @@ class Arithmetic {
   std::optional<Value> SimplifyCompare(Condition condition, Value a, Value b);
   Value CompareWithoutAvx512(Condition condition, Value a, Value b);
 
+  uint8_t lanes_ = 1;
   std::vector<bool> is_mask_;
   std::vector<Value> recent_;  // By hash. A collision only forgets a value.
   Value block_start_ = 0;

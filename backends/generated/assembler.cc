@@ -1,5 +1,5 @@
-// Turns a function into x86-64 code. Functions of one lane use only what AVX2
-// has, so that there is one way to assemble them.
+// Turns a function into x86-64 code. Values of one lane use only what AVX2 has,
+// so that there is one way to assemble them.
 
 #include <deque>
 #include <functional>
@@ -65,7 +65,7 @@ class Assembler : public Registers {
   using Ternary = void (CodeGenerator::*)(const Xmm&, const Xmm&,
                                           const Operand&);
 
-  bool is_scalar() const { return function_.lanes == 1; }
+  bool is_scalar() const { return at(now_).lanes == 1; }
   bool has_avx512() const { return function_.has_avx512; }
   Value argument(int position) const { return at(now_).arguments[position]; }
   // Of the forms for vectors of 32 and 64 bits, and for such scalars.
@@ -93,6 +93,8 @@ class Assembler : public Registers {
         return mov(General(bases_[space], 8), *Anywhere(a));
       case kMove:
         return EmitMove(instruction);
+      case kSplat:
+        return EmitSplat(instruction);
       case kHelper:
       case kPatch:
         return EmitHelper(instruction);
@@ -120,8 +122,8 @@ class Assembler : public Registers {
   }
 
   void LoadVector(const Xmm& to, const Xbyak::RegExp& from, int bytes,
-                  bool one_element) {
-    if (is_scalar())
+                  int lanes, bool one_element) {
+    if (lanes == 1)
       return bytes == 4 ? vmovss(to, ptr[from]) : vmovsd(to, ptr[from]);
     if (one_element && bytes == 4) return vbroadcastss(to, ptr[from]);
     if (one_element) return vpbroadcastq(to, ptr[from]);
@@ -145,8 +147,8 @@ class Assembler : public Registers {
   }
 
   void StoreVector(const Xbyak::RegExp& to, const Xmm& from, int bytes,
-                   bool one_element) {
-    if (is_scalar() || one_element) {
+                   int lanes, bool one_element) {
+    if (lanes == 1 || one_element) {
       const Xmm low(from.getIdx());
       return bytes == 4 ? vmovss(ptr[to], low) : vmovsd(ptr[to], low);
     }
@@ -155,7 +157,7 @@ class Assembler : public Registers {
       return bytes == 1 ? vpmovdb(ptr[to], from) : vpmovdw(ptr[to], from);
     const Xmm packed = PackWords(from);
     if (bytes == 1) vpackuswb(packed, packed, packed);
-    const int total = bytes * function_.lanes;
+    const int total = bytes * lanes;
     if (total == 4) return vmovd(ptr[to], packed);
     total == 8 ? vmovq(ptr[to], packed) : vmovups(ptr[to], packed);
   }
@@ -165,7 +167,7 @@ class Assembler : public Registers {
     if (at(load).bank == Bank::kGeneral)
       return LoadGeneral(reg, from, access.element_bytes);
     LoadVector(Vector(reg, VectorBytesOf(load)), from, access.element_bytes,
-               access.one_element);
+               at(load).lanes, access.one_element);
   }
 
   void StoreFrom(int reg, Value touch, const Xbyak::RegExp& to) {
@@ -173,7 +175,7 @@ class Assembler : public Registers {
     if (at(touch).bank == Bank::kGeneral)
       return StoreGeneral(to, reg, access.element_bytes);
     StoreVector(to, Vector(reg, VectorBytesOf(touch)), access.element_bytes,
-                access.one_element);
+                at(touch).lanes, access.one_element);
   }
 
   // Of a value shaped like the current instruction's.
@@ -205,6 +207,12 @@ class Assembler : public Registers {
   void EmitMove(const Instruction& move) {
     const int from = AnyIn(argument(0));
     CopyRegister(move.bank, AnyOut(), at(argument(0)).bank, from);
+  }
+
+  void EmitSplat(const Instruction& splat) {
+    const Source one = Anywhere(argument(0), /*whole=*/false);
+    splat.width == 4 ? vbroadcastss(VectorOut(), *one)
+                     : vpbroadcastq(VectorOut(), *one);
   }
 
   void EmitLoad(const Instruction& load) {
@@ -602,6 +610,11 @@ class Assembler : public Registers {
 
   // Helpers.
 
+  // Or the SSE code that follows would be slow.
+  void ClearUpperHalves() {
+    if (function_.has_several_lanes) vzeroupper();
+  }
+
   Xbyak::RegExp HelperCell(int position) const {
     return rsp + kHelperArea + position * kWidestVector;
   }
@@ -663,7 +676,8 @@ class Assembler : public Registers {
     CallHelper(helper);
     if (instruction.bank == Bank::kGeneral)
       return LoadGeneral(AnyOut(), HelperCell(0), helper.result_bytes);
-    LoadVector(VectorOut(), HelperCell(0), helper.result_bytes, false);
+    LoadVector(VectorOut(), HelperCell(0), helper.result_bytes,
+               instruction.lanes, false);
   }
 
   void EmitHelperCall() {
@@ -678,7 +692,7 @@ class Assembler : public Registers {
     sub(rsp, bytes);
     for (int reg = 0; reg < scratch_; ++reg)
       vmovups(home(reg), Vector(reg, vector_bytes_));
-    if (!is_scalar()) vzeroupper();
+    ClearUpperHalves();
     call(rax);
     for (int reg = 0; reg < scratch_; ++reg)
       vmovups(Vector(reg, vector_bytes_), home(reg));
@@ -721,6 +735,7 @@ class Assembler : public Registers {
         mov(rax, reinterpret_cast<uintptr_t>(helper.function));
         mov(rdi, reinterpret_cast<uintptr_t>(helper.detail));
         mov(rsi, rsp);
+        ClearUpperHalves();
         call(rax);
         return StopIfFailed();
       }
@@ -780,7 +795,7 @@ class Assembler : public Registers {
   void EmitExit() {
     mov(eax, 1);
     L(exit_);
-    if (!is_scalar()) vzeroupper();
+    ClearUpperHalves();
     mov(rsp, ptr[rsp + frame_bytes_]);
     const std::array preserved = Preserved();
     for (size_t i = preserved.size(); i-- > 0;) pop(preserved[i]);

@@ -103,18 +103,23 @@ Value Builder::Load(const Address& address, int element_bytes, Bank bank) {
     }
     return AppendAccess(kLoad, bank, address, access);
   }
-  const auto known = cells_.find({address.space, address.offset});
-  if (known != cells_.end() && known->second.bytes == bytes) {
-    const Cell& cell = known->second;
-    return cell.value != kNone
-               ? cell.value
-               : Constant(std::max(element_bytes, 4), cell.bits);
+  if (const auto known = FirstCellIn(range); known != cells_.end()) {
+    const auto& [place, cell] = *known;
+    const int64_t inside = address.offset - place.second;
+    if (place.first == address.space && cell.element_bytes == element_bytes &&
+        inside >= 0 && inside % element_bytes == 0 &&
+        inside + bytes <= cell.bytes) {
+      if (cell.value == kNone)
+        return Constant(std::max(element_bytes, 4), cell.bits);
+      if (cell.bytes == bytes) return cell.value;
+    }
   }
   Forget(range);
   const Value value = AppendAccess(kLoad, bank, address, access);
   const auto load = static_cast<int32_t>(at(value).immediate);
   cells_[{address.space, address.offset}] = {
-      bytes, value, 0, function_.accesses[load].is_cell ? load : -1};
+      bytes, element_bytes, value, 0,
+      function_.accesses[load].is_cell ? load : -1};
   return value;
 }
 
@@ -129,7 +134,8 @@ void Builder::Store(const Address& address, int element_bytes, Value value) {
                          ? cells_.find({address.space, address.offset})
                          : cells_.end();
   Cell* cell = nullptr;
-  if (known != cells_.end() && known->second.bytes == bytes) {
+  if (known != cells_.end() && known->second.bytes == bytes &&
+      known->second.element_bytes == element_bytes) {
     cell = &known->second;
     if (cell->value == kNone ? BitsOf(value) == cell->bits
                              : cell->value == value) {
@@ -148,7 +154,11 @@ void Builder::Store(const Address& address, int element_bytes, Value value) {
                     .is_cell = true},
                    stored);
   if (cell == nullptr) return;
-  *cell = {bytes, BitsOf(value) ? kNone : value, BitsOf(value).value_or(0), -1,
+  *cell = {bytes,
+           element_bytes,
+           BitsOf(value) ? kNone : value,
+           BitsOf(value).value_or(0),
+           -1,
            static_cast<int32_t>(at(store).immediate)};
 }
 

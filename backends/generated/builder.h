@@ -69,6 +69,7 @@ class Builder : public Arithmetic {
  private:
   struct Cell {
     int64_t bytes = 0;
+    int element_bytes = 0;
     Value value = kNone;  // Or else it holds `bits`.
     uint64_t bits = 0;
     int32_t load = -1;   // The access that read it.

@@ -17,7 +17,7 @@ namespace thunkrt::generated {
 using Value = int32_t;
 inline constexpr Value kNone = -1;
 
-// A general value is one integer. A vector value has the function's lanes.
+// A general value is one integer. A vector value has one lane or more.
 enum class Bank : uint8_t { kGeneral, kVector };
 
 // Arguments are a, b, c and d, in order. A mask is all ones or all zeros.
@@ -25,7 +25,8 @@ enum class Op : uint8_t {
   kConstant,  // The immediate, in every lane.
   kLoad,      // The immediate is an Access, and a is its index, if it has one.
   kBase,      // The address of the space that the immediate names.
-  kMove,      // To the other bank.
+  kMove,      // To the other bank, and there to every lane.
+  kSplat,     // From one lane to all.
   // On integers. A shift's count is less than the width.
   kAdd,
   kSubtract,
@@ -104,6 +105,7 @@ struct Instruction {
   uint8_t width = 8;  // Of a lane: 4 or 8. Narrower data is extended by zeros.
   Condition condition = Condition::kEqual;
   std::array<Value, 4> arguments = {kNone, kNone, kNone, kNone};
+  uint8_t lanes = 1;  // Several take 16 bytes or more.
   uint64_t immediate = 0;
   bool operator==(const Instruction&) const = default;
 };
@@ -151,8 +153,8 @@ struct Helper {
 };
 
 struct Function {
-  int lanes = 1;
-  bool has_avx512 = false;  // Never with one lane.
+  bool has_several_lanes = false;
+  bool has_avx512 = false;  // Then every vector has several.
   int num_base_registers = 2;
 
   std::vector<Instruction> instructions;
@@ -163,10 +165,6 @@ struct Function {
   std::vector<std::vector<Value>> pins;
   int32_t num_spaces = 1;
   int64_t cell_bytes = kFirstFreeCell;
-
-  int64_t BytesOf(const Instruction& value) const {
-    return value.width * (value.bank == Bank::kVector ? lanes : 1);
-  }
 };
 
 // Gives the cells that an innermost loop both reads and writes pins, up to so

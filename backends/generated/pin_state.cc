@@ -34,6 +34,7 @@ std::vector<Value> ChoosePins(Function& function,
       const bool stores = code[other].op == Op::kStore;
       is_written |= stores;
       return access.is_cell && access.range == cell.range &&
+             access.element_bytes == cell.element_bytes &&
              (stores || code[other].bank == code[load].bank);
     });
     if (!is_plain || !is_written) continue;

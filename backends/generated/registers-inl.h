@@ -54,9 +54,9 @@ class Registers : public Xbyak::CodeGenerator {
         function_(function),
         code_(code),
         lifetimes_(function),
-        vector_bytes_(function.lanes == 1   ? 16
-                      : function.has_avx512 ? 64
-                                            : 32),
+        vector_bytes_(function.has_avx512          ? 64
+                      : function.has_several_lanes ? 32
+                                                   : 16),
         scratch_(function.has_avx512 ? 31 : 15),
         places_(function.instructions.size()),
         bases_(function.num_spaces, -1),
@@ -68,7 +68,7 @@ class Registers : public Xbyak::CodeGenerator {
     for (auto& owners : owners_) owners.fill(kNone);
     ChooseBases();
     PinState(function, lifetimes_.live,
-             {std::popcount(free_[0]) - (function.lanes == 1 ? 5 : 3),
+             {std::max(std::popcount(free_[0]) - kUnpinnedIntegers, 1),
               scratch_ - kUnpinnedVectors});
   }
 
@@ -80,7 +80,7 @@ class Registers : public Xbyak::CodeGenerator {
   }
   bool IsConstant(Value value) const { return at(value).op == Op::kConstant; }
   int VectorBytesOf(Value value) const {
-    return std::max(at(value).width * function_.lanes, 16);
+    return std::max(at(value).width * at(value).lanes, 16);
   }
 
   static Xbyak::Reg32e General(int reg, int width) {
@@ -124,7 +124,7 @@ class Registers : public Xbyak::CodeGenerator {
                                 (lifetimes_.last_use[value] != now_ &&
                                  std::popcount(free_[bank]) > 2) ||
                                 (place.is_lazy && !IsConstant(value) &&
-                                 !is_general && whole && function_.lanes == 1);
+                                 !is_general && whole && at(value).lanes == 1);
     if (!wants_register) return Source(HomeOf(value));
     return is_general ? Source(GeneralIn(value)) : Source(VectorIn(value));
   }
@@ -212,7 +212,9 @@ class Registers : public Xbyak::CodeGenerator {
   static constexpr std::array<int, 11> kGeneralRegisters = {
       Reg::RBX, Reg::RBP, Reg::R12, Reg::R13, Reg::R8, Reg::R9,
       Reg::R10, Reg::R11, Reg::RSI, Reg::RDI, Reg::RCX};
-  // An instruction has four arguments and a result.
+  // An instruction has four arguments and a result. A kernel with many bases
+  // only counts with its integers, and pins one.
+  static constexpr int kUnpinnedIntegers = 5;
   static constexpr int kUnpinnedVectors = 6;
 
   struct Place {
@@ -275,7 +277,7 @@ class Registers : public Xbyak::CodeGenerator {
       return vmovaps(to, Vector(place.reg, VectorBytesOf(value)));
     if (IsConstant(value) && at(value).immediate == 0)
       return vxorps(to, to, to);
-    if (function_.lanes > 1 || !place.is_lazy || IsConstant(value))
+    if (at(value).lanes > 1 || !place.is_lazy || IsConstant(value))
       return vmovups(to, HomeOf(value));
     width == 4 ? vmovss(to, HomeOf(value)) : vmovsd(to, HomeOf(value));
   }

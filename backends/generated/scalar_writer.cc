@@ -32,6 +32,14 @@ constexpr int64_t kElementsPerStep = 4;
 // A kernel that takes so many cycles is spelt in about so many instructions.
 constexpr float kElementaryCycles = 8;
 constexpr int64_t kElementarySize = 24;
+// Loops use the vectors of AVX2, or halves of them.
+constexpr int kVectorBytes = 32;
+constexpr int kFewestLanes = 4;
+// A vector must wait for single elements to reach memory, and hides what is
+// known of them. That pays from so many elements, or so many instructions on a
+// few.
+constexpr int64_t kLeastVectorElements = 8;
+constexpr int64_t kLeastVectorSize = 24;
 // A longer thunk takes too long to write.
 constexpr int64_t kLargestThunk = 4096;
 
@@ -66,8 +74,71 @@ int64_t Dot(DimsView index, DimsView strides) {
   return sum;
 }
 
-// Goes through a fusion a row at a time. Without reductions, that is an
-// element.
+// Neighbouring elements that are worked on at once.
+struct Piece {
+  int64_t first = 0;
+  int lanes = 1;
+};
+using Pieces = absl::InlinedVector<Piece, 8>;
+
+Pieces Cut(int64_t count, int most_lanes) {
+  Pieces pieces;
+  for (int64_t first = 0; first < count; first += pieces.back().lanes) {
+    int lanes = most_lanes;
+    while (lanes > count - first) lanes = lanes > kFewestLanes ? lanes / 2 : 1;
+    pieces.push_back({first, lanes});
+  }
+  return pieces;
+}
+
+bool HasColumns(const Node& node) {
+  return (node.level() & tile::kPerColumn) != 0;
+}
+
+// About how many instructions a piece takes.
+int64_t SizeOf(const tile::Graph& graph) {
+  int64_t size = 0;
+  for (const Node& node : graph) {
+    if (node.op == ScalarOp::kConstant || node.op == tile::MachineOp::kSplat)
+      continue;
+    const bool is_elementary =
+        node.kernel.cycles >= kElementaryCycles && node.kernel.lanes > 0;
+    size += is_elementary ? kElementarySize : 1;
+  }
+  return size;
+}
+
+int MostLanes(const tile::Recipe& recipe) {
+  const tile::Loop& columns = recipe.nest.columns;
+  if (recipe.nest.rows.reduces || columns.size < kFewestLanes ||
+      (columns.size < kLeastVectorElements &&
+       SizeOf(*recipe.graph) < kLeastVectorSize)) {
+    return 1;
+  }
+  int64_t widest = sizeof(float);
+  for (const Node& node : *recipe.graph) {
+    if (!HasColumns(node)) continue;
+    const int64_t step = node.op == ScalarOp::kIota ? 1 : node.width;
+    if (node.operand >= 0 ? columns.strides[node.operand] != step
+                          : !HasVectorForm(node, /*has_avx512=*/false)) {
+      return 1;
+    }
+    widest = std::max(widest, node.width);
+    if (node.kernel.lanes > 0)
+      widest = std::max(widest, tile::VectorBytes() / node.kernel.lanes);
+  }
+  return static_cast<int>(kVectorBytes / widest);
+}
+
+// `strides` are the source's, as it is broadcast.
+int MostLanesOfCopy(ElementType type, DimsView dims, DimsView strides,
+                    DimsView target_strides) {
+  const bool is_plain = !dims.empty() && dims.back() >= kLeastVectorElements &&
+                        strides.back() == 1 && target_strides.back() == 1;
+  return is_plain ? kVectorBytes / std::max<int>(ByteWidth(type), 4) : 1;
+}
+
+// Goes through a fusion a row at a time, or without reductions a piece.
 class FusionUnroller {
  public:
   FusionUnroller(ScalarWriter& writer, const tile::Recipe& recipe,
@@ -77,13 +148,12 @@ class FusionUnroller {
         nest_(recipe.nest),
         operands_(operands),
         speller_(writer, graph_),
-        row_(nest_.rows.reduces ? nest_.rows : nest_.columns),
-        length_(nest_.reduces() ? row_.size : 1),
-        values_(graph_.size() * length_) {
+        along_(nest_.rows.reduces ? nest_.rows : nest_.columns),
+        pieces_(Cut(along_.size, MostLanes(recipe))),
+        span_(nest_.reduces() ? pieces_.size() : 1),
+        values_(graph_.size() * span_) {
     for (const tile::Loop& loop : nest_.outer) kept_.push_back(&loop);
-    for (const tile::Loop* loop : {&nest_.rows, &nest_.columns}) {
-      if (!loop->reduces) kept_.push_back(loop);
-    }
+    kept_.push_back(nest_.rows.reduces ? &nest_.columns : &nest_.rows);
   }
 
   void Run() {
@@ -91,55 +161,83 @@ class FusionUnroller {
     for (const tile::Loop* loop : kept_) dims.push_back(loop->size);
     bool is_first = true;
     ForEachIndex(dims, [&](DimsView index) {
-      for (NodeId id = 0; id < std::ssize(graph_); ++id) {
-        if (is_first || graph_[id].variation.at_all) WriteNode(id, index);
+      for (size_t first = 0; first < pieces_.size(); first += span_) {
+        for (NodeId id = 0; id < std::ssize(graph_); ++id) {
+          if (is_first || graph_[id].variation.at_all)
+            WriteNode(id, index, first);
+        }
+        is_first = false;
       }
-      is_first = false;
     });
+    writer_.set_lanes(1);
   }
 
  private:
-  Value& ValueOf(NodeId id, int64_t position) {
-    return values_[id * length_ +
+  // `position` counts the pieces of a row.
+  Value& ValueOf(NodeId id, size_t position) {
+    return values_[id * span_ +
                    (graph_[id].variation.along_row ? position : 0)];
   }
 
-  Arguments ArgumentsOf(const Node& node, int64_t position) {
-    Arguments arguments;
-    for (size_t i = 0; i < node.arguments.size(); ++i)
-      arguments[i] = ValueOf(node.arguments[i], position);
-    return arguments;
-  }
-
-  int64_t OffsetOf(const Node& node, DimsView index, int64_t position) const {
-    int64_t offset = position * row_.strides[node.operand];
-    for (size_t d = 0; d < index.size(); ++d)
-      offset += index[d] * kept_[d]->strides[node.operand];
-    return offset;
-  }
-
-  void WriteNode(NodeId id, DimsView index) {
+  void WriteNode(NodeId id, DimsView index, size_t first_piece) {
     const Node& node = graph_[id];
     if (node.reduces) {
-      ValueOf(id, 0) = nest_.rows.reduces ? Fold(node, 0, length_, 1)
-                                          : ReduceAsVectors(node);
+      ValueOf(id, 0) = Reduce(node);
       return;
     }
-    for (int64_t i = 0; i < (node.variation.along_row ? length_ : 1); ++i) {
+    for (size_t i = 0; i < (node.variation.along_row ? span_ : 1); ++i) {
+      const Piece& piece = pieces_[first_piece + i];
+      writer_.set_lanes(HasColumns(node) ? piece.lanes : 1);
+      Arguments arguments;
+      for (size_t a = 0; a < node.arguments.size(); ++a)
+        arguments[a] = ValueOf(node.arguments[a], i);
       if (node.operand < 0) {
-        ValueOf(id, i) = speller_.Spell(node, ArgumentsOf(node, i));
+        ValueOf(id, i) = speller_.Spell(node, arguments);
         continue;
       }
-      const int64_t offset = OffsetOf(node, index, i);
+      int64_t offset = piece.first * along_.strides[node.operand];
+      for (size_t d = 0; d < index.size(); ++d)
+        offset += index[d] * kept_[d]->strides[node.operand];
       if (node.op == ScalarOp::kIota) {
-        ValueOf(id, i) = writer_.Constant(static_cast<int>(node.width), offset);
+        ValueOf(id, i) = Iota(static_cast<int>(node.width), offset);
       } else if (node.op == ScalarOp::kInput) {
         ValueOf(id, i) = writer_.Read(operands_[node.operand], offset);
       } else {
-        writer_.Write(operands_[node.operand], offset,
-                      ValueOf(node.arguments[0], i));
+        writer_.Write(operands_[node.operand], offset, arguments[0]);
       }
     }
+  }
+
+  Value Iota(int width, int64_t first) {
+    const Value start = writer_.Constant(width, first);
+    if (writer_.lanes() == 1) return start;
+    return writer_.Integer(kAdd, writer_.LaneNumbers(width), start);
+  }
+
+  Value Reduce(const Node& node) {
+    elements_.resize(along_.size);
+    for (size_t a = 0; a < node.arguments.size(); ++a) {
+      const NodeId id = node.arguments[a];
+      for (size_t i = 0; i < pieces_.size(); ++i) {
+        const auto [first, lanes] = pieces_[i];
+        const bool is_split = lanes > 1 && HasColumns(graph_[id]);
+        // Its lanes are taken apart through memory.
+        ScalarWriter::Array parts{.type = node.type};
+        if (is_split) {
+          parts.first = writer_.NewCell(kVectorBytes);
+          writer_.set_lanes(lanes);
+          writer_.Write(parts, 0, ValueOf(id, i));
+        }
+        writer_.set_lanes(1);
+        for (int lane = 0; lane < lanes; ++lane) {
+          elements_[first + lane][a] =
+              is_split ? writer_.Read(parts, lane * node.width)
+                       : ValueOf(id, i);
+        }
+      }
+    }
+    return nest_.rows.reduces ? Fold(node, 0, along_.size, 1)
+                              : ReduceAsVectors(node);
   }
 
   // These two add in the order of tile/reduction_kernels.cc.
@@ -147,8 +245,7 @@ class FusionUnroller {
     std::array<Value, 4> totals;
     totals.fill(speller_.Identity(node));
     const auto include = [&](Value& total, int64_t i) {
-      total =
-          speller_.Include(node, total, ArgumentsOf(node, first + i * step));
+      total = speller_.Include(node, total, elements_[first + i * step]);
     };
     int64_t i = 0;
     for (; i < count / 4 * 4; ++i) include(totals[i % 4], i);
@@ -161,13 +258,12 @@ class FusionUnroller {
 
   Value ReduceAsVectors(const Node& node) {
     const int64_t lanes = node.kernel.lanes;
-    const int64_t whole = length_ / lanes;
+    const int64_t whole = along_.size / lanes;
     absl::InlinedVector<Value, kWidestVector / 4> totals(lanes);
     for (int64_t lane = 0; lane < lanes; ++lane) {
       totals[lane] = Fold(node, lane, whole, lanes);
-      if (const int64_t last = whole * lanes + lane; last < length_)
-        totals[lane] =
-            speller_.Include(node, totals[lane], ArgumentsOf(node, last));
+      if (const int64_t last = whole * lanes + lane; last < along_.size)
+        totals[lane] = speller_.Include(node, totals[lane], elements_[last]);
     }
     for (int64_t span = lanes; span > 1; span /= 2) {
       for (int64_t lane = 0; lane < span / 2; ++lane)
@@ -182,10 +278,12 @@ class FusionUnroller {
   const tile::LoopNest& nest_;
   const absl::Span<const ScalarWriter::Array> operands_;
   Speller speller_;
-  const tile::Loop& row_;
-  const int64_t length_;
+  const tile::Loop& along_;
+  const Pieces pieces_;  // Of that loop.
+  const size_t span_;    // The pieces of a row.
   absl::InlinedVector<const tile::Loop*, 4> kept_;
   std::vector<Value> values_;
+  std::vector<Arguments> elements_;  // Of the row that is being reduced.
 };
 
 }  // namespace
@@ -197,20 +295,31 @@ int64_t UnrolledSize(int64_t elements, int64_t size) {
   return total <= std::min(called, kLargestThunk) ? total : 0;
 }
 
-int64_t UnrolledSize(int64_t elements, const tile::Graph& graph) {
-  int64_t size = 0;
-  for (const Node& node : graph) {
+int64_t UnrolledSize(const tile::Recipe& recipe) {
+  const tile::LoopNest& nest = recipe.nest;
+  int64_t rows = nest.rows.size;
+  for (const tile::Loop& loop : nest.outer) rows *= loop.size;
+  const int64_t pieces = std::ssize(Cut(nest.columns.size, MostLanes(recipe)));
+  int64_t size = SizeOf(*recipe.graph);
+  for (const Node& node : *recipe.graph) {
     if (node.width > 8 || (node.reduces && node.kernel.lanes == 0)) return 0;
-    if (node.op != ScalarOp::kConstant && node.op != tile::MachineOp::kSplat)
-      size += node.kernel.cycles >= kElementaryCycles && node.kernel.lanes > 0
-                  ? kElementarySize
-                  : 1;
+    if (node.reduces) size += 2 * nest.columns.size / pieces;
   }
-  return UnrolledSize(elements, size);
+  return UnrolledSize(rows * pieces, size);
+}
+
+int64_t UnrolledSizeOfCopy(const Operand& from, DimsView dims,
+                           DimsView target_strides) {
+  const int64_t elements = thunkrt::Product(dims);
+  if (elements > kLargestThunk) return 0;
+  const int lanes = MostLanesOfCopy(
+      from.shape.type, dims,
+      *BroadcastStrides(from.shape.dims, from.strides, dims), target_strides);
+  return UnrolledSize(CeilDiv(elements, lanes), 2);  // A load and a store.
 }
 
 ScalarWriter::ScalarWriter(const PrepareParams& params)
-    : Builder(/*lanes=*/1, tile::VectorBytes()),
+    : Builder(/*lanes=*/1, /*has_avx512=*/false),
       params_(params),
       start_(NewLabel()),
       find_allocations_(NewLabel()),
@@ -318,20 +427,22 @@ std::vector<ScalarWriter::Array> ScalarWriter::LocateAll(
 
 Value ScalarWriter::Read(const Array& array, int64_t offset) {
   const int width = ByteWidth(array.type);
-  if (array.known != nullptr) {
+  if (array.known != nullptr && lanes() == 1) {
     uint64_t bits = 0;
     std::memcpy(&bits, array.known + offset, width);
     return Constant(std::max(width, 4), bits);
   }
   Address address = array.first;
   address.offset += offset;
-  return Load(address, width, BankFor(array.type));
+  return Load(address, width,
+              lanes() > 1 ? Bank::kVector : BankFor(array.type));
 }
 
 void ScalarWriter::Write(const Array& array, int64_t offset, Value value) {
   Address address = array.first;
   address.offset += offset;
-  Store(address, ByteWidth(array.type), value);
+  Store(address, ByteWidth(array.type),
+        lanes() > 1 ? In(Bank::kVector, value) : value);
 }
 
 void ScalarWriter::Fusion(const tile::Recipe& recipe,
@@ -344,10 +455,19 @@ void ScalarWriter::Copy(const Operand& from, const Array& source,
                         DimsView target_strides) {
   const Dims strides = *BroadcastStrides(from.shape.dims, from.strides, dims);
   const int64_t width = ByteWidth(source.type);
-  ForEachIndex(dims, [&](DimsView index) {
-    Write(target, width * Dot(index, target_strides),
-          Read(source, width * Dot(index, strides)));
+  const int most_lanes =
+      MostLanesOfCopy(source.type, dims, strides, target_strides);
+  Dims outer(dims.begin(), dims.end());
+  const Pieces pieces =
+      Cut(most_lanes > 1 ? std::exchange(outer.back(), 1) : 1, most_lanes);
+  ForEachIndex(outer, [&](DimsView index) {
+    for (const auto [first, lanes] : pieces) {
+      set_lanes(lanes);
+      Write(target, width * (Dot(index, target_strides) + first),
+            Read(source, width * (Dot(index, strides) + first)));
+    }
   });
+  set_lanes(1);
 }
 
 void ScalarWriter::Product(const ThunkInfo& info, const tile::Graph& epilogue) {

@@ -21,9 +21,9 @@ namespace thunkrt::generated {
 using LoopFunction = bool (*)(std::byte* const* allocations,
                               const ExecuteParams* params);
 
-// Writes thunks on a few elements as one function, element by element. It
-// touches only the elements of verified operands, and clamps every index that
-// it reads, so it stays inside whatever the thunks themselves would.
+// Writes thunks on a few elements as one function, without loops of their own.
+// It touches only the elements of verified operands, and clamps every index
+// that it reads, so it stays inside whatever the thunks themselves would.
 class ScalarWriter : public Builder {
  public:
   explicit ScalarWriter(const PrepareParams& params);
@@ -40,7 +40,7 @@ class ScalarWriter : public Builder {
   };
   Array Locate(const Operand& operand);
   std::vector<Array> LocateAll(const ThunkInfo& info);  // Inputs first.
-  // `offset` is in bytes from the first element.
+  // As many elements as there are lanes, `offset` bytes from the first.
   Value Read(const Array& array, int64_t offset = 0);
   void Write(const Array& array, int64_t offset, Value value);
 
@@ -88,7 +88,9 @@ class Unrollable {
 
 // What unrolled_size gives for `size` instructions on each of `elements`.
 int64_t UnrolledSize(int64_t elements, int64_t size);
-int64_t UnrolledSize(int64_t elements, const tile::Graph& graph);
+int64_t UnrolledSize(const tile::Recipe& recipe);
+int64_t UnrolledSizeOfCopy(const Operand& from, DimsView dims,
+                           DimsView target_strides);
 
 }  // namespace thunkrt::generated
 

@@ -218,13 +218,12 @@ Value ExactlyOnFloats(Arithmetic& code, const Node& node, const Arguments& in) {
 
 }  // namespace
 
-bool HasVectorForm(const Node& node) {
+bool HasVectorForm(const Node& node, bool has_avx512) {
   const Opcode op = node.op;
   if (node.kernel.lanes == 0 || node.arguments.empty() ||
       IsComplex(node.type) || op == S::kComplex || op == S::kPopulationCount) {
     return false;
   }
-  const bool has_avx512 = tile::VectorBytes() == kWidestVector;
   if (op == S::kConvert) {
     const ElementType from = node.type, to = node.evaluation.term.type;
     if (IsFloat(from) == IsFloat(to)) return true;
@@ -237,7 +236,7 @@ bool HasVectorForm(const Node& node) {
 }
 
 int32_t Speller::HelperFor(const Node& node) {
-  const auto [known, is_new] = helpers_.try_emplace(&node);
+  const auto [known, is_new] = helpers_.try_emplace({&node, code_.lanes()});
   if (!is_new) return known->second;
   const auto call = std::make_shared<KernelCall>();
   call->evaluation = node.evaluation;

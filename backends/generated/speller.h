@@ -4,6 +4,7 @@
 #include <array>
 #include <cstdint>
 #include <map>
+#include <utility>
 
 #include "backends/generated/arithmetic.h"
 #include "backends/highway/tile/graph.h"
@@ -13,7 +14,7 @@ namespace thunkrt::generated {
 using Arguments = std::array<Value, tile::kMaxArguments>;
 
 // Whether vectors have instructions for all of an elementwise `node`.
-bool HasVectorForm(const tile::Node& node);
+bool HasVectorForm(const tile::Node& node, bool has_avx512);
 
 // Spells the nodes of a tile graph as instructions that give the same bits as
 // their kernels, but for the sign and payload of NaN. A node that has no
@@ -41,7 +42,8 @@ class Speller {
 
   Arithmetic& code_;
   const tile::Graph& graph_;
-  std::map<const tile::Node*, int32_t> helpers_;
+  std::map<std::pair<const tile::Node*, int>, int32_t>
+      helpers_;  // And by lanes.
 };
 
 }  // namespace thunkrt::generated

@@ -66,7 +66,7 @@ class KernelWriter {
  public:
   explicit KernelWriter(const tile::Graph& graph)
       : graph_(graph),
-        code_(LanesOf(graph), tile::VectorBytes()),
+        code_(LanesOf(graph), tile::VectorBytes() == kWidestVector),
         speller_(code_, graph),
         column_(code_.NewCell(8)),
         values_(graph.size()),

@@ -2,6 +2,7 @@
 // and the sign of zero.
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <limits>
 
@@ -83,6 +84,50 @@ Value LogisticArgument(Value numerator, Value denominator) {
   return exponential->operands[0]->operands[0];
 }
 
+// The first operand of `value`, if that is `op` of it and `number`.
+Value OperandBeside(Value value, ScalarOp op, double number) {
+  const bool matches = value != nullptr && value->Is(op) &&
+                       IsSplatOf(value->operands[1], number);
+  return matches ? value->operands[0] : nullptr;
+}
+
+// x `op` `number`.
+struct BitForm {
+  ScalarOp op;
+  Value x;
+  int64_t number;
+};
+
+// JAX rounds a quotient down, and its remainder with it, by selecting a
+// correction of what truncates. By a power of two, either is one operation.
+std::optional<BitForm> FlooredByPowerOfTwo(Value test, Value corrected,
+                                           Value truncated) {
+  const bool divides = truncated->Is(kDivide);
+  if (!IsSignedInteger(truncated->type()) || !test->Is(kAnd) ||
+      (!divides && !truncated->Is(kRemainder))) {
+    return std::nullopt;
+  }
+  const Value x = truncated->operands[0];
+  const std::optional<Scalar> splat = SplatOf(truncated->operands[1]);
+  const uint64_t divisor = splat ? std::max<int64_t>(splat->AsInt(), 0) : 0;
+  const Value rest = OperandBeside(test->operands[1], kNotEqual, 0);
+  if (!std::has_single_bit(divisor) || rest == nullptr ||
+      !rest->Is(kRemainder) || rest->operands[0] != x ||
+      SplatOf(rest->operands[1]) != splat) {
+    return std::nullopt;
+  }
+  if (!divides && OperandBeside(test->operands[0], kLess, 0) == rest &&
+      OperandBeside(corrected, kAdd, divisor) == truncated) {
+    return BitForm{kAnd, x, static_cast<int64_t>(divisor - 1)};
+  }
+  const Value sign = OperandBeside(test->operands[0], kNotEqual, 1);
+  if (divides && sign != nullptr && sign->Is(kSign) && sign->operands[0] == x &&
+      OperandBeside(corrected, kSubtract, 1) == truncated) {
+    return BitForm{kShiftRightArithmetic, x, std::countr_zero(divisor)};
+  }
+  return std::nullopt;
+}
+
 }  // namespace
 
 Value Simplifier::Simplify(const op::Elementwise& op, const Values& operands) {
@@ -118,7 +163,15 @@ Value Simplifier::ApplyIdentities(const op::Elementwise& op,
     case kSelect:
       if (const std::optional<Scalar> predicate = SplatOf(x))
         return operands[predicate->AsInt() != 0 ? 1 : 2];
+      if (const auto form = FlooredByPowerOfTwo(x, operands[1], last)) {
+        return apply(
+            form->op,
+            {form->x, Full(Scalar::FromInt(op.type, form->number), x->dims())});
+      }
       return operands[1] == last ? last : nullptr;
+    case kNotEqual:
+      return x->type() == ElementType::kPred && IsSplatOf(last, 0) ? x
+                                                                   : nullptr;
     case kAnd:
       return IsSplatOf(last, 0) ? last : nullptr;
     case kPower:

@@ -49,6 +49,7 @@ def integer_arithmetic(x, y, i, bits):
     n = (x * 1e4).astype(jnp.int32)
     narrow = n.astype(jnp.int8)
     return (
+        n // 8, n % 8, n // 1, n % 2, n // 6, n % -4, n.astype(np.int8) // 64,
         n // (i - 2), n % (i - 2), n**i, jnp.gcd(n, 360), lax.clz(n), jnp.bitwise_count(n), n >> i, narrow * narrow,
         jnp.packbits(x > 0), jnp.unpackbits(n.astype(jnp.uint8)), narrow @ narrow.T, (x > 0) @ (y > 0).T,
         i.astype(jnp.int4).astype(jnp.float32), x.view(jnp.uint8), n.prod(0), jnp.bitwise_xor.reduce(n),

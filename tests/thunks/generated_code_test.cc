@@ -262,7 +262,8 @@ class RandomProgram {
   ThunkDef SmallThunk() {
     const int side = Below(2);
     const Dims dims =
-        OneIn(2) ? Dims{1, 1} : Dims{1 + Below(2), Choose({1, 2, 3, 10, 19})};
+        OneIn(2) ? Dims{1, 1}
+                 : Dims{1 + Below(2), Choose({1, 2, 3, 4, 8, 10, 13, 19})};
     const auto input = [&](const Shape& shape) {
       if (OneIn(6)) return program_.Constant(Values(shape));
       return Window(state_[side][Below(4)], shape.dims);

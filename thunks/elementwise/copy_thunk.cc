@@ -52,19 +52,27 @@ absl::Status CopyThunk::Execute(const ExecuteParams& params) const {
 
 int64_t CopyThunk::unrolled_size() const {
   if (!generated::ScalarWriter::Takes(info())) return 0;
-  // A load and a store.
-  return generated::UnrolledSize(outputs()[0].shape.num_elements(), 2);
+  int64_t size = 0;
+  for (size_t i = 0; i < parts_.size(); ++i) {
+    const int64_t more = generated::UnrolledSizeOfCopy(inputs()[i], DimsOf(i),
+                                                       outputs()[0].strides);
+    if (more == 0) return 0;
+    size += more;
+  }
+  return size;
+}
+
+const Dims& CopyThunk::DimsOf(size_t part) const {
+  return (parts_.size() == 1 ? outputs()[0] : inputs()[part]).shape.dims;
 }
 
 void CopyThunk::Unroll(generated::ScalarWriter& writer) const {
   const auto arrays = writer.LocateAll(info());
-  const Operand& output = outputs()[0];
   for (size_t i = 0; i < parts_.size(); ++i) {
     generated::ScalarWriter::Array target = arrays.back();
     target.first.offset += parts_[i].target_offset;
-    const Operand& shaped = parts_.size() == 1 ? output : inputs()[i];
-    writer.Copy(inputs()[i], arrays[i], target, shaped.shape.dims,
-                output.strides);
+    writer.Copy(inputs()[i], arrays[i], target, DimsOf(i),
+                outputs()[0].strides);
   }
 }
 

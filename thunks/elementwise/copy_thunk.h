@@ -32,6 +32,8 @@ class CopyThunk final : public Thunk, public generated::Unrollable {
   void Unroll(generated::ScalarWriter& writer) const override;
 
  private:
+  const Dims& DimsOf(size_t part) const;
+
   std::vector<Part> parts_;
   double nanoseconds_ = 0;
   int64_t num_tasks_ = 1;

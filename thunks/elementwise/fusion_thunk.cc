@@ -155,7 +155,7 @@ absl::Status FusionThunk::Execute(const ExecuteParams& params) const {
 int64_t FusionThunk::unrolled_size() const {
   const tile::Recipe* recipe = loop_ ? loop_->recipe() : nullptr;
   if (recipe == nullptr || !generated::ScalarWriter::Takes(info())) return 0;
-  return generated::UnrolledSize(recipe->elements, *recipe->graph);
+  return generated::UnrolledSize(*recipe);
 }
 
 void FusionThunk::Unroll(generated::ScalarWriter& writer) const {

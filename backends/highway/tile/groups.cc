@@ -88,7 +88,8 @@ class Grouper {
   static bool CanJoin(const Node& node) {
     if (node.reduces) return generated::CanReduce(node);
     return (node.level() & kPerColumn) != 0 && !node.accumulates &&
-           generated::HasVectorForm(node);
+           generated::HasVectorForm(node,
+                                    VectorBytes() == generated::kWidestVector);
   }
 
   Kind KindOf(const Node& node) const {

@@ -330,11 +330,10 @@ absl::StatusOr<Plan> MakePlan(const Expression& expression, LoopNest nest) {
     AddPrefetches(nest, plan, pass.whole.empty() ? pass.ragged : pass.whole);
   if (plan.scratch_bytes > std::numeric_limits<int32_t>::max())
     return TooLarge(expression);
-  const double elements = CountElements(nest);
-  if (elements <= kMostElementsOfRecipe && !many_tiles &&
+  if (CountElements(nest) <= kMostElementsOfRecipe && !many_tiles &&
       nest.sizes_are_fixed && !nest.settings.sizes_vary) {
-    plan.recipe = std::make_unique<const Recipe>(Recipe{
-        std::move(owner), std::move(nest), static_cast<int64_t>(elements)});
+    plan.recipe = std::make_unique<const Recipe>(
+        Recipe{std::move(owner), std::move(nest)});
   }
   return plan;
 }

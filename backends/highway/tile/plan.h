@@ -50,7 +50,6 @@ struct GeneratedCall {
 struct Recipe {
   std::shared_ptr<const Graph> graph;
   LoopNest nest;
-  int64_t elements = 0;
 };
 
 // Everything that running a fusion needs. A block is one tile of the kept loops
