@@ -308,7 +308,8 @@ class RandomProgram {
 
   ThunkDef Loop(int depth) {
     const Operand counter = program_.Temporary({kS32, {}});
-    const int trips = Choose({0, 1, 2, 3, 18});
+    // Few trips would not repay the outermost loop's code.
+    const int trips = depth == 0 ? Choose({12, 18}) : Choose({0, 1, 2, 3, 18});
     counters_.push_back(counter);
     SequenceDef body = Sequence(depth + 1);
     counters_.pop_back();

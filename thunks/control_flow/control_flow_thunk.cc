@@ -20,14 +20,14 @@ constexpr double kMostCalledShare = 20;
 ControlFlowThunk::ControlFlowThunk(ThunkSetup info, std::vector<Body> bodies,
                                    double runs)
     : Thunk(std::move(info)) {
-  double saved = 0, called = 0;
+  double called = 0;
   for (Body& body : bodies) {
     int64_t& size = sizes_.emplace_back(1);
     for (size_t i = 0; i < body.parts.size(); ++i) {
       const Body::Part& part = body.parts[i];
       const Thunk& thunk = *body.thunks[i];
       size += part.size > 0 ? part.size : kCallSize;
-      (part.size > 0 ? saved : called) +=
+      (part.size > 0 ? saved_ : called) +=
           std::max(thunk.cost().nanoseconds, costs().call);
       is_straight_ &= part.size > 0 && thunk.sequences().empty();
     }
@@ -36,7 +36,7 @@ ControlFlowThunk::ControlFlowThunk(ThunkSetup info, std::vector<Body> bodies,
   }
   pays_to_unroll_ =
       MayUnroll(settings()) && generated::ScalarWriter::Takes(this->info()) &&
-      (called <= kMostCalledShare * saved || generated::IsEager(settings()));
+      (called <= kMostCalledShare * saved_ || generated::IsEager(settings()));
 
   set_implementation("runtime");
   ThunkCost once;

@@ -27,6 +27,8 @@ class ControlFlowThunk : public Thunk, public generated::Unrollable {
   int64_t SizeOf(int sequence) const { return sizes_[sequence]; }
   // unrolled_size, for a thunk that writes so much of its sequences.
   int64_t UnrolledSizeGiven(int64_t size) const;
+  // Roughly, by unrolling one run of each sequence.
+  double saved_nanoseconds() const { return saved_; }
   // Whether the sequences unroll without a call or control flow.
   bool is_straight() const { return is_straight_; }
   void UnrollSequence(generated::ScalarWriter& writer, int sequence) const;
@@ -41,6 +43,7 @@ class ControlFlowThunk : public Thunk, public generated::Unrollable {
   std::vector<ThunkSequence> sequences_;
   std::vector<std::vector<Body::Part>> parts_;  // As the sequences.
   std::vector<int64_t> sizes_;
+  double saved_ = 0;
   bool pays_to_unroll_ = false;
   bool is_straight_ = true;
   bool generates_ = false;

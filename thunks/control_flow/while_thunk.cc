@@ -27,6 +27,12 @@ constexpr double kAssumedTrips = 16;
 constexpr int64_t kMostPeeledSize = 1024;
 constexpr int64_t kMostPeeledTrips = 16;
 
+// In nanoseconds, writing a function and each of its instructions. A loop gets
+// one if that is made up for within so many runs.
+constexpr double kFunctionCost = 30'000;
+constexpr double kInstructionCost = 150;
+constexpr double kMostRunsToRepay = 200;
+
 class WhileThunk final : public ControlFlowThunk {
  public:
   WhileThunk(ThunkSetup info, std::optional<int64_t> trip_count,
@@ -34,7 +40,7 @@ class WhileThunk final : public ControlFlowThunk {
       : ControlFlowThunk(std::move(info), std::move(sequences),
                          trip_count ? *trip_count : kAssumedTrips),
         trip_count_(trip_count) {
-    set_generates(unrolled_size() > 0);
+    set_generates(unrolled_size() > 0 && RepaysItsCode());
   }
 
   absl::Status Prepare(const PrepareParams& params) override {
@@ -97,6 +103,12 @@ class WhileThunk final : public ControlFlowThunk {
       RETURN_IF_ERROR(params.RunSequence(*this, kBody));
     }
     return absl::OkStatus();
+  }
+
+  bool RepaysItsCode() const {
+    return !trip_count_ || generated::IsEager(settings()) ||
+           kFunctionCost + kInstructionCost * unrolled_size() <=
+               kMostRunsToRepay * saved_nanoseconds() * *trip_count_;
   }
 
   bool MayPeel(int64_t trips) const {

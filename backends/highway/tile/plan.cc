@@ -23,8 +23,9 @@ using Nodes = std::vector<NodeId>;
 constexpr int64_t kMaxPassesTimesNodes = int64_t{1} << 22;
 
 // Code takes some tens of microseconds to generate, so a fusion gets none
-// unless it has this many nodes times elements.
-constexpr double kLeastGeneratedWork = 8192;
+// unless it has this many nodes times elements, and repays it in some hundred
+// runs.
+constexpr double kLeastGeneratedWork = 32768;
 // Blocks that are narrower than this are seldom large.
 constexpr int64_t kLeastGeneratedColumns = 16;
 // No loop spells a larger fusion element by element.
