@@ -17,8 +17,9 @@ namespace {
 
 using enum Op;
 
-// No instruction comes near this, with its spills and its cold part.
-constexpr size_t kMostBytesPerInstruction = 256;
+// On average, with spills and cold parts: ten times what is usual. Xbyak
+// refuses to write more.
+constexpr size_t kMostBytesPerInstruction = 64;
 constexpr size_t kMostFixedBytes = 4096;
 // A host's threads may have small stacks.
 constexpr int64_t kLargestFrame = 32 << 10;

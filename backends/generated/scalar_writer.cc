@@ -188,7 +188,7 @@ class FusionUnroller {
     for (size_t i = 0; i < (node.variation.along_row ? span_ : 1); ++i) {
       const Piece& piece = pieces_[first_piece + i];
       writer_.set_lanes(HasColumns(node) ? piece.lanes : 1);
-      Arguments arguments;
+      Arguments arguments{};
       for (size_t a = 0; a < node.arguments.size(); ++a)
         arguments[a] = ValueOf(node.arguments[a], i);
       if (node.operand < 0) {
@@ -501,7 +501,7 @@ void ScalarWriter::Product(const ThunkInfo& info, const tile::Graph& epilogue) {
     for (size_t id = 0; id < epilogue.size(); ++id) {
       const Node& node = epilogue[id];
       const size_t array = node.operand + 1;  // The sum stands for two.
-      Arguments arguments;
+      Arguments arguments{};
       for (size_t i = 0; i < node.arguments.size(); ++i)
         arguments[i] = values[node.arguments[i]];
       if (node.op == ScalarOp::kInput) {

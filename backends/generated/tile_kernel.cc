@@ -233,7 +233,7 @@ class KernelWriter {
       const Node& node = graph_[id];
       const int width = static_cast<int>(node.width);
       for (int i = first; i < first + count; ++i) {
-        Arguments arguments;
+        Arguments arguments{};
         for (size_t a = 0; a < node.arguments.size(); ++a)
           arguments[a] = values_[node.arguments[a]][i];
         Value& value = values_[id][i];
