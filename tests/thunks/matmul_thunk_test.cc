@@ -86,26 +86,6 @@ TEST(MatmulThunk, SumsOverSeveralChunksAndBlocksInPlace) {
   }
 }
 
-// As an optimiser's step: two large arrays go in and two come out.
-TEST(MatmulThunk, TakesAHeavyEpilogueInRounds) {
-  const ScopedBackend backend("highway");
-  Expression e;
-  const int32_t moment =
-      e.AddOp(ScalarOp::kAdd, kF32, {e.AddInput(0, kF32), e.AddInput(1, kF32)});
-  e.results = {moment, e.AddOp(ScalarOp::kSubtract, kF32,
-                               {e.AddInput(2, kF32), moment})};
-  for (const Dims& dims : {Dims{1, 421, 157}, Dims{2, 101, 330}}) {
-    Chooser c(dims[1]);
-    ProductCase test{spec::Matmul{{}, e},
-                     {c.Dense({kF32, {dims[0], dims[1], 3}}),
-                      c.Dense({kF32, {dims[0], 3, dims[2]}}),
-                      c.Dense({kF32, dims}), c.Dense({kF32, dims})}};
-    test.inputs[0].storage = Storage::kTransposed;
-    test.in_place_input = 2;
-    EXPECT_TRUE(MatchesEvaluator(test));
-  }
-}
-
 TEST(MatmulThunk, SharesAHugeDepthAmongThreads) {
   const ScopedBackend backend("highway");
   int split = 0;

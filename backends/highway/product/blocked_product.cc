@@ -40,28 +40,10 @@ constexpr int64_t kMaxDotRows = 4;
 constexpr int64_t kMinDotDepth = 16;
 constexpr int64_t kMinConstantDotDepth = 256;
 
-// An epilogue with so many arrays of the result's size, such as an optimiser's,
-// takes longer than a shallow product. Blocks are then wide, so that it reads
-// long runs, and go through it in rounds of a few rows, so that they stay in L2
-// from their prefetching on.
-constexpr int kHeavyEpilogueArrays = 4;
-constexpr int64_t kRoundRows = 24;
-constexpr int64_t kLeastRoundsInBlock = 4;
-
 // Smaller matrices of bytes have no SparseProduct.
 constexpr int64_t kMinSparseSide = 32;
 
 bool FitsInByte(ElementType type) { return ByteWidth(type) == 1; }
-
-bool HasHeavyEpilogue(const ProductSpec& product) {
-  const int64_t elements = product.shape.num_elements();
-  int arrays = 0;
-  for (int i = product.first_extra(); i < product.num_operands(); ++i)
-    arrays += product.operand(i).shape.num_elements() == elements ? 1 : 0;
-  return arrays >= kHeavyEpilogueArrays &&
-         elements >= product.target().l2_bytes /
-                         (arrays * ByteWidth(product.shape.type));
-}
 
 bool TakesOffZeroPoint(const Expression& epilogue) {
   return std::ranges::any_of(epilogue.terms, [](const Term& term) {
@@ -197,13 +179,11 @@ absl::StatusOr<BlockedProduct> BlockedProduct::Create(
       prepacked && rows <= kernels.max_rows
           ? rows > gemm::kMaxWideRows && weight_bytes >= 2 * target.l2_bytes
           : weight_bytes > cached_bytes;
-  self.in_rounds_ = self.source_ == Source::kPackedByTask &&
-                    Count(lhs_depth) <= kTaskChunkSteps &&
-                    rows >= kLeastRoundsInBlock * kRoundRows &&
-                    HasHeavyEpilogue(product);
-  self.blocking_ =
-      ChooseBlocking(target, self.ShapeOfBlocks(product, columns), batches,
-                     rows, columns, self.nanoseconds_, params.num_threads());
+  BlockShape shape = ShapeForTiles(kernels, rows, columns);
+  // Each cut between rows would pack the right operand again.
+  if (self.source_ == Source::kPackedByTask) shape.least_rows = shape.max_rows;
+  self.blocking_ = ChooseBlocking(target, shape, batches, rows, columns,
+                                  self.nanoseconds_, params.num_threads());
   self.blocking_.batch_inner = std::abs(self.batch_.back().strides[0]) <
                                    std::abs(self.lhs_rows_.back().strides[0]) &&
                                rows > columns;
@@ -263,23 +243,6 @@ void BlockedProduct::ChooseSource(const ProductSpec& product,
     source_ = Source::kInPlace;
     rhs_depth_ = steps;
   }
-}
-
-BlockShape BlockedProduct::ShapeOfBlocks(const ProductSpec& product,
-                                         int64_t columns) const {
-  const gemm::Microkernels& kernels = multiplier_.kernels();
-  BlockShape shape = ShapeForTiles(kernels, Count(lhs_rows_), columns);
-  if (!in_rounds_) return shape;
-  // A block's panels all stay in L2.
-  const int64_t panels = CeilDiv(columns, kernels.panel_columns);
-  const int64_t panel_bytes =
-      std::max(Count(rhs_depth_), kRoundRows) * kernels.step_bytes;
-  const int64_t parts =
-      CeilDiv(panels * panel_bytes, product.target().l2_bytes / 4);
-  shape.column_unit = CeilDiv(panels, parts) * kernels.panel_columns;
-  shape.least_rows = kLeastRoundsInBlock * kRoundRows;
-  shape.least_columns = shape.column_unit;
-  return shape;
 }
 
 int64_t BlockedProduct::MaxChunkSteps() const {
@@ -399,10 +362,7 @@ bool BlockedProduct::HasFiniteFloats() const {
 }
 
 void BlockedProduct::LayOutScratch() {
-  const int64_t rows = in_rounds_ ? kRoundRows : blocking_.rows.max_size();
-  const int64_t panels = in_rounds_ ? blocking_.columns.max_size() /
-                                          multiplier_.kernels().panel_columns
-                                    : kPanelsPackedAtOnce;
+  const int64_t rows = blocking_.rows.max_size();
   const bool packs =
       source_ == Source::kPackedByTask || source_ == Source::kInPlace;
   const int64_t panel_bytes =
@@ -413,7 +373,8 @@ void BlockedProduct::LayOutScratch() {
              std::ssize(depth_.chunks) > kChunksPerCarry;
   totals_offset_ = sums_offset_ + sums_bytes;
   panels_offset_ = totals_offset_ + (carries_ ? 2 * sums_bytes : 0);
-  rest_offset_ = panels_offset_ + RoundUp(panels * panel_bytes, kAlignment);
+  rest_offset_ =
+      panels_offset_ + RoundUp(kPanelsPackedAtOnce * panel_bytes, kAlignment);
   task_scratch_bytes_ = rest_offset_ + std::max(epilogue_.scratch_bytes(),
                                                 packer_.scratch_bytes());
 }
@@ -453,7 +414,6 @@ void BlockedProduct::RunBlock(int64_t index, const std::byte* lhs,
                   data[rhs_] + rhs_origin_ + OffsetOf(batch_, batch, 1) +
                       place.column * rhs_column_stride_,
                   packed};
-  if (in_rounds_) return RunRounds(work);
   OffsetsOf(lhs_rows_, place.row - batch * blocking_.rows.size, place.rows,
             reinterpret_cast<int64_t*>(scratch));
   for (size_t i = 0; i < depth_.chunks.size(); ++i) {
@@ -462,27 +422,6 @@ void BlockedProduct::RunBlock(int64_t index, const std::byte* lhs,
   }
   epilogue_.Complete(data, work.place, scratch + sums_offset_,
                      scratch + rest_offset_);
-}
-
-void BlockedProduct::RunRounds(Work work) const {
-  const Chunk& chunk = depth_.chunks[0];
-  std::byte* const rest = work.scratch + rest_offset_;
-  gemm::Block block = {};
-  block.panel.rhs = work.scratch + panels_offset_;
-  block.panel.columns = work.place.columns;
-  block.panel.step_stride = multiplier_.kernels().step_bytes;
-  block.panel.panel_stride = chunk.steps * block.panel.step_stride;
-  packer_.Pack(work.rhs, 0, chunk.steps, work.place.columns,
-               work.scratch + panels_offset_, rest);
-  BlockPlace& place = work.place;
-  for (const int64_t end = place.row + place.rows; place.row < end;
-       place.row += place.rows) {
-    place.rows = std::min(kRoundRows, end - place.row);
-    OffsetsOf(lhs_rows_, place.row - work.batch * blocking_.rows.size,
-              place.rows, reinterpret_cast<int64_t*>(work.scratch));
-    Multiply(work, chunk, 0, block);
-    epilogue_.Complete(work.data, place, work.scratch + sums_offset_, rest);
-  }
 }
 
 // The last chunk gets the totals back, since it also runs the epilogue.

@@ -41,8 +41,6 @@ class BlockedProduct {
   KernelChoice choice() const { return choice_; }
   const gemm::Microkernels& kernels() const { return multiplier_.kernels(); }
   const DepthPlan& depth() const { return depth_; }
-  // Whether its blocks go through a heavy epilogue a few rows at a time.
-  bool in_rounds() const { return in_rounds_; }
   // Every batch's panels, if they were packed in advance.
   const PackedConstant& prepacked() const { return packed_; }
   bool HasFiniteFloats() const;  // In those panels.
@@ -64,7 +62,6 @@ class BlockedProduct {
 
   void ChooseSource(const ProductSpec& product, const Contraction& contraction,
                     const PrepareParams& params);
-  BlockShape ShapeOfBlocks(const ProductSpec& product, int64_t columns) const;
   int64_t MaxChunkSteps() const;
   absl::Status Prepack(const ProductSpec& product,
                        const Contraction& contraction, bool alone,
@@ -75,7 +72,6 @@ class BlockedProduct {
 
   void RunBlock(int64_t index, const std::byte* lhs, const std::byte* packed,
                 std::byte* const* data, std::byte* scratch) const;
-  void RunRounds(Work work) const;
   void Carry(const Work& work, size_t next_chunk) const;
   void RunChunk(const Work& work, const Chunk& chunk) const;
   void Multiply(const Work& work, const Chunk& chunk, int64_t column,
@@ -101,7 +97,6 @@ class BlockedProduct {
   int64_t packed_bytes_ = 0;
   int64_t starts_offset_ = 0;  // Where the panels end.
   bool prefetch_ = false;
-  bool in_rounds_ = false;
   bool carries_ = false;  // Whether there are f64 totals.
   double nanoseconds_ = 0;
 

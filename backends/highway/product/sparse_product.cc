@@ -123,7 +123,7 @@ BlockShape SparseProduct::ShapeOfBlocks(int64_t panels) const {
           .sum_bytes = kSumBytes,
           .max_rows = packs ? kMaxPackingBlockRows : kMaxBlockRows,
           .aspect = packs ? kPreferredPackingAspect : kPreferredAspect,
-          .least_rows = kLeastBlockRows,
+          .least_rows = packs ? kMaxPackingBlockRows : kLeastBlockRows,
           .least_columns = kLeastBlockPanels * panel_columns_};
 }
 

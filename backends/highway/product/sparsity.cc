@@ -74,8 +74,8 @@ std::optional<SparsityTest> SparsityTest::Create(
   const int64_t width = dense.kernels().panel_columns;
   const int64_t panels = CeilDiv(columns, width);
   if (settings.skip_zeros == SkipZeros::kNever || BreakEven(dense) == 0 ||
-      dense.in_rounds() || panels < kMinPanels || rows < kMinRows ||
-      segments.empty() || segments[0].end - segments[0].begin < kSampleBytes ||
+      panels < kMinPanels || rows < kMinRows || segments.empty() ||
+      segments[0].end - segments[0].begin < kSampleBytes ||
       (dense.nanoseconds() < kMinSplits * settings.target->thread_costs.split &&
        !always)) {
     return std::nullopt;
