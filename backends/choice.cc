@@ -15,37 +15,53 @@ namespace {
 // and wider vectors gain nothing.
 constexpr double kMinMultiplyAdds = 1 << 22;
 constexpr int64_t kMinRows = 16;
+// Our depthwise convolution of bf16 widens a copy first, and so takes as long
+// as a product of this many times its size.
+constexpr double kWideningSlowdown = 8;
 constexpr int64_t kMinElements = 1 << 16;
 // It transposes with vectors only in whole squares of this side.
 constexpr int64_t kTransposedBlock = 8;
 
+bool OneDnnIsFasterForGroups(const ProductSpec& product,
+                             const PrepareParams& params) {
+  const Target& target = product.target();
+  const bool depthwise = IsPlainDepthwise(product, params);
+  if (product.SumType() == ElementType::kS32)
+    return target.has_amx || !depthwise;
+  const int64_t outputs = product.shape.dims.back() / product.groups();
+  if (target.instruction_set == InstructionSet::kBaseline) return true;
+  // On AVX2 it wins only where a group fills half a vector, or one.
+  if (target.instruction_set != InstructionSet::kAvx512)
+    return !depthwise && (outputs == 4 || outputs == 8);
+  if (depthwise) return !HasSlidingKernel(product);
+  // It is slow on groups of two, and ours are as fast once they fill two
+  // panels.
+  return outputs != 2 && outputs < 4 * target.f32_lanes;
+}
+
 bool OneDnnIsFaster(const ProductSpec& product, const PrepareParams& params) {
   const int64_t elements = product.shape.num_elements();
   const int64_t columns = product.shape.dims.back();
-  if (1.0 * elements * product.depth() < kMinMultiplyAdds ||
+  const Target& target = product.target();
+  const bool bfloats = target.has_bf16 && product.type(0) == ElementType::kBF16;
+  const double slowdown =
+      bfloats && product.groups() == columns ? kWideningSlowdown : 1;
+  if (slowdown * elements * product.depth() < kMinMultiplyAdds ||
       elements / columns < kMinRows) {
     return false;
   }
-  const Target& target = product.target();
+  if (product.groups() > 1) return OneDnnIsFasterForGroups(product, params);
   const bool is_baseline = target.instruction_set == InstructionSet::kBaseline;
-  const bool depthwise =
-      product.groups() > 1 && IsPlainDepthwise(product, params);
-  const bool grouped = product.groups() > 1 && !depthwise;
+  // Ours keep the multipliers as busy, but interleave narrow weights more
+  // slowly, and have no VNNI for s8 by s8 unless they can sum those in advance.
+  const bool packs = !params.IsConstant(product.operand(1));
   if (product.SumType() == ElementType::kS32) {
-    // Ours for VNNI take s8 on the left only if the weights are constant.
-    return target.has_amx || grouped ||
-           (target.has_vnni && product.type(0) != ElementType::kU8 &&
-            !params.IsConstant(product.operand(1))) ||
-           (product.convolution && product.groups() == 1 && is_baseline);
+    return target.has_amx || (product.convolution && is_baseline) ||
+           (target.has_vnni && packs &&
+            (product.type(0) != ElementType::kU8 ||
+             target.instruction_set == InstructionSet::kAvx512));
   }
-  if (is_baseline || (target.has_amx && product.type(0) == ElementType::kBF16))
-    return true;
-  // Otherwise ours keep the multipliers as busy, unless groups leave most of a
-  // panel empty. On AVX2 it wins only where each fills half a vector, or one.
-  const int64_t outputs = columns / product.groups();
-  if (target.instruction_set == InstructionSet::kAvx512)
-    return grouped && outputs < 2 * target.f32_lanes;
-  return grouped && (outputs == 4 || outputs == 8);
+  return is_baseline || (bfloats && (target.has_amx || packs));
 }
 
 bool OneDnnIsFaster(const ThunkSetup& thunk) {

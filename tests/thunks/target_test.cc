@@ -58,6 +58,32 @@ TEST(TargetTest, TheInstructionSetChoosesTheBackEnd) {
   }
 }
 
+TEST(TargetTest, OurKernelsKeepConstantNarrowWeightsAndUsualDepthwiseWindows) {
+  Target target = kOnAvx512;
+  target.has_vnni = true;
+  const auto implementation = [&](const ThunkSpec& spec, const Shape& lhs,
+                                  const Shape& rhs, const Shape& result) {
+    TestProgram program;
+    program.Add(spec,
+                {program.Parameter(RandomTensor(lhs, 0)),
+                 program.Constant(RandomTensor(rhs, 1))},
+                {program.Result(result)});
+    return PlanFor(target, program)->thunks()[0]->implementation();
+  };
+  const Shape bytes{ElementType::kS8, {192, 192}};
+  EXPECT_THAT(implementation(spec::Matmul{{ElementType::kS32}}, bytes, bytes,
+                             {ElementType::kS32, bytes.dims}),
+              StartsWith("highway:"));
+  if (!OneDnnHasAvx2()) return;
+  for (const int64_t size : {5, 9}) {
+    const WindowDimension window{size, 1, size / 2, size / 2};
+    const Shape image{kF32, {1, 56, 56, 64}};
+    EXPECT_THAT(implementation(spec::Convolution{{kF32, {window, window}, 64}},
+                               image, {kF32, {size, size, 1, 64}}, image),
+                StartsWith(size == 5 ? "highway:" : "onednn:"));
+  }
+}
+
 TEST(TargetTest, WiderVectorsShortenTheEstimates) {
   const auto nanoseconds = [](const Target& target) {
     return PlanFor(target, Products(1, 128))->thunks()[0]->cost().nanoseconds;

@@ -141,10 +141,9 @@ HWY_FLATTEN void TransformPatch(const std::byte* const* pixels,
     const int64_t channel = std::min(next, channels - kLanes);
     std::byte* point = points + channel * sizeof(float);
     BothWays<kPatch, kPatch, Line<kSide>::Inputs>(
-        [&](int y, int x) {
-          return As<float>(pixels[y * kPatch + x]) + channel;
-        },
-        [&](int, int) { return Advance(point, point_stride); });
+        [&](int y, int x)
+            HWY_ATTR { return As<float>(pixels[y * kPatch + x]) + channel; },
+        [&](int, int) HWY_ATTR { return Advance(point, point_stride); });
   }
 }
 
@@ -155,8 +154,8 @@ void TransformWindow(const std::byte* taps, int64_t tap_stride,
     const std::byte* tap = taps + offset;
     std::byte* point = points + offset;
     BothWays<3, kSide + 2, Line<kSide>::Window>(
-        [&](int, int) { return As<float>(Advance(tap, tap_stride)); },
-        [&](int, int) { return Advance(point, point_stride); });
+        [&](int, int) HWY_ATTR { return As<float>(Advance(tap, tap_stride)); },
+        [&](int, int) HWY_ATTR { return Advance(point, point_stride); });
   }
 }
 
@@ -169,10 +168,10 @@ HWY_FLATTEN void TransformTile(const std::byte* points, int64_t point_stride,
     const std::byte* point = points + column * sizeof(float);
     std::byte* first = tile + column * sizeof(float);
     BothWays<kSide + 2, kSide, Line<kSide>::Outputs>(
-        [&](int, int) { return As<float>(Advance(point, point_stride)); },
-        [&](int x, int y) {
-          return first + y * line_stride + x * pixel_stride;
-        });
+        [&](int, int)
+            HWY_ATTR { return As<float>(Advance(point, point_stride)); },
+        [&](int x, int y)
+            HWY_ATTR { return first + y * line_stride + x * pixel_stride; });
   }
 }
 

@@ -176,6 +176,10 @@ bool IsModest(const WindowDimension& w) {
 
 }  // namespace
 
+bool HasSlidingKernel(const ProductSpec& product) {
+  return SlidingKernelFor(product).sum != nullptr;
+}
+
 bool IsPlainDepthwise(const ProductSpec& product, const PrepareParams& params) {
   const op::Convolution& op = *product.convolution;
   const Operand& input = product.operand(0);
@@ -197,7 +201,7 @@ bool IsPlainDepthwise(const ProductSpec& product, const PrepareParams& params) {
          kernel.shape.dims.back() == channels &&
          (op.window.size() == 1 || op.window.size() == 2) &&
          input.strides.back() == 1 &&
-         (SlidingKernelFor(product).sum != nullptr ||
+         (HasSlidingKernel(product) ||
           ((group_size == 1 || channels % gemm::kGroupedChannels == 0) &&
            gemm::SelectDepthwiseKernel(input.shape.type, group_size) !=
                nullptr)) &&

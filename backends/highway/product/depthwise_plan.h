@@ -12,6 +12,9 @@ namespace thunkrt {
 // or two dimensions, without base dilation.
 bool IsPlainDepthwise(const ProductSpec& product, const PrepareParams& params);
 
+// Whether such a convolution has one of the faster kernels, for usual windows.
+bool HasSlidingKernel(const ProductSpec& product);
+
 PlanOrError PlanDepthwise(const ProductSpec& product,
                           const PrepareParams& params);
 
