@@ -11,4 +11,4 @@ clients="$CACHE/clients" requirements=tools/requirements/clients.txt
 ) 9>"$clients.lock" >&2
 
 build thunkrt_python
-exec "$clients/bin/python" tools/clients/check.py "$ROOT/build/python" "$clients/reference" "$@"
+exec "$clients/bin/python" tools/clients/side_by_side.py "$ROOT/build/python" "$clients/reference" "$@"
