@@ -106,28 +106,42 @@ absl::StatusOr<std::vector<std::string>> IntermediatesOf(const EntryDef& entry,
   return names;
 }
 
-absl::StatusOr<Divergence> AgainstOnnxRuntime(const Options& options) {
-  RETURN_IF_ERROR(OnnxRuntime::CheckOptions(options));
+absl::StatusOr<Divergence> CompareWithOnnxRuntime(const Options& options,
+                                                  bool with_intermediates) {
   ASSIGN_OR_RETURN(const Tolerances tolerances,
                    Tolerances::Create(options.check));
   ASSIGN_OR_RETURN(const Model model, OpenModel(options));
   ASSIGN_OR_RETURN(Side subject, MakeSide(model, options, /*usual_seed=*/0));
-  const auto compare = [&](const std::vector<std::string>& values)
-      -> absl::StatusOr<Divergence> {
-    ASSIGN_OR_RETURN(OnnxRuntime runtime,
-                     OnnxRuntime::Open(options, subject.caller, values));
-    TensorArguments reference;
-    ASSIGN_OR_RETURN(reference.tensors, runtime.Run());
-    const Progress progress("comparing");
-    return CompareWithTensors(subject.caller, reference, tolerances);
-  };
-  // The verdict is on the results: to be asked for more undoes ONNX Runtime's
-  // fusions.
-  ASSIGN_OR_RETURN(const Divergence results, compare({}));
+  std::vector<std::string> values;
+  if (with_intermediates) {
+    ASSIGN_OR_RETURN(values, IntermediatesOf(subject.def, model));
+  }
+  ASSIGN_OR_RETURN(OnnxRuntime runtime,
+                   OnnxRuntime::Open(options, subject.caller, values));
+  TensorArguments reference;
+  ASSIGN_OR_RETURN(reference.tensors, runtime.Run());
+  const Progress progress("comparing");
+  return CompareWithTensors(subject.caller, reference, tolerances);
+}
+
+// The verdict is on the results, since asking for more undoes ONNX Runtime's
+// fusions. The cause is looked for at -O0, where no step of a node can be taken
+// for its value.
+absl::StatusOr<Divergence> AgainstOnnxRuntime(Options options) {
+  RETURN_IF_ERROR(OnnxRuntime::CheckOptions(options));
+  ASSIGN_OR_RETURN(
+      const Divergence results,
+      CompareWithOnnxRuntime(options, /*with_intermediates=*/false));
   if (results.differing == 0) return results;
-  ASSIGN_OR_RETURN(const auto values, IntermediatesOf(subject.def, model));
-  const absl::StatusOr<Divergence> all = compare(values);
-  return all.ok() && all->differing > 0 ? *all : results;
+  options.compile.optimization = 0;
+  const absl::StatusOr<Divergence> all =
+      CompareWithOnnxRuntime(options, /*with_intermediates=*/true);
+  if (!all.ok()) return results;
+  if (all->differing > 0) return all;
+  PrintNote(
+      "at -O0 all values match; compare without --reference finds where the "
+      "two part");
+  return results;
 }
 
 absl::StatusOr<Divergence> FindDivergence(const Options& options) {

@@ -2,6 +2,7 @@
 
 #include <map>
 
+#include "absl/container/flat_hash_map.h"
 #include "absl/container/flat_hash_set.h"
 #include "absl/strings/str_replace.h"
 #include "base/names.h"
@@ -25,9 +26,13 @@ void WatchValues(ValueFilter wants, ValueReceiver take, Hooks& hooks) {
   hooks.Add(nullptr,
             [=](const Thunk& thunk, int,
                 const ExecuteParams& params) -> absl::Status {
-              absl::flat_hash_set<std::string_view> seen;
+              // All the steps of an ONNX node have its name, and the last gives
+              // its value.
+              absl::flat_hash_map<std::string_view, const Operand*> last;
+              for (const auto& [name, operand] : thunk.info().values)
+                last[name] = &operand;
               for (const auto& [name, operand] : thunk.info().values) {
-                if (!seen.insert(name).second || !wants(name)) continue;
+                if (last[name] != &operand || !wants(name)) continue;
                 ASSIGN_OR_RETURN(
                     Tensor value,
                     GatherStrided(operand.shape, params.Data(operand),

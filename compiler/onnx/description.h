@@ -31,7 +31,9 @@ struct OnnxDescription {
   std::vector<Port> inputs;           // Those without an initializer.
   std::vector<Port> optional_inputs;  // Those whose initializer is a default.
   std::vector<Port> outputs;
-  std::set<std::string> values;  // What the main graph's nodes give.
+  // Of the main graph's nodes that have one output. A program can tell no
+  // others apart.
+  std::set<std::string> values;
   // Those that are set of producer_name, producer_version, domain,
   // model_version, doc_string, graph_name and graph_doc_string.
   std::map<std::string, std::string> fields;

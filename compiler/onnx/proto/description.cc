@@ -152,8 +152,9 @@ OnnxDescription Describe(const onnx::ModelProto& model) {
   }
   for (const onnx::ValueInfoProto& output : graph.output())
     description.outputs.push_back(DescribePort(output));
-  for (const onnx::NodeProto& node : graph.node())
-    description.values.insert(node.output().begin(), node.output().end());
+  for (const onnx::NodeProto& node : graph.node()) {
+    if (node.output_size() == 1) description.values.insert(node.output(0));
+  }
   description.values.erase("");
   Survey(description).Visit(model);
   return description;

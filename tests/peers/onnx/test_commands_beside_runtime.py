@@ -31,9 +31,9 @@ def test_equal_results(path):
 
 
 def test_the_first_value_that_differs_is_named(path):
-    nodes = "a = MatMul(x, x)  noisy = RandomNormalLike(a)  b = MatMul(noisy, a)  y = MatMul(b, b)"
-    onnx.save(parse(f"(float[4,4] x) => (float[4,4] y) {{{nodes}}}"), path)
-    assert "first to differ: noisy " in run("compare", path, "--reference", "onnxruntime", status=1)
+    nodes = "a = Conv(x, w)  noisy = RandomNormalLike(a)  b = Add(noisy, a)  y = Conv(b, w)"
+    onnx.save(parse(f"(float[1,4,5] x, float[4,4,2] w) => (float[1,4,3] y) {{{nodes}}}"), path)
+    assert "first to differ: noisy f32[1,4,4]" in run("compare", path, "--reference", "onnxruntime", status=1)
 
 
 def test_bench(path):
