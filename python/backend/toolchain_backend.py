@@ -3,8 +3,10 @@
 import os
 import platform
 import subprocess
+import sys
 from typing import Any
 
+from packaging import tags
 from scikit_build_core import build
 from scikit_build_core.build import build_sdist
 
@@ -12,6 +14,14 @@ __all__ = ["build_sdist", "build_wheel"]
 
 # The glibc of environment.yml's sysroot. Every other library comes in the wheel, which ./dev test-install checks.
 PLATFORM = "manylinux_2_28"
+
+
+def _tag() -> str:
+    own = next(tags.sys_tags())
+    # Python 3.11 lacks what nanobind needs of the stable interface, and a free-threaded one has none.
+    is_stable = sys.version_info >= (3, 12) and not own.abi.endswith("t")
+    python = "cp312-abi3" if is_stable else f"{own.interpreter}-{own.abi}"
+    return f"{python}-{PLATFORM}_{platform.machine()}"
 
 
 def build_wheel(*args: Any, **kwargs: Any) -> str:
@@ -22,7 +32,7 @@ def build_wheel(*args: Any, **kwargs: Any) -> str:
     for assignment in environment.rstrip(b"\0").split(b"\0"):
         key, _, value = assignment.partition(b"=")
         os.environb[key] = value
-    os.environ["_PYTHON_HOST_PLATFORM"] = f"{PLATFORM}_{platform.machine()}"
+    os.environ["SKBUILD_WHEEL_TAGS"] = _tag()
     if jobs := os.environ.get("THUNKRT_JOBS"):
         os.environ["CMAKE_BUILD_PARALLEL_LEVEL"] = jobs
     return str(build.build_wheel(*args, **kwargs))
