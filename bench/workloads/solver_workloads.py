@@ -80,7 +80,7 @@ def robertson_kvaerno5() -> Workload:
 
 
 def pendulum_heun() -> Workload:
-    inputs = (np.float32([1, 0]), np.float32([0.3, 0.5]))
+    inputs = (np.array([1, 0], np.float32), np.array([0.3, 0.5], np.float32))
     return Workload(solve(pendulum, diffrax.Heun(), 10, step=1 / 128), (), inputs, tolerance=1e-3)
 
 

@@ -14,6 +14,19 @@ namespace {
 // Beyond this, the tiny kernel's vectors repay a call to it.
 constexpr int64_t kMostMultiplyAdds = 100;
 
+// Batches that share their right operand are rows to the planner, which may
+// then choose another kernel.
+bool SharesRhs(const SymbolicOperand& rhs, const SymbolicShape& result) {
+  for (int d = 0; d < result.rank() - 2; ++d) {
+    const int own = d - (result.rank() - rhs.shape.rank());
+    if (result.dims[d] != 1 &&
+        (own < 0 || rhs.shape.dims[own] == 1 || rhs.strides[own] == 0)) {
+      return true;
+    }
+  }
+  return false;
+}
+
 // A matmul that the tiny kernel would run.
 bool IsSmallProduct(const ThunkDef& def, const ThunkSettings& settings) {
   const auto* matmul = std::get_if<spec::Matmul>(&def.spec);
@@ -25,20 +38,9 @@ bool IsSmallProduct(const ThunkDef& def, const ThunkSettings& settings) {
   const SymbolicShape& lhs = def.info.inputs[0].shape;
   const SymbolicShape& rhs = def.info.inputs[1].shape;
   const SymbolicShape& result = def.info.outputs[0].shape;
-  // Batches that share their right operand are rows to it, if they are regular.
-  const bool shares_rhs = result.rank() > 2 && [&] {
-    const SymbolicOperand& operand = def.info.inputs[1];
-    for (int d = 0; d < result.rank() - 2; ++d) {
-      const int own = d - (result.rank() - rhs.rank());
-      if (result.dims[d] != 1 &&
-          (own < 0 || rhs.dims[own] == 1 || operand.strides[own] == 0)) {
-        return true;
-      }
-    }
-    return false;
-  }();
   return (type == ElementType::kF32 || type == ElementType::kF64) &&
-         lhs.type == type && rhs.type == type && !shares_rhs &&
+         lhs.type == type && rhs.type == type &&
+         !SharesRhs(def.info.inputs[1], result) &&
          1.0 * result.num_elements().fixed() * lhs.dims.back().fixed() <=
              kMostMultiplyAdds;
 }
