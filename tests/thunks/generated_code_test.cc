@@ -17,10 +17,12 @@
 #include <vector>
 
 #include "backends/generated/code.h"
+#include "runtime/bind/prepared_entry.h"
 #include "runtime/execute/context.h"
 #include "runtime/load/program.h"
 #include "serialization/writer.h"
 #include "tests/backends/targets.h"
+#include "tests/testing/free_program.h"
 #include "tests/testing/run_thunk.h"
 #include "tests/testing/status_matchers.h"
 #include "tests/testing/tensors.h"
@@ -416,9 +418,39 @@ std::vector<std::string> LinesOf(const std::string& path) {
   return lines;
 }
 
+std::string PerfMap() { return absl::StrCat("/tmp/perf-", getpid(), ".map"); }
+
+TEST(GeneratedCodeTest, NewSizesShareTheCodeOfTheFirst) {
+  if (!CanGenerate()) GTEST_SKIP();
+  FreeProgram program;
+  const SymbolicShape shape{
+      kF32, {program.Dimension("rows"), program.Dimension("columns")}};
+  Expression e;
+  const int32_t x = e.AddInput(0, kF32);
+  e.results = {e.AddOp(kDivide, kF32, {x, e.AddOp(kTanh, kF32, {x})})};
+  program.Add(spec::Fusion{shape.dims, 0, e}, {program.Parameter("x", shape)},
+              {program.Result("y", shape)});
+  const Program loaded =
+      Program::FromBytes(SerializeProgram(program.def()).value()).value();
+
+  std::remove(PerfMap().c_str());
+  const ScopedVariable wanted("THUNKRT_PERF_MAP", "1");
+  ASSERT_OK_AND_ASSIGN(
+      const auto entry,
+      loaded.PrepareEntry(Runtime::Create({.num_threads = 1}).value(), 0,
+                          {.backend = Backend::kAuto}));
+  for (int64_t size = 3; size < 400; ++size) {
+    const Dims dims = {size, 1 + size % 97};
+    ASSERT_OK_AND_ASSIGN(const auto bound, entry->Bind({{dims, nullptr}}));
+    EXPECT_EQ(bound->thunks()[0]->implementation(), "generated:tiles") << size;
+  }
+  EXPECT_EQ(LinesOf(PerfMap()).size(), 1);
+  std::remove(PerfMap().c_str());
+}
+
 TEST(GeneratedCodeTest, ProfilersCanNameCodeThatNothingCanWrite) {
   if (!CanGenerate()) GTEST_SKIP();
-  const std::string map = absl::StrCat("/tmp/perf-", getpid(), ".map");
+  const std::string map = PerfMap();
   std::remove(map.c_str());
   EndlessLoop();
   EXPECT_TRUE(LinesOf(map).empty());
