@@ -33,7 +33,7 @@ thunkrt_array ArrayOf(const Shape& shape, const void* data) {
           static_cast<thunkrt_type>(shape.type)};
 }
 
-absl::Status CallArrays::Start(const thunkrt_entry& entry,
+absl::Status CallArrays::Start(const Entry& entry,
                                absl::Span<const thunkrt_array> given) {
   if (given.size() != entry.num_parameters) {
     return InvalidArgument("expected ", entry.num_parameters,
@@ -41,7 +41,7 @@ absl::Status CallArrays::Start(const thunkrt_entry& entry,
   }
   if (!given.empty()) RETURN_IF_ERROR(NotNull(given.data(), "arguments"));
   shapes_.resize(given.size());
-  arguments_.resize(given.size());
+  arguments_.resize(given.size() + (state_ ? state_->pairs().size() : 0));
   for (size_t i = 0; i < given.size(); ++i) {
     const thunkrt_port& port = *entry.parameters[i];
     const thunkrt_array& array = given[i];
@@ -55,8 +55,9 @@ absl::Status CallArrays::Start(const thunkrt_entry& entry,
         .type = port.type};
     RETURN_IF_ERROR(
         CheckBuffer("parameter", sized, {array.data, array.size, array.type}));
-    arguments_[i] = {shapes_[i].dims, array.data};
+    arguments_[entry.parameter_positions()[i]] = {shapes_[i].dims, array.data};
   }
+  if (state_) RETURN_IF_ERROR(state_->Complete(absl::MakeSpan(arguments_)));
   std::erase_if(results_, [&](const Tensor& result) {
     return std::ranges::none_of(arguments_, [&](const Argument& argument) {
       return PointsInto(argument.data, result);
@@ -66,15 +67,20 @@ absl::Status CallArrays::Start(const thunkrt_entry& entry,
 }
 
 absl::Status CallArrays::Run(ScriptRunner& runner, const RunOptions& options) {
-  ASSIGN_OR_RETURN(results_, runner.Call(arguments_, options));
+  ASSIGN_OR_RETURN(results_, state_ ? state_->Call(runner, arguments_, options)
+                                    : runner.Call(arguments_, options));
   return absl::OkStatus();
 }
 
-absl::StatusOr<std::vector<Tensor>> CallArrays::CopyArguments() const {
+absl::StatusOr<std::vector<Tensor>> CallArrays::CopyArguments(
+    const SymbolicSignature& signature) const {
   std::vector<Tensor> copies;
-  for (size_t i = 0; i < shapes_.size(); ++i) {
+  for (size_t i = 0; i < arguments_.size(); ++i) {
+    const auto& [dims, data] = arguments_[i];
     ASSIGN_OR_RETURN(copies.emplace_back(),
-                     Tensor::CopyOf(shapes_[i], arguments_[i].data));
+                     Tensor::CopyOf({signature.parameters[i].shape.type,
+                                     Dims(dims.begin(), dims.end())},
+                                    data));
   }
   return copies;
 }

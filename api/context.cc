@@ -173,14 +173,22 @@ absl::Status Run(thunkrt_context& self,
       });
 }
 
+// What thunkrt_context_call takes and gives.
+const Entry& CalledEntry(const thunkrt_context& self) {
+  return self.stateless != nullptr
+             ? *self.stateless
+             : static_cast<const Entry&>(*self.source.entry);
+}
+
 absl::Status Call(thunkrt_context& self,
                   absl::Span<const thunkrt_array> arguments,
                   absl::Span<thunkrt_array> results,
                   const thunkrt_run_options* given) {
   ASSIGN_OR_RETURN(const auto options, ReadOptions(given));
   const thunkrt_executable& source = self.source;
-  if (results.size() != source.entry->num_results) {
-    return InvalidArgument("expected room for ", source.entry->num_results,
+  const Entry& entry = CalledEntry(self);
+  if (results.size() != entry.num_results) {
+    return InvalidArgument("expected room for ", entry.num_results,
                            " results, but got ", results.size());
   }
   if (!results.empty()) RETURN_IF_ERROR(NotNull(results.data(), "results"));
@@ -189,7 +197,7 @@ absl::Status Call(thunkrt_context& self,
                      ScriptRunner::Create(source.prepared, self.arena));
   }
   CallArrays& arrays = self.arrays;
-  RETURN_IF_ERROR(arrays.Start(*source.entry, arguments));
+  RETURN_IF_ERROR(arrays.Start(entry, arguments));
   RETURN_IF_ERROR(RunOrRecord(
       source, options,
       [&](const RunOptions& how) { return arrays.Run(*self.runner, how); },
@@ -198,7 +206,7 @@ absl::Status Call(thunkrt_context& self,
                              path);
       }));
   for (size_t i = 0; i < results.size(); ++i) {
-    const Tensor& result = arrays.results()[i];
+    const Tensor& result = arrays.results()[entry.result_positions()[i]];
     results[i] = ArrayOf(result.shape(), result.data());
   }
   return absl::OkStatus();
@@ -209,14 +217,38 @@ absl::StatusOr<thunkrt_kept_result*> KeepResult(thunkrt_context* self,
   std::shared_ptr<const std::byte> elements;
   RETURN_IF_ERROR(Exclusively(self, [&]() -> absl::Status {
     const std::vector<Tensor>& results = self->arrays.results();
-    if (index >= results.size()) {
+    const std::vector<int32_t>& positions =
+        CalledEntry(*self).result_positions();
+    const size_t count = results.empty() ? 0 : positions.size();
+    if (index >= count) {
       return InvalidArgument("there is no result ", index,
-                             ": the last call gave ", results.size());
+                             ": the last call gave ", count);
     }
-    elements = results[index].shared_data();
+    elements = results[positions[index]].shared_data();
     return absl::OkStatus();
   }));
   return new thunkrt_kept_result{std::move(elements)};
+}
+
+absl::Status KeepState(thunkrt_context& self, int64_t capacity) {
+  const PreparedEntry& prepared = *self.source.prepared;
+  ASSIGN_OR_RETURN(HeldState state, HeldState::Create(prepared, capacity));
+  if (self.stateless == nullptr)
+    self.stateless = std::make_unique<Entry>(prepared.def(), state.pairs());
+  self.arrays.state() = std::move(state);
+  return absl::OkStatus();
+}
+
+template <typename Function>
+thunkrt_error* WithState(thunkrt_context* self, const Function& function) {
+  return Guard([&] {
+    return Exclusively(self, [&]() -> absl::Status {
+      if (std::optional<HeldState>& state = self->arrays.state())
+        return function(*state);
+      return InvalidArgument(
+          "the context keeps no state: see thunkrt_context_keep_state");
+    });
+  });
 }
 
 }  // namespace
@@ -311,3 +343,32 @@ thunkrt_error* thunkrt_context_keep_result(thunkrt_context* context,
 }
 
 void thunkrt_kept_result_destroy(thunkrt_kept_result* kept) { delete kept; }
+
+thunkrt_error* thunkrt_context_keep_state(thunkrt_context* context,
+                                          int64_t capacity,
+                                          const thunkrt_entry** entry) {
+  if (entry != nullptr) *entry = nullptr;
+  return api::GuardLocking([&] {
+    return api::Exclusively(context, [&]() -> absl::Status {
+      RETURN_IF_ERROR(api::KeepState(*context, capacity));
+      if (entry != nullptr) *entry = context->stateless.get();
+      return absl::OkStatus();
+    });
+  });
+}
+
+thunkrt_error* thunkrt_context_state_length(thunkrt_context* context,
+                                            int64_t* length) {
+  return api::WithState(context,
+                        [&](thunkrt::HeldState& state) -> absl::Status {
+                          RETURN_IF_ERROR(api::NotNull(length, "length"));
+                          *length = state.length();
+                          return absl::OkStatus();
+                        });
+}
+
+thunkrt_error* thunkrt_context_cut_state(thunkrt_context* context,
+                                         int64_t length) {
+  return api::WithState(
+      context, [&](thunkrt::HeldState& state) { return state.Cut(length); });
+}

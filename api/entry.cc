@@ -1,6 +1,7 @@
 #include "api/entry.h"
 
 #include <algorithm>
+#include <numeric>
 #include <string>
 #include <utility>
 
@@ -35,22 +36,47 @@ absl::StatusOr<size_t> Match(const std::vector<SymbolicPort>& ports,
   return std::ranges::find(*taken, 0) - taken->begin();
 }
 
+std::vector<int32_t> PositionsBut(absl::Span<const Alias> state,
+                                  int32_t Alias::* member, size_t count) {
+  std::vector<int32_t> positions(count);
+  std::iota(positions.begin(), positions.end(), 0);
+  for (const Alias& pair : state) positions[pair.*member] = -1;
+  std::erase(positions, -1);
+  return positions;
+}
+
+std::vector<SymbolicPort> PortsAt(const std::vector<SymbolicPort>& ports,
+                                  const std::vector<int32_t>& positions) {
+  std::vector<SymbolicPort> picked;
+  picked.reserve(positions.size());
+  for (const int32_t position : positions) picked.push_back(ports[position]);
+  return picked;
+}
+
 }  // namespace
 
-Entry::Entry(const EntryDef& def) : thunkrt_entry{}, signature_(def.signature) {
-  num_parameters = signature_.parameters.size();
-  num_results = signature_.results.size();
-  for (int32_t i = 0; i < num_parameters; ++i) {
+Entry::Entry(const EntryDef& def, absl::Span<const Alias> state)
+    : thunkrt_entry{},
+      signature_(def.signature),
+      parameter_positions_(
+          PositionsBut(state, &Alias::parameter, signature_.parameters.size())),
+      result_positions_(
+          PositionsBut(state, &Alias::result, signature_.results.size())) {
+  num_parameters = parameter_positions_.size();
+  num_results = result_positions_.size();
+  for (const int32_t i : parameter_positions_) {
     AddPort(signature_.parameters[i], CommonDims(def, /*of_result=*/false, i),
             DecidesShapes(def, i));
   }
-  for (int32_t i = 0; i < num_results; ++i) {
+  for (const int32_t i : result_positions_) {
     AddPort(signature_.results[i], CommonDims(def, /*of_result=*/true, i),
             false);
   }
-  for (const auto [parameter, result] : signature_.aliases) {
-    ports_[parameter].alias = result;
-    ports_[num_parameters + result].alias = parameter;
+  if (state.empty()) {  // Or else it includes them all.
+    for (const auto [parameter, result] : signature_.aliases) {
+      ports_[parameter].alias = result;
+      ports_[num_parameters + result].alias = parameter;
+    }
   }
   for (const thunkrt_port& port : ports_) pointers_.push_back(&port);
   name = signature_.name.c_str();
@@ -125,11 +151,12 @@ absl::Status BufferMismatch(const char* kind, const thunkrt_port& port,
 }
 
 absl::StatusOr<size_t> Entry::FindParameter(const char* port_name) const {
-  return Match(signature_.parameters, port_name);
+  return Match(PortsAt(signature_.parameters, parameter_positions_), port_name);
 }
 
 absl::StatusOr<size_t> Entry::FindResult(const char* port_name) const {
-  const std::vector<SymbolicPort>& ports = signature_.results;
+  const std::vector<SymbolicPort> ports =
+      PortsAt(signature_.results, result_positions_);
   if (!NumberAfter(port_name, "arg")) {
     if (auto found = Match(ports, port_name); found.ok()) return found;
   }

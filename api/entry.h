@@ -14,14 +14,22 @@ namespace thunkrt::api {
 // A signature as C sees it. Every thunkrt_entry is one of these.
 class Entry : public thunkrt_entry {
  public:
-  // `def` must outlive it.
-  explicit Entry(const EntryDef& def);
+  // `def` must outlive it. The ports of `state` are left out.
+  explicit Entry(const EntryDef& def, absl::Span<const Alias> state = {});
   Entry(const Entry&) = delete;
   Entry& operator=(const Entry&) = delete;
 
   // Takes the sizes of `bound`, which must last for as long as they are read.
   // Allocates nothing.
   void Bind(const Signature& bound);
+
+  // Where its ports are among those of `def`.
+  const std::vector<int32_t>& parameter_positions() const {
+    return parameter_positions_;
+  }
+  const std::vector<int32_t>& result_positions() const {
+    return result_positions_;
+  }
 
   absl::StatusOr<size_t> FindParameter(const char* port_name) const;
   absl::StatusOr<size_t> FindResult(const char* port_name) const;
@@ -38,6 +46,8 @@ class Entry : public thunkrt_entry {
   void AddPort(const SymbolicPort& port, Dims dims, bool decides_shapes);
 
   const SymbolicSignature& signature_;
+  const std::vector<int32_t> parameter_positions_;
+  const std::vector<int32_t> result_positions_;
   std::deque<PortSizes> sizes_;
   std::vector<thunkrt_port> ports_;  // Parameters, then results.
   std::vector<const thunkrt_port*> pointers_;

@@ -58,6 +58,8 @@ struct thunkrt_context {
   std::shared_ptr<thunkrt::Arena> arena;
   std::unique_ptr<thunkrt::ScriptRunner> runner;  // Null until the first call.
   thunkrt::api::CallArrays arrays;
+  // The entry without its state, once the context keeps that.
+  std::unique_ptr<thunkrt::api::Entry> stateless;
   std::atomic<bool> running = false;
 };
 

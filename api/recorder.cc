@@ -116,7 +116,7 @@ RecordedRun CallAndRecord(ScriptRunner& runner, CallArrays& arrays,
   const auto inputs = [&]() -> Tensors {
     // A file whose inputs do not fit would not load.
     RETURN_IF_ERROR(SolveSizes(entry, arrays.arguments()).status());
-    return arrays.CopyArguments();
+    return arrays.CopyArguments(entry.signature);
   };
   return Record({entry.signature.name, runner.entry().num_threads(), inputs,
                  [&](const RunOptions& how) { return arrays.Run(runner, how); },

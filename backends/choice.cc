@@ -4,6 +4,7 @@
 
 #include "backends/highway/product/depthwise_plan.h"
 #include "backends/highway/product/plans.h"
+#include "backends/highway/quantized/plan.h"
 #include "backends/onednn/plans.h"
 #include "base/status.h"
 #include "machine/executable_memory.h"
@@ -98,6 +99,7 @@ PlanOrError OfferToOneDnn(const ThunkSettings& settings, bool is_faster,
 
 PlanOrError PlanProduct(const ProductSpec& product,
                         const PrepareParams& params) {
+  if (product.block_size != 0) return PlanQuantized(product, params);
   ASSIGN_OR_RETURN(
       auto plan,
       OfferToOneDnn(product.settings(), OneDnnIsFaster(product, params),

@@ -23,6 +23,8 @@ struct ProductSpec {
   Expression epilogue;
   int64_t block_size = 0;
   std::optional<op::Convolution> convolution;  // Or else it is a matmul.
+  bool paired = false;                         // These two are as op::Matmul's.
+  bool rounds_lhs = false;
 
   const ThunkSettings& settings() const { return info->settings; }
   const Target& target() const { return *info->settings.target; }

@@ -17,3 +17,6 @@ endforeach()
 add_executable(speedup_model speedup_model.cc)
 target_link_libraries(speedup_model PRIVATE thunkrt_runtime)
 target_compile_options(speedup_model PRIVATE -O0)
+
+add_executable(memory_bandwidth memory_bandwidth.cc)
+target_link_libraries(memory_bandwidth PRIVATE thunkrt_base)

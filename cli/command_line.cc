@@ -138,6 +138,8 @@ void AddCompileFlags(CLI::App& app, CompileFlags& to) {
              "Set a parameter's or result's host layout");
   flags.List("--alias", "OUTPUT=INPUT", to.aliases,
              "Compute a result in a parameter's buffer");
+  flags.Switch("--state", to.state,
+               "Update state in place: present in past's buffer, and so on");
   flags.Choice("--denormals", "keep|flush", to.denormals,
                EnumOf<Denormals>({"keep", "flush"}),
                "By default HLO flushes them and ONNX keeps them");

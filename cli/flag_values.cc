@@ -129,6 +129,7 @@ absl::Status ParsePortFlags(const CompileFlags& flags, ImportOptions& to) {
       ParseAssignments("--alias", "OUTPUT=INPUT", flags.aliases, ParseText));
   for (const auto& [result, input] : aliases)
     to.aliases.push_back({result, input});
+  to.state = flags.state;
   ASSIGN_OR_RETURN(
       to.input_shapes,
       ParseAssignments("--shape",

@@ -24,6 +24,7 @@ struct CompileFlags {
   std::optional<HostLayouts> host_layouts;
   std::vector<std::string> layouts;
   std::vector<std::string> aliases;
+  bool state = false;
   std::optional<Denormals> denormals;
   bool fill_elided_constants = false;
   std::vector<std::string> dims;

@@ -15,10 +15,12 @@
 #include "base/status.h"
 #include "compiler/hlo/importer.h"
 #include "compiler/ir/interruption.h"
+#include "compiler/ir/state.h"
 #include "compiler/lowering/lower.h"
 #include "compiler/onnx/importer.h"
 #include "compiler/sequence/sequence.h"
 #include "compiler/stablehlo/importer.h"
+#include "program/state_names.h"
 
 namespace thunkrt {
 namespace {
@@ -160,6 +162,13 @@ absl::StatusOr<ProgramDef> ImportAndLower(size_t count, Importer import,
   ASSIGN_OR_RETURN(Modules modules, ImportAll(count, with_shapes, options));
   std::vector<SymbolicSignature*> signatures;
   for (Module& module : modules) signatures.push_back(&module.signature);
+  if (options.import.state) {
+    if (std::ranges::all_of(signatures, [](const auto* one) {
+          return FindState(*one).empty();
+        }))
+      return InvalidArgument("the model has no state: ", kNoState);
+    std::ranges::for_each(modules, KeepStateInPlace);
+  }
   RETURN_IF_ERROR(NameEntries(signatures, options.entry_names));
   return Lower(std::move(modules), {.optimize = options.optimize,
                                     .keep = options.keep,
@@ -206,7 +215,8 @@ absl::StatusOr<ProgramDef> CompileSequence(std::string_view text,
       !import.weights.empty() ||
       !std::ranges::all_of(options.model_weights,
                            [](const auto& own) { return own.empty(); });
-  if (has_weights || !import.layouts.empty() || !import.aliases.empty()) {
+  if (has_weights || !import.layouts.empty() || !import.aliases.empty() ||
+      import.state) {
     return InvalidArgument(
         path, ": a JSON sequence has its own weights, layouts and aliases");
   }

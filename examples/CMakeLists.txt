@@ -49,3 +49,7 @@ add_host(padding main.cc padding
   "3 values in mean_4: 2\n5 values in mean_16: 3\n40 values in mean_64: 20.5")
 build_host(jax_to_cpp host.cc)  # Its model needs JAX, so tests/peers runs it.
 build_host(speech main.cc)  # Its model is a download, so ./dev models runs it.
+# Its tokenizer is a download too, so ./dev chat links it.
+add_library(example_chat OBJECT chat/main.cc)
+target_link_libraries(example_chat PRIVATE thunkrt::thunkrt)
+target_compile_features(example_chat PRIVATE cxx_std_20)

@@ -299,7 +299,8 @@ int64_t Team::Help(int lane) {
     if (!must_leave && Pause(polls)) {
       const Clock::time_point now = Clock::now();
       if (!idle_since) idle_since = now;
-      may_leave |= now - *idle_since > linger_;
+      may_leave |= now - *idle_since >
+                   linger_ + extra_linger_.load(std::memory_order_relaxed);
     }
     if ((must_leave || may_leave) && TryToLeave(seat, must_leave)) {
       return misses;

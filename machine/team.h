@@ -1,6 +1,7 @@
 #ifndef THUNKRT_MACHINE_TEAM_H_
 #define THUNKRT_MACHINE_TEAM_H_
 
+#include <algorithm>
 #include <atomic>
 #include <chrono>
 #include <cstddef>
@@ -30,6 +31,8 @@ class Team {
   // How long a helper polls after its last task. Longer bridges longer serial
   // stretches and gaps between calls; shorter frees the core sooner.
   static constexpr auto kLinger = std::chrono::microseconds(200);
+
+  static constexpr auto kMaxExtraLinger = std::chrono::microseconds(800);
 
   using Clock = std::chrono::steady_clock;
   // Must not throw.
@@ -63,6 +66,16 @@ class Team {
   void RemoveCaller() { callers_.fetch_sub(1, std::memory_order_relaxed); }
   // How many helpers there may be.
   int room() const { return size_ - callers_.load(std::memory_order_relaxed); }
+
+  // After a long run, such as a step of decoding, the host has more to do
+  // before the next, and a sleep costs more.
+  void LingerAfter(Clock::duration run) {
+    // In steps, so that the line which helpers poll is seldom written.
+    const Clock::duration extra =
+        std::min<Clock::duration>(run / 2, kMaxExtraLinger) / kLinger * kLinger;
+    if (extra_linger_.load(std::memory_order_relaxed) != extra)
+      extra_linger_.store(extra, std::memory_order_relaxed);
+  }
 
   // While set, idle helpers leave at once: their threads are wanted elsewhere.
   void set_give_way(bool value) {
@@ -109,6 +122,7 @@ class Team {
   alignas(kApart) std::atomic<int> helpers_ = 0;  // Called or seated.
   std::atomic<int> callers_ = 0;
   std::atomic<bool> give_way_ = false;
+  std::atomic<Clock::duration> extra_linger_ = Clock::duration::zero();
   alignas(kApart) std::atomic<int> unsent_requests_ = 0;
   std::atomic<int> open_requests_ = 0;
   std::atomic<int> rival_loops_ = 0;  // Counted only among several callers.

@@ -47,14 +47,15 @@ class PortClaims {
   PortClaims(absl::Span<const SymbolicPort> ports, std::string_view role)
       : ports_(ports), role_(role), claimed_(ports.size()) {}
 
-  absl::Status Give(int32_t index, Size size) {
+  absl::Status Give(int32_t index, Size size, bool may_be_smaller = false) {
     RETURN_IF_ERROR(ExpectIndex(role_, index, ports_.size()));
     const SymbolicShape& shape = ports_[index].shape;
     if (claimed_[index]) {
       return InvalidArgument(Describe(index),
                              " already has an allocation or an alias");
     }
-    if (Never(Equal(size, shape.num_bytes()))) {
+    if (Never(may_be_smaller ? shape.num_bytes() <= size
+                             : Equal(size, shape.num_bytes()))) {
       return InvalidArgument(Describe(index), " is ", shape.ToString(), " of ",
                              shape.num_bytes(), " bytes, not ", size);
     }
@@ -109,7 +110,7 @@ class MemoryVerifier {
     RETURN_IF_ERROR(ExpectIndex("result", alias.result, results.size()));
     const Size size = results[alias.result].shape.num_bytes();
     RETURN_IF_ERROR(aliased_results_.Give(alias.result, size));
-    return parameters_.Give(alias.parameter, size);
+    return parameters_.Give(alias.parameter, size, /*may_be_smaller=*/true);
   }
 
   absl::Status VerifyAllocation(const SymbolicAllocation& allocation) {

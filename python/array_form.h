@@ -59,6 +59,7 @@ class ArrayForm {
       : port_(port), dtype_(dtype) {}
 
   int32_t alias() const { return port_.alias; }
+  size_t size() const { return port_.size; }
 
   // A free dimension takes any size.
   bool Fits(nb::handle value) const {

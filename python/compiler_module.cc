@@ -185,7 +185,7 @@ ProgramDef FromSources(const std::vector<Source>& sources,
                        const Shapes& shapes,
                        const std::map<std::string, std::string>& aliases,
                        bool optimize, const Names& inputs, const Names& outputs,
-                       bool flush_denormals, nb::handle tick) {
+                       bool flush_denormals, bool state, nb::handle tick) {
   CompileOptions options{.optimize = optimize, .cut = {inputs, outputs}};
   if (flush_denormals) options.import.denormals = Denormals::kFlush;
   options.import.weights = weights;
@@ -195,6 +195,7 @@ ProgramDef FromSources(const std::vector<Source>& sources,
       set[name] = {ends.first, ends.second};
   }
   options.import.input_shapes = shapes;
+  options.import.state = state;
   for (const auto& [result, parameter] : aliases) {
     options.import.aliases.push_back({result, parameter});
   }
@@ -282,11 +283,11 @@ NB_MODULE(_compiler, module) {
   module.def("is_mlir_to_convert", IsMlirToConvert);
   module.def("describe_onnx", Describe);
   using nb::literals::operator""_a;
-  module.def("compile_sources", FromSources, "sources"_a,
-             "weights"_a = nb::tuple(), "dims"_a = nb::tuple(),
-             "shapes"_a = nb::dict(), "aliases"_a = nb::dict(),
-             "optimize"_a = true, "inputs"_a = nb::tuple(),
-             "outputs"_a = nb::tuple(), "flush_denormals"_a = false, "tick"_a);
+  module.def(
+      "compile_sources", FromSources, "sources"_a, "weights"_a = nb::tuple(),
+      "dims"_a = nb::tuple(), "shapes"_a = nb::dict(), "aliases"_a = nb::dict(),
+      "optimize"_a = true, "inputs"_a = nb::tuple(), "outputs"_a = nb::tuple(),
+      "flush_denormals"_a = false, "state"_a = false, "tick"_a);
   module.def("compile_hlo", FromHlo);
 }
 

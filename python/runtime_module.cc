@@ -23,6 +23,7 @@
 #include "python/interpreter.h"
 #include "python/log.h"
 #include "python/sized_context.h"
+#include "python/state.h"
 #include "python/stoppable_run.h"
 #include "python/tree.h"
 #include "thunkrt/thunkrt.h"
@@ -210,6 +211,8 @@ class Executable {
     idle_contexts_.push_back(std::move(context));
   }
 
+  const thunkrt_executable* get() const { return executable_.get(); }
+
  private:
   static nb::object Refusal() { return nb::borrow(Py_NotImplemented); }
 
@@ -254,7 +257,8 @@ class Executable {
     const int32_t parameter = form.alias();
     if (parameter < 0 || parameter >= donated.size() ||
         !donated[parameter].is(Py_True) ||
-        !PyArray_ISWRITEABLE(AsArray(inputs[parameter]))) {
+        !PyArray_ISWRITEABLE(AsArray(inputs[parameter])) ||
+        PyArray_NBYTES(AsArray(inputs[parameter])) != form.size()) {
       return form.Allocate();
     }
     const nb::object& input = inputs[parameter];
@@ -280,6 +284,24 @@ class Executable {
   std::vector<std::unique_ptr<SizedContext>>
       idle_contexts_;  // Guarded by the GIL.
 };
+
+nb::tuple PortsOf(const State& state) {
+  const thunkrt_entry& entry = state.entry();
+  return nb::make_tuple(DescribePorts(entry.parameters, entry.num_parameters),
+                        DescribePorts(entry.results, entry.num_results));
+}
+
+std::vector<nb::object> CallWithState(
+    State& state, const std::vector<nb::object>& arrays,
+    const std::vector<nb::object>& result_dtypes, int64_t timeout_ns,
+    std::optional<uint64_t> seed) {
+  const StoppableRun run(nullptr);
+  return state.Call(arrays, result_dtypes,
+                    {.struct_size = sizeof(thunkrt_run_options),
+                     .canceller = run.canceller(),
+                     .timeout_ns = timeout_ns,
+                     .seed = seed ? &*seed : nullptr});
+}
 
 nb::tuple ViewDlpack(const nb::ndarray<nb::ro, nb::device::cpu>& tensor) {
   using Tensor = std::remove_cvref_t<decltype(tensor)>;
@@ -332,6 +354,18 @@ NB_MODULE(_runtime, module) {
       .def("run", &Executable::Run, nb::arg(), nb::arg(), nb::arg(),
            nb::arg().none(), nb::arg().none() = nb::none())
       .def("check_sizes", &Executable::CheckSizes);
+  nb::class_<State>(module, "State")
+      .def(
+          "__init__",
+          [](State* self, const Executable& executable, int64_t capacity) {
+            new (self) State(executable.get(), capacity);
+          },
+          nb::keep_alive<1, 2>())
+      .def("ports", PortsOf)
+      .def("call", CallWithState, nb::arg(), nb::arg(), nb::arg(),
+           nb::arg().none())
+      .def("length", &State::Length)
+      .def("cut", &State::Cut);
 }
 
 }  // namespace thunkrt::python

@@ -22,6 +22,12 @@ class SizedContext {
         entry_(thunkrt_executable_entry(executable)) {}
 
   thunkrt_context* get() const { return context_.get(); }
+  const thunkrt_entry& entry() const { return *entry_; }
+
+  // From now on it is only for Call, and its entry lacks the state.
+  void KeepState(int64_t capacity) {
+    CheckSizes(thunkrt_context_keep_state(get(), capacity, &entry_));
+  }
 
   // The entry at the sizes of `arrays`, each of which fits its parameter. Sizes
   // that it cannot take raise ValueError.
@@ -59,7 +65,7 @@ class SizedContext {
     return results;
   }
 
- private:
+  // Raises ValueError for an argument that is refused.
   static void CheckSizes(thunkrt_error* error) {
     if (thunkrt_error_code(error) != THUNKRT_INVALID_ARGUMENT)
       return Check(error);
@@ -69,6 +75,7 @@ class SizedContext {
     throw nb::python_error();
   }
 
+ private:
   // Another thread may reshape an array once the GIL is gone.
   void CopyDims(const std::vector<nb::object>& arrays) {
     dims_.clear();

@@ -10,6 +10,7 @@
 #include "absl/container/flat_hash_map.h"
 #include "serialization/fields.h"
 #include "serialization/header.h"
+#include "serialization/versions.h"
 
 namespace thunkrt {
 namespace {
@@ -19,13 +20,6 @@ using Offset = flatbuffers::Offset<void>;
 // Equal strings and Dims up to this size are stored once. Sharing longer ones
 // could take a file past the decoder's bound on expansion.
 constexpr size_t kMaxSharedBytes = kMaxRank * sizeof(int64_t);
-
-// The format version that added these fields. An older reader would ignore
-// them.
-constexpr uint32_t kRoundingSince = 2;
-constexpr uint32_t kStartsAsSince = 2;
-constexpr uint32_t kPivotedQrSince = 2;  // And the decompositions after it.
-constexpr uint32_t kFreeSizesSince = 2;
 
 constexpr char kPadding[kAlignment] = {};
 
@@ -140,10 +134,6 @@ class Encoder {
 
   void AddField(const std::vector<EntryDef>& entries,
                 const std::vector<EntryDef>&) {
-    for (const EntryDef& entry : entries) {
-      if (!entry.is_fixed())
-        oldest_reader_ = std::max(oldest_reader_, kFreeSizesSince);
-    }
     slots_.push_back(entries.empty() ? Slot() : OffsetSlot(Write(entries)));
   }
 
@@ -156,32 +146,16 @@ class Encoder {
     return kFirstFormula + number->second;
   }
 
-  void AddField(Rounding rounding, Rounding default_value) {
-    if (rounding != default_value)
-      oldest_reader_ = std::max(oldest_reader_, kRoundingSince);
-    AddField<Rounding>(rounding, default_value);
-  }
-
   // A union is two fields: a tag and a table.
   void AddField(const ThunkSpec& spec, const ThunkSpec&) {
-    const op::Traits& traits = TraitsOf(spec);
-    oldest_reader_ = std::max(oldest_reader_, traits.since);
-    if (const auto* call = std::get_if<op::CustomCall>(&spec);
-        call != nullptr && !call->starts_as.empty()) {
-      oldest_reader_ = std::max(oldest_reader_, kStartsAsSince);
-    }
-    if (const auto* factors = std::get_if<op::Decomposition>(&spec);
-        factors != nullptr &&
-        factors->kind >= op::Decomposition::Kind::kPivotedQr) {
-      oldest_reader_ = std::max(oldest_reader_, kPivotedQrSince);
-    }
-    slots_.push_back(ScalarSlot(traits.tag));
+    slots_.push_back(ScalarSlot(TraitsOf(spec).tag));
     slots_.push_back(OffsetSlot(
         std::visit([this](const auto& kind) { return Write(kind); }, spec)));
   }
 
   template <typename Struct>
   Offset Write(const Struct& value) {
+    oldest_reader_ = std::max(oldest_reader_, FirstVersionOf(value));
     const size_t first = slots_.size();
     const Struct& defaults = DefaultOf<Struct>();
     ForEachField<Struct>([&](const char*, auto member) {

@@ -65,7 +65,7 @@ bool BytesAreExact(const ProductSpec& product, bool vnni,
 }  // namespace
 
 bool OneDnnCanBeExact(const ProductSpec& product, const PrepareParams& params) {
-  if (product.block_size != 0 || product.depth() == 0) return false;
+  if (product.depth() == 0) return false;
   if (product.SumType() == kS32) {
     return BytesAreExact(product, product.target().has_vnni, params);
   }

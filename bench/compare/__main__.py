@@ -8,13 +8,13 @@ import tempfile
 from dataclasses import asdict
 from pathlib import Path
 
-from compare import free_sizes, report, whole
+from compare import free_sizes, language, report, whole
 from compare.measure import Result, empty_program_rss, measure
 from compare.suites import SUITES
 
 DOCS = Path(__file__).resolve().parents[2] / "docs"
 # The suites that write their own tables, given the cache, a folder for this run and the number of rounds.
-TABLE_SUITES = {"free-sizes": free_sizes.run, "whole-models": whole.run}
+TABLE_SUITES = {"free-sizes": free_sizes.run, "whole-models": whole.run, "language-models": language.run}
 CHARTED = ("jax", "onnx")
 
 

@@ -59,6 +59,7 @@ struct ImportOptions {
   HostLayouts host_layouts = HostLayouts::kRowMajor;
   std::map<std::string, Layout> layouts;  // These win over `host_layouts`.
   std::vector<NamedAlias> aliases;        // Beside the model's own.
+  bool state = false;                     // Whether to KeepStateInPlace.
   std::optional<Denormals> denormals;     // Unset follows the source.
 
   // HLO only. Seeded values stand in for elided constants that no weight

@@ -130,7 +130,9 @@ SymbolicOperand Emitter::Matrix(Value value) {
 void Emitter::Emit(const Node& node, const op::Matmul& op) {
   std::vector<SymbolicOperand> inputs;
   inputs.reserve(node.operands.size());
-  for (Value operand : node.operands) inputs.push_back(Matrix(operand));
+  for (Value operand :
+       node.operands)  // Scales and zero points may have any strides.
+    inputs.push_back(inputs.size() < 2 ? Matrix(operand) : InMemory(operand));
   AddProducer(node, spec::Matmul{op}, std::move(inputs));
 }
 

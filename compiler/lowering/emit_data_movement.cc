@@ -217,6 +217,26 @@ void Emitter::Emit(const Node& node, const op::DynamicUpdateSlice&) {
   Bind(node, array);
 }
 
+// The operand of `whole`, if its first elements are `start`, a parameter that
+// has room for the rest behind it.
+std::optional<SymbolicOperand> Emitter::GrowInPlace(Value start,
+                                                    const Node& whole) {
+  if (&graph_ != emission_.entry_graph || IsPending(start)) return std::nullopt;
+  SymbolicOperand grown = View(start);
+  const auto room = emission_.growable.find(grown.allocation);
+  if (room == emission_.growable.end() ||
+      room->second != start->shape().num_bytes())
+    return std::nullopt;
+
+  grown.shape = whole.shape();
+  // Only the outermost dimension may have changed.
+  if (!buffers_.IsWhole(grown) || StridesOf(LayoutOf(grown), start->dims()) !=
+                                      StridesOf(LayoutOf(grown), whole.dims()))
+    return std::nullopt;
+  emission_.growable.erase(room);
+  return grown;
+}
+
 void Emitter::Emit(const Node& node, const op::Concatenate& op) {
   std::vector<Value> pieces = node.operands;
   std::erase_if(pieces,
@@ -224,8 +244,10 @@ void Emitter::Emit(const Node& node, const op::Concatenate& op) {
   const Value largest = *std::ranges::max_element(pieces, {}, [](Value piece) {
     return piece->shape().num_elements().typical();
   });
+  const std::optional<SymbolicOperand> grown = GrowInPlace(pieces[0], node);
   const SymbolicOperand whole =
-      buffers_.NewTemporary(node.shape(), InheritedLayout(largest));
+      grown ? *grown
+            : buffers_.NewTemporary(node.shape(), InheritedLayout(largest));
   Bind(node, whole);
 
   // Each piece is computed straight into its block, unless blocks interleave,
@@ -237,16 +259,16 @@ void Emitter::Emit(const Node& node, const op::Concatenate& op) {
   const bool is_small = Always(node.shape().num_bytes() <= kSmallArrayBytes);
   const bool any_pending = std::ranges::any_of(
       pieces, [&](Value piece) { return IsPending(piece); });
-  if (!emission_.options.optimize ||
-      (is_small && interleaves &&
-       (!any_pending || (!scope_.in_loop && pieces.size() > 2)))) {
+  if (!grown && (!emission_.options.optimize ||
+                 (is_small && interleaves &&
+                  (!any_pending || (!scope_.in_loop && pieces.size() > 2))))) {
     std::vector<SymbolicOperand> inputs;
     inputs.reserve(pieces.size());
     for (Value piece : pieces) inputs.push_back(InMemory(piece));
     return AddThunk(node, op, std::move(inputs), {whole});
   }
-  Size start;
-  for (Value piece : pieces) {
+  Size start = grown ? pieces[0]->dims()[op.dimension] : 0;
+  for (Value piece : absl::MakeSpan(pieces).subspan(grown ? 1 : 0)) {
     Compute(piece,
             Block(whole, op.dimension, start, piece->dims()[op.dimension]));
     start += piece->dims()[op.dimension];
@@ -255,8 +277,15 @@ void Emitter::Emit(const Node& node, const op::Concatenate& op) {
 
 void Emitter::Emit(const Node& node, const op::Pad& op) {
   const Value operand = node.operands[0];
+  const bool only_appends =
+      op.low == Sizes(node.rank(), 0) &&
+      std::ranges::count(op.interior, 0) == node.rank() &&
+      std::ranges::all_of(op.high, [](Size high) { return Always(high >= 0); });
+  const std::optional<SymbolicOperand> grown =
+      only_appends ? GrowInPlace(operand, node) : std::nullopt;
   const SymbolicOperand padded =
-      buffers_.NewTemporary(node.shape(), InheritedLayout(operand));
+      grown ? *grown
+            : buffers_.NewTemporary(node.shape(), InheritedLayout(operand));
   Bind(node, padded);
 
   // The operand's elements that negative padding spares, and where they land.
@@ -282,6 +311,13 @@ void Emitter::Emit(const Node& node, const op::Pad& op) {
     draft.Store(term, region);
     AddDraft(node, std::move(draft));
   };
+  if (grown) {  // The rest of its buffer starts as zeros.
+    const std::optional<Scalar> value = SplatOf(node.operands[1]);
+    if (value == Scalar::FromDouble(node.type(), 0)) return;
+    for (int d = 0; d < rank; ++d)
+      fill(Block(padded, d, operand->dims()[d], op.high[d]));
+    return;
+  }
   if (Product(count) == 0 || !has_plain_borders ||
       Always(node.shape().num_bytes() <= kSmallArrayBytes)) {
     fill(padded);

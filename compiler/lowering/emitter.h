@@ -23,6 +23,9 @@ struct Emission {
   // The strides with which thunks hold a parameter's or result's buffer, where
   // a reorder stands between them and it.
   absl::flat_hash_map<int32_t, Sizes> device_strides;
+  // The results' buffers that start with a smaller parameter, and its bytes,
+  // until something is appended to it.
+  absl::flat_hash_map<int32_t, Size> growable;
 };
 
 // Turns one graph into a sequence of thunks.
@@ -102,6 +105,7 @@ class Emitter {
   SymbolicOperand DynamicWindow(SymbolicOperand array, SizesView sizes,
                                 absl::Span<const Value> starts);
   Layout InheritedLayout(Value value);
+  std::optional<SymbolicOperand> GrowInPlace(Value start, const Node& whole);
 
   // emit_computation.cc.
   void Emit(const Node& node, const op::Elementwise& op);

@@ -130,6 +130,9 @@ absl::StatusOr<EntryDef> LowerModule(Module module, const LowerOptions& options,
   for (const Alias& alias : signature.aliases) {
     buffer_of[alias.parameter] = results[alias.result].allocation;
     aliased.insert(buffer_of[alias.parameter]);
+    const Size bytes = signature.parameters[alias.parameter].shape.num_bytes();
+    if (bytes != signature.results[alias.result].shape.num_bytes())
+      emission.growable[buffer_of[alias.parameter]] = bytes;
   }
   std::vector<SymbolicOperand> parameters;
   for (const SymbolicPort& port : signature.parameters) {

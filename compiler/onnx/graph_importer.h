@@ -27,6 +27,7 @@ struct EntryPoint {
   WaitingNodes& waiting;
   absl::flat_hash_set<const GraphDef*> dead_branches;
   std::set<std::string> aliased_outputs;
+  std::set<std::string> state_outputs;
 };
 
 // Fails, naming all that the model uses and we lack, if its main graph is sure
@@ -62,6 +63,10 @@ class GraphImporter {
   // Whether the model's output `name` is computed in an input's buffer.
   bool IsAliased(const std::string& name) const {
     return entry_.aliased_outputs.contains(name);
+  }
+  // Whether it is state that is to stay in place, though it may grow.
+  bool IsState(const std::string& name) const {
+    return entry_.state_outputs.contains(name);
   }
 
  private:

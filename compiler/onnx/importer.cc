@@ -9,10 +9,22 @@
 #include "compiler/onnx/graph_importer.h"
 #include "compiler/onnx/inputs.h"
 #include "compiler/onnx/stages/stages.h"
+#include "program/state_names.h"
 
 namespace thunkrt {
 namespace onnx_import {
 namespace {
+
+std::set<std::string> StateOutputs(const GraphDef& graph) {
+  std::set<std::string> held, outputs;
+  for (const auto& input : graph.inputs)
+    held.insert(StateOfParameter(input.name));
+  held.erase("");
+  for (const auto& output : graph.outputs) {
+    if (held.contains(StateOfResult(output.name))) outputs.insert(output.name);
+  }
+  return outputs;
+}
 
 absl::StatusOr<Module> ImportCase(EntryPoint entry, SizeSpace& space,
                                   const ImportOptions& options) {
@@ -24,6 +36,7 @@ absl::StatusOr<Module> ImportCase(EntryPoint entry, SizeSpace& space,
         entry.aliased_outputs.insert(name);
     }
   }
+  if (options.state) entry.state_outputs = StateOutputs(model.graph);
   RETURN_IF_ERROR(CheckSupport(entry));
   Module module;
   module.signature.rounding = Rounding::kSeparate;

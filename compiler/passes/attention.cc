@@ -42,7 +42,9 @@ class AttentionMatcher {
 
   // `weights` times `values`, if `weights` is a softmax of scores.
   Value Match(Value weights, Oriented values) {
-    const Value scores = SoftmaxArgument(weights);
+    const Value guarded = UnderNanGuard(weights);
+    const Value scores = guarded != nullptr ? SoftmaxArgument(guarded, 2)
+                                            : SoftmaxArgument(weights, 1);
     if (scores == nullptr || !FindProduct(scores, 0)) return nullptr;
     // Softmax uses the scores twice; nothing else may use them or their parts.
     expression_.results = {AddTerm(scores)};
@@ -72,7 +74,8 @@ class AttentionMatcher {
         operand(values.matrix, values.transposed)};
     for (Value extra : extras_) operands.push_back(copy_[extra]);
     return builder.Add(
-        op::Attention{scores == product_ ? Expression{} : expression_},
+        op::Attention{scores == product_ ? Expression{} : expression_,
+                      guarded != nullptr},
         operands);
   }
 
@@ -96,8 +99,22 @@ class AttentionMatcher {
                                                       : nullptr;
   }
 
-  Value SoftmaxArgument(Value softmax) const {
-    if (!softmax->Is(kDivide) || !uses_.HasOneUser(softmax)) return nullptr;
+  // x, if `value` is x with zeros in place of NaN, as PyTorch's weights are.
+  Value UnderNanGuard(Value value) const {
+    if (!value->Is(kSelect) || !uses_.HasOneUser(value) ||
+        !IsSplatOf(value->operands[1], 0))
+      return nullptr;
+    const Value test = value->operands[0];
+    const Value x = value->operands[2];
+    return test->Is(kNotEqual) && uses_.HasOneUser(test) &&
+                   test->operands == Values{x, x}
+               ? x
+               : nullptr;
+  }
+
+  Value SoftmaxArgument(Value softmax, int num_users) const {
+    if (!softmax->Is(kDivide) || uses_.NumUsers(softmax) != num_users)
+      return nullptr;
     const Value exponentials = softmax->operands[0];
     if (!exponentials->Is(kExp) || uses_.NumUsers(exponentials) != 2 ||
         ReducedOverRows(softmax->operands[1], kAdd) != exponentials) {

@@ -60,8 +60,10 @@ absl::StatusOr<GraphPtr> RunPasses(GraphPtr graph, const Limits& limits) {
   ASSIGN_OR_RETURN(graph, GrowConcatenationsInPlace(graph));
   ASSIGN_OR_RETURN(graph, FoldScales(*graph));
   ASSIGN_OR_RETURN(graph, Apply(*graph, {RecognizeAttention}));
-  ASSIGN_OR_RETURN(graph,
-                   Apply(*graph, {AbsorbTranspose, SplitAtConcatenation}));
+  ASSIGN_OR_RETURN(graph, Apply(*graph, {ReadCachesInPlace, AbsorbTranspose,
+                                         SplitAtConcatenation, PairWeights}));
+  ASSIGN_OR_RETURN(graph, TieWeights(*graph));
+  ASSIGN_OR_RETURN(graph, NarrowWeights(*graph));
   ASSIGN_OR_RETURN(graph, Simplify(*graph, limits));
   return GoDepthFirst(graph);
 }

@@ -58,6 +58,11 @@ std::optional<Values> UngroupMixing(const Site& site);
 // A matmul, elementwise work, a softmax and a matmul become op::Attention.
 std::optional<Values> RecognizeAttention(const Site& site);
 
+// cached_attention.cc
+// The scale of cached keys moves to the queries, and keys and values that are
+// repeated for each head of a group are broadcast instead.
+std::optional<Values> ReadCachesInPlace(const Site& site);
+
 // elementwise.cc
 // The sum of two arrays that are spread out into each other's gaps, as in an
 // associative scan, becomes a concatenation.
@@ -73,6 +78,14 @@ std::optional<Values> JoinConcatenations(const Site& site);
 // products.cc
 // A product that is only used transposed is computed that way round.
 std::optional<Values> AbsorbTranspose(const Site& site);
+
+// narrow_weights.cc
+// Four-bit weights go two to a byte.
+std::optional<Values> PairWeights(const Site& site);
+// Weights that are the transpose of an embedding's table become a view of it.
+absl::StatusOr<GraphPtr> TieWeights(const Graph& graph);
+// Weights, tables and scales of f32 that 16 bits hold exactly are stored so.
+absl::StatusOr<GraphPtr> NarrowWeights(const Graph& graph);
 
 // fold_scales.cc
 // Constant scales and shifts of a product's channels, such as a batch norm's,

@@ -134,9 +134,9 @@ Value Simplifier::WithSmallWeights(const op::Matmul& op, Value lhs, Value rhs) {
       !IsWeight(integers))
     return nullptr;
   if (scales == nullptr) scales = Full(Scalar::FromDouble(op.type, 1), row);
-  return Add(
-      op::Matmul{op.type, rhs->dims()[0].fixed()},
-      {lhs, ReplaceUnderViews(widened, integers), scales, Full(Scalar(), row)});
+  return Add(op::Matmul{op.type, rhs->dims()[0].fixed()},
+             {lhs, ReplaceUnderViews(widened, integers), scales,
+              Full(Scalar::FromDouble(ElementType::kS8, 0), row)});
 }
 
 Value Simplifier::Simplify(const op::Convolution& op, const Values& operands) {

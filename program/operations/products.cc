@@ -36,11 +36,24 @@ absl::Status CheckBlockQuantization(const Matmul& op, Inputs inputs) {
     return InvalidArgument("quantized weights must be a matrix of integers, ",
                            "not ", weights.ToString());
   }
-  const SymbolicShape blocks{
-      ElementType::kF32,
-      {CeilDiv(weights.dims[0], op.block_size), weights.dims[1]}};
-  RETURN_IF_ERROR(ExpectShape("the array of scales", inputs[2], blocks));
-  return ExpectShape("the array of zero points", inputs[3], blocks);
+  if (IsComplex(op.type))
+    return InvalidArgument("a product of quantized weights cannot be complex");
+  if (op.paired && weights.type != ElementType::kU8)
+    return InvalidArgument("paired weights must be u8, not ",
+                           weights.ToString());
+  if (op.rounds_lhs && (BitWidth(weights.type) > 8 || !IsFloat(op.type)))
+    return InvalidArgument(
+        "rounds_lhs is for a product of floats and weights of 4 or 8 bits");
+  using enum ElementType;
+  const ElementType scales = inputs[2].type;
+  const ElementType zeros = inputs[3].type;
+  const Sizes blocks = {CeilDiv(inputs[0].dims.back(), op.block_size),
+                        weights.dims[1]};
+  RETURN_IF_ERROR(
+      ExpectShape("the array of scales", inputs[2],
+                  {scales == kF16 || scales == kBF16 ? scales : kF32, blocks}));
+  return ExpectShape("the array of zero points", inputs[3],
+                     {IsByte(zeros) ? zeros : kF32, blocks});
 }
 
 absl::Status CheckGroups(int64_t groups, const SymbolicShape& input,
@@ -89,9 +102,16 @@ template <typename Wide>
 std::vector<Wide> Weights(const Matmul& op, In in) {
   std::vector<Wide> weights = Widen<Wide>(in[1]);
   if (op.block_size == 0) return weights;
+  const int64_t n = in[1].shape().dims[1];
+  if (op.paired) {
+    weights.resize(in[0].shape().dims.back() * n);
+    for (int64_t i = 0; i < weights.size(); ++i) {
+      const std::byte pair = in[1].data()[i / n / 2 * n + i % n];
+      weights[i] = (static_cast<int>(pair) >> (i / n % 2 * 4)) & 15;
+    }
+  }
   const std::vector<Wide> scales = Widen<Wide>(in[2]);
   const std::vector<Wide> zero_points = Widen<Wide>(in[3]);
-  const int64_t n = in[1].shape().dims[1];
   for (int64_t i = 0; i < weights.size(); ++i) {
     const int64_t block = i / n / op.block_size * n + i % n;
     weights[i] = (weights[i] - zero_points[block]) * scales[block];
@@ -99,9 +119,39 @@ std::vector<Wide> Weights(const Matmul& op, In in) {
   return weights;
 }
 
+// Rounds each block of each row to whole multiples of its largest magnitude
+// over 127.
+template <typename Wide>
+std::vector<Wide> RoundedRows(const Tensor& rows, int64_t block_size) {
+  constexpr float kLargestByte = 127;
+  const std::vector<double> exact = Widen<double>(rows);
+  const std::vector<float> x(exact.begin(), exact.end());
+  const int64_t depth = rows.shape().dims.back();
+  std::vector<Wide> rounded;
+  while (rounded.size() < x.size()) {
+    const int64_t begin = std::ssize(rounded);
+    const auto block = absl::MakeSpan(x).subspan(
+        begin, std::min(block_size, depth - begin % depth));
+    float largest = 0;
+    for (const float element : block) {
+      if (std::isnan(element) || std::abs(element) > largest)
+        largest = std::abs(element);
+    }
+    const float inverse = kLargestByte / largest;
+    for (const float element : block) {
+      const double whole =
+          std::isfinite(inverse) ? std::nearbyint(element * inverse) : 0;
+      rounded.push_back(static_cast<Wide>(whole * (largest / kLargestByte)));
+    }
+  }
+  return rounded;
+}
+
 template <typename Wide>
 void Multiply(const Matmul& op, In in, Tensor& result) {
-  const std::vector<Wide> lhs = Widen<Wide>(in[0]);
+  const std::vector<Wide> lhs = op.rounds_lhs
+                                    ? RoundedRows<Wide>(in[0], op.block_size)
+                                    : Widen<Wide>(in[0]);
   const std::vector<Wide> rhs = Weights<Wide>(op, in);
   if (lhs.empty()) return;
   const DimsView batch = BatchOf(result.shape());
@@ -169,11 +219,15 @@ Inferred Matmul::InferShapes(Inputs inputs) const {
   RETURN_IF_ERROR(ExpectMinRank("the left operand", lhs, 2));
   RETURN_IF_ERROR(ExpectMinRank("the right operand", rhs, 2));
   RETURN_IF_ERROR(CheckProductType(type, lhs, rhs));
-  RETURN_IF_ERROR(Require(Equal(ColumnsOf(lhs), RowsOf(rhs)),
-                          "cannot multiply ", lhs, " by ", rhs,
-                          ": the contracted sizes ", ColumnsOf(lhs), " and ",
-                          RowsOf(rhs), " differ"));
-  if (block_size != 0) RETURN_IF_ERROR(CheckBlockQuantization(*this, inputs));
+  RETURN_IF_ERROR(Require(
+      Equal(paired ? CeilDiv(ColumnsOf(lhs), 2) : ColumnsOf(lhs), RowsOf(rhs)),
+      "cannot multiply ", lhs, " by ", rhs, ": the contracted sizes ",
+      ColumnsOf(lhs), " and ", RowsOf(rhs), " differ"));
+  if (block_size != 0) {
+    RETURN_IF_ERROR(CheckBlockQuantization(*this, inputs));
+  } else if (paired || rounds_lhs) {
+    return InvalidArgument("paired and rounds_lhs need a block_size");
+  }
   const absl::StatusOr<Sizes> batch = BroadcastDims(BatchOf(lhs), BatchOf(rhs));
   if (!batch.ok())
     return Annotate(batch.status(),
@@ -297,8 +351,12 @@ void Attention::Evaluate(In in, Out out) const {
       score = scores.Evaluate(inputs)[0].AsDouble();
     }
     if (index.back() + 1 < n) return;
+    int64_t used = n;
+    while (used > 1 && weights[used - 1] == -INFINITY) --used;
     Softmax(weights);
-    AddRowProduct(weights.data(), &v[first_key * e], n, e, e, &sums[row * e]);
+    if (clears_nan && std::isnan(weights[0])) std::ranges::fill(weights, 0);
+    AddRowProduct(weights.data(), &v[first_key * e], used, e, e,
+                  &sums[row * e]);
   });
   Narrow(sums, out[0]);
 }

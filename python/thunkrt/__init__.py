@@ -12,6 +12,7 @@ from thunkrt._jit import jit
 from thunkrt._log import set_log
 from thunkrt._mlir import generic_form
 from thunkrt._port import Port
+from thunkrt._state import State
 from thunkrt._trees import rebuild
 from thunkrt.errors import Error, ErrorCode
 
@@ -23,6 +24,7 @@ __all__ = [
     "Function",
     "Port",
     "Spec",
+    "State",
     "compile",
     "export",
     "generic_form",

@@ -37,6 +37,7 @@ def compile(
     optimize: bool = True,
     inputs: Sequence[str] = (),
     outputs: Sequence[str] = (),
+    state: bool = False,
 ) -> Executable:
     """Compiles StableHLO, HLO text, ONNX models or a JSON sequence, and saves the result to `path` if there is one.
 
@@ -46,7 +47,7 @@ def compile(
     `weights`, a tensor file or arrays by name, turn parameters into constants. Sizes that a model leaves free stay
     so, unless `dims` gives them a value or a (least, most) pair; each set of `dims` is one entry point. `shapes` gives
     inputs' whole shapes, as numbers, names or formulas. `aliases` maps results to the parameters that may be donated to
-    them.
+    them. `state` does so by their usual names, and lets a cache grow in place: see `Executable.state`.
     """
     _room.check_for("_compiler")
     from thunkrt import _compiler
@@ -65,7 +66,16 @@ def compile(
     spelt = {name: [*map(str, shape)] for name, shape in (shapes or {}).items()}
     with Progress("compiling") as tick:
         program = _compiler.compile_sources(
-            sources, constants, ranges, spelt, aliases or {}, optimize, inputs=starts, outputs=ends, tick=tick
+            sources,
+            constants,
+            ranges,
+            spelt,
+            aliases or {},
+            optimize,
+            inputs=starts,
+            outputs=ends,
+            state=state,
+            tick=tick,
         )
     return finish(program, path)
 

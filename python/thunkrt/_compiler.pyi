@@ -34,6 +34,7 @@ def compile_sources(
     inputs: Sequence[str] = (),
     outputs: Sequence[str] = (),
     flush_denormals: bool = False,
+    state: bool = False,
     *,
     tick: Callable[[], object],
 ) -> ProgramDef:

@@ -10,6 +10,20 @@ from thunkrt.errors import Error
 Donate: TypeAlias = bool | Collection[str]
 
 _MISSING = object()
+# About the most that the C interface can count.
+_MAX_TIMEOUT_SECONDS = 9e9
+
+
+def nanoseconds(timeout: float | None) -> int:
+    """As the C interface takes a timeout: 0 is none, and -1 is over."""
+    return 0 if timeout is None else int(max(min(timeout, _MAX_TIMEOUT_SECONDS), 0) * 1e9) or -1
+
+
+def describe_ports(described: list[tuple[str, str, list[int | str], list[int], int, list[str]]]) -> tuple[Port, ...]:
+    return tuple(
+        Port(name, element_type, tuple(dims), tuple(layout), alias if alias >= 0 else None, tuple(labels))
+        for name, element_type, dims, layout, alias, labels in described
+    )
 
 
 class Entry:
@@ -40,17 +54,17 @@ class Caller:
         self._index = index
         self._choices = choices
         self.function: str = trees["function"] if trees else entry.name
-        self._arguments: dict[str, _trees.Tree] | None = dict(trees["arguments"]) if trees else None
+        self.arguments: dict[str, _trees.Tree] | None = dict(trees["arguments"]) if trees else None
         self.is_free = any(port.is_free for port in entry.parameters + entry.results)
-        self._names = [port.name for port in entry.parameters] if self._arguments is None else [*self._arguments]
+        self._names = [port.name for port in entry.parameters] if self.arguments is None else [*self.arguments]
         self.takes_seed = "seed" in self._names
         plain_results = 0 if len(entry.results) == 1 else _trees.tuple_of(range(len(entry.results)))
         self._results: _trees.Tree = trees["results"] if trees else plain_results
         self._donations: dict[Hashable, tuple[bool, ...]] = {True: (True,) * len(entry.parameters)}
         self._native: _runtime.Executable | None = None
 
-    def _prepare(self) -> _runtime.Executable:
-        arguments = range(len(self._names)) if self._arguments is None else self._arguments.values()
+    def prepare(self) -> _runtime.Executable:
+        arguments = range(len(self._names)) if self.arguments is None else self.arguments.values()
         self._native = self._native or _runtime.Executable(
             self._program,
             self._index,
@@ -75,7 +89,7 @@ class Caller:
         return self._native.call(args, self.donated(donate) if donate else (), timeout_ns, seed)
 
     def run(self, leaves: list[Any], donated: tuple[bool, ...], timeout_ns: int, seed: int | None = None) -> Any:
-        native = self._prepare()
+        native = self.prepare()
         results = native.run(leaves, donated, timeout_ns, seed)
         if results is NotImplemented:
             return native.run([*map(fit, leaves, self.entry.parameters)], donated, timeout_ns, seed)
@@ -85,7 +99,7 @@ class Caller:
         """Raises what `run` would, if the values cannot be its arguments."""
         arrays = [fit(leaf, port) for leaf, port in zip(leaves, self.entry.parameters, strict=True)]
         if self.is_free:
-            self._prepare().check_sizes(arrays)
+            self.prepare().check_sizes(arrays)
 
     def bind(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> list[Any]:
         """The value for each parameter."""
@@ -100,16 +114,16 @@ class Caller:
             values[position] = value
         if missing := [name for name, value in zip(names, values, strict=True) if value is _MISSING]:
             raise TypeError(f"{self.entry.name} is missing the arguments {missing}")
-        if self._arguments is None:
+        if self.arguments is None:
             return values
         leaves: list[Any] = [None] * len(self.entry.parameters)
-        for (name, tree), value in zip(self._arguments.items(), values, strict=True):
+        for (name, tree), value in zip(self.arguments.items(), values, strict=True):
             _trees.flatten(tree, value, name, leaves)
         return leaves
 
     def _find_parameter(self, name: str) -> int:
-        if self._arguments is not None:
-            raise TypeError(f"{self.entry.name} has no argument {name!r}; it has {[*self._arguments]}")
+        if self.arguments is not None:
+            raise TypeError(f"{self.entry.name} has no argument {name!r}; it has {[*self.arguments]}")
         try:
             return self._program.find_parameter(self._index, name)
         except Error as error:

@@ -11,15 +11,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from thunkrt import _runtime, _trees
-from thunkrt._entry import Caller, Donate, Entry
-from thunkrt._port import Port
+from thunkrt._entry import Caller, Donate, Entry, describe_ports, nanoseconds
+from thunkrt._state import State
 
 Path: TypeAlias = str | os.PathLike[str]
 
 # Bytes at such an address are used in place.
 _ALIGNMENT = 64
-# About the most that the C interface can count.
-_MAX_TIMEOUT_SECONDS = 9e9
 _LIMITS = ("max_nesting", "max_thunks", "max_file_bytes", "max_context_bytes")
 # With their numbers in the C interface.
 _BACKENDS = {None: 0, "auto": 1, "onednn": 2, "highway": 3}
@@ -67,13 +65,6 @@ def _unpickle(contents: NDArray[np.uint8], options: tuple[Any, ...], names: list
     return whole._narrowed([caller for caller in whole._callers if caller.entry.name in names])
 
 
-def _ports(described: list[tuple[str, str, list[int | str], list[int], int, list[str]]]) -> tuple[Port, ...]:
-    return tuple(
-        Port(name, element_type, tuple(dims), tuple(layout), alias if alias >= 0 else None, tuple(labels))
-        for name, element_type, dims, layout, alias, labels in described
-    )
-
-
 class Executable:
     """A compiled program, from `load`, `compile` or `export`. Any number of threads may call it, and it pickles."""
 
@@ -93,7 +84,13 @@ class Executable:
         trees = json.loads(self.metadata(_trees.METADATA_KEY) or "{}")
         self._select(
             [
-                Caller(self._program, i, Entry(name, _ports(parameters), _ports(results)), trees.get(name), choices)
+                Caller(
+                    self._program,
+                    i,
+                    Entry(name, describe_ports(parameters), describe_ports(results)),
+                    trees.get(name),
+                    choices,
+                )
                 for i, (name, parameters, results) in enumerate(self._program.entries())
             ]
         )
@@ -144,13 +141,23 @@ class Executable:
         unless an argument has that name.
         """
         seed = self._take_seed(kwargs) if "seed" in kwargs else None
-        timeout_ns = 0 if timeout is None else int(max(min(timeout, _MAX_TIMEOUT_SECONDS), 0) * 1e9) or -1
+        timeout_ns = 0 if timeout is None else nanoseconds(timeout)
         for caller in self._sizes:
             results = caller.try_call(args, kwargs, donate, timeout_ns, seed)
             if results is not NotImplemented:
                 return results
         caller = self._choose(args, kwargs)
         return caller.run(caller.bind(args, kwargs), caller.donated(donate or False), timeout_ns, seed)
+
+    def state(self, capacity: int = 0) -> State:
+        """A new conversation: calls of it carry the model's state, which may grow to a length of `capacity`.
+
+        State is each parameter that has an alias, or a result named as its next value. It starts as zeros. Compile with
+        `state=True`, or a cache is copied in each call.
+        """
+        if len(self._candidates) != 1:
+            raise TypeError(f"choose one of the entries {[*self.entries]}, as in executable[name].state()")
+        return State(self._candidates[0], capacity)
 
     def _take_seed(self, kwargs: dict[str, Any]) -> int | None:
         if any(caller.takes_seed for caller in self._candidates) or (given := kwargs.pop("seed")) is None:

@@ -65,3 +65,16 @@ class Executable:
 
     def check_sizes(self, inputs: list[Any], /) -> None:
         """Raises ValueError, as `run` would, if the entry's free sizes cannot be those of the inputs."""
+
+class State:
+    def __init__(self, executable: Executable, capacity: int, /) -> None: ...
+    def ports(self) -> tuple[list[_Port], list[_Port]]:
+        """The parameters and the results that are not state."""
+
+    def call(
+        self, arrays: list[NDArray[Any]], result_dtypes: list[np.dtype[Any]], timeout_ns: int, seed: int | None, /
+    ) -> list[NDArray[Any]]:
+        """Each array has its port's type and layout."""
+
+    def length(self) -> int: ...
+    def cut(self, length: int, /) -> None: ...

@@ -42,6 +42,17 @@ def tuple_of(trees: Iterable[Tree]) -> Tree:
     return ["tuple", [*enumerate(trees)]]
 
 
+def renumbered(tree: Tree, numbers: list[int | None]) -> Tree:
+    """The same tree for other positions of its ports. One that has none takes anything."""
+    if isinstance(tree, int):
+        return numbers[tree]
+    return tree and [tree[0], [[key, renumbered(child, numbers)] for key, child in tree[1]], *tree[2:]]
+
+
+def has_ports(tree: Tree) -> bool:
+    return isinstance(tree, int) or (tree is not None and any(has_ports(child) for _, child in tree[1]))
+
+
 def _spell(value: Any) -> str:
     """The same in any process."""
     return str(getattr(value, "__name__", None) or re.sub(" at 0x[0-9a-f]+", "", repr(value)))

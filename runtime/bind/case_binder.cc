@@ -60,18 +60,20 @@ CaseBinder::CaseBinder(const EntrySetup& setup, const EntryDef& entry,
                        std::back_inserter(outline_.allocations), IsBoundAnew);
   settings_.sizes_vary = entry.sizes != nullptr;
   shared_.is_cut_by_sizes.resize(entry.allocations.size());
-  FindCutConstants(entry.thunks);
+  num_uses_.resize(entry.allocations.size());
+  SurveyConstants(entry.thunks);
   FindForms();
 }
 
-void CaseBinder::FindCutConstants(const SequenceDef& sequence) {
+void CaseBinder::SurveyConstants(const SequenceDef& sequence) {
   for (const ThunkDef& thunk : sequence) {
     for (const SymbolicOperand& input : thunk.info.inputs) {
+      ++num_uses_[input.allocation];
       if (!HasFixedElements(input))
         shared_.is_cut_by_sizes[input.allocation] = true;
     }
     for (const SequenceDef* nested : thunk.sequences())
-      FindCutConstants(*nested);
+      SurveyConstants(*nested);
   }
 }
 
@@ -106,19 +108,19 @@ void CaseBinder::FindForms() {
   }
 }
 
-absl::StatusOr<std::shared_ptr<const Executable>> CaseBinder::Bind(
-    std::vector<int64_t> values) {
+absl::StatusOr<BoundCase> CaseBinder::Bind(std::vector<int64_t> values) {
   if (!shared_.is_first) return Create(std::move(values));
   // Or a constant that one form has packed would be dropped before another
   // reads it.
-  const auto for_each_constant =
-      [this](void (ConstantStore::*action)(int32_t)) {
-        for (const SymbolicAllocation& allocation : entry_.allocations) {
-          if (allocation.kind == Allocation::Kind::kConstant) {
-            (*setup_.constants.*action)(allocation.index);
-          }
-        }
-      };
+  const auto for_each_constant = [this](
+                                     void (ConstantStore::*action)(int32_t)) {
+    for (size_t i = 0; i < num_uses_.size(); ++i) {
+      const SymbolicAllocation& allocation = entry_.allocations[i];
+      if (allocation.kind == Allocation::Kind::kConstant && num_uses_[i] > 1) {
+        (*setup_.constants.*action)(allocation.index);
+      }
+    }
+  };
   for_each_constant(&ConstantStore::Hold);
   const absl::Cleanup release = [&] {
     for_each_constant(&ConstantStore::Release);
@@ -128,23 +130,22 @@ absl::StatusOr<std::shared_ptr<const Executable>> CaseBinder::Bind(
   return executable;
 }
 
-absl::StatusOr<std::shared_ptr<const Executable>> CaseBinder::Create(
-    std::vector<int64_t> values) {
+absl::StatusOr<BoundCase> CaseBinder::Create(std::vector<int64_t> values) {
   const SolvedSizes solved{&outline_, values};
   ASSIGN_OR_RETURN(const EntryDef bound,
                    BindEntry(solved, setup_.program->constants,
                              setup_.runtime->limits(), /*with_values=*/false));
-  const auto sizes = std::make_shared<const BoundSizes>(
-      BoundSizes{{setup_.program, &entry_},
-                 std::move(values),
-                 Merged(entry_.allocations, bound.allocations)});
+  const auto sizes = std::make_shared<BoundSizes>();
+  sizes->entry = {setup_.program, &entry_};
+  sizes->values = std::move(values);
+  sizes->allocations = Merged(entry_.allocations, bound.allocations);
   absl::StatusOr<ThunkSequence> thunks = CreateSequence(sizes);
   if (!thunks.ok()) return WithAllValues(thunks.status(), solved);
   auto executable = Executable::Create(
       setup_.runtime, Fixed(bound.signature), sizes->allocations,
       *std::move(thunks), setup_.constants, setup_.options, &shared_);
   if (!executable.ok()) return WithAllValues(executable.status(), solved);
-  return executable;
+  return BoundCase{*std::move(executable), sizes};
 }
 
 absl::StatusOr<ThunkSequence> CaseBinder::CreateSequence(
@@ -153,19 +154,24 @@ absl::StatusOr<ThunkSequence> CaseBinder::CreateSequence(
   for (ThunkForm& form : forms_) form.Bind(value_of);
   ThunkSequence thunks(members_.size());
   for (size_t i = 0; i < members_.size(); ++i) {
-    const auto& [form, instance] = members_[i];
-    if (form != nullptr) {
-      thunks[i] =
-          PlaceThunk(entry_.thunks[i], *form, instance, sizes, value_of);
-      if (thunks[i] != nullptr) continue;
-    }
-    // This takes all that is valid, and says what is wrong with the rest.
-    ThunkDef def = entry_.thunks[i];
-    RETURN_IF_ERROR(BindThunk(def, value_of));
-    RETURN_IF_ERROR(VerifyThunk(def, sizes->allocations));
-    ASSIGN_OR_RETURN(thunks[i], CreateThunkOf(def, settings_));
+    ASSIGN_OR_RETURN(thunks[i], CreateThunk(i, sizes, value_of));
   }
   return thunks;
+}
+
+absl::StatusOr<ThunkPtr> CaseBinder::CreateThunk(
+    size_t index, const std::shared_ptr<const BoundSizes>& sizes,
+    SizeBinding& value_of) {
+  if (const Member& member = members_[index]; member.form != nullptr) {
+    ThunkPtr placed = PlaceThunk(entry_.thunks[index], *member.form,
+                                 member.instance, sizes, value_of);
+    if (placed != nullptr) return placed;
+  }
+  // This takes all that is valid, and says what is wrong with the rest.
+  ThunkDef def = entry_.thunks[index];
+  RETURN_IF_ERROR(BindThunk(def, value_of));
+  RETURN_IF_ERROR(VerifyThunk(def, sizes->allocations));
+  return CreateThunkOf(def, settings_);
 }
 
 }  // namespace thunkrt

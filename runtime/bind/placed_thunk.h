@@ -1,6 +1,7 @@
 #ifndef THUNKRT_RUNTIME_BIND_PLACED_THUNK_H_
 #define THUNKRT_RUNTIME_BIND_PLACED_THUNK_H_
 
+#include <atomic>
 #include <cstdint>
 #include <memory>
 #include <vector>
@@ -15,6 +16,8 @@ struct BoundSizes {
   std::shared_ptr<const EntryDef> entry;
   std::vector<int64_t> values;
   std::vector<Allocation> allocations;
+  // Whether a thunk has, and so holds on to these sizes.
+  mutable std::atomic<bool> is_described = false;
 };
 
 // The thunk `def` of the entry, as `instance` of a form that has been bound.
@@ -24,6 +27,17 @@ struct BoundSizes {
 ThunkPtr PlaceThunk(const ThunkDef& def, ThunkForm& form, int32_t instance,
                     const std::shared_ptr<const BoundSizes>& sizes,
                     SizeBinding& value_of);
+
+enum class Move : uint8_t {
+  kRefused,    // As by PlaceThunk.
+  kUnchanged,  // In its plan, and in where it uses results.
+  kShifted,
+  kReplanned,  // It must be prepared again.
+};
+
+// Places a thunk of PlaceThunk's again, once its sizes have been overwritten
+// and its form bound to them.
+Move MoveThunk(Thunk& placed, SizeBinding& value_of);
 
 }  // namespace thunkrt
 

@@ -26,6 +26,15 @@ size_t CountThunks(const Binding& binding) {
   return binding.executable()->thunks().size();
 }
 
+bool Grows(const EntryDef& entry) {
+  const SymbolicSignature& signature = entry.signature;
+  return !entry.is_fixed() &&
+         std::ranges::any_of(signature.aliases, [&](const Alias& alias) {
+           return signature.parameters[alias.parameter].shape.num_bytes() !=
+                  signature.results[alias.result].shape.num_bytes();
+         });
+}
+
 std::vector<int64_t> TypicalValues(const EntryDef& entry) {
   std::vector<int64_t> values;
   if (entry.sizes == nullptr) return values;
@@ -41,7 +50,8 @@ PreparedEntry::PreparedEntry(EntrySetup setup, const EntryDef& entry,
     : setup_(std::move(setup)),
       entry_(entry),
       settings_(settings),
-      keys_(entry) {}
+      keys_(entry),
+      grows_(Grows(entry)) {}
 
 PreparedEntry::~PreparedEntry() = default;
 
@@ -53,6 +63,10 @@ absl::StatusOr<std::shared_ptr<const PreparedEntry>> PreparedEntry::Create(
           return InvalidArgument("the number of threads cannot be ",
                                  setup.options.num_threads);
         }
+        // A moved binding keeps its schedule, and bits must not depend on the
+        // sizes that came before.
+        if (Grows(entry) && setup.options.scheduling == Scheduling::kAuto)
+          setup.options.scheduling = Scheduling::kInOrder;
         ASSIGN_OR_RETURN(const ThunkSettings settings,
                          SettingsFor(setup.options, entry.signature.rounding));
         const std::shared_ptr<PreparedEntry> self(
@@ -141,11 +155,26 @@ absl::StatusOr<std::shared_ptr<Binding>> PreparedEntry::FindBinding(
   }
   const std::lock_guard lock(binding_mutex_);
   if (auto kept = FindKept(*key)) return kept;  // Another caller has made it.
-  ASSIGN_OR_RETURN(auto executable,
+  ASSIGN_OR_RETURN(BoundCase bound,
                    BinderOf(*sizes.entry).Bind(std::move(sizes.values)));
-  auto binding = std::make_shared<Binding>(std::move(executable));
+  auto binding = std::make_shared<Binding>(std::move(bound.executable));
   Keep(*key, binding);
   return binding;
+}
+
+absl::StatusOr<bool> PreparedEntry::BindOwn(
+    absl::Span<const Argument> arguments, BoundCase& own) const {
+  BoundCase bound = std::exchange(own, {});
+  const ScopedFloatMode mode(Denormals::kKeep);
+  ASSIGN_OR_RETURN(SolvedSizes sizes, SolveSizes(entry_, arguments));
+  const std::lock_guard lock(binding_mutex_);
+  CaseBinder& binder = BinderOf(*sizes.entry);
+  if (bound.executable != nullptr && binder.TryToMove(bound, sizes.values)) {
+    own = std::move(bound);
+    return true;
+  }
+  ASSIGN_OR_RETURN(own, binder.Bind(std::move(sizes.values)));
+  return false;
 }
 
 std::shared_ptr<Binding> PreparedEntry::FindKept(const Dims& key) const {

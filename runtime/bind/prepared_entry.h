@@ -16,6 +16,7 @@
 namespace thunkrt {
 
 class Binding;
+struct BoundCase;
 class CaseBinder;
 
 // What every executable of a prepared entry is made with.
@@ -57,6 +58,14 @@ class PreparedEntry {
   absl::StatusOr<std::shared_ptr<Binding>> FindBinding(
       absl::Span<const Argument> arguments, const Dims* key) const;
 
+  // Whether a result is appended to its parameter. Sizes then seldom come
+  // again, so each context has a binding of its own.
+  bool grows() const { return grows_; }
+  // Moves `own` to the sizes of `arguments` and returns true, or else replaces
+  // it. After a failure it is empty.
+  absl::StatusOr<bool> BindOwn(absl::Span<const Argument> arguments,
+                               BoundCase& own) const;
+
  private:
   struct Kept {
     Dims key;
@@ -76,6 +85,7 @@ class PreparedEntry {
   const EntryDef& entry_;
   const ThunkSettings settings_;
   const SizeKeys keys_;
+  const bool grows_;
   std::shared_ptr<const Executable> fixed_;
   std::vector<std::shared_ptr<const PreparedEntry>> stages_;
 

@@ -5,6 +5,7 @@
 
 #include "base/catch_exceptions.h"
 #include "base/status.h"
+#include "runtime/bind/case_binder.h"
 #include "runtime/bind/prepared_entry.h"
 #include "runtime/execute/binding.h"
 
@@ -68,6 +69,7 @@ absl::StatusOr<std::unique_ptr<Context>> Context::Create(
       self.reset(new Context);
       self->arena_ = arena;
       self->has_free_sizes_ = true;
+      if (entry->grows()) self->own_ = std::make_unique<BoundCase>();
     }
     self->entry_ = entry;
     return self;
@@ -86,16 +88,42 @@ absl::Status Context::Rebind(absl::Span<const Argument> arguments) {
   Unbind();
   const bool has_key = entry_->keys().Write(arguments, next_key_);
   if (!has_key || binding_ == nullptr || next_key_ != key_) {
-    ASSIGN_OR_RETURN(
-        std::shared_ptr<Binding> binding,
-        entry_->FindBinding(arguments, has_key ? &next_key_ : nullptr));
-    ASSIGN_OR_RETURN(std::unique_ptr<Runner> runner, binding->TakeRunner());
+    RETURN_IF_ERROR(
+        own_ != nullptr && has_key
+            ? MoveOwn(arguments)
+            : TakeShared(arguments, has_key ? &next_key_ : nullptr));
     key_ = next_key_;
-    if (binding_ != nullptr) binding_->LeaveRunner(std::move(runner_));
-    runner_ = std::move(runner);
-    binding_ = std::move(binding);
   }
   executable_ = binding_->executable().get();
+  return absl::OkStatus();
+}
+
+absl::Status Context::TakeShared(absl::Span<const Argument> arguments,
+                                 const Dims* key) {
+  ASSIGN_OR_RETURN(std::shared_ptr<Binding> binding,
+                   entry_->FindBinding(arguments, key));
+  ASSIGN_OR_RETURN(std::unique_ptr<Runner> runner, binding->TakeRunner());
+  if (binding_ != nullptr) binding_->LeaveRunner(std::move(runner_));
+  runner_ = std::move(runner);
+  binding_ = std::move(binding);
+  return absl::OkStatus();
+}
+
+absl::Status Context::MoveOwn(absl::Span<const Argument> arguments) {
+  // A failure leaves the context with neither.
+  std::shared_ptr<Binding> binding = std::move(binding_);
+  std::unique_ptr<Runner> runner = std::move(runner_);
+  ASSIGN_OR_RETURN(const bool has_moved, entry_->BindOwn(arguments, *own_));
+  if (has_moved && runner != nullptr) {
+    runner->buffers.Refit(own_->replanned);
+    RETURN_IF_ERROR(runner->executor->Refit(own_->replanned));
+  } else {
+    runner.reset();
+    binding = std::make_shared<Binding>(own_->executable);
+    ASSIGN_OR_RETURN(runner, binding->NewRunner());
+  }
+  binding_ = std::move(binding);
+  runner_ = std::move(runner);
   return absl::OkStatus();
 }
 

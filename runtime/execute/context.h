@@ -15,6 +15,7 @@ namespace thunkrt {
 
 struct Argument;
 class Binding;
+struct BoundCase;
 class PreparedEntry;
 struct Runner;
 
@@ -79,11 +80,15 @@ class Context {
   Context();
 
   absl::Status Rebind(absl::Span<const Argument> arguments);
+  absl::Status TakeShared(absl::Span<const Argument> arguments,
+                          const Dims* key);
+  absl::Status MoveOwn(absl::Span<const Argument> arguments);
   absl::Status ReadyFreeSizes(absl::Span<const void* const> parameters);
 
   std::shared_ptr<const PreparedEntry> entry_;  // May be null if it is fixed.
   bool has_free_sizes_ = false;
   std::shared_ptr<Arena> arena_;
+  std::unique_ptr<BoundCase> own_;  // If the entry grows.
   std::shared_ptr<Binding> binding_;
   std::unique_ptr<Runner> runner_;
   const Executable* executable_ = nullptr;

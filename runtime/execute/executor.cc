@@ -44,6 +44,14 @@ absl::StatusOr<std::unique_ptr<Executor>> Executor::Create(
   return self;
 }
 
+absl::Status Executor::Refit(absl::Span<Thunk* const> replanned) {
+  arena_ = nullptr;
+  for (const Thunk* thunk : replanned) {
+    ASSIGN_OR_RETURN(states_[thunk->id()], thunk->CreateState());
+  }
+  return absl::OkStatus();
+}
+
 void Executor::MoveTo(std::byte* arena) {
   arena_ = arena;
   const std::vector<Allocation>& allocations = executable_.allocations();
@@ -171,6 +179,7 @@ absl::Status Executor::Run(std::byte* arena, const RunOptions& options) {
     const auto end = Clock::now();
     last_duration_ = end - start;
     pool_.NoteRunEnded(end);
+    pool_.team().LingerAfter(last_duration_);
   }
   if (!failed_.load(std::memory_order_relaxed)) return absl::OkStatus();
   return std::exchange(failure_, absl::OkStatus());

@@ -37,6 +37,9 @@ class Executor {
   static absl::StatusOr<std::unique_ptr<Executor>> Create(
       const Executable& executable);
 
+  // Follows Executable::Refit.
+  absl::Status Refit(absl::Span<Thunk* const> replanned);
+
   // Where each allocation is. The host's are for the caller to fill in.
   absl::Span<std::byte*> addresses() { return absl::MakeSpan(addresses_); }
 

@@ -13,19 +13,6 @@ alignas(kAlignment) std::byte empty_buffer[1];
 
 int64_t AlignmentOf(ElementType type) { return ByteWidth(RealType(type)); }
 
-// Thunks may keep wider elements in a buffer than its port has, as when a
-// result of bytes aliases a parameter of floats.
-std::vector<int64_t> AlignmentsOfAllocations(const Executable& executable) {
-  std::vector<int64_t> alignments(executable.allocations().size(), 1);
-  for (const Thunk* thunk : executable.thunks()) {
-    thunk->ForEachUse([&](const MemoryUse& use) {
-      int64_t& alignment = alignments[use.slice.allocation];
-      alignment = std::max(alignment, use.alignment);
-    });
-  }
-  return alignments;
-}
-
 }  // namespace
 
 HostBuffers::HostBuffers(const Executable& executable)
@@ -40,20 +27,35 @@ HostBuffers::HostBuffers(const Executable& executable)
     buffers_.push_back(
         {&port, true, port.shape.num_bytes(), AlignmentOf(port.shape.type)});
   }
-  const std::vector<int64_t> alignments = AlignmentsOfAllocations(executable);
-  for (int32_t index = 0; index < alignments.size(); ++index) {
-    const Allocation& allocation = executable.allocations()[index];
+  for (const Allocation& allocation : executable.allocations()) {
     const bool is_result = allocation.kind == Allocation::Kind::kResult;
+    int32_t& buffer = buffer_of_.emplace_back(kNone);
     if (!is_result && allocation.kind != Allocation::Kind::kParameter) continue;
-    Buffer& buffer =
-        buffers_[(is_result ? first_result : 0) + allocation.index];
-    buffer.allocation = index;
-    buffer.alignment = std::max(buffer.alignment, alignments[index]);
+    buffer = (is_result ? first_result : 0) + allocation.index;
+    buffers_[buffer].allocation = static_cast<int32_t>(buffer_of_.size()) - 1;
   }
+  for (const Thunk* thunk : executable.thunks()) AlignFor(*thunk);
   for (const Alias& alias : signature_.aliases) {
     buffers_[alias.parameter].aliased_result = first_result + alias.result;
   }
   by_address_.reserve(buffers_.size());
+}
+
+// Thunks may keep wider elements in a buffer than its port has, as when a
+// result of bytes aliases a parameter of floats.
+void HostBuffers::AlignFor(const Thunk& thunk) {
+  thunk.ForEachUse([&](const MemoryUse& use) {
+    const int32_t index = buffer_of_[use.slice.allocation];
+    if (index == kNone) return;
+    buffers_[index].alignment =
+        std::max(buffers_[index].alignment, use.alignment);
+  });
+}
+
+void HostBuffers::Refit(absl::Span<Thunk* const> replanned) {
+  for (Buffer& buffer : buffers_) buffer.size = buffer.port->shape.num_bytes();
+  for (const Thunk* thunk : replanned) AlignFor(*thunk);
+  checked_ = false;
 }
 
 std::string HostBuffers::Buffer::Describe() const {
@@ -130,6 +132,9 @@ absl::Status HostBuffers::Bind(absl::Span<const void* const> parameters,
   }
   for (const Alias& alias : signature_.aliases) {
     const Buffer& parameter = buffers_[alias.parameter];
+    const Buffer& result = buffers_[parameter.aliased_result];
+    std::fill(result.data + parameter.size, result.data + result.size,
+              std::byte{});
     if (parameter.size == 0 || IsDonated(parameter)) continue;
     std::memcpy(results[alias.result], parameter.data, parameter.size);
   }

@@ -19,9 +19,13 @@ class HostBuffers {
   // `executable` must outlive this.
   explicit HostBuffers(const Executable& executable);
 
+  // Follows Executable::Refit.
+  void Refit(absl::Span<Thunk* const> replanned);
+
   // Sets the host's entries of `addresses`, which is the same table each time,
-  // and copies each aliased parameter that is not donated into its result.
-  // Allocates only to report an error, and then has written no buffer.
+  // and copies each aliased parameter that is not donated into its result,
+  // whose further bytes it zeroes. Allocates only to report an error, and then
+  // has written no buffer.
   absl::Status Bind(absl::Span<const void* const> parameters,
                     absl::Span<void* const> results,
                     absl::Span<std::byte*> addresses);
@@ -47,8 +51,11 @@ class HostBuffers {
   absl::Status CheckAddresses() const;
   absl::Status CheckOverlaps();
 
+  void AlignFor(const Thunk& thunk);
+
   const Signature& signature_;
-  std::vector<Buffer> buffers_;  // Parameters, then results.
+  std::vector<Buffer> buffers_;     // Parameters, then results.
+  std::vector<int32_t> buffer_of_;  // By allocation, or kNone.
   std::vector<const Buffer*> by_address_;
   bool checked_ = false;  // Whether the addresses last passed were good.
 };

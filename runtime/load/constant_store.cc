@@ -16,6 +16,11 @@ constexpr int64_t kMinDroppedBytes = 32 << 10;
 // MADV_COLD, which the headers of glibc 2.28 lack. Linux has it from 5.4 on.
 constexpr int kAdviseCold = 20;
 
+// Once so much is packed, it is streamed from memory, which is faster in huge
+// pages. Copies then share slabs, of which the last may waste one such page.
+constexpr int64_t kBytesBeforeSlabs = 8 << 20;
+constexpr int64_t kSlabBytes = 64 << 20;
+
 // Drops the pages that lie wholly inside the range.
 void ReleasePages(const std::byte* data, int64_t size) {
   const int64_t page = sysconf(_SC_PAGESIZE);
@@ -109,6 +114,27 @@ bool ConstantStore::Passes(int32_t constant, const Operand& operand,
   return passes;
 }
 
+absl::StatusOr<std::shared_ptr<std::byte>> ConstantStore::AllocatePacked(
+    int64_t size) {
+  std::unique_lock lock(mutex_);
+  packed_bytes_ = std::min(packed_bytes_ + size, kMaxBytes);
+  if (packed_bytes_ <= kBytesBeforeSlabs || size > kSlabBytes / 8) {
+    lock.unlock();
+    return AllocateBytes(size);
+  }
+  std::shared_ptr<std::byte> slab = slab_.lock();
+  if (slab == nullptr || slab_used_ + size > kSlabBytes) {
+    ASSIGN_OR_RETURN(slab, AllocateBytes(kSlabBytes));
+    slab_ = slab;
+    slab_used_ = 0;
+  }
+  std::byte* first = slab.get() + slab_used_;
+  slab_used_ += RoundUp(size, kAlignment);
+  // A count of its own, so that the table sees when the copy is no longer held.
+  return std::shared_ptr<std::byte>(
+      first, [slab](std::byte*) mutable { slab.reset(); });
+}
+
 absl::StatusOr<std::shared_ptr<const std::byte>> ConstantStore::PackedCopyOf(
     int32_t constant, const Operand& operand, std::string_view format,
     int64_t size, Pack pack, Unpack unpack) {
@@ -120,7 +146,8 @@ absl::StatusOr<std::shared_ptr<const std::byte>> ConstantStore::PackedCopyOf(
 
   const std::lock_guard copy_lock(copy.mutex);
   if (auto shared = copy.bytes.lock()) return shared;
-  ASSIGN_OR_RETURN(const std::shared_ptr<std::byte> bytes, AllocateBytes(size));
+  ASSIGN_OR_RETURN(const std::shared_ptr<std::byte> bytes,
+                   AllocatePacked(size));
   Hold(constant);
   const absl::Cleanup release = [&] { Release(constant); };
   Restore(constant);

@@ -69,6 +69,8 @@ class ConstantStore {
     std::weak_ptr<const std::byte> bytes;
   };
 
+  absl::StatusOr<std::shared_ptr<std::byte>> AllocatePacked(int64_t size);
+
   const std::vector<Tensor> constants_;
   const Backing backing_;
   std::vector<State> states_;
@@ -76,6 +78,9 @@ class ConstantStore {
   std::mutex mutex_;
   std::map<std::string, PackedCopy> packed_;
   std::map<std::string, bool> verdicts_;
+  int64_t packed_bytes_ = 0;
+  std::weak_ptr<std::byte> slab_;
+  int64_t slab_used_ = 0;
 };
 
 }  // namespace thunkrt

@@ -30,12 +30,12 @@ absl::Status Extend(int64_t& arena_bytes, int64_t size, const Limits& limits) {
 
 }  // namespace
 
-absl::StatusOr<std::shared_ptr<const Executable>> Executable::Create(
+absl::StatusOr<std::shared_ptr<Executable>> Executable::Create(
     std::shared_ptr<const Runtime> runtime, Signature signature,
     std::vector<Allocation> allocations, ThunkSequence thunks,
     std::shared_ptr<ConstantStore> constants, const ExecutableOptions& options,
     SharedByBindings* shared) {
-  using Result = absl::StatusOr<std::shared_ptr<const Executable>>;
+  using Result = absl::StatusOr<std::shared_ptr<Executable>>;
   return CatchExceptions([&]() -> Result {
     if (options.num_threads < 0) {
       return InvalidArgument("the number of threads cannot be ",
@@ -72,7 +72,25 @@ absl::StatusOr<std::shared_ptr<const Executable>> Executable::Create(
   });
 }
 
+Thunk* Executable::Replace(size_t position, ThunkPtr thunk) {
+  thunk->set_id(static_cast<int32_t>(position));
+  thunks_by_id_[position] = thunk.get();
+  return (sequence_[position] = std::move(thunk)).get();
+}
+
+absl::Status Executable::Refit(const std::vector<Allocation>& allocations,
+                               absl::Span<Thunk* const> replanned,
+                               SharedByBindings& shared) {
+  allocations_ = allocations;
+  graphs_ = std::vector<LazyGraph>(plans_.size());
+  RETURN_IF_ERROR(PlaceTemporaries());
+  RETURN_IF_ERROR(PrepareThunks(*this, replanned, &shared));
+  return PlaceScratch();
+}
+
 absl::Status Executable::PlaceTemporaries() {
+  temp_bytes_ = 0;
+  arena_offsets_.clear();
   arena_offsets_.reserve(allocations_.size());
   for (const Allocation& allocation : allocations_) {
     arena_offsets_.push_back(temp_bytes_);

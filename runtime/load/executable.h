@@ -26,18 +26,26 @@ struct SequencePlan {
   Schedule schedule;
 };
 
-// One entry point, prepared for this CPU and one set of sizes. It never
-// changes, and any number of contexts may run it at once.
+// One entry point, prepared for this CPU and one set of sizes. Any number of
+// contexts may run it at once, and it changes only while it has one owner.
 class Executable {
  public:
   // The parts must agree with each other, as those of a verified program do.
   // Checks them against the runtime's limits.
-  static absl::StatusOr<std::shared_ptr<const Executable>> Create(
+  static absl::StatusOr<std::shared_ptr<Executable>> Create(
       std::shared_ptr<const Runtime> runtime, Signature signature,
       std::vector<Allocation> allocations, ThunkSequence thunks,
       std::shared_ptr<ConstantStore> constants,
       const ExecutableOptions& options = {},
       SharedByBindings* shared = nullptr);
+
+  // For a binder, which has given the ports and thunks other sizes, but for
+  // results that have no alias.
+  Signature& mutable_signature() { return signature_; }
+  Thunk* Replace(size_t position, ThunkPtr thunk);  // In a flat sequence.
+  absl::Status Refit(const std::vector<Allocation>& allocations,
+                     absl::Span<Thunk* const> replanned,
+                     SharedByBindings& shared);
 
   const Runtime& runtime() const { return *runtime_; }
   const Target& target() const { return *options_.target; }

@@ -73,6 +73,12 @@ absl::StatusOr<std::unique_ptr<ScriptRunner>> ScriptRunner::Create(
 
 absl::StatusOr<std::vector<Tensor>> ScriptRunner::Call(
     absl::Span<const Argument> arguments, const RunOptions& options) {
+  return Call(arguments, options, PlaceNone);
+}
+
+absl::StatusOr<std::vector<Tensor>> ScriptRunner::Call(
+    absl::Span<const Argument> arguments, const RunOptions& options,
+    Placer place) {
   const absl::Cleanup forget = [&] {
     for (Arrays& variable : variables_) variable = Arrays();
     arena_bytes_ = num_arrays_ = 0;
@@ -80,13 +86,13 @@ absl::StatusOr<std::vector<Tensor>> ScriptRunner::Call(
   };
   return CatchExceptions([&] {
     return entry_->def().is_staged() ? RunScript(arguments, options)
-                                     : RunStage(0, arguments, options);
+                                     : RunStage(0, arguments, options, place);
   });
 }
 
 absl::StatusOr<Arrays> ScriptRunner::RunStage(
     int32_t stage, absl::Span<const Argument> arguments,
-    const RunOptions& options) {
+    const RunOptions& options, Placer place) {
   Context& context = *contexts_[stage];
   RETURN_IF_ERROR(context.Bind(arguments));
   arena_bytes_ = std::max(arena_bytes_, context.executable().arena_bytes());
@@ -95,11 +101,18 @@ absl::StatusOr<Arrays> ScriptRunner::RunStage(
   parameters.reserve(arguments.size());
   for (const Argument& argument : arguments)
     parameters.push_back(argument.data);
-  Arrays results;
-  std::vector<void*> buffers;
-  for (const Port& port : context.executable().signature().results) {
-    ASSIGN_OR_RETURN(results.emplace_back(), pool_->New(port.shape));
-    buffers.push_back(results.back().mutable_data());
+  const std::vector<Port>& ports = context.executable().signature().results;
+  std::vector<std::optional<Tensor>> placed(ports.size());
+  RETURN_IF_ERROR(place(ports, placed));
+  Arrays results(ports.size());
+  std::vector<void*> buffers(ports.size());
+  for (size_t i = 0; i < ports.size(); ++i) {
+    if (placed[i]) {
+      results[i] = *std::move(placed[i]);
+    } else {
+      ASSIGN_OR_RETURN(results[i], pool_->New(ports[i].shape));
+    }
+    buffers[i] = results[i].mutable_data();
   }
   if (listener_) listener_(stage, context.executable());
   RETURN_IF_ERROR(context.Run(parameters, buffers, options));

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <vector>
 
 #include "absl/status/statusor.h"
@@ -34,6 +35,16 @@ class ScriptRunner {
   absl::StatusOr<std::vector<Tensor>> Call(absl::Span<const Argument> arguments,
                                            const RunOptions& options = {});
 
+  // The same, but once the results' ports are bound, `place` may give memory
+  // for some, or refuse. An argument in that memory is donated. It is not
+  // called for a staged entry.
+  using Placer = absl::FunctionRef<absl::Status(
+      const std::vector<Port>& ports,
+      std::vector<std::optional<Tensor>>& results)>;
+  absl::StatusOr<std::vector<Tensor>> Call(absl::Span<const Argument> arguments,
+                                           const RunOptions& options,
+                                           Placer place);
+
   const PreparedEntry& entry() const { return *entry_; }
 
   // For tools: is told of each stage, once it is bound and before it runs.
@@ -45,9 +56,15 @@ class ScriptRunner {
 
   ScriptRunner() = default;
 
+  static absl::Status PlaceNone(const std::vector<Port>&,
+                                std::vector<std::optional<Tensor>>&) {
+    return absl::OkStatus();
+  }
+
   absl::StatusOr<Arrays> RunStage(int32_t stage,
                                   absl::Span<const Argument> arguments,
-                                  const RunOptions& options);
+                                  const RunOptions& options,
+                                  Placer place = PlaceNone);
   absl::StatusOr<Arrays> RunScript(absl::Span<const Argument> arguments,
                                    const RunOptions& options);
   absl::Status Run(const Statements& statements, const RunOptions& options);

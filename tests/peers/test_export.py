@@ -326,3 +326,19 @@ def test_shard_map_with_explicit_shardings():
 
     with jax.set_mesh(mesh):
         assert_trees_close(thunkrt.export(f, X)(X), X * X)
+
+
+def test_a_donated_cache_is_state_of_which_attention_reads_only_the_rows_in_use():
+    def step(cache, position, x):
+        cache = {name: jax.lax.dynamic_update_slice(rows, x[None], (position, 0)) for name, rows in cache.items()}
+        scores = jnp.where(jnp.arange(256) <= position, x[None] @ cache["keys"].T, -1e30)
+        return jax.nn.softmax(scores) @ cache["values"], cache
+
+    cache = {name: np.zeros((256, 8), np.float32) for name in ("keys", "values")}
+    executable = thunkrt.export(step, cache, np.int32(0), X[0], donate=["cache"])
+    state = executable.state()
+    unused = {name: np.full_like(rows, np.nan) for name, rows in cache.items()}
+    for position, x in enumerate(X):
+        want, cache = step(cache, position, x)
+        got, unused = executable(unused, position, x)
+        assert_trees_close((state(position, x=x), got), (want, want))

@@ -10,15 +10,15 @@ namespace {
 using enum ElementType;
 constexpr double kInfinity = std::numeric_limits<double>::infinity();
 
-// select(mask, score / 4, -inf)
-op::Attention Masked() {
+// select(mask, score / 4, hidden)
+op::Attention Masked(double hidden = -kInfinity) {
   Expression e;
   const int32_t scaled = e.AddOp(
       ScalarOp::kMultiply, kF32,
       {e.AddInput(0, kF32), e.AddConstant(Scalar::FromDouble(kF32, 0.25))});
   e.results = {e.AddOp(ScalarOp::kSelect, kF32,
                        {e.AddInput(1, kPred), scaled,
-                        e.AddConstant(Scalar::FromDouble(kF32, -kInfinity))})};
+                        e.AddConstant(Scalar::FromDouble(kF32, hidden))})};
   return {e};
 }
 
@@ -76,6 +76,66 @@ TEST(AttentionThunk, SpecialScoresActAsInThePlainSoftmax) {
           << special;
     }
   });
+}
+
+// Each sequence of the batch sees a number of keys of its own, or none, and
+// fewer from its earlier queries.
+ProductCase CachedAttention(uint64_t seed) {
+  Chooser c(seed);
+  const int64_t batch = c.Between(1, 3), group = c.Between(1, 3);
+  const auto m = c.Among<int64_t>({1, 1, 3, 30});
+  const auto n = c.Among<int64_t>({1, 17, 150, m == 1 ? 4500 : 90});
+  const auto d = c.Among<int64_t>({3, 16, n < 1000 ? 70 : 4});
+  const double hidden = c.Among({-kInfinity, -kInfinity, -1e4, -1e35});
+  const bool is_added = hidden != -1e4 && c.OneIn(2);
+  ProductInput k = c.Dense({kF32, {batch, group, n, d}});
+  ProductInput v = c.Dense({kF32, {batch, group, n, d}});
+  ProductInput mask = c.Dense({is_added ? kF32 : kPred, {batch, 1, m, n}});
+  for (int64_t b = 0; b < batch; ++b) {
+    const int64_t used = c.OneIn(6) ? 0 : c.Between(1, n);
+    for (int64_t i = 0; i < m * n; ++i) {
+      const bool is_visible = i % n < used - (m - 1 - i / n);
+      const double added = is_visible ? 0 : hidden;
+      mask.value.Set(b * m * n + i,
+                     Scalar::FromDouble(mask.value.shape().type,
+                                        is_added ? added : is_visible));
+    }
+    if (hidden != -kInfinity || is_added) continue;
+    for (int64_t i = 0; i < group * n * d; ++i) {
+      if (i / d % n < std::max<int64_t>(used, 1)) continue;
+      for (ProductInput* cache : {&k, &v})
+        cache->value.Set(b * group * n * d + i,
+                         Scalar::FromDouble(kF32, std::nan("")));
+    }
+  }
+  op::Attention op =
+      is_added ? op::Attention{Expression::Binary(ScalarOp::kAdd, kF32)}
+               : Masked(hidden);
+  op.clears_nan = c.OneIn(2);
+  ProductCase test{op, {c.Dense({kF32, {batch, group, m, d}}), k, v, mask}};
+  test.num_threads = static_cast<int>(c.Between(1, 3));
+  test.implementation = m <= 3 ? "streaming_attention" : ":attention";
+  return test;
+}
+
+TEST(AttentionThunk, LeavesOutOnlyTheKeysThatHaveNoWeight) {
+  ForEachHighwayTarget([] {
+    for (int seed = 0; seed < 80; ++seed) {
+      ASSERT_TRUE(MatchesEvaluator(CachedAttention(seed))) << "seed " << seed;
+    }
+  });
+}
+
+TEST(AttentionThunk, HiddenKeysCountIfTheVisibleOnesScoreEvenLower) {
+  for (const int64_t queries : {1, 20}) {
+    const std::vector<double> ones(queries * 2, 1);
+    EXPECT_TRUE(
+        MatchesEvaluator({Masked(-1e4),
+                          {{MakeTensor({kF32, {queries, 2}}, ones)},
+                           {MakeTensor({kF32, {3, 2}}, {-1e5, 0, 0, 0, 0, 0})},
+                           {MakeTensor({kF32, {3, 2}}, {1, 2, 3, 4, 5, 6})},
+                           {MakeTensor({kPred, {3}}, {1, 0, 0})}}}));
+  }
 }
 
 }  // namespace

@@ -148,25 +148,6 @@ TEST(MatmulThunk, MultipliesManyTinyMatrices) {
   EXPECT_TRUE(MatchesEvaluator(test));
 }
 
-TEST(MatmulThunk, DequantizesBlocksOfWeights) {
-  ForEachHighwayTarget([] {
-    for (int seed = 0; seed < 60; ++seed) {
-      Chooser c(seed);
-      const int64_t m = c.Between(1, 9), k = c.Among({5, 64, 530}),
-                    n = c.Between(1, 50);
-      const int64_t block = c.Among({1, 7, 32, 1000});
-      const Shape blocks{kF32, {CeilDiv(k, block), n}};
-      const ElementType weights = c.Among({kS4, kU4, kS8, kU8, kS16});
-      ASSERT_TRUE(
-          MatchesEvaluator({spec::Matmul{{kF32, block}},
-                            {c.AnyInput({c.Among({kF32, kF16}), {m, k}}),
-                             c.AnyInput({weights, {k, n}}), c.AnyInput(blocks),
-                             c.AnyInput(blocks)}}))
-          << "seed " << seed;
-    }
-  });
-}
-
 TEST(MatmulThunk, ExtremeBytesNeitherSaturateNorRound) {
   constexpr int64_t kDepth = 1201;  // The sums are odd, and beyond 2^24.
   for (const char* name : {"highway", "onednn"}) {

@@ -57,6 +57,7 @@ Placement Place(DimsView dims, Storage storage, Chooser& chooser) {
   }
   if (storage == Storage::kBroadcast && rank > 0)
     placement.strides[chooser.Between(0, rank - 1)] = 0;
+  if (storage == Storage::kUniform) std::ranges::fill(placement.strides, 0);
   return placement;
 }
 
@@ -193,7 +194,8 @@ std::vector<Tensor> Expected(const ProductCase& test,
     const Shape& shape = input.value.shape();
     const Placement placement = Place(shape.dims, input.storage, chooser);
     const Tensor buffer = Scatter(input.value, placement);
-    values.push_back(input.storage == Storage::kBroadcast
+    values.push_back(input.storage == Storage::kBroadcast ||
+                             input.storage == Storage::kUniform
                          ? Gather(buffer, shape, placement)
                          : input.value);
     inputs.push_back(View(

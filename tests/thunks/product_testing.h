@@ -23,6 +23,7 @@ enum class Storage : uint8_t {
   kPadded,      // Rows have gaps between them.
   kScrambled,   // Any order, gaps and reversals.
   kBroadcast,   // One dimension has stride 0, which only an input may.
+  kUniform,     // All have.
 };
 
 struct ProductInput {

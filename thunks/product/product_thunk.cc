@@ -26,10 +26,16 @@ class ProductThunk final : public Thunk {
  public:
   template <typename Op>
   ProductThunk(ThunkSetup setup, const spec::WithEpilogue<Op>& spec,
-               int64_t block_size, std::optional<op::Convolution> convolution)
+               const op::Matmul& matmul,
+               std::optional<op::Convolution> convolution)
       : Thunk(std::move(setup)),
-        product_{&info(), Fixed(*spec.ProductShape(ShapesOf(inputs()))),
-                 spec.epilogue, block_size, std::move(convolution)} {}
+        product_{&info(),
+                 Fixed(*spec.ProductShape(ShapesOf(inputs()))),
+                 spec.epilogue,
+                 matmul.block_size,
+                 std::move(convolution),
+                 matmul.paired,
+                 matmul.rounds_lhs} {}
 
   ThunkCost cost() const override {
     const int64_t elements = product_.shape.num_elements();
@@ -87,14 +93,15 @@ class ProductThunk final : public Thunk {
 template <>
 absl::StatusOr<ThunkPtr> CreateThunk(ThunkSetup info,
                                      const spec::Matmul& spec) {
-  return std::make_unique<ProductThunk>(std::move(info), spec,
-                                        spec.op.block_size, std::nullopt);
+  return std::make_unique<ProductThunk>(std::move(info), spec, spec.op,
+                                        std::nullopt);
 }
 
 template <>
 absl::StatusOr<ThunkPtr> CreateThunk(ThunkSetup info,
                                      const spec::Convolution& spec) {
-  return std::make_unique<ProductThunk>(std::move(info), spec, 0, spec.op);
+  return std::make_unique<ProductThunk>(std::move(info), spec, op::Matmul(),
+                                        spec.op);
 }
 
 }  // namespace thunkrt

@@ -12,6 +12,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+import language
 import numpy as np
 import timm
 import torch
@@ -217,22 +218,27 @@ def recipes(folder: Path) -> dict[Path, Callable[[Path], None]]:
         folder / "faster_rcnn.onnx": export_faster_rcnn,
         folder / "silero_vad.onnx": unpack_silero,
         **{classifier_path(folder, name): make for name, make in classifiers.items()},
+        **language.recipes(folder),
     }
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
-    folder = parser.parse_args().folder
+    parser.add_argument("files", nargs="*", default=["*"], help="make only the files that match these patterns")
+    arguments = parser.parse_args()
+    folder = arguments.folder
     warnings.simplefilter("ignore")
     for path, make in recipes(folder).items():
-        if path.exists():
+        if path.exists() or not any(map(path.match, arguments.files)):
             continue
         print(f"making {path}", flush=True)
         path.parent.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=folder) as drafts:
             make(Path(drafts, path.name))
-            Path(drafts, path.name).rename(path)
+            # External data first, so that a model which is there is whole.
+            for made in sorted(Path(drafts).glob(f"{path.name}*"), reverse=True):
+                made.rename(path.with_name(made.name))
 
 
 if __name__ == "__main__":

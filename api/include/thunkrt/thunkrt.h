@@ -425,6 +425,28 @@ THUNKRT_API thunkrt_error* thunkrt_context_keep_result(
     thunkrt_context* context, size_t index, thunkrt_kept_result** kept);
 THUNKRT_API void thunkrt_kept_result_destroy(thunkrt_kept_result* kept);
 
+// ---- State ----
+
+// Has the context carry the entry's state from one thunkrt_context_call to the
+// next: each parameter that has an alias, or a result named as its next value,
+// as present.0.key is for past_key_values.0.key. Those calls then take and give
+// only the other ports, which `*entry` lists, unless `entry` is NULL. It lasts
+// as long as the context. Compile with --state, or a cache is copied each time.
+//
+// State starts as zeros, and empty if it grows. A call that would make it
+// longer than `capacity` fails with THUNKRT_RESOURCE_EXHAUSTED. A failed call
+// leaves the state as it was, unless it had begun to rewrite part of it in
+// place: calls are then refused until it is reset.
+THUNKRT_API thunkrt_error* thunkrt_context_keep_state(
+    thunkrt_context* context, int64_t capacity, const thunkrt_entry** entry);
+// How long it has grown: for a language model, the tokens so far.
+THUNKRT_API thunkrt_error* thunkrt_context_state_length(
+    thunkrt_context* context, int64_t* length);
+// Forgets all beyond `length`. A length of 0 resets any state; others are for
+// caches that are appended to in place.
+THUNKRT_API thunkrt_error* thunkrt_context_cut_state(thunkrt_context* context,
+                                                     int64_t length);
+
 #ifdef __cplusplus
 }  // extern "C"
 #endif

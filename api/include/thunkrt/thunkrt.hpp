@@ -570,7 +570,7 @@ class Context {
                           const RunOptions& options = {}) {
     static_assert(sizeof(Array) == sizeof(thunkrt_array));
     const thunkrt_run_options given = ToC(options);
-    std::vector<Array> results(entry_.get()->num_results);
+    std::vector<Array> results(called_.get()->num_results);
     internal::Check(thunkrt_context_call(get(), arguments.data(),
                                          arguments.size(), results.data(),
                                          results.size(), &given));
@@ -585,6 +585,23 @@ class Context {
     return internal::Make(thunkrt_kept_result_destroy,
                           thunkrt_context_keep_result, get(), index);
   }
+
+  // From now on Call carries the entry's state, which may grow to `capacity`.
+  // Returns the entry without those ports: see thunkrt_context_keep_state.
+  Entry KeepState(int64_t capacity = 0) {
+    const thunkrt_entry* rest = nullptr;
+    internal::Check(thunkrt_context_keep_state(get(), capacity, &rest));
+    return called_ = Entry(rest);
+  }
+  int64_t state_length() const {
+    int64_t length = 0;
+    internal::Check(thunkrt_context_state_length(get(), &length));
+    return length;
+  }
+  void CutState(int64_t length) {
+    internal::Check(thunkrt_context_cut_state(get(), length));
+  }
+  void ResetState() { CutState(0); }
 
   Entry entry() const { return entry_; }
   thunkrt_context* get() const { return handle_.get(); }
@@ -610,6 +627,7 @@ class Context {
 
   std::unique_ptr<thunkrt_context, void (*)(thunkrt_context*)> handle_;
   Entry entry_;
+  Entry called_ = entry_;
 };
 
 }  // namespace v0

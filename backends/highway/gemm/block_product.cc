@@ -35,7 +35,8 @@ class BlockProduct::Walk {
         kernels_(product.kernels_),
         block_(block),
         finish_(finish),
-        panel_(block.panel) {
+        panel_(block.panel),
+        streams_(block.streams && kernels_.streaming_tile != nullptr) {
     if (block.rows > kernels_.max_rows) {
       tiles_ = CeilDiv(block.rows, kernels_.max_rows);
     }
@@ -53,7 +54,8 @@ class BlockProduct::Walk {
     const int64_t short_rows = block_.rows / tiles_;
     const int64_t tall_tiles = block_.rows % tiles_;
     const int64_t widest =
-        kernels_.WidestPanels(short_rows + (tall_tiles > 0 ? 1 : 0));
+        streams_ ? 1
+                 : kernels_.WidestPanels(short_rows + (tall_tiles > 0 ? 1 : 0));
     const int64_t strip = TilesInStrip(widest);
     const int64_t vectors =
         CeilDiv(2 * block_.panel.columns, kernels_.panel_columns);
@@ -136,7 +138,9 @@ class BlockProduct::Walk {
     const int64_t column = first_panel * kernels_.panel_columns;
     const int64_t width = vectors * kernels_.panel_columns / 2;
     const int64_t columns = std::min(width, whole.columns - column);
-    const TileKernel kernel = kernels_.tiles[rows][vectors];
+    const TileKernel kernel = streams_ && vectors == 2
+                                  ? kernels_.streaming_tile
+                                  : kernels_.tiles[rows][vectors];
     panel_.rhs = whole.rhs + first_panel * whole.panel_stride;
     panel_.column = column;
     panel_.columns = columns;
@@ -166,10 +170,12 @@ class BlockProduct::Walk {
   const Block& block_;
   const Finish& finish_;
   Panel panel_;
+  const bool streams_;
   int num_addends_ = panel_.num_addends;
   const std::byte* lower_bound_ = nullptr;
   const std::byte* upper_bound_ = nullptr;
   int absorbed_steps_ = 0;
+
   int64_t tiles_ = 1;
   int64_t prefetch_share_ = 0;
   alignas(kAlignment) std::byte buffer_[kStripBytes];

@@ -26,6 +26,8 @@ struct Block {
   // ones before are multiplied. `next_rhs` follows the last.
   int64_t prefetch_steps;
   const std::byte* next_rhs;
+  bool streams;  // Whether it is one row, by packed panels that are unlikely to
+                 // be in L2.
 };
 
 // Covers blocks with tiles.

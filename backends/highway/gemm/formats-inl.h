@@ -3,7 +3,6 @@
 //   kStepBytes          the size of a packed step
 //   kColumnBytes        the size of one column's sum
 //   kUnrolled           whether its loop is short enough to be worth unrolling
-//   Begin(...)          called before each segment
 //   Load(step)          a step, widened to two vectors
 //   Accumulate(...)     adds its product with one row's element
 //   Order(first, second)  puts a row's finished sums in column order
@@ -99,7 +98,6 @@ struct Plain {
   static constexpr int kColumnBytes = sizeof(T);
   static constexpr bool kUnrolled = true;
 
-  HWY_INLINE void Begin(const Panel&, const Segment&) {}
   HWY_INLINE PanelRow Load(const std::byte* step) const {
     return {hn::LoadU(D(), As<T>(step)), hn::LoadU(D(), As<T>(step) + kLanes)};
   }
@@ -118,73 +116,11 @@ struct Widened : Plain<float> {
   static constexpr int kStepBytes = 2 * kLanes * sizeof(T);
 
   static HWY_INLINE V Widen(const T* elements) {
-    const auto narrow = hn::LoadU(hn::Rebind<T, D>(), elements);
-    if constexpr (hwy::IsInteger<T>()) {
-      return hn::ConvertTo(D(), hn::PromoteTo(hn::RebindToSigned<D>(), narrow));
-    } else {
-      return hn::PromoteTo(D(), narrow);
-    }
+    return hn::PromoteTo(D(), hn::LoadU(hn::Rebind<T, D>(), elements));
   }
   HWY_INLINE PanelRow Load(const std::byte* step) const {
     return {Widen(As<T>(step)), Widen(As<T>(step) + kLanes)};
   }
-};
-
-// Two 4-bit integers in each T.
-template <typename T>
-struct Nibbles : Plain<float> {
-  static constexpr int kStepBytes = kLanes;
-
-  HWY_INLINE PanelRow Load(const std::byte* step) const {
-    const hn::RebindToSigned<D> di;
-    const auto both =
-        hn::PromoteTo(di, hn::LoadU(hn::Rebind<T, D>(), As<T>(step)));
-    const auto low = hwy::IsSigned<T>()
-                         ? hn::ShiftRight<28>(hn::ShiftLeft<28>(both))
-                         : hn::And(both, hn::Set(di, 15));
-    return {hn::ConvertTo(D(), low),
-            hn::ConvertTo(D(), hn::ShiftRight<4>(both))};
-  }
-};
-
-// A float format whose values have a scale and a zero point for each segment.
-template <class Integers>
-struct Dequantized : Integers {
-  using Floats = Plain<float>;
-  using PanelRow = Floats::PanelRow;
-  static constexpr bool kUnrolled = false;
-
-  static HWY_INLINE PanelRow LoadValues(const BlockValues& values,
-                                        int64_t block, const Panel& panel) {
-    const int64_t columns = panel.columns;
-    constexpr int64_t kWidth = 2 * Floats::kLanes;
-    const std::byte* row = values.data + block * values.row_stride +
-                           panel.column * values.column_stride;
-    if (values.column_stride == 0) {
-      const Floats::V all = hn::Set(Floats::D(), *As<float>(row));
-      return {all, all};
-    }
-    if (values.column_stride == sizeof(float) && columns >= kWidth) {
-      hwy::Prefetch(row + 2 * Floats::kStepBytes);
-      return Floats().Load(row);
-    }
-    float gathered[kWidth] = {};
-    for (int64_t i = 0; i < std::min(columns, kWidth); ++i) {
-      gathered[i] = *As<float>(row + i * values.column_stride);
-    }
-    return Floats().Load(reinterpret_cast<const std::byte*>(gathered));
-  }
-  HWY_INLINE void Begin(const Panel& panel, const Segment& segment) {
-    scale = LoadValues(panel.scales, segment.block, panel);
-    zero = LoadValues(panel.zero_points, segment.block, panel);
-  }
-  HWY_INLINE PanelRow Load(const std::byte* step) const {
-    const PanelRow raw = Integers::Load(step);
-    return {hn::Mul(hn::Sub(raw.first, zero.first), scale.first),
-            hn::Mul(hn::Sub(raw.second, zero.second), scale.second)};
-  }
-
-  PanelRow scale, zero;
 };
 
 #if HWY_TARGET != HWY_SCALAR

@@ -138,22 +138,6 @@ Microkernels SelectOuterProducts(ElementType type) {
   }
 }
 
-Microkernels SelectDequantizing(ElementType type) {
-  using enum ElementType;
-  switch (type) {
-    case kS4:
-      return OuterProductKernels<Dequantized<Nibbles<int8_t>>, 4>(kF32, kF32);
-    case kU4:
-      return OuterProductKernels<Dequantized<Nibbles<uint8_t>>, 4>(kF32, kF32);
-    case kS8:
-      return OuterProductKernels<Dequantized<Widened<int8_t>>, 4>(kF32, kF32);
-    case kU8:
-      return OuterProductKernels<Dequantized<Widened<uint8_t>>, 4>(kF32, kF32);
-    default:
-      return OuterProductKernels<Dequantized<Plain<float>>, 2>(kF32, kF32);
-  }
-}
-
 template <typename T>
 Microkernels ColumnwiseKernels(ElementType type) {
   using Format = Plain<T>;
@@ -178,8 +162,6 @@ Microkernels DotProductKernels(ElementType type) {
 Microkernels SelectForTarget(Method method, ElementType type) {
   const bool doubles = type == ElementType::kF64;
   switch (method) {
-    case Method::kDequantizing:
-      return SelectDequantizing(type);
     case Method::kColumnwise:
       if (type == ElementType::kS32) return ColumnwiseKernels<uint32_t>(type);
       return doubles ? ColumnwiseKernels<double>(type)
@@ -203,8 +185,7 @@ HWY_EXPORT(SelectForTarget);
 
 Microkernels SelectMicrokernels(Method method, ElementType rhs_type) {
   if (method == Method::kBf16Pairs) return SelectBf16Microkernels();
-  if (method != Method::kDequantizing && ByteWidth(rhs_type) == 1)
-    return SelectByteMicrokernels(method, rhs_type);
+  if (ByteWidth(rhs_type) == 1) return SelectByteMicrokernels(method, rhs_type);
   return HWY_DYNAMIC_DISPATCH(SelectForTarget)(method, rhs_type);
 }
 

@@ -29,14 +29,6 @@ inline constexpr int kMaxTileVectors = 8;
 struct Segment {
   int64_t begin = 0;
   int64_t end = 0;
-  int64_t block = 0;  // Its row of scales and zero points, if it has any.
-};
-
-// Floats with one row for each block of a quantized operand.
-struct BlockValues {
-  const std::byte* data;
-  int64_t row_stride;
-  int64_t column_stride;
 };
 
 // An array with the type of the sums and contiguous columns.
@@ -63,8 +55,6 @@ struct Panel {
   std::array<Addend, kMaxAddends> addends;
   const std::byte* lower_bound;  // These are as FinishStep's, or null.
   const std::byte* upper_bound;
-  BlockValues scales;
-  BlockValues zero_points;
 };
 
 // One or more tiles of the same height, each below the last.
@@ -81,8 +71,7 @@ using TileKernel = void (*)(const Panel&, const Tile&);
 
 enum class Method : uint8_t {
   kOuterProducts,
-  // As above, but weights are (rhs - zero point) * scale.
-  kDequantizing,
+
   // Each column has its own left operand, beside its neighbours', as in a
   // depthwise convolution. A segment is one step.
   kColumnwise,
@@ -121,6 +110,7 @@ struct Microkernels {
   // By number of rows, and then of vectors. Those of two are never null.
   std::array<std::array<TileKernel, kMaxTileVectors + 1>, kMaxTileRows + 1>
       tiles = {};
+  TileKernel streaming_tile = nullptr;  // For one row, and a packed panel.
 
   // The most panels that one tile of so many rows takes.
   int64_t WidestPanels(int64_t rows) const {
@@ -132,12 +122,10 @@ struct Microkernels {
 
 // The types that `rhs_type` may be are:
 //   kOuterProducts  f32, bf16, f16, f64, c64, c128, s8, u8, s32, s64
-//   kDequantizing   s4, u4, s8, u8, f32
 //   kColumnwise     f32, f64, s32
 //   kDotProducts    f32, f64
 //   kBf16Pairs      bf16
 //   the rest        s8
-// A step of s4 or u4 has its first half in the bytes' low bits.
 Microkernels SelectMicrokernels(Method method, ElementType rhs_type);
 
 // Whether this CPU sums quads in one instruction, at the width of our kernels.

@@ -56,24 +56,6 @@ void Interleave(const T* __restrict rows, int64_t steps, int64_t width,
   }
 }
 
-void JoinNibbles(const std::byte* __restrict rows, int64_t steps, int64_t width,
-                 std::byte* __restrict target) {
-  const int64_t half = width / 2;
-  for (int64_t step = 0; step < steps; ++step, rows += width, target += half) {
-    for (int64_t i = 0; i < half; ++i) {
-      target[i] = (rows[i] & std::byte{15}) | (rows[half + i] << 4);
-    }
-  }
-}
-
-void SplitNibbles(const std::byte* step, int64_t width, int64_t count,
-                  std::byte* row, int64_t stride) {
-  const int64_t half = width / 2;
-  for (int64_t i = 0; i < count; ++i) {
-    row[i * stride] = i < half ? step[i] & std::byte{15} : step[i - half] >> 4;
-  }
-}
-
 }  // namespace
 
 absl::StatusOr<PanelPacker> PanelPacker::Create(const ThunkSettings& settings,
@@ -85,7 +67,7 @@ absl::StatusOr<PanelPacker> PanelPacker::Create(const ThunkSettings& settings,
   PanelPacker packer;
   if (kernels.step_depth == 2) packer.layout_ = Layout::kPairs;
   if (kernels.step_depth == 4) packer.layout_ = Layout::kQuads;
-  if (BitWidth(to) == 4) packer.layout_ = Layout::kNibbles;
+
   Axes axes = depth;
   if (axes.back().size % kernels.step_depth == 0) axes = Collapse(axes, {0});
   packer.run_depth_ = axes.back().size;
@@ -165,16 +147,9 @@ void PanelPacker::Unpack(const std::byte* panels, int64_t columns,
     for (int64_t run = 0; run < Count(outer_); ++run) {
       std::byte* rows =
           source + OffsetOf(outer_, run, 0) + first * column_stride_;
-      if (layout_ == Layout::kNibbles) {
-        for (int64_t k = 0; k < run_depth_; ++k) {
-          SplitNibbles(panels + k * step_bytes_, panel_columns_, count,
-                       rows + k * depth_stride_, column_stride_);
-        }
-      } else {
-        for (int64_t k = 0; k < std::min(step_depth_, run_depth_); ++k) {
-          copy.Run(panels + k * width_, rows + k * depth_stride_,
-                   CeilDiv(run_depth_ - k, step_depth_), count);
-        }
+      for (int64_t k = 0; k < std::min(step_depth_, run_depth_); ++k) {
+        copy.Run(panels + k * width_, rows + k * depth_stride_,
+                 CeilDiv(run_depth_ - k, step_depth_), count);
       }
       panels += CeilDiv(run_depth_, step_depth_) * step_bytes_;
     }
@@ -199,10 +174,8 @@ void PanelPacker::PackRun(const std::byte* source, int64_t depth,
                   panel_columns_, reinterpret_cast<uint16_t*>(target));
   } else if (layout_ == Layout::kPairs) {
     Interleave<2>(rows, steps, panel_columns_, target);
-  } else if (layout_ == Layout::kQuads) {
-    Interleave<4>(rows, steps, panel_columns_, target);
   } else {
-    JoinNibbles(rows, steps, panel_columns_, target);
+    Interleave<4>(rows, steps, panel_columns_, target);
   }
 }
 

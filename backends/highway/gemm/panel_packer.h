@@ -28,13 +28,12 @@ class PanelPacker {
   // `source` is at depth 0 of the first column that is wanted.
   void Pack(const std::byte* source, int64_t first_step, int64_t steps,
             int64_t columns, std::byte* panels, std::byte* scratch) const;
-  // The reverse, for all the steps, if no type was converted. A 4-bit element
-  // gets zeros in the rest of its byte.
+  // The reverse, for all the steps, if no type was converted.
   void Unpack(const std::byte* panels, int64_t columns,
               std::byte* source) const;
 
  private:
-  enum class Layout : uint8_t { kRows, kPairs, kQuads, kNibbles };
+  enum class Layout : uint8_t { kRows, kPairs, kQuads };
 
   void PackRun(const std::byte* source, int64_t depth, int64_t columns,
                std::byte* target, std::byte* scratch) const;

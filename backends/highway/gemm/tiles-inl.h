@@ -107,7 +107,7 @@ template <class Format, int kRows, int kVectors, bool kUnrolled>
 HWY_INLINE void SumSegments(const Panel& panel, Tile& tile) {
   constexpr int64_t kLhsBytes = sizeof(typename Format::Lhs);
   Accumulators<Format, kRows, kVectors> acc(panel, tile);
-  Format format;
+  const Format format;
   const std::byte* rhs = panel.rhs;
   const std::byte* prefetch = tile.prefetch;
   const int64_t step_stride =
@@ -115,7 +115,6 @@ HWY_INLINE void SumSegments(const Panel& panel, Tile& tile) {
   const int64_t panel_stride = panel.panel_stride;
   const int64_t prefetch_stride = panel.prefetch_stride;
   for (const Segment& segment : panel.segments) {
-    format.Begin(panel, segment);
     const int64_t end = segment.end;
     int64_t k = segment.begin;
     while (kUnrolled && k <= end - kUnroll * kLhsBytes) {
@@ -173,6 +172,36 @@ void OuterProducts(const Panel& panel, const Tile& tile) {
   SumTiles<Format, kRows, kVectors, false>(panel, tile);
 }
 
+// One row by packed panels that come from memory, which is fastest in one
+// stream. Successive steps go to different sums.
+template <class Format>
+void StreamPanel(const Panel& panel, const Tile& tile) {
+  constexpr int64_t kLhsBytes = sizeof(typename Format::Lhs);
+  // Memory's latency times its bandwidth.
+  constexpr int64_t kBytesAhead = 4096;
+  Accumulators<Format, 1, 2 * kUnroll> apart(panel, tile);
+  const Format format;
+  const std::byte* rhs = panel.rhs;
+  for (const Segment& segment : panel.segments) {
+    int64_t k = segment.begin;
+    for (; k <= segment.end - kUnroll * kLhsBytes; k += kUnroll * kLhsBytes) {
+      HWY_UNROLL(8)
+      for (int i = 0; i < kUnroll * Format::kStepBytes; i += kCacheLine)
+        hwy::Prefetch(rhs + kBytesAhead + i);
+      HWY_UNROLL(4)
+      for (int i = 0; i < kUnroll; ++i, rhs += Format::kStepBytes)
+        apart.Add(k + i * kLhsBytes, i, format.Load(rhs));
+    }
+    for (; k != segment.end; k += kLhsBytes, rhs += Format::kStepBytes)
+      apart.Add(k, 0, format.Load(rhs));
+  }
+  Accumulators<Format, 1, 2> acc(panel, tile);
+  apart.ForEach([&](int, int v, auto& sum) HWY_ATTR {
+    acc.sums[0][v % 2] = hn::Add(acc.sums[0][v % 2], sum);
+  });
+  acc.Store(panel, tile);
+}
+
 template <class Format>
 Microkernels Describe(ElementType lhs_type, ElementType sum_type) {
   Microkernels kernels;
@@ -209,6 +238,10 @@ Microkernels OuterProductKernels(ElementType lhs_type, ElementType sum_type) {
     tiles[1][kMaxTileVectors] = OuterProducts<Format, 1, kMaxTileVectors>;
     tiles[2][4] = OuterProducts<Format, 2, 4>;
     tiles[3][4] = OuterProducts<Format, 3, 4>;
+    // CPUs with narrower vectors do well with the four streams of a wide tile.
+    if constexpr (HWY_MAX_BYTES == kCacheLine &&
+                  std::is_same_v<typename Format::Lhs, float>)
+      kernels.streaming_tile = StreamPanel<Format>;
   }
   return kernels;
 }

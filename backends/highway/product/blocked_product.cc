@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cstdlib>
 #include <functional>
-#include <span>
 
 #include "absl/strings/ascii.h"
 #include "backends/highway/gemm/weight_ranges.h"
@@ -93,9 +92,6 @@ KernelChoice ChooseKernels(const ProductSpec& product, int rhs,
   const ElementType sum = product.SumType();
   const ElementType left = product.type(1 - rhs);
   const ElementType right = product.type(rhs);
-  if (product.block_size != 0) {
-    return {Method::kDequantizing, FitsInByte(right) ? right : kF32};
-  }
   if (sum == kF32 && left == kBF16 && right == kBF16 &&
       SuitsBf16Pairs(product)) {
     return {Method::kBf16Pairs, kBF16};
@@ -153,10 +149,6 @@ absl::StatusOr<BlockedProduct> BlockedProduct::Create(
   self.rhs_column_stride_ = contraction.columns.strides[contraction.rhs];
   const Axes lhs_depth = LoopsOf(contraction.depth, contraction.lhs);
   self.rhs_depth_ = LoopsOf(contraction.depth, contraction.rhs);
-  if (product.block_size != 0) {
-    self.scale_strides_ = ByteStrides(product.operand(2), 2);
-    self.zero_point_strides_ = ByteStrides(product.operand(3), 2);
-  }
   self.ChooseSource(product, contraction, params);
 
   const gemm::Microkernels& kernels = self.multiplier_.kernels();
@@ -175,6 +167,7 @@ absl::StatusOr<BlockedProduct> BlockedProduct::Create(
   const bool prepacked = self.source_ == Source::kPrepacked;
   const int64_t cached_bytes =
       prepacked ? target.l1_bytes / 2 : target.l2_bytes / 4;
+  self.streams_ = prepacked && rows == 1 && 8 * weight_bytes >= target.l2_bytes;
   self.prefetch_ =
       prepacked && rows <= kernels.max_rows
           ? rows > gemm::kMaxWideRows && weight_bytes >= 2 * target.l2_bytes
@@ -187,9 +180,8 @@ absl::StatusOr<BlockedProduct> BlockedProduct::Create(
   self.blocking_.batch_inner = std::abs(self.batch_.back().strides[0]) <
                                    std::abs(self.lhs_rows_.back().strides[0]) &&
                                rows > columns;
-  ASSIGN_OR_RETURN(
-      self.depth_,
-      PlanDepth(kernels, lhs_depth, product.block_size, self.MaxChunkSteps()));
+  ASSIGN_OR_RETURN(self.depth_,
+                   PlanDepth(kernels, lhs_depth, self.MaxChunkSteps()));
   ASSIGN_OR_RETURN(self.packer_, gemm::PanelPacker::Create(
                                      product.settings(), kernels,
                                      product.type(self.rhs_), choice.rhs_type,
@@ -262,8 +254,8 @@ int64_t BlockedProduct::MaxChunkSteps() const {
   return kTaskChunkSteps;
 }
 
-bool BlockedProduct::PacksEveryBit(const Operand& operand, int64_t columns,
-                                   const PrepareParams& params) const {
+bool BlockedProduct::PacksEveryBit(const Operand& operand,
+                                   int64_t columns) const {
   const ElementType type = operand.shape.type;
   const int64_t size = operand.slice().size;
   Axes axes = LoopsOf(batch_, 1);
@@ -271,20 +263,9 @@ bool BlockedProduct::PacksEveryBit(const Operand& operand, int64_t columns,
   axes.push_back({columns, {rhs_column_stride_}});
   std::ranges::sort(axes, std::greater(), &Axis::strides);
   axes = Collapse(axes, {0});
-  if (type != choice_.rhs_type || axes.size() > 1 ||
-      axes[0].strides[0] != ByteWidth(type) ||
-      axes[0].size * ByteWidth(type) != size) {
-    return false;
-  }
-  if (BitWidth(type) != 4) return true;
-  return params.ConstantPasses(
-      operand, "has no spare bits", [&](const std::byte* first) {
-        std::byte all{};
-        for (const std::byte element : std::span(first + rhs_origin_, size)) {
-          all |= element;
-        }
-        return all <= std::byte{15};
-      });
+  return type == choice_.rhs_type && axes.size() == 1 &&
+         axes[0].strides[0] == ByteWidth(type) &&
+         axes[0].size * ByteWidth(type) == size;
 }
 
 absl::Status BlockedProduct::Prepack(const ProductSpec& product,
@@ -340,7 +321,7 @@ absl::Status BlockedProduct::Prepack(const ProductSpec& product,
   Unpack unpack;
   // At other sizes, a product's left operand is read where it is.
   const bool read_later = product.settings().sizes_vary && rhs_ == 0;
-  if (alone && !read_later && PacksEveryBit(operand, columns, params)) {
+  if (alone && !read_later && PacksEveryBit(operand, columns)) {
     unpack = [packer = packer_, axes = batch_, batch_bytes, columns](
                  const std::byte* packed, std::byte* slice) {
       for (int64_t batch = 0; batch < Count(axes); ++batch) {
@@ -380,10 +361,14 @@ void BlockedProduct::LayOutScratch() {
 }
 
 std::string BlockedProduct::implementation() const {
-  constexpr const char* kMethods[] = {
-      "gemm",      "dequantizing_gemm", "columnwise",
-      "dot",       "quad_gemm",         "widened_quad_gemm",
-      "vnni_gemm", "signed_vnni_gemm",  "pair_gemm"};
+  constexpr const char* kMethods[] = {"gemm",
+                                      "columnwise",
+                                      "dot",
+                                      "quad_gemm",
+                                      "widened_quad_gemm",
+                                      "vnni_gemm",
+                                      "signed_vnni_gemm",
+                                      "pair_gemm"};
   constexpr const char* kSources[] = {"_prepacked", "", "_in_place", ""};
   return absl::StrCat("highway:", kMethods[static_cast<int>(choice_.method)],
                       "_", ElementTypeName(choice_.rhs_type),
@@ -444,6 +429,7 @@ void BlockedProduct::RunChunk(const Work& work, const Chunk& chunk) const {
   gemm::Block block = {};
   gemm::Panel& panel = block.panel;
   block.prefetch_steps = prefetch_ ? chunk.steps : 0;
+  block.streams = streams_;
   panel.columns = columns;
   if (source_ == Source::kPrepacked) {
     panel.step_stride = kernels.step_bytes;
@@ -505,14 +491,6 @@ void BlockedProduct::Multiply(const Work& work, const Chunk& chunk,
         work.packed + starts_offset_ +
             (work.batch * padded + product_column) * sum_bytes,
         0};
-  }
-  if (!scale_strides_.empty()) {
-    const auto locate = [&](int operand, const Dims& strides) {
-      return gemm::BlockValues{work.data[operand] + product_column * strides[1],
-                               strides[0], strides[1]};
-    };
-    panel.scales = locate(2, scale_strides_);
-    panel.zero_points = locate(3, zero_point_strides_);
   }
   block.row_offsets = reinterpret_cast<const int64_t*>(work.scratch);
   block.rows = work.place.rows;

@@ -66,8 +66,7 @@ class BlockedProduct {
   absl::Status Prepack(const ProductSpec& product,
                        const Contraction& contraction, bool alone,
                        const PrepareParams& params);
-  bool PacksEveryBit(const Operand& operand, int64_t columns,
-                     const PrepareParams& params) const;
+  bool PacksEveryBit(const Operand& operand, int64_t columns) const;
   void LayOutScratch();
 
   void RunBlock(int64_t index, const std::byte* lhs, const std::byte* packed,
@@ -88,8 +87,6 @@ class BlockedProduct {
   int64_t lhs_column_stride_ = 0;
   Axes rhs_depth_;
   int64_t rhs_column_stride_ = 0;
-  Dims scale_strides_;  // Empty unless the right operand is quantized.
-  Dims zero_point_strides_;
   Blocking blocking_;
   DepthPlan depth_;
   gemm::PanelPacker packer_;
@@ -97,6 +94,7 @@ class BlockedProduct {
   int64_t packed_bytes_ = 0;
   int64_t starts_offset_ = 0;  // Where the panels end.
   bool prefetch_ = false;
+  bool streams_ = false;
   bool carries_ = false;  // Whether there are f64 totals.
   double nanoseconds_ = 0;
 

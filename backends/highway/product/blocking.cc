@@ -116,8 +116,7 @@ Blocking ChooseBlocking(const Target& target, const BlockShape& shape,
 }
 
 absl::StatusOr<DepthPlan> PlanDepth(const gemm::Microkernels& kernels,
-                                    Axes depth, int64_t block_size,
-                                    int64_t max_steps) {
+                                    Axes depth, int64_t max_steps) {
   const int64_t step_bytes = kernels.step_depth * ByteWidth(kernels.lhs_type);
   depth.back().size = CeilDiv(depth.back().size, kernels.step_depth);
   depth.back().strides[0] *= kernels.step_depth;
@@ -128,8 +127,7 @@ absl::StatusOr<DepthPlan> PlanDepth(const gemm::Microkernels& kernels,
 
   DepthPlan plan;
   plan.steps = Count(depth);
-  const int64_t shortest =
-      std::min({run, max_steps, block_size == 0 ? run : block_size});
+  const int64_t shortest = std::min(run, max_steps);
   if (plan.steps / shortest > kMaxSegments) {
     return absl::ResourceExhaustedError(
         absl::StrCat("a sum of ", plan.steps, " terms is too long"));
@@ -140,12 +138,9 @@ absl::StatusOr<DepthPlan> PlanDepth(const gemm::Microkernels& kernels,
     Chunk chunk{step, end - step, std::ssize(plan.segments), 0};
     for (; step < end; ++chunk.segments) {
       int64_t steps = std::min(end - step, run - step % run);
-      if (block_size != 0) {
-        steps = std::min(steps, block_size - step % block_size);
-      }
+
       const int64_t begin = OffsetOf(depth, step, 0);
-      plan.segments.push_back({begin, begin + steps * step_bytes,
-                               block_size == 0 ? 0 : step / block_size});
+      plan.segments.push_back({begin, begin + steps * step_bytes});
       step += steps;
     }
     plan.chunks.push_back(chunk);

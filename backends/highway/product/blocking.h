@@ -99,11 +99,10 @@ struct DepthPlan {
   }
 };
 
-// Cuts the left operand's `depth` into segments, none of which crosses a
-// multiple of `block_size` unless that is 0, and chunks of at most `max_steps`.
+// Cuts the left operand's `depth` into segments, and chunks of at most
+// `max_steps`.
 absl::StatusOr<DepthPlan> PlanDepth(const gemm::Microkernels& kernels,
-                                    Axes depth, int64_t block_size,
-                                    int64_t max_steps);
+                                    Axes depth, int64_t max_steps);
 
 }  // namespace thunkrt
 

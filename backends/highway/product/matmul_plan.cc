@@ -47,7 +47,7 @@ bool PrefersTranspose(const ProductSpec& product, const Contraction& plain,
                       const PrepareParams& params) {
   const int64_t rows = product.shape.dims[product.shape.rank() - 2];
   const int64_t columns = plain.columns.size;
-  if (product.block_size != 0 || rows == 1) return false;
+  if (rows == 1) return false;
   if (columns == 1) return true;
   if (params.IsConstant(product.operand(1))) return false;
   const int output = product.num_inputs();

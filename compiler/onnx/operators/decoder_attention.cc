@@ -125,18 +125,26 @@ struct Placement {
   }
 };
 
-bool HasAliasedCache(const Call& call) {
-  return call.WantsOutput(2) &&
-         call.importer().IsAliased(call.node().outputs[2]);
+// Whether the present cache is the past one's buffer, and no larger.
+bool SharesBuffer(const Call& call, Size past_rows) {
+  if (!call.WantsOutput(2)) return false;
+  const std::string& name = call.node().outputs[2];
+  return call.importer().IsAliased(name) ||
+         (call.importer().IsState(name) && past_rows.is_fixed() &&
+          past_rows != 0);
 }
 
 // The rows of a present cache that does not slide.
 Size PresentRows(const Call& call, Size past_rows, Size queries) {
-  if (past_rows == 0 && !call.emitter().Known(call.Input(kTotalLength)))
-    return queries;
-  // So that the sizes stay the same from token to token.
-  if (HasAliasedCache(call)) return past_rows;
-  return Max(TotalLength(call, 1, 2), past_rows);
+  const auto total = call.emitter().Known(call.Input(kTotalLength));
+  if (past_rows == 0 && !total) return queries;
+  if (!SharesBuffer(call, past_rows))
+    return past_rows + Max(TotalLength(call, 1, 2) - past_rows, 0);
+  if (total && total->size() == 1) {
+    call.Expect(total->front() <= past_rows, "the cache is full: its ",
+                past_rows, " rows cannot hold ", total->front());
+  }
+  return past_rows;
 }
 
 Placement ReadPlacement(const Call& call, const Attention& a) {
@@ -219,13 +227,16 @@ Arrays AppendToCaches(const Call& call, const Placement& place, Array first,
                       Attention& a) {
   // As in ONNX Runtime, a cache that is copied has zeros in its unused rows,
   // and one that is updated in place keeps what they hold.
-  const bool in_place = place.rows == place.past_rows && HasAliasedCache(call);
+  const bool is_shared = SharesBuffer(call, place.past_rows);
+  const bool extends = !is_shared && !place.slides && call.WantsOutput(2) &&
+                       call.importer().IsState(call.node().outputs[2]);
+  const bool in_place = extends || (is_shared && place.rows == place.past_rows);
   if (in_place) a.used_rows = place.end;
   const Array start = place.start - first;
   const Array count = place.end - place.start;
   const Array used = place.appends ? start : place.end;
   // A cache that grows has unused rows only in a ragged batch.
-  const bool grows = !place.slides && place.past_rows != 0 &&
+  const bool grows = !in_place && !place.slides && place.past_rows != 0 &&
                      !Never(place.rows > place.past_rows);
   Arrays presents;
   for (const int i : {0, 1}) {
@@ -247,7 +258,13 @@ Arrays AppendToCaches(const Call& call, const Placement& place, Array first,
       cache = RepairedIf(used < place.past_rows, {cache, used},
                          [](const Arrays& x) { return FirstRows(x[0], x[1]); });
     }
-    if (place.appends) cache = UpdateCache(cache, rows, start, 2);
+    if (place.appends && extends) {  // It has its rows outermost.
+      cache = UpdateCache(cache.MoveAxis(2, 0), rows.MoveAxis(2, 0), start, 0,
+                          /*batch_axis=*/1)
+                  .MoveAxis(0, 2);
+    } else if (place.appends) {
+      cache = UpdateCache(cache, rows, start, 2);
+    }
     heads = cache;
     if (place.slides) {
       const Array kept = (place.Dropped(place.end) - first).Reshape({-1, 1}) +

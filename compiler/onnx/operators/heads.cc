@@ -29,6 +29,10 @@ Array SoftmaxWithSinks(Array scores, Array sinks) {
   return weights / (weights.Sum({-1}) + (sinks - largest).Map(kExp));
 }
 
+Array Capped(Array scores, double softcap) {
+  return softcap > 0 ? (scores / softcap).Map(kTanh) * softcap : scores;
+}
+
 // Which queries see no key.
 Array SeesNothing(const Attention& a, ElementType type) {
   Array bias = a.q.Like(0).As(type).BroadcastTo({a.k.dim(2)});
@@ -46,8 +50,7 @@ Attended AttendToAllRows(const Attention& a) {
   const Array product = Matmul(stacked(a.q), TransposeMatrices(a.k)) * a.scale;
   const ElementType type = product.type();
   const ElementType softmax_type = a.softmax_type.value_or(type);
-  const Array capped =
-      a.softcap > 0 ? (product / a.softcap).Map(kTanh) * a.softcap : product;
+  const Array capped = Capped(product, a.softcap);
   Array masked = capped;
   for (const Array& bias : a.biases) masked = masked + stacked(bias.As(type));
   if (a.visible) masked = Where(stacked(*a.visible), masked, -INFINITY);
@@ -62,6 +65,41 @@ Attended AttendToAllRows(const Attention& a) {
     result.weights = Where(blind, 0, result.weights);
   }
   return result;
+}
+
+bool SuitsOneOperation(const Attention& a) {
+  return a.q.Widened().type() == kF32 &&
+         a.softmax_type.value_or(kF32) == kF32 && !a.sinks && a.visible &&
+         a.q.rank() == 4 && a.k.dim(1).is_fixed() && a.q.dim(1).is_fixed() &&
+         a.k.dim(2) != 0;
+}
+
+// The same `y`, by the operation that reads only the rows which are in use, and
+// each of those once for its group of heads.
+Array AttendInOneOperation(const Attention& a) {
+  const Array q = a.q.Widened().Unflatten(1, {a.k.dim(1), -1});
+  const auto shared = [&](Array heads) {
+    heads = heads.Widened().Unsqueeze(2);
+    return heads.BroadcastTo(
+        {q.dim(0), q.dim(1), q.dim(2), heads.dim(3), heads.dim(4)});
+  };
+  Arrays operands = {q, shared(a.k), shared(a.v)};
+  std::vector<ElementType> types = {kF32};
+  const auto add_extra = [&](Array x) {
+    operands.push_back(x.BroadcastTo(a.q.DimsWith(3, a.k.dim(2)))
+                           .Unflatten(1, {q.dim(1), q.dim(2)}));
+    types.push_back(x.type());
+  };
+  for (const Array& bias : a.biases) add_extra(bias.As(kF32));
+  add_extra(*a.visible);
+  const Expression scores = q.emitter().Trace(types, [&](const Arrays& in) {
+    Array score = Capped(in[0] * a.scale, a.softcap);
+    for (size_t i = 1; i + 1 < in.size(); ++i) score = score + in[i];
+    return Arrays{Where(in.back(), score, -INFINITY)};
+  });
+  const Array y =
+      q.emitter().Add(op::Attention{scores}, operands).Flatten(1, 2);
+  return a.may_hide_all ? Where(SeesNothing(a, kF32), 0, y) : y;
 }
 
 std::vector<Array*> ArraysOf(Attention& a) {
@@ -106,7 +144,13 @@ double ScaleOrUsual(const Call& call, Array q) {
 
 Attended Attend(const Attention& attention) {
   Attended result = AttendToAllRows(attention);
-  if (attention.used_rows) result.y = RedoneIfSpoiled(result.y, attention);
+  const bool is_grouped = attention.q.dim(1) != attention.k.dim(1);
+  if ((attention.used_rows || is_grouped) && attention.q.emitter().ok() &&
+      SuitsOneOperation(attention)) {
+    result.y = AttendInOneOperation(attention);
+  } else if (attention.used_rows) {
+    result.y = RedoneIfSpoiled(result.y, attention);
+  }
   return result;
 }
 

@@ -367,14 +367,16 @@ Array ScatterAlong(Array x, Array indices, Array updates, int64_t axis,
   return x.emitter().Add(op::DynamicUpdateSlice{}, operands);
 }
 
-Array UpdateCache(Array cache, Array update, Array starts, int64_t axis) {
+Array UpdateCache(Array cache, Array update, Array starts, int64_t axis,
+                  int64_t batch_axis) {
   return cache.emitter().Add(
-      op::Scatter{.update_window_dims = cache.AxesFrom(1),
-                  .operand_batching_dims = {0},
-                  .indices_batching_dims = {0},
-                  .scatter_dims_to_operand_dims = {axis},
-                  .index_vector_dim = 1,
-                  .combiner = Combiner(std::nullopt, cache.type())},
+      op::Scatter{
+          .update_window_dims = OtherDimensions(cache.rank(), {batch_axis}),
+          .operand_batching_dims = {batch_axis},
+          .indices_batching_dims = {0},
+          .scatter_dims_to_operand_dims = {axis},
+          .index_vector_dim = 1,
+          .combiner = Combiner(std::nullopt, cache.type())},
       {cache, starts.Reshape({-1}), update});
 }
 

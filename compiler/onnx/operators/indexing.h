@@ -35,7 +35,8 @@ Array ScatterAlong(Array x, Array indices, Array updates, int64_t axis,
 
 // Writes each `update[b]` into `cache[b]`, from `starts[b]` on along `axis`.
 // The caller checks that it fits: a write that does not is skipped.
-Array UpdateCache(Array cache, Array update, Array starts, int64_t axis);
+Array UpdateCache(Array cache, Array update, Array starts, int64_t axis,
+                  int64_t batch_axis = 0);
 
 }  // namespace thunkrt::onnx_import
 

@@ -46,20 +46,40 @@ Array ScaledMatmul(const Quantized& a, const Quantized& b) {
   return IntegerMatmul(a, b).As(kF32) * scale;
 }
 
+bool IsViewOfConstant(Value value) {
+  while (value->Is<op::Transpose>() || value->Is<op::Reshape>())
+    value = value->operands[0];
+  return value->Is<op::Constant>();
+}
+
 // `weights` is a constant matrix whose blocks, if any, run down its columns.
-Array WeightOnlyMatmul(Array a, const Quantized& weights) {
-  const int64_t depth = weights.integers.dim(0).fixed();
-  const int64_t block_size =
-      weights.block_size > 0 ? weights.block_size : depth;
-  const Sizes blocks = weights.integers.DimsWith(0, CeilDiv(depth, block_size));
-  const Array rows = (a.rank() == 1 ? a.Unsqueeze(0) : a).As(kF32);
+// `product` says the rest.
+Array WeightOnlyMatmul(Array a, const Quantized& weights,
+                       op::Matmul product = {}) {
+  const int64_t depth =
+      product.paired ? a.dim(-1).fixed() : weights.integers.dim(0).fixed();
+  product.block_size = weights.block_size > 0 ? weights.block_size : depth;
+  const Sizes blocks =
+      weights.integers.DimsWith(0, CeilDiv(depth, product.block_size));
   Emitter& emitter = a.emitter();
-  const Array product = emitter.Add(
-      op::Matmul{kF32, block_size},
-      {rows, weights.integers,
-       emitter.Folded(weights.scale.As(kF32).BroadcastTo(blocks)),
-       emitter.Folded(weights.zero_point.As(kF32).BroadcastTo(blocks))});
-  return a.rank() == 1 ? product.Squeeze(0) : product;
+  // Views of constants stay views, so that a table which is also gathered from
+  // is stored once.
+  const auto block_values = [&](Array values, ElementType type) {
+    values = values.As(type);
+    return (IsViewOfConstant(values.value()) ? values : emitter.Folded(values))
+        .BroadcastTo(blocks);
+  };
+  const ElementType scale = weights.scale.type();
+  const ElementType zero = weights.zero_point.type();
+  const ElementType zero_byte = IsSignedInteger(zero) ? kS8 : kU8;
+  const Array y = emitter.Add(
+      product, {(a.rank() == 1 ? a.Unsqueeze(0) : a).As(kF32), weights.integers,
+                block_values(weights.scale,
+                             scale == kF16 || scale == kBF16 ? scale : kF32),
+                block_values(weights.zero_point,
+                             IsInteger(zero) && BitWidth(zero) <= 8 ? zero_byte
+                                                                    : kF32)});
+  return a.rank() == 1 ? y.Squeeze(0) : y;
 }
 
 bool SuitsWeightOnly(const Quantized& q) {
@@ -212,8 +232,15 @@ Arrays MatMulNBits(const Call& call) {
     return call.Unsupported("bits=", bits);
   if (call.HasInput(4)) return call.Unsupported("the input g_idx");
   call.OnlyDefault("weight_prepacked", int64_t{0});
-  call.Ignore({"accuracy_level"});  // A least accuracy, and f32 is the most.
-  const Array a = call.Input(0);
+  // The levels before it allow floats of 16 bits, which would be no faster.
+  constexpr int64_t kInt8Accuracy = 4;
+  const int64_t accuracy = call.Int("accuracy_level", 0);
+  if (accuracy < 0 || accuracy > kInt8Accuracy)
+    return call.Unsupported("accuracy_level=", accuracy);
+  Array a = call.Input(0);
+  if (!call.Expect(Equal(a.dim(-1), depth), "its input is not K wide"))
+    return {};
+  a = a.Reshape(a.DimsWith(-1, depth));
   if (call.Input(1).size() == 0) {  // Stands for weights that are all zero.
     for (const int unused : {2, 3}) call.IgnoreInput(unused);
     return {PlusBias(a.Zeros(a.DimsWith(-1, columns)), call.Optional(5))};
@@ -225,18 +252,26 @@ Arrays MatMulNBits(const Call& call) {
     return {};
   }
   const Array scales = call.Input(2).Reshape(blocks);
-  Array zero_points = scales.Like(1 << (bits - 1)).BroadcastTo(blocks);
+  Array zero_points =
+      call.emitter().Integer(1 << (bits - 1), kU8).Reshape({1, 1});
   if (const OptionalArray given = call.Optional(3)) {
     zero_points = given->type() == kU8
                       ? UnpackRows(call, 3, columns, blocks[1], bits)
                       : given->Reshape(blocks);
   }
-  const Quantized weights{
-      TransposeMatrices(UnpackRows(call, 1, columns, depth, bits)),
-      TransposeMatrices(scales), TransposeMatrices(zero_points), 0, block_size};
+  const Array integers = bits == 2 || call.Input(1).type() != kU8
+                             ? UnpackRows(call, 1, columns, depth, bits)
+                             : call.Input(1)
+                                   .Reshape({columns, -1})
+                                   .Slice(1, 0, CeilDiv(depth * bits, 8));
+  const Quantized weights{TransposeMatrices(integers),
+                          TransposeMatrices(scales),
+                          TransposeMatrices(zero_points), 0, block_size};
   if (!call.ok()) return {};
-  return {
-      PlusBias(WeightOnlyMatmul(a, weights), call.Optional(5)).As(a.type())};
+  const op::Matmul product{.paired = bits == 4,
+                           .rounds_lhs = accuracy == kInt8Accuracy};
+  return {PlusBias(WeightOnlyMatmul(a, weights, product), call.Optional(5))
+              .As(a.type())};
 }
 
 Arrays Det(const Call& call) {
