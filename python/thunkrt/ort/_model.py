@@ -36,7 +36,7 @@ class _Program:
         (caller,) = executable._callers
         self.results = caller.entry.results
         self.names = [port.name for port in caller.entry.parameters]
-        self.run = caller._prepare().run
+        self.run = caller.prepare().run
         conversions = enumerate(map(conversion_for, output_types, self.results))
         self.conversions = {i: conversion for i, conversion in conversions if conversion is not None}
 
