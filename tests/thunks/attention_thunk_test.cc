@@ -114,7 +114,7 @@ ProductCase CachedAttention(uint64_t seed) {
   op.clears_nan = c.OneIn(2);
   ProductCase test{op, {c.Dense({kF32, {batch, group, m, d}}), k, v, mask}};
   test.num_threads = static_cast<int>(c.Between(1, 3));
-  test.implementation = m <= 3 ? "streaming_attention" : ":attention";
+  test.implementation = m <= 3 ? "attention_streaming" : ":attention:";
   return test;
 }
 

@@ -126,7 +126,7 @@ absl::Status StreamingPlan::Prepare(int num_threads) {
       std::max(band_heads_ * spec_.queries * scores_stride_, parts_));
   program_scratch_ = own.Add(program_ ? program_->scratch_bytes() : 0);
   task_scratch_bytes = own.bytes();
-  implementation = absl::StrCat("highway:streaming_attention:",
+  implementation = absl::StrCat("highway:attention_streaming:",
                                 absl::AsciiStrToLower(kernels_.target));
   return absl::OkStatus();
 }
