@@ -80,6 +80,10 @@ thunkrt_error* thunkrt_context_call(thunkrt_context*, const thunkrt_array*,
 thunkrt_error* thunkrt_context_keep_result(thunkrt_context*, size_t,
                                            thunkrt_kept_result**);
 void thunkrt_kept_result_destroy(thunkrt_kept_result*);
+thunkrt_error* thunkrt_context_keep_state(thunkrt_context*, int64_t,
+                                          const thunkrt_entry**);
+thunkrt_error* thunkrt_context_state_length(thunkrt_context*, int64_t*);
+thunkrt_error* thunkrt_context_cut_state(thunkrt_context*, int64_t);
 }
 // NOLINTEND(readability-redundant-declaration)
 static_assert(std::is_same_v<thunkrt_custom_call,

@@ -191,12 +191,18 @@ absl::Status RunStaged(std::shared_ptr<const PreparedEntry> entry,
   return ExpectSame(first, second);
 }
 
+// `kept` sees every trial, so that the binding of an entry that grows is moved.
 absl::Status RunTrial(const std::shared_ptr<const PreparedEntry>& entry,
-                      const Trial& trial) {
+                      const Trial& trial, std::unique_ptr<ScriptRunner>& kept) {
   Inputs inputs;
   RETURN_IF_ERROR(inputs.Make(entry->def(), trial));
-  return entry->def().is_staged() ? RunStaged(entry, inputs)
-                                  : RunBound(*entry, inputs);
+  if (entry->def().is_staged()) return RunStaged(entry, inputs);
+  RETURN_IF_ERROR(RunBound(*entry, inputs));
+  if (!entry->grows()) return absl::OkStatus();
+  if (kept == nullptr) {
+    ASSIGN_OR_RETURN(kept, ScriptRunner::Create(entry));
+  }
+  return kept->Call(inputs.arguments(), UsualOptions()).status();
 }
 
 // Preparing alone can be slow for huge ports.
@@ -217,11 +223,12 @@ absl::Status RunEntry(const Program& program, int index) {
   const EntryDef& def = program.def().entries[index];
   RETURN_IF_ERROR(CheckFixedPorts(def));
   ASSIGN_OR_RETURN(const auto entry, program.PrepareEntry(*kRuntime, index));
-  absl::Status best = RunTrial(entry, kTrials[0]);
+  std::unique_ptr<ScriptRunner> kept;
+  absl::Status best = RunTrial(entry, kTrials[0], kept);
   if (VariablesIn(def).empty()) return best;
   for (const Trial& trial : absl::MakeSpan(kTrials).subspan(1)) {
     if (IsFault(best)) break;
-    const absl::Status status = RunTrial(entry, trial);
+    const absl::Status status = RunTrial(entry, trial, kept);
     if (status.ok() || IsFault(status)) best = status;
   }
   return best;

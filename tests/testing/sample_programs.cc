@@ -88,6 +88,29 @@ FileImage FreeAccumulatorProgram() {
   return ImageOf(program.def());
 }
 
+FileImage GrowingProgram() {
+  constexpr ElementType kF32 = ElementType::kF32;
+  FreeProgram program;
+  const Size added = program.Dimension("n");
+  const Size length = program.Dimension("length");
+  const SymbolicOperand x = program.Parameter("x", {kF32, {added}});
+  const int32_t cache =
+      program.Updated("cache", {kF32, {length + added}}).allocation;
+  program.entry().signature.parameters.back().shape.dims = {length};
+  const int32_t one =
+      program.Constant(Tensor::FromScalar(Scalar::FromDouble(kF32, 1)))
+          .allocation;
+  const SymbolicOperand sum = program.Temporary({kF32, {1, 1}});
+  program.Add(spec::Copy{}, {x},
+              {SymbolicOperand::Dense(cache, 4 * length, x.shape)});
+  program.Add(spec::Matmul{},
+              {SymbolicOperand::Dense(cache, 0, {kF32, {1, length + added}}),
+               {one, 0, {kF32, {length + added, 1}}, {0, 0}}},
+              {sum});
+  program.Add(spec::Copy{}, {sum}, {program.Result("total", sum.shape)});
+  return ImageOf(program.def());
+}
+
 FileImage FreePrefixProgram() { return ImageOf(PrefixProgram()); }
 
 FileImage StagedPrefixProgram() {

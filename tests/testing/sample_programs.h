@@ -54,6 +54,10 @@ FileImage RandomKeysProgram();
 // slice" takes its first `count`.
 FileImage StagedPrefixProgram();
 
+// (x f32[n], past f32[length]) -> (present, total f32[1,1]), where x is
+// appended to past in place, and all is summed.
+FileImage GrowingProgram();
+
 // Whether the file's call gives its recorded results, or else fails again.
 bool ReplaysItsCall(const std::string& path);
 

@@ -55,6 +55,15 @@ HWY_INLINE V Widen(const std::byte* array, int64_t vector) {
   }
 }
 
+// Scales are a stream of their own, too thin for the hardware to run ahead of.
+HWY_INLINE void PrefetchScales(const Panel& panel, int64_t piece) {
+  constexpr int64_t kPiecesAhead = 8;
+  const int64_t bytes =
+      panel.scale_type == ElementType::kF32 ? 2 * kVectorBytes : kVectorBytes;
+  hwy::Prefetch(panel.scales + (piece + kPiecesAhead) * bytes);
+  hwy::Prefetch(panel.scales + (piece + kPiecesAhead + 1) * bytes - 1);
+}
+
 // These two are for half `v` of the panel.
 HWY_INLINE V Scales(const Panel& panel, int64_t piece, int v) {
   const int64_t vector = 2 * piece + v;
@@ -120,6 +129,7 @@ HWY_INLINE void SumFloats(const Panel panel, const std::byte* rows,
   const std::byte* group = panel.weights;
   ClearTotals<kRows>(sums, sums_stride);
   for (int64_t piece = 0; piece < count; ++piece) {
+    PrefetchScales(panel, piece);
     const V zeros[2] = {Zeros(panel, piece, 0), Zeros(panel, piece, 1)};
     const auto weight = [&](int k, int v) HWY_ATTR {
 #if HWY_ARCH_X86 && HWY_TARGET < HWY_AVX2
@@ -224,6 +234,7 @@ HWY_INLINE void SumRounded(const Panel panel, const std::byte* rows,
       return As<RoundedPiece>(first + r * row_stride);
     };
     rows += sizeof(RoundedPiece);
+    PrefetchScales(panel, piece);
     VI acc[kRows][2];
     HWY_UNROLL(8)
     for (int r = 0; r < kRows; ++r)
