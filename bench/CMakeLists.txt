@@ -19,4 +19,5 @@ target_link_libraries(speedup_model PRIVATE thunkrt_runtime)
 target_compile_options(speedup_model PRIVATE -O0)
 
 add_executable(memory_bandwidth memory_bandwidth.cc)
-target_link_libraries(memory_bandwidth PRIVATE thunkrt_base)
+find_package(Threads REQUIRED)
+target_link_libraries(memory_bandwidth PRIVATE thunkrt_base Threads::Threads)

@@ -62,7 +62,7 @@ ThunkSequence SequenceOf(Thunks... thunks) {
 // Runs its one sequence `trips` times.
 class FakeLoop final : public ControlFlowThunk {
  public:
-  FakeLoop(int64_t trips, std::vector<ThunkSequence> body)
+  FakeLoop(int64_t trips, std::vector<Body> body)
       : ControlFlowThunk({{}, "loop"}, std::move(body), trips), trips_(trips) {}
 
   absl::Status Execute(const ExecuteParams& params) const override {
@@ -72,14 +72,18 @@ class FakeLoop final : public ControlFlowThunk {
     return absl::OkStatus();
   }
 
+  int64_t unrolled_size() const override { return 0; }  // It is always called.
+  void Unroll(generated::ScalarWriter&) const override {}
+
  private:
   const int64_t trips_;
 };
 
 inline ThunkPtr Loop(int64_t trips, ThunkSequence body) {
-  std::vector<ThunkSequence> sequences;
-  sequences.push_back(std::move(body));
-  return std::make_unique<FakeLoop>(trips, std::move(sequences));
+  std::vector<Body> bodies(1);
+  bodies[0].parts.resize(body.size());
+  bodies[0].thunks = std::move(body);
+  return std::make_unique<FakeLoop>(trips, std::move(bodies));
 }
 
 // Fake programs have one allocation: u64 cells, which are both the parameter
