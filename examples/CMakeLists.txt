@@ -6,6 +6,7 @@ if(NOT TARGET thunkrt::thunkrt)
   find_package(thunkrt CONFIG REQUIRED)
   enable_testing()
 endif()
+find_package(Threads REQUIRED)
 set(here ${CMAKE_CURRENT_SOURCE_DIR})
 
 # compile_model(NAME MODEL... [WEIGHTS FILE]) makes NAME.thunk.
@@ -20,7 +21,7 @@ endfunction()
 
 function(build_host folder source)
   add_executable(example_${folder} ${folder}/${source})
-  target_link_libraries(example_${folder} PRIVATE thunkrt::thunkrt)
+  target_link_libraries(example_${folder} PRIVATE thunkrt::thunkrt Threads::Threads)
   target_compile_features(example_${folder} PRIVATE c_std_99 cxx_std_20)
 endfunction()
 

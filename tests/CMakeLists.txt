@@ -56,7 +56,8 @@ target_link_options(team_under_tsan PRIVATE -fsanitize=thread)
 
 add_executable(c_host api/c_host.c)
 target_include_directories(c_host PRIVATE ${PROJECT_SOURCE_DIR}/api/include)
-target_link_libraries(c_host PRIVATE ${CMAKE_DL_LIBS})
+find_package(Threads REQUIRED)
+target_link_libraries(c_host PRIVATE ${CMAKE_DL_LIBS} Threads::Threads)
 set_target_properties(c_host PROPERTIES ENABLE_EXPORTS ON C_VISIBILITY_PRESET default)
 add_dependencies(c_host thunkrt)
 

@@ -38,8 +38,15 @@ Values GraphCopy::Run(ValuesView arguments, NodeCopier copy) {
       builder_.set_origin({.source = node.origin.source});
       return copy(node, operands);
     });
-    if (node.shapes.size() == 1 && !nameless_[node.id])
-      NameAfter(node.origin.name, copies_[&node], builder_);
+    if (node.shapes.empty() || nameless_[node.id] || !builder_.status().ok())
+      continue;
+    const Value first = copies_[&node];
+    if (node.shapes.size() == 1) {
+      NameAfter(node.origin.name, first, builder_);
+    } else if (first != nullptr && first->Is<op::Result>() &&
+               first->operands[0]->kind() == node.kind()) {
+      builder_.Name(first->operands[0], node.origin.name);
+    }
   }
   return copies_.Results(builder_);
 }

@@ -28,6 +28,12 @@ ProductCase AnyQuantized(uint64_t seed) {
       c.AnyInput({type, {op.paired ? CeilDiv(k, 2) : k, n}}),
       c.AnyInput({c.Among({kF32, kF16, kBF16}), blocks}),
       c.AnyInput({c.Among({kF32, kS8, kU8}), blocks})};
+  if (op.paired || BitWidth(type) == 4) {  // Zero points lie among the weights.
+    Tensor& zeros = inputs[3].value;
+    for (int64_t i = 0; i < zeros.shape().num_elements(); ++i)
+      zeros.Set(i, Scalar::FromDouble(zeros.shape().type,
+                                      std::fmod(zeros.Get(i).AsDouble(), 16)));
+  }
   if (c.OneIn(2)) inputs[1].storage = Storage::kTransposed;
   if (c.OneIn(2)) {  // One zero point for all.
     inputs[3].storage = Storage::kUniform;
