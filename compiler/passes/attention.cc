@@ -28,6 +28,12 @@ Oriented Orient(Value value) {
   return {transposed ? value->operands[0] : value, transposed};
 }
 
+Sizes Transposed(SizesView dims) {
+  return Pick(dims, MatrixTransposition(static_cast<int>(dims.size())));
+}
+
+SizesView BatchOf(SizesView dims) { return dims.first(dims.size() - 2); }
+
 bool IsF32Matmul(Value value) {
   return value->Is<op::Matmul>() && value->operands.size() == 2 &&
          value->type() == ElementType::kF32 &&
@@ -37,11 +43,15 @@ bool IsF32Matmul(Value value) {
 
 class AttentionMatcher {
  public:
-  explicit AttentionMatcher(const Site& site)
-      : copy_(site.copy), uses_(site.copy.uses()) {}
+  // `dims` are the scores': [batch..., queries, keys].
+  AttentionMatcher(const Site& site, Sizes dims)
+      : copy_(site.copy), uses_(site.copy.uses()), dims_(std::move(dims)) {}
 
   // `weights` times `values`, if `weights` is a softmax of scores.
   Value Match(Value weights, Oriented values) {
+    weights = UnderReshapes(weights);
+    if (weights->rank() == 0 || weights->dims().back() != dims_.back())
+      return nullptr;
     const Value guarded = UnderNanGuard(weights);
     const Value scores = guarded != nullptr ? SoftmaxArgument(guarded, 2)
                                             : SoftmaxArgument(weights, 1);
@@ -58,21 +68,25 @@ class AttentionMatcher {
     }
 
     Builder& builder = copy_.builder();
-    const SizesView batch =
-        SizesView(weights->dims()).first(weights->rank() - 2);
-    auto operand = [&](Value matrix, bool transposed) {
+    auto operand = [&](Value matrix, bool transposed, SizesView batch) {
       Value x = copy_[matrix];
       if (transposed) x = builder.Transpose(x, MatrixTransposition(x->rank()));
-      Sizes dims(batch);
-      dims.insert(dims.end(), x->dims().end() - 2, x->dims().end());
-      return builder.BroadcastTo(x, dims);
+      const auto in_batch = [&](SizesView outer) {
+        Sizes dims(outer);
+        dims.insert(dims.end(), x->dims().end() - 2, x->dims().end());
+        return dims;
+      };
+      return builder.Reshape(builder.BroadcastTo(x, in_batch(batch)),
+                             in_batch(BatchOf(dims_)));
     };
-    const auto [matmul, transposed] = Orient(product_);
+    const auto [matmul, transposed] = matmul_;
+    const SizesView batch = BatchOf(matmul->dims());
     Values operands = {
-        operand(matmul->operands[transposed ? 1 : 0], transposed),
-        operand(matmul->operands[transposed ? 0 : 1], !transposed),
-        operand(values.matrix, values.transposed)};
-    for (Value extra : extras_) operands.push_back(copy_[extra]);
+        operand(matmul->operands[transposed ? 1 : 0], transposed, batch),
+        operand(matmul->operands[transposed ? 0 : 1], !transposed, batch),
+        operand(values.matrix, values.transposed, BatchOf(dims_))};
+    for (Value extra : extras_)
+      operands.push_back(builder.Reshape(copy_[extra], dims_));
     return builder.Add(
         op::Attention{scores == product_ ? Expression{} : expression_,
                       guarded != nullptr},
@@ -80,6 +94,32 @@ class AttentionMatcher {
   }
 
  private:
+  // Elementwise work has no dimension of size 1, such as that of a lone query,
+  // so reshapes lie on either side of it.
+  Value UnderReshapes(Value value) const {
+    while (value->Is<op::Reshape>() && uses_.HasOneUser(value->operands[0]))
+      value = value->operands[0];
+    return value;
+  }
+
+  // The matmul of queries and keys whose elements `value` has, in order.
+  std::optional<Oriented> ProductUnder(Value value) const {
+    const Value inner = UnderReshapes(value);
+    Oriented product = Orient(inner);
+    if (!IsF32Matmul(product.matrix) ||
+        (product.matrix != inner && !uses_.HasOneUser(product.matrix)))
+      return std::nullopt;
+    Sizes dims = inner->dims();
+    if (dims.back() == 1 && dims_.back() != 1) {
+      product.transposed = !product.transposed;
+      dims = Transposed(dims);
+    }
+    if (SizesView(dims).last(2) != SizesView(dims_).last(2) ||
+        Squeezed(BatchOf(dims)) != Squeezed(BatchOf(dims_)))
+      return std::nullopt;
+    return product;
+  }
+
   // x, if `value` is a broadcast of `combiner` over x's last dimension.
   Value ReducedOverRows(Value value, ScalarOp combiner) const {
     const auto* broadcast = value->As<op::Broadcast>();
@@ -132,10 +172,12 @@ class AttentionMatcher {
   bool FindProduct(Value value, int depth) {
     if (!visited_.insert(value).second) return from_product_.contains(value);
     bool found = false;
-    if (const Value matmul = Orient(value).matrix; IsF32Matmul(matmul)) {
-      found =
-          product_ == nullptr && (matmul == value || uses_.HasOneUser(matmul));
-      if (found) product_ = value;
+    if (const std::optional<Oriented> matmul = ProductUnder(value)) {
+      found = product_ == nullptr;
+      if (found) {
+        product_ = value;
+        matmul_ = *matmul;
+      }
     } else if (value->Is<op::Elementwise>() && depth < kMaxScoreDepth) {
       for (Value operand : value->operands)
         found |= FindProduct(operand, depth + 1);
@@ -166,7 +208,9 @@ class AttentionMatcher {
 
   GraphCopy& copy_;
   const Uses& uses_;
+  const Sizes dims_;
   Value product_ = nullptr;
+  Oriented matmul_ = {};  // Under it.
   absl::flat_hash_set<Value> visited_;
   absl::flat_hash_set<Value> from_product_;
   absl::flat_hash_map<Value, int32_t> terms_;
@@ -188,16 +232,19 @@ std::optional<Values> RecognizeAttention(const Site& site) {
   };
   const Value lhs = node.operands[0];
   const Value rhs = node.operands[1];
-  if (has_batch_of_result(lhs)) {
-    if (const Value attention = AttentionMatcher(site).Match(lhs, {rhs, false}))
+  if (has_batch_of_result(lhs) &&
+      (!lhs->Is<op::Reshape>() || site.copy.uses().HasOneUser(lhs))) {
+    if (const Value attention =
+            AttentionMatcher(site, lhs->dims()).Match(lhs, {rhs, false}))
       return Values{attention};
   }
   // An einsum may multiply the transposes, in the other order.
-  if (const auto [weights, transposed] = Orient(rhs);
-      transposed && has_batch_of_result(weights) &&
-      site.copy.uses().HasOneUser(rhs)) {
-    if (const Value attention =
-            AttentionMatcher(site).Match(weights, {lhs, true})) {
+  const auto [weights, transposed] = Orient(rhs);
+  if ((transposed || rhs->dims().back() == 1) && has_batch_of_result(weights) &&
+      site.copy.uses().HasOneUser(rhs) &&
+      site.copy.uses().HasOneUser(weights)) {
+    if (const Value attention = AttentionMatcher(site, Transposed(rhs->dims()))
+                                    .Match(weights, {lhs, true})) {
       return Values{site.copy.builder().Transpose(
           attention, MatrixTransposition(node.rank()))};
     }

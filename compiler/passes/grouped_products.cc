@@ -85,9 +85,18 @@ std::optional<Values> UngroupScores(const Site& site) {
       (scaled->Is(ScalarOp::kMultiply) || scaled->Is(ScalarOp::kDivide)) &&
       SplatOf(scaled->operands[1]);
   const Value split = has_scale ? scaled->operands[0] : scaled;
-  if (!split->Is<op::Reshape>()) return std::nullopt;
-  const Value product = split->operands[0];
-  const Grouping grouping{split->dims(), transpose->permutation};
+  const bool is_split = split->Is<op::Reshape>();
+  const Value product = is_split ? split->operands[0] : split;
+  Grouping grouping{split->dims(), transpose->permutation};
+  if (!is_split) {  // With one query, the rows are just the group's heads.
+    const int rank = split->rank();
+    if (rank < 3 || rank == kMaxRank ||
+        grouping.permutation[rank - 2] == rank - 2 ||
+        grouping.permutation.back() != rank - 1)
+      return std::nullopt;
+    grouping.split.insert(grouping.split.end() - 1, 1);
+    grouping.permutation.push_back(rank);
+  }
   if (!IsPlainMatmul(product) || !grouping.Fits(product->dims()) ||
       !uses.HasOneUser(scaled) || !uses.HasOneUser(split) ||
       !uses.HasOneUser(product) || !LeadsToSoftmax(&site.node, uses)) {
@@ -101,37 +110,51 @@ std::optional<Values> UngroupScores(const Site& site) {
   const Value scores = builder.Add(
       product->operation,
       {rows, grouping.Spread(site.copy[product->operands[1]], builder)});
-  return Values{has_scale ? builder.Binary(
-                                scaled->As<op::Elementwise>()->op, scores,
-                                builder.Constant(*SplatOf(scaled->operands[1])))
-                          : scores};
+  const Value result =
+      has_scale
+          ? builder.Binary(scaled->As<op::Elementwise>()->op, scores,
+                           builder.Constant(*SplatOf(scaled->operands[1])))
+          : scores;
+  return Values{builder.Reshape(result, site.node.dims())};
 }
 
 std::optional<Values> UngroupMixing(const Site& site) {
   // values^T [batch..., e, n] times the softmax as [batch..., n, rows].
   if (!IsPlainMatmul(&site.node)) return std::nullopt;
   const Value merged = site.node.operands[1];
-  if (!merged->Is<op::Reshape>() || !merged->operands[0]->Is<op::Transpose>())
+  const Value transposed =
+      merged->Is<op::Reshape>() ? merged->operands[0] : merged;
+  if (!transposed->Is<op::Transpose>() || !IsSoftmax(transposed->operands[0]))
     return std::nullopt;
-  const Value transposed = merged->operands[0];
   const Value weights = transposed->operands[0];
-  const int rank = weights->rank();
-  if (!IsSoftmax(weights) || rank != merged->rank() + 1) return std::nullopt;
+  Dims order = transposed->As<op::Transpose>()->permutation;
+  Sizes dims = weights->dims();
+  if (transposed ==
+      merged) {  // With one query, the rows are just the group's heads.
+    const int64_t last = weights->rank() - 1;
+    if (last < 2 || order[last - 1] != last || order.back() == last - 1)
+      return std::nullopt;
+    order[last - 1] = last + 1;
+    order.push_back(last);
+    dims.insert(dims.end() - 1, 1);
+  }
+  const int rank = static_cast<int>(dims.size());
+  if (rank != merged->rank() + 1 || rank > kMaxRank) return std::nullopt;
 
   // From [batch..., n, outer rows, inner rows] to n last.
   Dims n_last = Sequence(rank);
   std::rotate(n_last.end() - 3, n_last.end() - 2, n_last.end());
-  const Dims& order = transposed->As<op::Transpose>()->permutation;
+
   const Dims to_split = Pick(order, n_last);
-  const Grouping grouping{Pick(weights->dims(), to_split),
-                          InversePermutation(to_split)};
+  const Grouping grouping{Pick(dims, to_split), InversePermutation(to_split)};
   const Dims swap = MatrixTransposition(merged->rank());
   if (!grouping.Fits(Pick(merged->dims(), swap))) return std::nullopt;
 
   Builder& builder = site.copy.builder();
   const Value values =
       grouping.Spread(builder.Transpose(site.operands[0], swap), builder);
-  const Value mixed = builder.Add(site.operation, {site.copy[weights], values});
+  const Value mixed = builder.Add(
+      site.operation, {builder.Reshape(site.copy[weights], dims), values});
   return Values{
       builder.Reshape(builder.Transpose(mixed, order), site.node.dims())};
 }

@@ -36,8 +36,8 @@ absl::Status CheckBlockQuantization(const Matmul& op, Inputs inputs) {
     return InvalidArgument("quantized weights must be a matrix of integers, ",
                            "not ", weights.ToString());
   }
-  if (IsComplex(op.type))
-    return InvalidArgument("a product of quantized weights cannot be complex");
+  if (IsComplex(inputs[0].type))
+    return InvalidArgument("quantized weights cannot multiply complex numbers");
   if (op.paired && weights.type != ElementType::kU8)
     return InvalidArgument("paired weights must be u8, not ",
                            weights.ToString());

@@ -328,17 +328,31 @@ def test_shard_map_with_explicit_shardings():
         assert_trees_close(thunkrt.export(f, X)(X), X * X)
 
 
-def test_a_donated_cache_is_state_of_which_attention_reads_only_the_rows_in_use():
-    def step(cache, position, x):
-        cache = {name: jax.lax.dynamic_update_slice(rows, x[None], (position, 0)) for name, rows in cache.items()}
-        scores = jnp.where(jnp.arange(256) <= position, x[None] @ cache["keys"].T, -1e30)
-        return jax.nn.softmax(scores) @ cache["values"], cache
+def attend_by_matmuls(q, keys, values, visible):
+    return jax.nn.softmax(jnp.where(visible, q[:3, None] @ keys.transpose(1, 2, 0), -1e30)) @ values.swapaxes(0, 1)
 
-    cache = {name: np.zeros((256, 8), np.float32) for name in ("keys", "values")}
-    executable = thunkrt.export(step, cache, np.int32(0), X[0], donate=["cache"])
+
+def attend_by_einsums(q, keys, values, visible):
+    scores = jnp.where(visible, jnp.einsum("hd,thd->ht", q[:3], keys) / 4, -jnp.inf)
+    return jnp.einsum("ht,thd->hd", jax.nn.softmax(scores), values)
+
+
+def attend_in_groups(q, keys, values, visible):
+    return jax.nn.dot_product_attention(q[None], keys, values, mask=visible)
+
+
+@pytest.mark.parametrize("attend", [attend_by_matmuls, attend_by_einsums, attend_in_groups])
+def test_a_donated_cache_is_state_of_which_attention_reads_only_the_rows_in_use(attend):
+    def step(cache, position, x):
+        cache = {name: rows.at[position].set(x[i::2]) for i, (name, rows) in enumerate(sorted(cache.items()))}
+        return attend(x, cache["keys"], cache["values"], jnp.arange(256) <= position), cache
+
+    tokens = np.random.default_rng(0).normal(size=(4, 6, 16)).astype(np.float32)
+    cache = {name: jnp.zeros((256, 3, 16)) for name in ("keys", "values")}
+    executable = thunkrt.export(step, cache, np.int32(0), tokens[0], donate=["cache"])
     state = executable.state()
-    unused = {name: np.full_like(rows, np.nan) for name, rows in cache.items()}
-    for position, x in enumerate(X):
+    unused = {name: np.full(rows.shape, np.nan, np.float32) for name, rows in cache.items()}
+    for position, x in enumerate(tokens):
         want, cache = step(cache, position, x)
         got, unused = executable(unused, position, x)
         assert_trees_close((state(position, x=x), got), (want, want))

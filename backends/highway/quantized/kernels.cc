@@ -27,8 +27,9 @@ constexpr bool kHas32Registers = kLanes == 16 || HWY_ARCH_ARM_A64;
 // Weights are fetched so far ahead: memory's latency times its bandwidth.
 constexpr int64_t kPrefetchBytes = 4096;
 
-template <Storage kStorage>
-constexpr int64_t kGroupBytes = LanesInGroup(kStorage) * 2 * kVectorBytes;
+constexpr int64_t GroupBytes(Storage storage) {
+  return LanesInGroup(storage) * 2 * kVectorBytes;
+}
 
 template <typename T>
 HWY_INLINE const T* As(const std::byte* data) {
@@ -145,7 +146,7 @@ HWY_INLINE void SumFloats(const Panel panel, const std::byte* rows,
     HWY_UNROLL(4)
     for (auto& pair : acc) pair[0] = pair[1] = hn::Zero(D());
     for (int64_t g = 0; g < groups; ++g) {
-      PrefetchAhead<kGroupBytes<kStorage>>(group);
+      PrefetchAhead<GroupBytes(kStorage)>(group);
       HWY_UNROLL(8)
       for (int k = 0; k < kGroup; ++k) {
         const V first = weight(k, 0);
@@ -158,7 +159,7 @@ HWY_INLINE void SumFloats(const Panel panel, const std::byte* rows,
           pair[1] = hn::MulAdd(x, second, pair[1]);
         }
       }
-      group += kGroupBytes<kStorage>;
+      group += GroupBytes(kStorage);
       rows += kGroup * sizeof(float);
     }
     HWY_UNROLL(2)
@@ -184,8 +185,10 @@ void FloatTile(const Panel& panel, const std::byte* rows, int64_t row_stride,
   SumFloats<kStorage, kRows, false>(panel, rows, row_stride, sums, sums_stride);
 }
 
-template <Storage kStorage, class Quads>
-constexpr int kShift = kStorage == Storage::kBytes ? Quads::kByteShift : 0;
+template <class Quads>
+constexpr int ShiftOf(Storage storage) {
+  return storage == Storage::kBytes ? Quads::kByteShift : 0;
+}
 
 // Adds the products of a group of weights and of each row's eight elements.
 template <Storage kStorage, class Quads, int kRows>
@@ -211,7 +214,8 @@ HWY_INLINE void AddGroup(const std::byte* group, const std::byte* rows,
     const std::byte* a = rows + r * row_stride;
     HWY_UNROLL(2)
     for (int v = 0; v < 2; ++v) {
-      if constexpr (kStorage == Storage::kNibbles) {
+      if constexpr (kStorage == Storage::kNibbles &&
+                    requires { &Quads::AddNibbles; }) {
         Quads::AddNibbles(low[v], high[v], a, acc[r][v]);
       } else {
         Quads::AddBytes(low[v], a, acc[r][v]);
@@ -240,9 +244,9 @@ HWY_INLINE void SumRounded(const Panel panel, const std::byte* rows,
     for (int r = 0; r < kRows; ++r)
       acc[r][0] = acc[r][1] = hn::Set(DI(), kZerosVary ? 0 : head(r)->sum);
     for (int64_t g = 0; g < groups; ++g) {
-      PrefetchAhead<kGroupBytes<kStorage>>(group);
+      PrefetchAhead<GroupBytes(kStorage)>(group);
       AddGroup<kStorage, Quads, kRows>(group, rows, row_stride, acc);
-      group += kGroupBytes<kStorage>;
+      group += GroupBytes(kStorage);
       rows += kGroup;
     }
     HWY_UNROLL(2)
@@ -250,7 +254,7 @@ HWY_INLINE void SumRounded(const Panel panel, const std::byte* rows,
       const V scales = Scales(panel, piece, v);
       const V zeros = kZerosVary
                           ? hn::Sub(Zeros(panel, piece, v),
-                                    hn::Set(D(), kShift<kStorage, Quads>))
+                                    hn::Set(D(), ShiftOf<Quads>(kStorage)))
                           : hn::Zero(D());
       HWY_UNROLL(8)
       for (int r = 0; r < kRows; ++r) {
@@ -333,14 +337,14 @@ void Dequantize(const Panel& panel, int64_t first, int64_t end, float* steps) {
   const Pieces& pieces = *panel.pieces;
   for (int64_t piece = first; piece < end; ++piece) {
     const std::byte* group =
-        panel.weights + piece * pieces.groups() * kGroupBytes<kStorage>;
+        panel.weights + piece * pieces.groups() * GroupBytes(kStorage);
     const int64_t count = pieces.End(piece) - pieces.Begin(piece);
     for (int v = 0; v < 2; ++v) {
       const V zeros = Zeros(panel, piece, v);
       const V scales = Scales(panel, piece, v);
       for (int64_t k = 0; k < count; ++k) {
         const V stored = Stored<kStorage>(
-            group + k / kGroup * kGroupBytes<kStorage>, k % kGroup, v);
+            group + k / kGroup * GroupBytes(kStorage), k % kGroup, v);
         hn::StoreU(hn::Mul(hn::Sub(stored, zeros), scales), D(),
                    steps + (2 * k + v) * kLanes);
       }
@@ -356,7 +360,7 @@ constexpr int kRoundedRows = kLanes == 1 ? 1 : kHas32Registers ? 8 : 4;
 template <Storage kStorage, class Quads>
 void SetRoundedTiles(Kernels& kernels) {
   kernels.rounded_name = Quads::kName;
-  kernels.rounded_shift = kShift<kStorage, Quads>;
+  kernels.rounded_shift = ShiftOf<Quads>(kStorage);
   [&]<int... kIndex>(std::integer_sequence<int, kIndex...>) {
     kernels.rounded_tiles = {
         kRoundedRows, {nullptr, RoundedTile<kStorage, Quads, kIndex + 1>...}};

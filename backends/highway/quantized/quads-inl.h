@@ -2,7 +2,7 @@
 //   kName
 //   kByteShift            what it wants taken off weights of eight bits
 //   AddBytes(w, a, sum)   `a` points at the four s8
-//   AddNibbles(low, high, a, sum)   and here at eight
+//   AddNibbles(low, high, a, sum)   and here at eight; only if it is faster
 
 #if defined(THUNKRT_BACKENDS_HIGHWAY_QUANTIZED_QUADS_INL_H_) == \
     defined(HWY_TARGET_TOGGLE)
@@ -36,19 +36,9 @@ HWY_INLINE VI Repeat(const std::byte* quad) {
   return hn::Set(DI(), bits);
 }
 
-// For a way whose bytes are no dearer than its nibbles.
-template <class Quads>
-struct NibblesAsBytes {
-  static HWY_INLINE void AddNibbles(VI low, VI high, const std::byte* a,
-                                    VI& sum) {
-    Quads::AddBytes(low, a, sum);
-    Quads::AddBytes(high, a + 4, sum);
-  }
-};
-
 #if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX2
 
-struct DotQuads : NibblesAsBytes<DotQuads> {
+struct DotQuads {
   static constexpr const char* kName = "vnni";
   static constexpr int kByteShift = 0;
   static bool IsAvailable() { return gemm::HasVnni(); }
@@ -97,7 +87,7 @@ struct PlainQuads {
 
 #elif HWY_ARCH_ARM_A64 && HWY_TARGET_IS_NEON
 
-struct DotQuads : NibblesAsBytes<DotQuads> {
+struct DotQuads {
   static constexpr const char* kName = "sdot";
   static constexpr int kByteShift = 128;
   static bool IsAvailable() {
@@ -111,7 +101,7 @@ struct DotQuads : NibblesAsBytes<DotQuads> {
   }
 };
 
-struct PlainQuads : NibblesAsBytes<PlainQuads> {
+struct PlainQuads {
   static constexpr const char* kName = "pairs";
   static constexpr int kByteShift = 128;
 
@@ -127,7 +117,7 @@ struct PlainQuads : NibblesAsBytes<PlainQuads> {
 
 #else
 
-struct PlainQuads : NibblesAsBytes<PlainQuads> {
+struct PlainQuads {
   static constexpr const char* kName = "bytes";
   static constexpr int kByteShift = 0;
   static bool IsAvailable() { return true; }
