@@ -7,6 +7,15 @@
 #include "program/state_names.h"
 
 namespace thunkrt {
+namespace {
+
+// Whether the `next` size depends on the present one, but does not add to it.
+bool Broadcasts(Size next, Size present) {
+  return std::ranges::includes(VariablesOf(next), VariablesOf(present)) &&
+         !Always(next >= present);
+}
+
+}  // namespace
 
 HeldState::HeldState(const PreparedEntry& entry, int64_t capacity)
     : entry_(&entry),
@@ -30,16 +39,20 @@ absl::StatusOr<HeldState> HeldState::Create(const PreparedEntry& entry,
                          "' has no state: ", kNoState);
 }
 
-// The size of another argument's dimension that has the same formula.
+// The size of another argument's dimension that, in some case, has the formula
+// of the port's.
 std::optional<int64_t> HeldState::GivenSize(
-    absl::Span<const Argument> arguments, int32_t parameter, int axis) const {
+    absl::Span<const Argument> arguments, bool of_result, int32_t port,
+    int axis) const {
   std::vector<const EntryDef*> cases = {&entry_->def()};
   for (const EntryDef& special : entry_->def().special_cases)
     cases.push_back(&special);
   for (const EntryDef* one : cases) {
     const std::vector<SymbolicPort>& ports = one->signature.parameters;
-    if (axis >= ports[parameter].shape.rank()) continue;
-    const Size wanted = ports[parameter].shape.dims[axis];
+    const SymbolicShape& shape =
+        (of_result ? one->signature.results : ports)[port].shape;
+    if (axis >= shape.rank()) continue;
+    const Size wanted = shape.dims[axis];
     for (size_t i = 0; i < ports.size() && !wanted.is_fixed(); ++i) {
       const Sizes& dims = ports[i].shape.dims;
       const size_t d = std::ranges::find(dims, wanted) - dims.begin();
@@ -62,7 +75,10 @@ absl::Status HeldState::Start(absl::Span<const Argument> arguments, size_t pair,
   for (int d = 0; d < array.shape.rank(); ++d) {
     int64_t& size = array.shape.dims[d];
     if (size != kFreeDimension) continue;
-    const std::optional<int64_t> given = GivenSize(arguments, parameter, d);
+    std::optional<int64_t> given = GivenSize(arguments, false, parameter, d);
+    // Such as a batch that the model leaves unnamed.
+    if (!given && d < next.size() && Broadcasts(next[d], port.shape.dims[d]))
+      given = GivenSize(arguments, true, result, d);
     size = given.value_or(0);
     if (given) continue;
     if (array.axis || next.size() != port.shape.dims.size() ||

@@ -50,7 +50,8 @@ class HeldState {
   HeldState(const PreparedEntry& entry, int64_t capacity);
 
   std::optional<int64_t> GivenSize(absl::Span<const Argument> arguments,
-                                   int32_t parameter, int axis) const;
+                                   bool of_result, int32_t port,
+                                   int axis) const;
   absl::Status Start(absl::Span<const Argument> arguments, size_t pair,
                      int64_t& total_bytes);
   absl::Status CheckRoom(size_t pair, const Shape& next) const;

@@ -138,6 +138,15 @@ def test_a_shared_buffer_that_is_full_refuses_the_call_and_stays_usable():
     np.testing.assert_allclose(state(tokens[:, 7:8], mask[:, :8]), want, rtol=0, atol=1e-4 * np.abs(want).max())
 
 
+def test_a_recurrent_state_takes_the_batch_that_it_meets_though_that_has_no_name():
+    model = onnx.parser.parse_model(
+        """<ir_version: 10, opset_import: ["": 21]> m (float[?, 2] x, float[?, 2] state) => (y, stateN)
+        { stateN = Add(x, state)  y = Neg(stateN) }"""
+    )
+    state, x = thunkrt.compile(model, state=True).state(), np.arange(6, dtype=np.float32).reshape(3, 2)
+    np.testing.assert_array_equal([state(x), state(x)], [-x, -2 * x])
+
+
 def test_a_model_without_state_is_refused():
     model = onnx.parser.parse_model('<ir_version: 10, opset_import: ["": 21]> m (float[2] x) => (y) { y = Neg(x) }')
     with pytest.raises(thunkrt.Error, match="the model has no state"):
