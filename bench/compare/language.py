@@ -4,6 +4,7 @@ import json
 import os
 import statistics
 import subprocess
+import sys
 import time
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, field
@@ -141,5 +142,8 @@ def run(cache: Path, folder: Path, rounds: int) -> str:
     files = [file for model in LANGUAGE_MODELS for file in (model.onnx(sources), model.gguf(sources))]
     if not all(file.exists() for file in files):
         subprocess.run([DEV, "models", "--make-only", "smollm2*", "pythia*"], check=True)
-    results = [measure(model, cache, folder, rounds) for model in LANGUAGE_MODELS]
+    results = []
+    for model in LANGUAGE_MODELS:
+        results.append(measure(model, cache, folder, rounds))
+        print(*(table(results[-1:]).splitlines()[-1] for table in (speed_table, cost_table)), file=sys.stderr)
     return f"### Language models\n\n{speed_table(results)}\n\n{cost_table(results)}"
